@@ -1,0 +1,1 @@
+"""A study: its tables, imports, queue, answers, agreement and exports."""

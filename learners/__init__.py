@@ -1,0 +1,1 @@
+"""Text, the ranker and phrase selection: arrays and strings in and out."""
