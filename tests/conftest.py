@@ -1,8 +1,14 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from annotation.database import Database
+from server.cli import main
+from server.home import Home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,3 +26,35 @@ def data():
     if not DATA.is_dir():
         unavailable(f"No public data sets in {DATA}; set WARDRANK_TEST_DATA")
     return DATA
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("WARDRANK_HOME", str(tmp_path / "home"))
+    return Home.from_environment()
+
+
+@pytest.fixture
+def database(home):
+    with closing(Database(home.database)) as database:
+        yield database
+
+
+@pytest.fixture
+def session(database):
+    with database.write() as session:
+        yield session
+
+
+@pytest.fixture
+def wardrank(home):
+    """Run a command. Unless it is expected to fail, it must succeed; a traceback never passes."""
+
+    def run(*arguments, fails=False, input=None):
+        result = CliRunner().invoke(
+            main, [str(argument) for argument in arguments], input=input, catch_exceptions=False
+        )
+        assert (result.exit_code != 0) == fails, result.output
+        return result
+
+    return run

@@ -1,0 +1,45 @@
+"""The `wardrank` command. Commands import what they need when they run, so that help is quick."""
+
+import os
+
+import click
+
+from learners.errors import WardrankError
+from server.cli import agreement, corpus, files, serving, studies
+
+
+class Wardrank(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        # Whatever a command writes may hold patient text.
+        ctx.call_on_close(lambda mask=os.umask(0o077): os.umask(mask))  # noqa: B008
+        try:
+            return super().invoke(ctx)
+        except WardrankError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+@click.group(
+    cls=Wardrank,
+    commands=[
+        serving.demo,
+        serving.serve,
+        studies.study,
+        studies.user,
+        corpus.import_,
+        corpus.export,
+        agreement.agreement,
+        files.split,
+        files.rank,
+    ],
+)
+@click.version_option(package_name="wardrank")
+def main() -> None:
+    """Label nursing notes blind, measure agreement, and train rankers.
+
+    Studies are kept in the folder that WARDRANK_HOME names, by default your data folder.
+    """

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("agreement")
+def agreement() -> None:
+    raise NotImplementedError

@@ -1,0 +1,28 @@
+"""The database transaction that a command runs in."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from learners.errors import WardrankError
+from server.home import Home
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+
+@contextmanager
+def transaction(*, writes: bool) -> Iterator["Session"]:
+    from sqlalchemy.exc import DatabaseError
+
+    from annotation.database import Database
+
+    path = Home.from_environment().database
+    try:
+        with (
+            closing(Database(path)) as database,
+            database.write() if writes else database.read() as session,
+        ):
+            yield session
+    except DatabaseError as error:
+        raise WardrankError(f"{path}: {error.orig}. Nothing was changed.") from error
