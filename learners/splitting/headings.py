@@ -1,0 +1,133 @@
+"""Tell headings and shift names, which are context, from labels that belong to a phrase.
+
+The ranker sees a phrase alone. "Breathing:" only says where in the note we are, but "7/10"
+without its "Pain:" says nothing, so a label is left out of the phrase only when it is known to
+be a section's name or stands alone on its line.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from learners.languages import Language
+from learners.splitting.lexicon import LEXICONS, Lexicon
+
+_LETTERS = r"[^\W\d_]{1,25}+"
+# A colon that carries a Finnish case ending is no label's: "RR:n", "TT:ssä".
+_CASE_ENDING = r"(?:n|t|[aä]{1,2}|t[aä]|s[st][aä]|l[lt][aä]|lle|ksi|n[aä]|[aeiouyäö]{1,2}n|h.n)\b"
+_LABEL = re.compile(
+    rf"(?P<name>{_LETTERS}(?:[ ,/&+.-]{{1,3}}{_LETTERS}){{0,3}}?)\.? ?"
+    rf"(?P<mark>:(?!{_CASE_ENDING})|;| [-–] | *+$)"
+)
+_NAME_PARTS = re.compile(r"[ ,/&+.-]+")
+_FIRST_CLAUSE = re.compile(r"[^.,;]{0,80}")
+_WHEN = r"(?:[ ,(]{0,3}(?:klo\.? ?)?\d[\d.:/ –-]{0,30}\)?)?"
+_SHORTEST_ABBREVIATION = 4
+_SHORTEST_MISSPELLING = 7
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How a sentence opens a section."""
+
+    heading: str
+    content: int
+    """Where the first phrase may start: 0 if the label belongs to it."""
+
+
+def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening | None:
+    """The section or shift that the sentence opens. A shift has the empty heading."""
+    if shift := _shift(language).match(sentence):
+        is_cut_off = shift["mark"] or whole_line or re.search("vuoro|shift", shift[0], re.I)
+        if is_cut_off:
+            return Opening("", shift.end())
+    label = _LABEL.match(sentence)
+    if not label:
+        return None
+    lexicon = LEXICONS[language]
+    name, mark, value = label["name"], label["mark"].strip(), sentence[label.end() :].strip()
+    if not mark and not whole_line:
+        return None
+    parts = _parts(name, lexicon)
+    if not parts or any(part in lexicon.measures | lexicon.replies for part in parts):
+        return None
+    findings = [part for part in parts if part in lexicon.findings]
+    is_known = all(part in findings or _is_section(part, language) for part in parts)
+    if not is_known:
+        stands_alone = whole_line and mark == ":" and not value and not findings
+        return Opening(name, label.end()) if stands_alone else None
+    if not findings:
+        # Unmarked, several such words can be a statement: "skin care", "family history".
+        is_title = mark or len(parts) == 1 or name.isupper() or len(parts) < len(name.split())
+        return Opening(name, label.end()) if is_title else None
+    if mark != ":" and (mark or not name.isupper()):
+        return None
+    return Opening(name, 0 if _needs_label(value, findings, lexicon) else label.end())
+
+
+def starts_with_label(sentence: str) -> bool:
+    label = _LABEL.match(sentence)
+    return label is not None and label["mark"] == ":"
+
+
+def _parts(name: str, lexicon: Lexicon) -> list[str]:
+    lower = name.lower()
+    if lower in lexicon.sections:
+        return [lower]
+    return [part for part in _NAME_PARTS.split(lower) if part not in lexicon.coordinators]
+
+
+def _needs_label(value: str, findings: list[str], lexicon: Lexicon) -> bool:
+    """Whether the value is a bare score or reply that does not name the finding itself."""
+    clause = _FIRST_CLAUSE.match(value.lower())
+    words = clause[0].split() if clause else []
+    if not words or any(word[:3] == finding[:3] for word in words for finding in findings):
+        return False
+    return len(words) <= 2 or words[0] in lexicon.replies or not words[0][0].isalpha()
+
+
+def _is_section(word: str, language: Language) -> bool:
+    if word in LEXICONS[language].sections:
+        return True
+    # English words are too often a letter or an ending apart: "medical", "medicate".
+    return language == "fi" and (
+        word in _finnish_abbreviations()
+        or (
+            len(word) >= _SHORTEST_MISSPELLING
+            and not _finnish_misspellings().isdisjoint(_with_a_letter_dropped(word))
+        )
+    )
+
+
+@cache
+def _finnish_abbreviations() -> frozenset[str]:
+    return frozenset(
+        word[:length]
+        for word in LEXICONS["fi"].sections
+        for length in range(_SHORTEST_ABBREVIATION, len(word))
+        # What ends in a vowel may be a word of its own: "virtsa" of "virtsaneritys".
+        if word[length - 1] not in "aeiouyäö"
+    )
+
+
+@cache
+def _finnish_misspellings() -> frozenset[str]:
+    return frozenset(
+        variant
+        for word in LEXICONS["fi"].sections
+        if len(word) >= _SHORTEST_MISSPELLING
+        for variant in _with_a_letter_dropped(word)
+    )
+
+
+def _with_a_letter_dropped(word: str) -> set[str]:
+    """Two words share one of these if a letter was added, dropped, changed or moved."""
+    return {word[:index] + word[index + 1 :] for index in range(len(word) + 1)}
+
+
+@cache
+def _shift(language: Language) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?i:{LEXICONS[language].shift}){_WHEN} *+"
+        r"(?:(?P<mark>:(?![a-zåäö\d])|/(?!\w)|(?<= )[-–](?= ))|[.]?$|(?<= )(?=[A-ZÅÄÖ]\w{1,25}:))"
+    )

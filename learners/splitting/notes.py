@@ -1,0 +1,88 @@
+"""Walk through a note line by line, keeping track of the section."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from learners.languages import Language
+from learners.splitting.characters import WORD, plain_spacing, skip_bullets, skip_list_marker, trim
+from learners.splitting.clauses import clauses
+from learners.splitting.headings import opening, starts_with_label
+from learners.splitting.lexicon import LEXICONS
+from learners.splitting.sentences import sentences
+
+
+@dataclass(frozen=True)
+class Span:
+    """`text[start:end]` of a note, under `heading`, which is "" outside any section."""
+
+    start: int
+    end: int
+    heading: str
+
+
+def split_note(text: str, language: Language) -> list[Span]:
+    """The note's phrases, in order and never overlapping. Offsets count code points."""
+    text = plain_spacing(text)
+    phrases = []
+    for _, content in _sentences(text, language):
+        sentence = text[content.start : content.end]
+        for clause in clauses(sentence, LEXICONS[language]):
+            start, end = trim(sentence, *clause)
+            if any(character.isalnum() for character in sentence[start:end]):
+                phrases.append(Span(content.start + start, content.start + end, content.heading))
+    return phrases
+
+
+def headings_at(text: str, language: Language, offsets: Iterable[int]) -> list[str]:
+    """The heading in force at each offset, from one pass over the note."""
+    starts, headings = [0], [""]
+    for start, content in _sentences(plain_spacing(text), language):
+        starts.append(start)
+        headings.append(content.heading)
+    return [headings[bisect_right(starts, offset, lo=1) - 1] for offset in offsets]
+
+
+def heading_at(text: str, language: Language, offset: int) -> str:
+    """The heading in force at an offset. For many offsets in one note, use `headings_at`."""
+    return headings_at(text, language, [offset])[0]
+
+
+def _sentences(text: str, language: Language) -> Iterator[tuple[int, Span]]:
+    """Where each sentence starts, bullets and heading included, and its content without them."""
+    heading = ""
+    has_content = heads_a_block = False
+    offset = 0
+    for line in text.split("\n"):
+        if has_content and not line.strip():
+            heading = ""
+        first = skip_list_marker(line)
+        line_end = len(line.rstrip())
+        for start, end in sentences(line, first, language):
+            content = skip_bullets(line, start, end)
+            sentence = line[content:end]
+            if not WORD.search(sentence):
+                continue
+            starts_line = start == first
+            # An item of a list, such as "- Nutrition" in a plan, needs a colon to be a heading.
+            is_item = bool(line[:first].strip()) and ":" not in sentence if starts_line else False
+            whole_line = starts_line and end >= line_end and not is_item
+            section = opening(sentence, language, whole_line=whole_line)
+            if section and not section.heading:
+                # A heading may follow the shift's name on the same line.
+                heading = ""
+                content = skip_bullets(line, content + section.content, end)
+                section = opening(line[content:end], language, whole_line=False)
+            if section:
+                heading = section.heading
+                content += section.content
+                heads_a_block = not WORD.search(line, content)
+            elif starts_line and not heads_a_block and starts_with_label(sentence):
+                # Where every line has its own label, the one above does not reach this line.
+                heading = ""
+            has_content = WORD.search(line, content, end) is not None
+            yield (
+                offset + (0 if starts_line else start),
+                Span(offset + content, offset + end, heading),
+            )
+        offset += len(line) + 1

@@ -1,0 +1,114 @@
+"""Find the ends of sentences in one line."""
+
+import re
+from collections.abc import Iterator
+
+from learners.languages import Language
+from learners.splitting.characters import Range
+from learners.splitting.lexicon import LEXICONS
+
+# Every decision looks only this far to each side, which keeps the time linear.
+_REACH = 40
+
+_STOP = re.compile(r"""([.!?…]++)[)\]"'”’]*+""")
+_LAST_WORD = re.compile(r"(?:[^\W_]+\.)*[^\W_]*$")
+_NEXT_WORD = re.compile(r"[^\W_]*")
+_ADDRESS = re.compile(r"www\.|://|@|\.(?:com|org|net|fi|uk|pdf)\b")
+_DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
+_DATE = re.compile(r"[0-3]?\d\.[01]?\d")
+_UNIT_AFTER_NUMBER = re.compile(r"\d[ °]*(?:mm|[A-Z])$")
+_TITLE_AND_INITIAL = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|Nurse|RN)\.? (?:[A-Z]\. ?)*[A-Z]$")
+
+# A Finnish word ends in a vowel, or in n, s or t after one. Any other was cut short.
+_CLIPPED_FINNISH = re.compile(r"[a-zåäö](?:[bcdfghjklmpqrvwxz]|[^aeiouyåäö][nst])$")
+_WHOLE_DESPITE_ENDING = frozenset({"ok", "ml", "dl", "mg", "kg", "ug", "cm", "mm", "mmol", "cpap"})
+_AFTER_FINNISH_ORDINAL = re.compile(r"päiv|pv|vrk|vuoroka|post|pop|leikkaus|kert|krt|ast|kylki")
+
+
+def sentences(line: str, start: int, language: Language) -> Iterator[Range]:
+    for stop in _STOP.finditer(line, start):
+        before = line[max(start, stop.start() - _REACH) : stop.start()]
+        after = line[stop.end() : stop.end() + _REACH]
+        if _ends_sentence(before, stop[1], after, language):
+            yield start, stop.end()
+            start = stop.end()
+    yield start, len(line)
+
+
+def _ends_sentence(before: str, marks: str, after: str, language: Language) -> bool:
+    if after.startswith((",", ";", ":")):
+        return False
+    if not after.startswith(" ") and _ADDRESS.search(_token_around(before, marks, after)):
+        return False
+    if marks.startswith("?"):
+        # Before a word it means "suspected": "?UTI", "cough, ? viral".
+        return before[-1:].isalnum() and (after[:1] == " " or after[:1].isupper())
+    if marks != ".":
+        return not (before[-1:].isdigit() and after[:1].isdigit())
+    if after.startswith(" "):
+        return _ends_before_space(before, after.lstrip(" "), language)
+    return _ends_without_space(before, after, language)
+
+
+def _ends_before_space(before: str, after: str, language: Language) -> bool:
+    word = _found(_LAST_WORD.search(before))
+    capital = after[:1].isupper()
+    if _UNIT_AFTER_NUMBER.search(before):
+        return True
+    # In capitals these are clinical terms: ST is a rhythm, N is normal, Ca is calcium.
+    if word.lower() in LEXICONS[language].leading_abbreviations and _is_leading(word, capital):
+        return False
+    if len(word) == 1 and word.isupper():
+        is_initial = language == "fi" or _TITLE_AND_INITIAL.search(before)
+        return capital and not (is_initial and not after[1:2].isupper())
+    if _is_abbreviation(word, language):
+        return capital
+    if language == "fi" and after[:1].islower():
+        is_ordinal = word.isdigit() and _AFTER_FINNISH_ORDINAL.match(after)
+        return not (is_ordinal or _DATE.fullmatch(word))
+    return True
+
+
+def _ends_without_space(before: str, after: str, language: Language) -> bool:
+    word = _found(_LAST_WORD.search(before))
+    following = _found(_NEXT_WORD.match(after))
+    if len(following) < 2 or word.lower() in LEXICONS[language].leading_abbreviations:
+        return False
+    if following[0].isdigit():
+        return len(word) > 3 and word.isalpha() and not _is_abbreviation(word, language)
+    if len(word) == 1 and word.isalpha():
+        return False
+    if following[0].isupper():
+        return True
+    # Short pieces are a dotted abbreviation or a case ending: "p.os", "100.lla".
+    last = word.rpartition(".")[2]
+    return (
+        last.isalpha()
+        and (len(last) > 3 or last == "ok")
+        and not _is_abbreviation(last, language)
+        and not _is_abbreviation(following, language)
+    )
+
+
+def _is_leading(word: str, before_capital: bool) -> bool:
+    return not before_capital or not (word.isupper() or word == "Ca")
+
+
+def _is_abbreviation(word: str, language: Language) -> bool:
+    lower = word.lower()
+    known = LEXICONS[language].abbreviations
+    if lower in known or lower.rpartition(".")[2] in known or _DOTTED.fullmatch(lower):
+        return True
+    return (
+        language == "fi"
+        and lower not in _WHOLE_DESPITE_ENDING
+        and _CLIPPED_FINNISH.search(word) is not None
+    )
+
+
+def _token_around(before: str, marks: str, after: str) -> str:
+    return before.rpartition(" ")[2] + marks + after.partition(" ")[0]
+
+
+def _found(match: re.Match[str] | None) -> str:
+    return match[0] if match else ""
