@@ -44,7 +44,7 @@ def trim(text: str, start: int, end: int) -> Range:
     """Leave out the bullets before a phrase and the punctuation after it."""
     start = skip_bullets(text, start, end)
     kept = text[start:end].rstrip(_TRAILING)
-    # A minus on a word is a result, as in "MRSA-".
-    if kept and text[start + len(kept) : end].rstrip(" ,;.") == "-":
+    # A minus on an acronym is a result, as in "MRSA-".
+    if kept[-1:].isupper() and text[start + len(kept) : end].rstrip(" ,;.") == "-":
         return start, start + len(kept) + 1
     return start, start + len(kept)

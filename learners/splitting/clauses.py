@@ -20,6 +20,8 @@ _WORDS_AROUND_COORDINATOR = 3
 _PAUSE = re.compile(
     r"(?P<whole>\d%? ?(?:[-–—=]{1,9}>?|→) ?(?=\d)|\d,(?=\d))"
     r"|[,;•|]|[-–—=]{1,9}>|--|[—→⇒]|(?<= )[-–*](?= )"
+    # A hyphen and a space is a dash, unless it waits for a compound's end: "pre- and post-op".
+    r"|(?<=[a-zåäö]{3})-(?= (?!(?:ja|tai|sekä|and|or) ))"
 )
 _BRACKETS = re.compile(r"\([^()]{1,60}\)")
 _TOKEN = re.compile(rf"[^ ]{{1,{MAX_CHARACTERS // 2}}}")
