@@ -1,5 +1,155 @@
 """Label files: one row per phrase and annotator."""
 
-RESERVED_COLUMNS = frozenset(
-    {"phrase_id", "patient_id", "note_id", "start", "end", "text", "annotator", "split", "chosen"}
-)
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol, get_args
+
+from annotation.files.offsets import Shifts, could_span, locate, normalise
+from annotation.files.reading import Table, read_table
+from annotation.files.rows import TICKS, Row
+from annotation.tables import PLACES, Chosen, Split
+from learners.errors import WardrankError
+
+REQUIRED_COLUMNS = ("phrase_id", "text", "annotator")
+OPTIONAL_COLUMNS = ("patient_id", "note_id", "start", "end", "split", "chosen")
+RESERVED_COLUMNS = frozenset(REQUIRED_COLUMNS + OPTIONAL_COLUMNS)
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    row: Row
+    annotator: str
+    ticks: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledPhrase:
+    row: Row
+    """The first row that names it."""
+    key: str
+    text: str
+    """NFC with LF."""
+    patient: str
+    note: str
+    span: tuple[int, int] | None
+    split: Split | None
+    chosen: Chosen | None
+    labels: dict[str, Label]
+    """By the annotator's name, case-folded."""
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    topics: tuple[str, ...]
+    ignored: tuple[str, ...]
+    """The 0/1 columns that are not among the topics."""
+    phrases: list[LabelledPhrase]
+
+
+class NoteText(Protocol):
+    """A note from a file or from a study."""
+
+    @property
+    def text(self) -> str | None: ...
+    @property
+    def shifts(self) -> Shifts: ...
+
+
+def read_labels(path: Path, topics: Sequence[str] = ()) -> LabelFile:
+    """Read the given topics, or else every 0/1 column."""
+    table = read_table(path, [*REQUIRED_COLUMNS, *topics], OPTIONAL_COLUMNS)
+    found = _tick_columns(table)
+    topics = tuple(topics) or found
+    if table.rows and not topics:
+        raise WardrankError(f"{path}: there is no topic, which is a column of 0s and 1s.")
+    by_key: dict[str, LabelledPhrase] = {}
+    by_span: dict[object, LabelledPhrase] = {}
+    for row in table.rows:
+        phrase = _phrase(row)
+        _check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
+        identity = (phrase.note, phrase.span) if phrase.note and phrase.span else phrase.key
+        first = by_span.setdefault(identity, phrase)
+        _check_same(first, phrase, "span")
+        ticks = [topic for topic in topics if row.tick(topic)]
+        _add_label(first, Label(row, row.key("annotator", required=True), ticks))
+    ignored = tuple(column for column in found if column not in topics)
+    return LabelFile(topics, ignored, list(by_span.values()))
+
+
+def in_stored_offsets(
+    phrases: Sequence[LabelledPhrase], notes: Mapping[str, NoteText]
+) -> list[LabelledPhrase]:
+    """Check and map the offsets of the phrases whose notes' text is known."""
+    by_note: dict[str, dict[int, tuple[int, int, str]]] = defaultdict(dict)
+    for index, phrase in enumerate(phrases):
+        if phrase.span and phrase.note in notes:
+            by_note[phrase.note][index] = (*phrase.span, phrase.text)
+    mapped = list(phrases)
+    for key, spans in by_note.items():
+        if (text := notes[key].text) is None:
+            continue
+        located = locate(text, notes[key].shifts, list(spans.values()))
+        for index, span in zip(spans, located, strict=True):
+            if span is None:
+                raise phrases[index].row.error(
+                    "text is not what the note holds from start to end. "
+                    "Offsets count characters from 0, and end is the first one left out."
+                )
+            mapped[index] = replace(phrases[index], span=span)
+    return mapped
+
+
+def _tick_columns(table: Table) -> tuple[str, ...]:
+    # Most cells, not all: one mistyped cell must be reported, and not drop a topic unnoticed.
+    def mostly_ticks(column: str) -> bool:
+        words = [word.lower() for row in table.rows if (word := row.word(column))]
+        return 2 * sum(word in TICKS for word in words) > len(words)
+
+    return tuple(c for c in table.columns if c not in RESERVED_COLUMNS and mostly_ticks(c))
+
+
+def _phrase(row: Row) -> LabelledPhrase:
+    text = row.cells["text"]
+    if not text.strip():
+        raise row.error("text is empty.")
+    start, end = row.offset("start"), row.offset("end")
+    if (start is None) != (end is None):
+        raise row.error("give both start and end, or neither.")
+    span = None if start is None or end is None else (start, end)
+    if span is None or not could_span(text, span[1] - span[0]):
+        # Spaces around a phrase are a slip, unless its offsets count them.
+        text = text.strip()
+    if span and not could_span(text, span[1] - span[0]):
+        raise row.error(
+            f"text has {len(text)} characters, but the offsets start and end span "
+            f"{span[1] - span[0]}. They count from 0, and end is the first one left out."
+        )
+    return LabelledPhrase(
+        row=row,
+        key=row.key("phrase_id", required=True),
+        text=normalise(text),
+        patient=row.key("patient_id"),
+        note=row.key("note_id"),
+        span=span,
+        split=row.choice("split", get_args(Split)),
+        chosen=row.choice("chosen", get_args(Chosen)),
+        labels={},
+    )
+
+
+def _check_same(first: LabelledPhrase, phrase: LabelledPhrase, shared: str) -> None:
+    for field in ("text", "patient", "note", "span", "split", "chosen"):
+        if getattr(first, field) != getattr(phrase, field):
+            raise phrase.row.error(f"{first.row.place} has the same {shared} but another {field}.")
+
+
+def _add_label(phrase: LabelledPhrase, label: Label) -> None:
+    first = phrase.labels.setdefault(label.annotator.casefold(), label)
+    if first.ticks != label.ticks:
+        raise label.row.error(
+            f"this annotator has other ticks for the same phrase in {first.row.place}."
+        )
+    if len(phrase.labels) > PLACES:
+        raise label.row.error(f"this phrase has more than {PLACES} annotators.")

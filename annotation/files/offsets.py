@@ -1,0 +1,85 @@
+"""Normalising a note, and carrying offsets between its supplied and its stored text."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+
+Shifts = list[list[int]]
+"""Pairs of (offset as supplied, offset as stored), after each place where the length changed."""
+Offsets = tuple[int, int]
+
+# Below U+0300 no character changes under NFC, or joins the one before it.
+_MAY_CHANGE = re.compile(r"\r\n|[\x00-\u02ff]?[^\x00-\u02ff]+")
+
+
+def normalise(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_shifts(supplied: str) -> Shifts:
+    shifts = []
+    lost = 0
+    for run in _MAY_CHANGE.finditer(supplied):
+        if normalise(run[0]) == run[0]:
+            continue
+        for start, end in _clusters(supplied, *run.span()):
+            if change := end - start - len(normalise(supplied[start:end])):
+                lost += change
+                shifts.append([end, end - lost])
+    return shifts
+
+
+def to_stored(shifts: Shifts, offset: int) -> int:
+    return _carry(shifts, offset, 0, 1)
+
+
+def to_supplied(shifts: Shifts, offset: int) -> int:
+    return _carry(shifts, offset, 1, 0)
+
+
+def locate(
+    note: str, shifts: Shifts, phrases: Sequence[tuple[int, int, str]]
+) -> list[Offsets | None]:
+    """Where each (start, end, normalised text) stands in the stored note, if it does.
+
+    Offsets count in the note as supplied or, as in our exports, as stored. A repeated word can
+    fit both ways, so a way that fits all of the note's phrases comes first.
+    """
+
+    def fit(start: int, end: int, text: str) -> Offsets | None:
+        return (start, end) if end <= len(note) and note[start:end] == text else None
+
+    supplied = [fit(to_stored(shifts, s), to_stored(shifts, e), text) for s, e, text in phrases]
+    stored = [fit(*phrase) for phrase in phrases]
+    if all(stored) and not all(supplied):
+        return stored
+    return [first or second for first, second in zip(supplied, stored, strict=True)]
+
+
+def could_span(text: str, length: int) -> bool:
+    """Whether a note that we have not seen could hold this text in so many characters."""
+    stored = normalise(text)
+    longest = len(unicodedata.normalize("NFD", stored)) + stored.count("\n")
+    return length == len(text) or len(stored) <= length <= longest
+
+
+def _clusters(text: str, start: int, end: int) -> Iterator[Offsets]:
+    """Cut a run wherever its two sides normalise independently."""
+    for cut in range(start + 1, end):
+        if unicodedata.combining(unicodedata.normalize("NFD", text[cut])[0]):
+            continue
+        before = text[start:cut]
+        if normalise(before + text[cut]) == normalise(before) + normalise(text[cut]):
+            yield start, cut
+            start = cut
+    yield start, end
+
+
+def _carry(shifts: Shifts, offset: int, source: int, target: int) -> int:
+    after = bisect_right(shifts, offset, key=itemgetter(source))
+    if after:
+        offset += shifts[after - 1][target] - shifts[after - 1][source]
+    # An offset inside a cluster that shrank goes no further than the cluster's end.
+    return min(offset, shifts[after][target]) if after < len(shifts) else offset

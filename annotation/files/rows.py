@@ -1,0 +1,103 @@
+"""A table's rows, and the ways in which people write a cell's value."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from learners.errors import WardrankError
+
+Choice = TypeVar("Choice", bound=str)
+
+TICKS = {
+    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "tosi", "yes", "kyllä"], True),
+    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "epätosi", "no", "ei"], False),
+}
+_DATE = re.compile(
+    r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})"
+    r"(?:[ t,]+(?:klo )?(\d{1,2})[.:](\d\d)(?:[.:](\d\d))? ?([ap]m)?)?"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Messages name the column and never the cell, since a shifted cell may hold a note."""
+
+    place: str
+    """The file and the row, as its owner would find them."""
+    cells: Mapping[str, str]
+
+    def error(self, cause: str) -> WardrankError:
+        return WardrankError(f"{self.place}: {cause}")
+
+    def word(self, column: str) -> str:
+        """The cell without its padding. Empty if the table has no such column."""
+        return unicodedata.normalize("NFC", self.cells.get(column, "")).strip()
+
+    def key(self, column: str, *, required: bool = False) -> str:
+        key = self.word(column)
+        if required and not key:
+            raise self.error(f"{column} is empty.")
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", key):
+            # Rounding would make one patient of several.
+            raise self.error(
+                f"a spreadsheet has rounded {column} to a number such as 1.23E+11. "
+                "Save the file again from its source, with that column formatted as text."
+            )
+        return key
+
+    def tick(self, column: str) -> bool:
+        word = self.word(column).lower()
+        if word not in TICKS:
+            raise self.error(f"{column} is {'not 0 or 1' if word else 'empty'}. Write 0 or 1.")
+        return TICKS[word]
+
+    def offset(self, column: str) -> int | None:
+        if not (word := self.word(column)):
+            return None
+        # pandas writes 12.0 in a column that has gaps.
+        if not (whole := re.fullmatch(r"(\d{1,9})(?:[.,]00?)?", word)):
+            raise self.error(f"{column} is not a whole number from 0 up.")
+        return int(whole[1])
+
+    def choice(self, column: str, choices: tuple[Choice, ...]) -> Choice | None:
+        if not (word := self.word(column).lower()):
+            return None
+        for choice in choices:
+            if word == choice:
+                return choice
+        raise self.error(f"{column} is none of {', '.join(choices)}.")
+
+    def time(self, column: str) -> datetime | None:
+        """The time as written, or in UTC where it has a zone."""
+        if not (word := " ".join(self.word(column).split())):
+            return None
+        with suppress(ValueError, OverflowError):
+            if parts := _DATE.fullmatch(word.lower()):
+                return _typed_time(parts)
+            time = datetime.fromisoformat(word)
+            return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+        raise self.error(
+            f"{column} is not a date, or could be read in two ways. "
+            "Write it as 2026-12-31 07:05 or 31.12.2026 7.05."
+        )
+
+
+def _typed_time(parts: re.Match[str]) -> datetime:
+    first, mark, second, third, *clock, half = parts.groups()
+    day, month, year = int(first), int(second), int(third)
+    if len(first) == 4:
+        day, year = year, day
+    elif len(third) != 4:
+        raise ValueError("Which number is the year?")
+    elif mark != "." and day <= 12 and day != month:
+        if month <= 12:
+            raise ValueError("Which number is the month?")
+        day, month = month, day
+    hour, minute, seconds = (int(part or 0) for part in clock)
+    if half:
+        hour = hour % 12 + 12 * (half == "pm")
+    return datetime(year, month, day, hour, minute, seconds)  # noqa: DTZ001
