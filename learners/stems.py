@@ -1,0 +1,33 @@
+"""Tokens and Snowball stems."""
+
+import re
+import threading
+import unicodedata
+
+import Stemmer
+
+from learners.languages import Language
+
+_TOKEN = re.compile(r"[^\W_]+|\S")
+
+
+class _Stemmers(threading.local):
+    """A Snowball stemmer keeps state while it works, so each thread has its own."""
+
+    def __init__(self) -> None:
+        self.of = {"fi": Stemmer.Stemmer("finnish"), "en": Stemmer.Stemmer("english")}
+
+
+_stemmers = _Stemmers()
+
+
+def tokens(text: str) -> list[str]:
+    """Runs of letters and digits in lower case, and every other mark as a token by itself."""
+    # Without NFC, an ä that was typed as a and two dots would cut its word in two.
+    return _TOKEN.findall(unicodedata.normalize("NFC", text).lower())
+
+
+def stems(text: str, language: Language) -> list[str]:
+    """The stem of every token. No stop words are dropped: "ei kipuja" is about pain."""
+    stemmed: list[str] = _stemmers.of[language].stemWords(tokens(text))
+    return stemmed
