@@ -52,7 +52,7 @@ def _notes(session: Session, study: Study) -> tuple[list[str], Rows]:
         .order_by(Note.id)
         .execution_options(yield_per=1000)
     )
-    rows = ([*note, written and written.isoformat(" ")] for *note, written in notes)
+    rows = ([*note, written.isoformat(" ") if written else None] for *note, written in notes)
     return [*NOTE_COLUMNS, "written_at"], rows
 
 

@@ -107,16 +107,10 @@ def _follow(
         for note in notes:
             note.split = "train"
     patient.split = None
-    firsts: dict[Note, Claim] = {}
     for claim in claims:
-        if claim.note is None:
-            continue
-        if (first := firsts.setdefault(claim.note, claim)).split != claim.split:
-            raise claim.row.error(
-                f"split is {claim.split}, but the same note is {first.split} in {first.row.place}."
-            )
-        _refuse_if(opened.get(claim.note.id, claim.split) != claim.split, claim, "note")
-        claim.note.split = claim.split
+        if claim.note:
+            _refuse_if(opened.get(claim.note.id, claim.split) != claim.split, claim, "note")
+            claim.note.split = claim.split
 
 
 def _refuse_if(too_late: bool, claim: Claim, unit: str) -> None:

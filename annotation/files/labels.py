@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol, get_args
 
 from annotation.files.offsets import Shifts, could_span, locate, normalise
-from annotation.files.reading import Table, read_table
+from annotation.files.reading import Table, column_name, read_table
 from annotation.files.rows import TICKS, Row
 from annotation.tables import PLACES, Chosen, Split
 from learners.errors import WardrankError
@@ -59,23 +59,26 @@ class NoteText(Protocol):
 
 def read_labels(path: Path, topics: Sequence[str] = ()) -> LabelFile:
     """Read the given topics, or else every 0/1 column."""
+    topics = tuple(dict.fromkeys(map(column_name, topics)))
     table = read_table(path, [*REQUIRED_COLUMNS, *topics], OPTIONAL_COLUMNS)
     found = _tick_columns(table)
-    topics = tuple(topics) or found
+    topics = topics or found
     if table.rows and not topics:
         raise WardrankError(f"{path}: there is no topic, which is a column of 0s and 1s.")
     by_key: dict[str, LabelledPhrase] = {}
     by_span: dict[object, LabelledPhrase] = {}
     for row in table.rows:
-        phrase = _phrase(row)
-        _check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
+        phrase = phrase_in(row)
+        check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
         identity = (phrase.note, phrase.span) if phrase.note and phrase.span else phrase.key
         first = by_span.setdefault(identity, phrase)
-        _check_same(first, phrase, "span")
+        check_same(first, phrase, "span")
         ticks = [topic for topic in topics if row.tick(topic)]
         _add_label(first, Label(row, row.key("annotator", required=True), ticks))
     ignored = tuple(column for column in found if column not in topics)
-    return LabelFile(topics, ignored, list(by_span.values()))
+    phrases = list(by_span.values())
+    _check_notes(phrases)
+    return LabelFile(topics, ignored, phrases)
 
 
 def in_stored_offsets(
@@ -110,7 +113,7 @@ def _tick_columns(table: Table) -> tuple[str, ...]:
     return tuple(c for c in table.columns if c not in RESERVED_COLUMNS and mostly_ticks(c))
 
 
-def _phrase(row: Row) -> LabelledPhrase:
+def phrase_in(row: Row) -> LabelledPhrase:
     text = row.cells["text"]
     if not text.strip():
         raise row.error("text is empty.")
@@ -139,7 +142,7 @@ def _phrase(row: Row) -> LabelledPhrase:
     )
 
 
-def _check_same(first: LabelledPhrase, phrase: LabelledPhrase, shared: str) -> None:
+def check_same(first: LabelledPhrase, phrase: LabelledPhrase, shared: str) -> None:
     for field in ("text", "patient", "note", "span", "split", "chosen"):
         if getattr(first, field) != getattr(phrase, field):
             raise phrase.row.error(f"{first.row.place} has the same {shared} but another {field}.")
@@ -153,3 +156,15 @@ def _add_label(phrase: LabelledPhrase, label: Label) -> None:
         )
     if len(phrase.labels) > PLACES:
         raise label.row.error(f"this phrase has more than {PLACES} annotators.")
+
+
+def _check_notes(phrases: Sequence[LabelledPhrase]) -> None:
+    firsts: dict[str, LabelledPhrase] = {}
+    for phrase in phrases:
+        if phrase.note and phrase.split:
+            first = firsts.setdefault(phrase.note, phrase)
+            if first.split != phrase.split:
+                raise phrase.row.error(
+                    f"split is {phrase.split}, but the same note is {first.split} in "
+                    f"{first.row.place}. A note is on one side only."
+                )

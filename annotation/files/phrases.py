@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import read_notes
 from annotation.files.offsets import to_supplied
+from annotation.files.reading import read_table
+from annotation.files.rows import Row
 from annotation.files.writing import Cell, write_table
 from learners.languages import Language
 from learners.splitting import split_note
@@ -29,3 +32,12 @@ def split_file(notes: Path, language: Language, output: Path) -> int:
 
     supplied = read_notes(notes)
     return write_table(output, PHRASE_COLUMNS, rows())
+
+
+def read_phrases(path: Path) -> list[LabelledPhrase]:
+    """Each phrase once and with no labels, so that a label file serves too."""
+    phrases: dict[str, LabelledPhrase] = {}
+    for row in read_table(path, ["phrase_id", "text"], PHRASE_COLUMNS).rows:
+        phrase = phrase_in(Row(row.place, {c: row.cells.get(c, "") for c in PHRASE_COLUMNS}))
+        check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
+    return list(phrases.values())

@@ -40,8 +40,7 @@ class _Columns:
 
     def name(self, heading: str) -> str:
         """`Patient ID` and `patientId` both name `patient_id`."""
-        words = unicodedata.normalize("NFC", _storable(heading)).lower().replace("\ufeff", "")
-        name = re.sub(r"[\s-]+", "_", words.strip())
+        name = column_name(heading)
         known = (*self.required, *self.optional)
         if name in known:
             return name
@@ -69,6 +68,11 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             f"{path}: cannot read {path.suffix} files. Save it as .csv, .tsv or .jsonl."
         )
     return read(path, _Columns(required, optional))
+
+
+def column_name(heading: str) -> str:
+    words = unicodedata.normalize("NFC", _storable(heading)).lower().replace("\ufeff", "")
+    return re.sub(r"[\s-]+", "_", words.strip())
 
 
 def _text(path: Path) -> str:
@@ -107,7 +111,7 @@ def _read_delimited(path: Path, columns: _Columns) -> Table:
 
 
 def _is_heading(cell: str, name: str) -> bool:
-    return len(cell) < 100 and re.sub(r"[\W_]", "", cell.lower()) == re.sub(r"[\W_]", "", name)
+    return column_name(cell).replace("_", "") == name.replace("_", "")
 
 
 def _find_header(text: str, columns: _Columns) -> tuple[str, int, list[str]]:
