@@ -64,7 +64,8 @@ def leave_one_out(spectrum: Spectrum, y: Floats, lambdas: Floats) -> Floats:
     e, U = spectrum.e, spectrum.U
     A = dual_weights(spectrum, y[:, None], lambdas)
     G_ii = np.square(U) @ (1 / (e[:, None] + lambdas))
-    return y[:, None] - A / G_ii
+    held_out: Floats = y[:, None] - A / G_ii
+    return held_out
 
 
 def solve_iteratively(X: csr_array, w: Floats, Y: Floats, lambdas: Floats) -> Floats:

@@ -1,0 +1,140 @@
+import json
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from scipy.stats import kendalltau
+from sklearn.metrics import average_precision_score
+
+from learners.ranking import Passage, evaluate_ranker, train_ranker
+from tests.learners.ranking.examples import complete, study
+
+
+def pain_quality(texts, ranks, patients=None, notes=None):
+    """With a ranker that gives "ache" rank 3 and everything else rank 0."""
+    labelled = complete(["ache", "ache", "calm", "calm"], [[3], [3], [0], [0]], ("pain",))
+    passages = [Passage(text, note=notes[i] if notes else "") for i, text in enumerate(texts)]
+    quality = evaluate_ranker(
+        train_ranker(labelled, "en"),
+        passages,
+        np.array(ranks)[:, None],
+        patients or [None] * len(texts),
+    )["pain"]
+    # Whatever the input, a figure is a number that JSON can hold or has a reason.
+    figures = json.loads(json.dumps(asdict(quality), allow_nan=False))
+    for figure, reason in [
+        ("tau_b", "reason"),
+        ("low", "interval_reason"),
+        ("high", "interval_reason"),
+        ("average_precision", "precision_reason"),
+    ]:
+        assert (figures[figure] is None) == bool(figures[reason])
+    return quality
+
+
+def test_figures_equal_scipys_and_scikit_learns_and_the_interval_a_plain_patient_bootstrap():
+    ranker, test = train_ranker(study(100), "en"), study(300, seed=1)
+    patient_of = np.arange(300) % 20
+    # Nurses who never tick for some patients make patients, not phrases, the source of error.
+    ranks = test.ticks * (patient_of >= 6)[:, None]
+    quality = evaluate_ranker(ranker, test.passages, ranks, [f"p{p}" for p in patient_of])["pain"]
+
+    scores = ranker.score(test.passages)
+    true, predicted = ranks[:, 2], ranker.rank(scores)[:, 2]
+    rng = np.random.default_rng(1)
+    resamples = (
+        np.concatenate([np.flatnonzero(patient_of == p) for p in rng.integers(20, size=20)])
+        for _ in range(2000)
+    )
+    taus = [kendalltau(true[rows], predicted[rows]).statistic for rows in resamples]
+
+    assert (quality.n, quality.positives) == (300, (true >= 2).sum())
+    assert quality.tau_b == pytest.approx(kendalltau(true, predicted).statistic)
+    assert quality.average_precision == pytest.approx(
+        average_precision_score(true >= 2, scores[:, 2].round(12))
+    )
+    assert [quality.low, quality.high] == pytest.approx(np.quantile(taus, [0.025, 0.975]), abs=0.02)
+
+
+def test_the_seed_fixes_the_interval_whatever_the_order_of_the_phrases():
+    ranker, test = train_ranker(study(100), "en"), study(100, seed=1)
+
+    def pain(step, seed):
+        passages, ranks = test.passages[::step], test.ticks[::step]
+        return evaluate_ranker(ranker, passages, ranks, [None] * 100, seed)["pain"]
+
+    first = pain(1, seed=0)
+    assert pain(-1, seed=0) == replace(
+        first, average_precision=pytest.approx(first.average_precision)
+    )
+    assert pain(1, seed=1).low != first.low
+
+
+@pytest.mark.parametrize(
+    ("patients", "notes", "resampled"),
+    [
+        (10, 20, "patients"),
+        (2, 10, "notes"),
+        (0, 10, "notes"),
+        (1, 9, "phrases"),
+        (0, 0, "phrases"),
+    ],
+)
+def test_the_bootstrap_draws_the_largest_unit_of_which_there_are_ten(patients, notes, resampled):
+    quality = pain_quality(
+        ["ache", "calm", "calm"] * 20,
+        [3, 0, 1] * 20,
+        [f"p{i % patients}" for i in range(60)] if patients else None,
+        [f"n{i % notes}" for i in range(60)] if notes else None,
+    )
+    assert quality.resampled == resampled
+
+
+def test_copying_phrases_within_their_notes_does_not_narrow_the_interval():
+    rng = np.random.default_rng(0)
+    texts, ranks = list(rng.choice(["ache", "calm"], 48)), list(rng.integers(4, size=48))
+    notes = [f"n{i % 12}" for i in range(48)]
+    once = pain_quality(texts, ranks, notes=notes)
+    copied = pain_quality(texts * 9, ranks * 9, notes=notes * 9)
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
+    assert once.low < once.tau_b < once.high
+
+
+@pytest.mark.parametrize(
+    ("texts", "ranks", "why"),
+    [
+        ([], [], "No test phrase"),
+        (["ache"], [3], "only one test phrase"),
+        (["ache", "calm"], [0, 0], "nurses gave every test phrase rank 0"),
+        (["calm", "calm"], [0, 3], "model gave every test phrase rank 0"),
+    ],
+)
+def test_an_undefined_tau_b_has_a_reason_and_no_interval(texts, ranks, why):
+    quality = pain_quality(texts, ranks)
+    assert (quality.tau_b, quality.low, quality.high) == (None, None, None)
+    assert why in quality.reason
+
+
+@pytest.mark.parametrize(("ranks", "why"), [([1, 0], "No test phrase"), ([3, 2], "Every test")])
+def test_average_precision_needs_phrases_on_both_sides_of_rank_two(ranks, why):
+    quality = pain_quality(["ache", "calm"], ranks)
+    assert why in quality.precision_reason
+    assert quality.tau_b == pytest.approx(1)
+
+
+def test_a_tau_b_that_rests_on_two_phrases_has_no_interval():
+    quality = pain_quality(["ache", "ache"] + ["calm"] * 48, [3, 0, 3] + [0] * 47)
+    assert quality.tau_b > 0
+    assert "so few test phrases" in quality.interval_reason
+
+
+def test_a_flawless_test_does_not_claim_an_interval_of_no_width():
+    quality = pain_quality(["ache", "calm"] * 20, [3, 0] * 20)
+    assert quality.tau_b == pytest.approx(1)
+    assert "too little variation" in quality.interval_reason
+
+
+@pytest.mark.parametrize("ranks", [[0, -1], [0, 4], [0]])
+def test_impossible_ranks_are_refused(ranks):
+    with pytest.raises(ValueError, match="rank from 0 to 3"):
+        pain_quality(["ache", "calm"], ranks)

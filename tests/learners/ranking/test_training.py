@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from learners.errors import WardrankError
+from learners.ranking import Labelled, Passage, rls, train_ranker
+from learners.ranking.thresholds import best_thresholds
+from learners.ranking.training import LAMBDAS
+from tests.learners.ranking.examples import (
+    TOPICS,
+    WORDS,
+    complete,
+    kernel,
+    kernel_ridge,
+    phrases,
+    refit_without_each,
+    study,
+    tau_per_answer,
+)
+
+
+@pytest.mark.parametrize("dense_limit", [1000, 40], ids=["dense", "iterative"])
+def test_scores_equal_kernel_ridge_on_all_phrases_with_unseen_words_in_the_norm(
+    dense_limit, monkeypatch
+):
+    monkeypatch.setattr(rls, "DENSE_LIMIT", dense_limit)
+    labelled, new = study(90), phrases(30, 1, (*WORDS, "unseen", "novel"))
+    ranker = train_ranker(labelled, "en")
+    K = kernel(labelled.passages, labelled.passages)
+    for t, lam in enumerate(ranker.lambdas):
+        y, w = 3 * labelled.ticks[:, t] / labelled.answers, labelled.answers / 3
+        expected = kernel_ridge(K, y, w, lam).predict(kernel(new, labelled.passages))
+        assert_allclose(ranker.score(new)[:, t], expected, atol=1e-8)
+
+
+def test_the_chosen_lambda_and_thresholds_have_the_best_tau_b_over_refits():
+    labelled = study(50)
+    ranker = train_ranker(labelled, "en")
+    K, w = kernel(labelled.passages, labelled.passages), labelled.weights
+    for t, y in enumerate(labelled.targets.T):
+        held_out = {lam: refit_without_each(K, y, w, lam) for lam in LAMBDAS}
+        ranks = np.digitize(held_out[ranker.lambdas[t]], ranker.thresholds[t])
+        best = max(best_thresholds(s, y, labelled.answers)[1] for s in held_out.values())
+        assert ranker.loo_tau_b[t] == pytest.approx(tau_per_answer(y, ranks, labelled.answers))
+        assert ranker.loo_tau_b[t] == pytest.approx(best)
+
+
+def test_a_topic_with_no_ticks_or_all_ticks_gets_one_rank_for_every_phrase():
+    labelled = complete(
+        ["ache", "bad ache", "slept", "slept well"], [[0, 3, 3]] * 2 + [[0, 3, 0]] * 2
+    )
+    ranker = train_ranker(labelled, "en")
+    ranks = ranker.rank(ranker.score([Passage("ache"), Passage("unseen"), Passage("")]))
+    assert ranks.tolist() == [[0, 3, 3], [0, 3, 0], [0, 3, 0]]
+    assert ranker.loo_tau_b == (None, None, pytest.approx(1))
+
+
+def test_two_phrases_that_share_no_word_train_without_a_leave_one_out_figure():
+    labelled = complete(["ache", "slept"], [[3], [0]], ("pain",))
+    ranker = train_ranker(labelled, "en")
+    (ache,), (slept,) = ranker.rank(ranker.score(labelled.passages))
+    assert ache > slept
+    assert ranker.loo_tau_b == (None,)
+
+
+def test_phrases_with_no_text_train_and_score_zero():
+    ranker = train_ranker(complete(["", " "], [[3], [0]], ("pain",)), "fi")
+    assert ranker.score([Passage(""), Passage("kipu")]).tolist() == [[0], [0]]
+
+
+def test_no_phrases_get_no_scores_and_no_ranks():
+    ranker = train_ranker(study(20), "en")
+    assert ranker.rank(ranker.score([])).shape == (0, 3)
+
+
+def test_the_paper_recipe_reads_the_text_alone():
+    ranker = train_ranker(study(20), "en", "paper")
+    bare, in_context = ranker.score(
+        [Passage("mild"), Passage("mild", "ache", "cough", "pulse", "n")]
+    )
+    assert bare.tolist() == in_context.tolist()
+
+
+def test_a_printed_ranker_shows_no_word_of_the_notes():
+    ranker = train_ranker(study(20), "en")
+    assert "wound" in ranker.terms
+    assert "wound" not in repr(ranker)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "language", "recipe", "cause"),
+    [
+        (complete([], []), "en", "paper", "no phrase has been labelled"),
+        (complete(["a", "b"], [[0, 3, 1]] * 2), "en", "paper", "every phrase has the same rank"),
+        (study(20), "sv", "paper", "no language 'sv'"),
+        (study(20), "en", "magic", "no recipe 'magic'"),
+    ],
+)
+def test_training_that_cannot_start_names_the_cause(labelled, language, recipe, cause):
+    with pytest.raises(WardrankError, match=cause):
+        train_ranker(labelled, language, recipe)
+
+
+@pytest.mark.parametrize(
+    ("ticks", "answers"), [([0, 0], 3), ([0, 0, 0], 0), ([0, 0, 0], 4), ([2, 0, 0], 1)]
+)
+def test_impossible_counts_are_refused(ticks, answers):
+    with pytest.raises(ValueError, match="answer"):
+        Labelled([Passage("a")], TOPICS, np.array([ticks]), np.array([answers]))
