@@ -74,7 +74,9 @@ def read_labels(path: Path, topics: Sequence[str] = ()) -> LabelFile:
         first = by_span.setdefault(identity, phrase)
         check_same(first, phrase, "span")
         ticks = [topic for topic in topics if row.tick(topic)]
-        _add_label(first, Label(row, row.key("annotator", required=True), ticks))
+        if not (annotator := row.word("annotator")):
+            raise row.error("annotator is empty.")
+        _add_label(first, Label(row, annotator, ticks))
     ignored = tuple(column for column in found if column not in topics)
     phrases = list(by_span.values())
     _check_notes(phrases)
@@ -107,7 +109,7 @@ def in_stored_offsets(
 def _tick_columns(table: Table) -> tuple[str, ...]:
     # Most cells, not all: one mistyped cell must be reported, and not drop a topic unnoticed.
     def mostly_ticks(column: str) -> bool:
-        words = [word.lower() for row in table.rows if (word := row.word(column))]
+        words = [word.lower() for row in table.rows if (word := row.value(column))]
         return 2 * sum(word in TICKS for word in words) > len(words)
 
     return tuple(c for c in table.columns if c not in RESERVED_COLUMNS and mostly_ticks(c))

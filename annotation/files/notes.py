@@ -6,7 +6,7 @@ from pathlib import Path
 
 from annotation.files.offsets import Shifts, find_shifts, normalise
 from annotation.files.reading import read_table
-from annotation.files.rows import Row
+from annotation.files.rows import Row, days_come_first
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
 
@@ -25,14 +25,16 @@ class SuppliedNote:
 def read_notes(path: Path) -> dict[str, SuppliedNote]:
     """The file's notes by their ids. A row that repeats a note adds nothing."""
     notes: dict[str, SuppliedNote] = {}
-    for row in read_table(path, NOTE_COLUMNS, ["written_at"]).rows:
+    rows = read_table(path, NOTE_COLUMNS, ["written_at"]).rows
+    day_first = days_come_first(rows, "written_at")
+    for row in rows:
         note = SuppliedNote(
             row=row,
             patient=row.key("patient_id", required=True),
             key=row.key("note_id", required=True),
             text=normalise(row.cells["text"]),
             shifts=find_shifts(row.cells["text"]),
-            written_at=row.time("written_at"),
+            written_at=row.time("written_at", day_first=day_first),
         )
         first = notes.setdefault(note.key, note)
         if (first.patient, first.text) != (note.patient, note.text):

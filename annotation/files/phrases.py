@@ -8,7 +8,7 @@ from annotation.files.notes import read_notes
 from annotation.files.offsets import to_supplied
 from annotation.files.reading import read_table
 from annotation.files.rows import Row
-from annotation.files.writing import Cell, write_table
+from annotation.files.writing import Cell, protect_inputs, write_table
 from learners.languages import Language
 from learners.splitting import split_note
 
@@ -30,6 +30,7 @@ def split_file(notes: Path, language: Language, output: Path) -> int:
                 start, end = (to_supplied(note.shifts, at) for at in (span.start, span.end))
                 yield [key, note.patient, note.key, start, end, note.row.cells["text"][start:end]]
 
+    protect_inputs(output, notes)
     supplied = read_notes(notes)
     return write_table(output, PHRASE_COLUMNS, rows())
 

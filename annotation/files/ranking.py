@@ -10,7 +10,7 @@ import numpy as np
 from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
 from annotation.files.notes import SuppliedNote, read_notes
 from annotation.files.phrases import read_phrases
-from annotation.files.writing import replacing, write_table
+from annotation.files.writing import protect_inputs, replacing, write_table
 from annotation.tables import PLACES, Split
 from learners import ranking
 from learners.errors import WardrankError
@@ -46,6 +46,7 @@ def train_file(
     notes: Path | None = None,
     topics: Sequence[str] = (),
 ) -> Trained:
+    protect_inputs(output, labels, notes)
     file = _read(labels, topics, read_notes(notes) if notes else None)
     ranker, trained = _train(labels, file, language, recipe)
     with replacing(output) as model:
@@ -54,6 +55,7 @@ def train_file(
 
 
 def predict_file(model: Path, phrases: Path, output: Path, notes: Path | None = None) -> int:
+    protect_inputs(output, model, phrases, notes)
     try:
         ranker = ranking.load_ranker(model.read_bytes())
     except WardrankError as error:

@@ -76,7 +76,8 @@ def column_name(heading: str) -> str:
 
 
 def _text(path: Path) -> str:
-    data = path.read_bytes()
+    if not (data := path.read_bytes()):
+        return ""  # An empty export, which UnicodeDammit would log as undecodable.
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,6 +16,8 @@ TICKS = {
     **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "tosi", "yes", "kyllä"], True),
     **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "epätosi", "no", "ei"], False),
 }
+# How R, pandas, SQL and Excel write a gap. "NA" must not become a patient.
+_GAPS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A"})
 _DATE = re.compile(
     r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})"
     r"(?:[ t,]+(?:klo )?(\d{1,2})[.:](\d\d)(?:[.:](\d\d))? ?([ap]m)?)?"
@@ -37,8 +39,12 @@ class Row:
         """The cell without its padding. Empty if the table has no such column."""
         return unicodedata.normalize("NFC", self.cells.get(column, "")).strip()
 
+    def value(self, column: str) -> str:
+        word = self.word(column)
+        return "" if word in _GAPS else word
+
     def key(self, column: str, *, required: bool = False) -> str:
-        key = self.word(column)
+        key = self.value(column)
         if required and not key:
             raise self.error(f"{column} is empty.")
         if re.fullmatch(r"\d[.,]\d+E\+\d+", key):
@@ -56,28 +62,29 @@ class Row:
         return TICKS[word]
 
     def offset(self, column: str) -> int | None:
-        if not (word := self.word(column)):
+        if not (word := self.value(column)):
             return None
-        # pandas writes 12.0 in a column that has gaps.
-        if not (whole := re.fullmatch(r"(\d{1,9})(?:[.,]00?)?", word)):
+        # pandas writes 12.0 in a column that has gaps, and spreadsheets may group thousands.
+        whole = re.fullmatch(r"(\d{1,9}|[1-9]\d{0,2}(?:[\s.,]\d{3}){1,2})(?:[.,]00?)?", word)
+        if not whole:
             raise self.error(f"{column} is not a whole number from 0 up.")
-        return int(whole[1])
+        return int(re.sub(r"\D", "", whole[1]))
 
     def choice(self, column: str, choices: tuple[Choice, ...]) -> Choice | None:
-        if not (word := self.word(column).lower()):
+        if not (word := self.value(column).lower()):
             return None
         for choice in choices:
             if word == choice:
                 return choice
         raise self.error(f"{column} is none of {', '.join(choices)}.")
 
-    def time(self, column: str) -> datetime | None:
+    def time(self, column: str, *, day_first: bool | None) -> datetime | None:
         """The time as written, or in UTC where it has a zone."""
-        if not (word := " ".join(self.word(column).split())):
+        if not (word := " ".join(self.value(column).split())):
             return None
         with suppress(ValueError, OverflowError):
             if parts := _DATE.fullmatch(word.lower()):
-                return _typed_time(parts)
+                return _typed_time(parts, day_first)
             time = datetime.fromisoformat(word)
             return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
         raise self.error(
@@ -86,15 +93,22 @@ class Row:
         )
 
 
-def _typed_time(parts: re.Match[str]) -> datetime:
+def days_come_first(rows: Sequence[Row], column: str) -> bool | None:
+    """How to read 04/03/2026, if dates such as 31/12/2026 in the same column settle it."""
+    dates = [re.match(r"(\d\d?)[/-](\d\d?)[/-]", row.word(column)) for row in rows]
+    first, second = (any(int(date[i]) > 12 for date in dates if date) for i in (1, 2))
+    return first if first != second else None
+
+
+def _typed_time(parts: re.Match[str], day_first: bool | None) -> datetime:
     first, mark, second, third, *clock, half = parts.groups()
     day, month, year = int(first), int(second), int(third)
     if len(first) == 4:
         day, year = year, day
     elif len(third) != 4:
         raise ValueError("Which number is the year?")
-    elif mark != "." and day <= 12 and day != month:
-        if month <= 12:
+    elif mark != "." and day != month and not day_first:
+        if day_first is None:
             raise ValueError("Which number is the month?")
         day, month = month, day
     hour, minute, seconds = (int(part or 0) for part in clock)

@@ -32,6 +32,11 @@ def write_table(path: Path, columns: Sequence[str], rows: Rows, *, bom: bool = F
         return write(file, columns, rows)
 
 
+def protect_inputs(output: Path, *inputs: Path | None) -> None:
+    if output.exists() and any(path and output.samefile(path) for path in inputs):
+        raise WardrankError(f"{output}: this file is also an input. Name another output.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the path's place only once it is whole."""

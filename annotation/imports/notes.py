@@ -23,14 +23,18 @@ class NotesImported:
     phrases: int
     known_notes: int
     """Notes that the study had already."""
+    empty_notes: int
+    """Notes with no text. They are left out, since holding one out would test nothing."""
 
 
 def import_notes(session: Session, study: Study, path: Path) -> NotesImported:
-    supplied = read_notes(path)
+    everything = read_notes(path).values()
+    supplied = [note for note in everything if note.text.strip()]
+    empty = len(everything) - len(supplied)
     register = Register(session, study)
     labelled = _awaiting_text(session, study)
     added = []
-    for given in supplied.values():
+    for given in supplied:
         note = register.note(given.row, given.key, given.patient)
         if note.text is None:
             note.text, note.shifts, note.written_at = given.text, given.shifts, given.written_at
@@ -39,7 +43,7 @@ def import_notes(session: Session, study: Study, path: Path) -> NotesImported:
         elif note.text != given.text:
             raise given.row.error("the study has a note with this note_id and other text.")
     if not added:
-        return NotesImported(0, 0, 0, len(supplied))
+        return NotesImported(0, 0, 0, len(supplied), empty)
 
     hold_out(session, study, register.new)
     taken = set(session.scalars(select(Phrase.key).filter_by(study_id=study.id)))
@@ -52,7 +56,7 @@ def import_notes(session: Session, study: Study, path: Path) -> NotesImported:
         session.execute(insert(Phrase), phrases)
     study.revision += 1
     patients = sum(isinstance(unit, Patient) for unit in register.new)
-    return NotesImported(patients, len(added), len(phrases), len(supplied) - len(added))
+    return NotesImported(patients, len(added), len(phrases), len(supplied) - len(added), empty)
 
 
 def _awaiting_text(session: Session, study: Study) -> dict[int | None, list[Phrase]]:

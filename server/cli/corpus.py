@@ -33,6 +33,8 @@ def notes(study: str, file: Path) -> None:
     )
     if added.known_notes:
         click.echo(f"Notes that the study had already: {added.known_notes:,}.")
+    if added.empty_notes:
+        click.echo(f"Notes left out because their text is empty: {added.empty_notes:,}.")
 
 
 @import_.command()

@@ -1,0 +1,65 @@
+import csv
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from annotation.files.formulas import GUARD
+from annotation.files.reading import read_table
+from annotation.files.writing import write_table
+from learners.errors import WardrankError
+
+PIECES = [*"=+-@\t\r\n '\",;ä😀\x1b\x85\u2028", GUARD]
+texts = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+
+
+def dict_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+@given(text=texts)
+@example(text=f"{GUARD}=1")
+def test_any_text_comes_back_unchanged(tmp_path_factory, suffix, text):
+    path = tmp_path_factory.getbasetemp() / f"table{suffix}"
+    write_table(path, ["id", "text"], [["007", text]])
+    assert [row.cells for row in read_table(path, ["id", "text"]).rows] == [
+        {"id": "007", "text": text}
+    ]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+2", "- ei kipuja", "@a", "\t=1", "\r=1", " =1"])
+def test_a_text_never_starts_a_formula_but_a_number_stays_one(tmp_path, text):
+    write_table(tmp_path / "t.csv", ["text", "score", "rank"], [[text, -0.5, None]])
+    assert dict_rows(tmp_path / "t.csv") == [{"text": GUARD + text, "score": "-0.5", "rank": ""}]
+
+
+def test_a_foreign_text_keeps_its_apostrophe(tmp_path):
+    (tmp_path / "t.csv").write_text("id,text\n1,'-ei' sanoi\n2,=1\n")
+    rows = read_table(tmp_path / "t.csv", ["id", "text"]).rows
+    assert [row.cells["text"] for row in rows] == ["'-ei' sanoi", "=1"]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_a_lone_surrogate_still_gives_valid_utf8(tmp_path, name):
+    write_table(tmp_path / name, ["text"], [["a\ud800ä"]])
+    assert "ä" in (tmp_path / name).read_bytes().decode()
+
+
+def test_a_failure_leaves_the_older_file_whole(tmp_path):
+    def rows():
+        yield ["new"]
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "t.csv").write_text("old")
+    with pytest.raises(WardrankError, match=r"t\.csv: cannot write it\. No space"):
+        write_table(tmp_path / "t.csv", ["text"], rows())
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("t.csv", "old")]
+
+
+def test_an_unknown_format_is_refused(tmp_path):
+    with pytest.raises(WardrankError, match=r"\.csv or \.jsonl"):
+        write_table(tmp_path / "t.txt", ["text"], [])
+    with pytest.raises(WardrankError, match=r"cannot read \.pdf"):
+        read_table(tmp_path / "t.pdf", ["text"])
