@@ -75,7 +75,7 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\s-]+", "_", words.strip())
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     if not (data := path.read_bytes()):
         return ""  # An empty export, which UnicodeDammit would log as undecodable.
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
@@ -86,7 +86,7 @@ def _storable(text: str) -> str:
 
 
 def _read_delimited(path: Path, columns: _Columns) -> Table:
-    text = _storable(_text(path))
+    text = _storable(read_text(path))
     if not text.strip():
         raise WardrankError(f"{path}: the file is empty.")
     delimiter, titles, header = _find_header(text, columns)
@@ -161,7 +161,7 @@ def _read_json_lines(path: Path, columns: _Columns) -> Table:
     names: dict[str, str] = {}
     rows = []
     # Not `splitlines`, which also cuts at characters that JSON allows inside a string.
-    for number, line in enumerate(io.StringIO(_text(path), newline=None), start=1):
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
         if not line.strip():
             continue
         place = f"{path}, line {number}"
