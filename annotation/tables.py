@@ -270,7 +270,6 @@ class Seat(Base):
     key: Mapped[str] = mapped_column(unique=True)
     project: Mapped[int]
     cookie: Mapped[str]
-    lost: Mapped[bool] = mapped_column(default=False)
 
     member: Mapped[Member] = relationship()
 

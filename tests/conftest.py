@@ -1,5 +1,5 @@
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import settings
 from annotation.database import Database
 from server.cli import main
 from server.home import Home
+from tests.running import Server, Visitor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -58,3 +59,23 @@ def wardrank(home):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One running Wardrank, with the real Label Studio, shared by the tests."""
+    with closing(Server(Home.at(tmp_path_factory.mktemp("served") / "home"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def served(server):
+    """The running server's database."""
+    with closing(Database(server.home.database)) as database:
+        yield database
+
+
+@pytest.fixture
+def visit(server):
+    with ExitStack() as stack:
+        yield lambda name: stack.enter_context(closing(Visitor(server, name)))

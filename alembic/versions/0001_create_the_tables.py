@@ -131,7 +131,6 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("project", sa.Integer(), nullable=False),
         sa.Column("cookie", sa.Text(), nullable=False),
-        sa.Column("lost", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["member_id"], ["members.id"], name=op.f("fk_seats_member_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_seats")),
         sa.UniqueConstraint("key", name=op.f("uq_seats_key")),

@@ -124,6 +124,8 @@ def _open(
             phrase.key = given.key
         if phrase.opened_at is None:
             phrase.opened_at, phrase.chosen = now(), given.chosen or "imported"
+            # It takes a place in the test set ahead of every phrase that is still to be drawn.
+            phrase.lot = 0.0
         if phrase.note_id and given.span:
             by_span[phrase.note_id, given.span] = phrase
         phrases.append((phrase, given))

@@ -1,11 +1,122 @@
+"""`study` and `user`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
+from learners.errors import WardrankError
+from learners.languages import LANGUAGES, Language
+from server.cli.session import transaction
 
-@click.command("study")
+if TYPE_CHECKING:
+    from annotation.tables import Role
+
+_study = click.option("--study", "study_name", required=True, metavar="STUDY")
+_password_stdin = click.option(
+    "--password-stdin",
+    is_flag=True,
+    help="Read the password from standard input. Otherwise a random one is printed.",
+)
+
+
+@click.group()
 def study() -> None:
-    raise NotImplementedError
+    """Create studies."""
 
 
-@click.command("user")
+@study.command("create")
+@click.argument("name", metavar="STUDY")
+@click.option("--language", type=click.Choice(LANGUAGES), required=True)
+@click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="KEY[=NAME]",
+    help="Repeat for each topic.  [default: breathing, circulation, pain]",
+)
+@click.option(
+    "--guideline",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A text file of instructions for the nurses.",
+)
+def create(name: str, language: Language, topics: tuple[str, ...], guideline: Path | None) -> None:
+    """Create a study."""
+    from annotation.files.reading import read_text
+    from annotation.studies import create_study
+
+    with transaction(writes=True) as session:
+        made = create_study(session, name, language, topics, guideline and read_text(guideline))
+    click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
+
+
+@click.group()
 def user() -> None:
-    raise NotImplementedError
+    """Give people access to studies, and take it away."""
+
+
+@user.command()
+@click.argument("name")
+@_study
+@click.option("--role", type=click.Choice(["nurse", "lead", "modeller"]), required=True)
+@_password_stdin
+def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
+    """Add a person to a study, with a sign-in if she has none."""
+    from annotation import people
+    from annotation.answers import answered_count
+    from annotation.studies import find_study
+
+    password = _password(password_stdin)
+    with transaction(writes=True) as session:
+        found = find_study(session, study_name)
+        known = people.find_user(session, name)
+        if known and password_stdin and not people.check_password(known, password):
+            raise WardrankError(
+                f"'{name}' already signs in with another password. Leave out --password-stdin "
+                "if this is the same person, or choose another name."
+            )
+        account = known or people.create_user(session, name, password)
+        member = people.add_member(session, found, account, name, role)
+        answered = answered_count(session, member)
+    click.echo(f"{member.name} is now a {role} in '{found.name}'.")
+    if answered:
+        click.echo(f"The study's {answered:,} answers under that name are hers.")
+    if known:
+        click.echo("She signs in with the password that she already has.")
+    elif not password_stdin:
+        click.echo(f"Password: {password}")
+
+
+@user.command()
+@click.argument("name")
+@_study
+def remove(name: str, study_name: str) -> None:
+    """End a person's access to a study. Her answers stay."""
+    from annotation.people import remove_member
+    from annotation.studies import find_study
+
+    with transaction(writes=True) as session:
+        remove_member(session, find_study(session, study_name), name)
+    click.echo(f"{name} no longer has access to '{study_name}'.")
+
+
+@user.command("password")
+@click.argument("name")
+@_password_stdin
+def reset_password(name: str, password_stdin: bool) -> None:
+    """Give a person a new password, and sign her out everywhere."""
+    from annotation.people import find_user, set_password
+
+    password = _password(password_stdin)
+    with transaction(writes=True) as session:
+        if (account := find_user(session, name)) is None:
+            raise WardrankError(f"Nobody signs in as '{name}'.")
+        set_password(session, account, password)
+    click.echo("The password is changed." if password_stdin else f"Password: {password}")
+
+
+def _password(from_stdin: bool) -> str:
+    from annotation.people import random_password
+
+    return sys.stdin.readline().rstrip("\r\n") if from_stdin else random_password()

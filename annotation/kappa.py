@@ -1,0 +1,56 @@
+"""Cohen's κ for two nurses and one topic, with its large-sample interval.
+
+With p the 2 × 2 table of shares, r and c its margins, pₒ = Σ pᵢᵢ and pₑ = Σ rᵢcᵢ,
+
+    κ = (pₒ − pₑ) / (1 − pₑ).
+
+Fleiss, Cohen and Everitt's variance is that of the cells' influence on κ,
+
+    uᵢⱼ = [i = j] − (cᵢ + rⱼ)(1 − κ),    Var κ = Varₚ(u) / (n (1 − pₑ)²).
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Kappa:
+    n: int
+    kappa: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+    """Why κ is undefined."""
+    caution: str | None = None
+    """Why a κ that is defined says less than it seems to."""
+
+
+def cohen_kappa(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Kappa:
+    """κ of two nurses' ticks on the same phrases, with a 95% interval cut off at ±1."""
+    n = len(a)
+    if n == 0:
+        return Kappa(n, reason="They have answered no phrase in common.")
+    counts = np.bincount(2 * a + b, minlength=4).reshape(2, 2)
+    if counts[0, 0] == n:
+        return Kappa(n, reason="Neither ticked this topic on any phrase that both answered.")
+    if counts[1, 1] == n:
+        return Kappa(n, reason="Both ticked this topic on every phrase that both answered.")
+    if not (counts.sum(axis=0).all() and counts.sum(axis=1).all()):
+        caution = "One of them never varied on this topic, so κ is 0 whatever the other did."
+        return Kappa(n, 0.0, 0.0, 0.0, caution=caution)
+    if counts.trace() == n:
+        caution = "They have not disagreed yet, so the interval has no width and is too narrow."
+        return Kappa(n, 1.0, 1.0, 1.0, caution=caution)
+    p = counts / n
+    r, c = p.sum(axis=1), p.sum(axis=0)
+    p_e = r @ c
+    kappa = float((p.trace() - p_e) / (1 - p_e))
+    u = np.eye(2) - np.add.outer(c, r) * (1 - kappa)
+    variance = np.sum(p * (u - np.sum(p * u)) ** 2) / (n * (1 - p_e) ** 2)
+    margin = Z * float(np.sqrt(variance))
+    return Kappa(n, kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0))

@@ -1,0 +1,61 @@
+"""Between our queue and Label Studio's stream of tasks: phrases out, answers in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from annotation.answers import Closed, find_offer, save_answer, skip
+from annotation.database import Database
+from annotation.queue import open_offers
+from annotation.studio.client import Studio
+from annotation.studio.screen import as_result, read_ticks, task_data
+from annotation.studio.seats import find_task, present_task, spend_tasks, task_for
+from annotation.tables import Offer, Seat
+
+
+@dataclass(frozen=True)
+class Screen:
+    """One nurse's labelling screen, with its prompt and its word for "none of these"."""
+
+    database: Database
+    studio: Studio
+    seat: Seat
+    prompt: str
+    none: str
+
+    def next_task(self, correcting: str | None = None) -> dict[str, Any] | None:
+        """The task to show: the offer that she is correcting, or the first that waits for her."""
+        with self.database.write() as session:
+            wanted = find_offer(session, self.seat.member, correcting) if correcting else None
+            offers = [wanted] if wanted else open_offers(session, self.seat.member)
+            if not offers:
+                return None
+            data = self._data(offers[0])
+        number = task_for(self.database, self.studio, self.seat, data)
+        return None if number is None else present_task(self.studio, self.seat, number)
+
+    def prepare_ahead(self) -> None:
+        """Make the task after this one while she reads."""
+        with self.database.write() as session:
+            ahead = [self._data(o) for o in open_offers(session, self.seat.member, count=2)[1:]]
+        for data in ahead:
+            task_for(self.database, self.studio, self.seat, data)
+
+    def _data(self, offer: Offer) -> dict[str, str]:
+        return task_data(self.seat.member.study, offer, self.prompt, self.none)
+
+
+def record(session: Session, seat: Seat, number: int, body: Mapping[str, Any]) -> dict[str, Any]:
+    """Store what the screen sent for a task, and return the annotation to give Label Studio."""
+    task = find_task(session, seat, number)
+    if task is None:
+        raise Closed("unneeded")
+    spend_tasks(session, task.offer)
+    if body.get("was_cancelled") is True:
+        skip(task.offer)
+        return {"result": [], "was_cancelled": True}
+    ticks = read_ticks(body.get("result"))
+    save_answer(session, task.offer, ticks)
+    return {"result": as_result(ticks)}

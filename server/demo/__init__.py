@@ -1,0 +1,1 @@
+"""The demo: invented notes and simulated nurses."""

@@ -1,0 +1,105 @@
+"""Label Studio's API as a nurse's screen may use it. What has no route here does not exist.
+
+Label Studio lets anyone read and change anyone's work. So no path, query or body is passed on as
+the browser sent it: each is rebuilt from the nurse's own seat.
+"""
+
+from typing import Any
+
+from flask import Blueprint, Response, abort, g, jsonify, request
+from flask.typing import ResponseReturnValue
+
+from annotation import answers
+from annotation.studio import stream
+from annotation.studio.client import SeatLost, StudioDown
+from learners.errors import WardrankError
+from server.web.services import services
+from server.words import words
+
+blueprint = Blueprint("gateway", __name__, url_prefix="/studio/api")
+
+RELAYED = ("version/", "current-user/whoami", "dm/columns/", "dm/project/")
+
+# The screen asks for these, but needs nothing from them.
+STAND_INS: dict[str, Any] = {
+    "ml": [],
+    "users": [],
+    "label_links": {"count": 0, "results": []},
+    "tasks": {"total": 0, "total_annotations": 0, "total_predictions": 0, "tasks": []},
+    "dm/views": [{"id": 1, "data": {"title": "Default"}}],
+    "projects/<int:project>/label-stream-history": [],
+}
+
+
+def relay(path: str) -> ResponseReturnValue:
+    reply = services().studio.send(g.seat.cookie, "GET", f"api/{path}", {"project": g.seat.project})
+    return Response(reply.content, reply.status_code, content_type="application/json")
+
+
+def stand_in(path: str) -> ResponseReturnValue:
+    return jsonify(STAND_INS[path])
+
+
+for _view, _paths in ((relay, RELAYED), (stand_in, tuple(STAND_INS))):
+    for _path in _paths:
+        blueprint.add_url_rule(f"/{_path.rstrip('/')}", view_func=_view, defaults={"path": _path})
+
+
+@blueprint.get("/projects/<int:project>")
+def project() -> ResponseReturnValue:
+    return relay(f"projects/{g.seat.project}/")
+
+
+@blueprint.post("/dm/actions")
+def next_task() -> ResponseReturnValue:
+    if request.args.get("id") != "next_task":
+        abort(404)
+    parts, said = services(), words(g.member.study.language)
+    screen = stream.Screen(parts.database, parts.studio, g.seat, said["prompt"], said["none"])
+    task = screen.next_task(correcting=request.headers.get("X-Wardrank-Correcting"))
+    if task is None:
+        return {"why": "empty"}, 404
+    parts.errands.submit(screen.prepare_ahead)
+    return task
+
+
+@blueprint.post("/tasks/<int(max=2147483647):task>/annotations")
+def save(task: int) -> ResponseReturnValue:
+    body = request.get_json()
+    if not isinstance(body, dict):
+        abort(400)
+    parts = services()
+    with parts.database.write() as session:
+        annotation = stream.record(session, g.seat, task, body)
+        answered = answers.answered_count(session, g.member)
+    # The answer is safe now. Label Studio's copy is never read, so she need not wait for it.
+    path = f"api/tasks/{task}/annotations/"
+    parts.errands.submit(parts.studio.send, g.seat.cookie, "POST", path, body=annotation)
+    return {"id": task, "answered": answered}, 201
+
+
+@blueprint.post("/tasks/<int:task>/drafts")
+@blueprint.post("/tasks/<int:task>/annotations/<int:annotation>/drafts")
+def draft(**_ids: int) -> ResponseReturnValue:
+    """Drafts are dropped: restored after a reload, their ticks would invert the keys she types."""
+    return {}, 201
+
+
+@blueprint.errorhandler(answers.Closed)
+def closed(error: answers.Closed) -> ResponseReturnValue:
+    return {"why": error.why}, 409
+
+
+@blueprint.errorhandler(WardrankError)
+def invalid(error: WardrankError) -> ResponseReturnValue:
+    return {"why": "invalid", "detail": str(error)}, 400
+
+
+@blueprint.errorhandler(SeatLost)
+def seat_lost(_error: SeatLost) -> ResponseReturnValue:
+    return {"why": "reopen"}, 410
+
+
+@blueprint.errorhandler(StudioDown)
+def studio_down(_error: StudioDown) -> ResponseReturnValue:
+    return {"why": "offline"}, 503

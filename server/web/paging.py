@@ -1,0 +1,25 @@
+"""Long lists, a page at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from flask import request
+
+SIZE = 50
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Page(Generic[Row]):
+    rows: list[Row]
+    number: int
+    has_more: bool
+
+
+def requested_page(fetch: Callable[[int, int], list[Row]]) -> Page[Row]:
+    """`fetch` takes a limit and an offset."""
+    number = min(max(request.args.get("page", 1, type=int), 1), 1_000_000)
+    rows = fetch(SIZE + 1, (number - 1) * SIZE)
+    return Page(rows[:SIZE], number, len(rows) > SIZE)

@@ -1,0 +1,34 @@
+from tests.making import PASSWORD
+
+
+def sign_in(page, name):
+    page.fill("[name=username]", name)
+    page.fill("[name=password]", PASSWORD)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+class Nurse:
+    def __init__(self, page):
+        self.page = page
+        self.cover = page.locator("#wr-cover")
+
+    def read(self):
+        """Wait for a phrase that takes keys, and return it as she sees it."""
+        self.page.wait_for_selector("body[data-ready]")
+        return self.page.locator(".wr-phrase").text_content()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def answer(self, keys):
+        """Answer the phrase on the screen, wait until that is saved, and return the phrase."""
+        phrase = self.read()
+        with self.page.expect_response(lambda r: "/annotations" in r.url and r.status == 201):
+            self.press(*keys, *([] if keys == "s" else ["Enter"]))
+        return phrase
+
+    def ticked(self):
+        boxes = self.page.locator(".wr-choices input").all()
+        return [box.get_attribute("name") for box in boxes if box.is_checked()]

@@ -1,0 +1,89 @@
+"""Small invented studies, and answers in them."""
+
+import csv
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import select
+
+from annotation import people
+from annotation.answers import save_answer
+from annotation.imports import import_notes
+from annotation.queue import open_offers
+from annotation.studies import create_study
+from annotation.tables import Answer, Member, Phrase, User
+
+PASSWORD = "a long password"
+NURSES = ("a", "b", "c")
+SUBJECTS = ("breathing", "pulse", "pain", "appetite", "mood")
+
+
+def invented_notes(patients, phrases, first=0):
+    """One note for each patient, with phrases that are all different."""
+    return {
+        f"patient-{p}": "\n".join(
+            f"The {SUBJECTS[n % len(SUBJECTS)]} is noted p{p}n{n}" for n in range(phrases)
+        )
+        for p in range(first, first + patients)
+    }
+
+
+def add_notes(session, study, notes):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "notes.csv"
+        with path.open("w", newline="", encoding="utf-8") as file:
+            rows = [(patient, f"note-of-{patient}", text) for patient, text in notes.items()]
+            csv.writer(file).writerows([("patient_id", "note_id", "text"), *rows])
+        import_notes(session, study, path)
+
+
+@cache
+def _password_hash():
+    return people._hash(PASSWORD)
+
+
+def make_study(session, name="ward", *, language="en", notes=None, nurses=NURSES, topics=()):
+    """Its people sign in as `<study>-a`, `<study>-lead` and so on."""
+    study = create_study(session, name, language, topics)
+    notes = invented_notes(4, 10) if notes is None else notes
+    if notes:
+        add_notes(session, study, notes)
+    roles = {**dict.fromkeys(nurses, "nurse"), "lead": "lead", "modeller": "modeller"}
+    for person, role in roles.items():
+        user = User(name=f"{name}-{person}", password_hash=_password_hash())
+        session.add(user)
+        session.flush()
+        people.add_member(session, study, user, user.name, role)
+    return study
+
+
+def member(session, study, person):
+    return people.find_member(session, study, f"{study.name}-{person}")
+
+
+def by_subject(text):
+    cues = {"breathing": "breathing", "circulation": "pulse", "pain": "pain"}
+    return [topic for topic, cue in cues.items() if cue in text]
+
+
+def answer_next(session, nurse, count=1, ticks=by_subject):
+    """Have a nurse answer her next phrases, and return their offers."""
+    offers = []
+    while len(offers) < count and (waiting := open_offers(session, nurse)):
+        offer = waiting[0]
+        save_answer(session, offer, ticks(offer.phrase.text) if callable(ticks) else ticks)
+        offers.append(offer)
+    return offers
+
+
+def stored_answers(database, study, person):
+    """A nurse's current answers, as ticks by the phrase's text."""
+    with database.read() as session:
+        rows = session.execute(
+            select(Phrase.text, Answer.ticks)
+            .join(Answer.phrase)
+            .join(Answer.member)
+            .where(Member.name == f"{study.name}-{person}", Answer.replaced_at.is_(None))
+        )
+        return {text: ticks for text, ticks in rows}

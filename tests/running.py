@@ -1,0 +1,107 @@
+"""A real `wardrank serve`, and people who use it over HTTP."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from itertools import count
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests.making import PASSWORD, make_study
+
+COMMAND = Path(sys.executable).with_name("wardrank")
+
+
+def eventually(check, seconds=90):
+    """The first true value of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, "It never happened"
+        time.sleep(0.1)
+    return value
+
+
+class Server:
+    def __init__(self, home, *arguments):
+        self.home = home
+        self.output = home.path.with_suffix(".out")
+        self.environment = {**os.environ, "WARDRANK_HOME": str(home.path)}
+        with self.output.open("w") as output:
+            self.process = subprocess.Popen(
+                [COMMAND, *(arguments or ["serve", "--port", "0"])],
+                env=self.environment,
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            self.url = eventually(self._address)
+        except BaseException:
+            self.close()
+            raise
+        self.port = self.url.rpartition(":")[2]
+        self._numbers = count(1)
+
+    def _address(self):
+        assert self.process.poll() is None, self.output.read_text()
+        found = re.search(r"ready at (\S+)", self.output.read_text())
+        return found and found[1]
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait(30)
+
+    def run(self, *arguments, check=True, input=None):
+        command = [COMMAND, *map(str, arguments)]
+        done = subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, input=input
+        )
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def child(self, name):
+        module = f"server.children.{name}"
+        living = [c for c in self.children() if c.status() != psutil.STATUS_ZOMBIE]
+        return next((child for child in living if module in child.cmdline()), None)
+
+    def is_healthy(self):
+        return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200
+
+    def study(self, database, **options):
+        """A study of its own for one test, so that tests can share the server."""
+        with database.write() as session:
+            return make_study(session, f"s{next(self._numbers)}", **options)
+
+
+def csrf_token(html):
+    return re.search(r'name="csrf_token" value="([^"]+)"', html)[1]
+
+
+def result_of(*choices):
+    return {"result": [{"from_name": "topics", "value": {"choices": list(choices)}}]}
+
+
+class Visitor(httpx.Client):
+    """Signs in and, for a nurse, makes the requests that her screen makes."""
+
+    def __init__(self, server, name, password=PASSWORD):
+        super().__init__(base_url=server.url, trust_env=False, timeout=60)
+        self.headers["Origin"] = server.url
+        form = {"username": name, "password": password}
+        form["csrf_token"] = csrf_token(self.get("/login").text)
+        self.landing = self.post("/login", data=form, follow_redirects=True)
+        if seat := self.landing.url.params.get("seat"):
+            self.headers["X-Wardrank-Seat"] = seat
+            self.project = int(self.landing.url.path.split("/")[3])
+
+    def next_task(self, **headers):
+        return self.post("/studio/api/dm/actions?id=next_task", headers=headers)
+
+    def save(self, task, *choices):
+        return self.post(f"/studio/api/tasks/{task['id']}/annotations", json=result_of(*choices))
