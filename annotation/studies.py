@@ -24,7 +24,7 @@ def create_study(
     name: str,
     language: Language,
     topics: Sequence[str] = (),
-    guideline: str | None = None,
+    guideline: str = "",
 ) -> Study:
     """Create a study. Each topic is `KEY` or `KEY=Label`; none means the default three."""
     name = unicodedata.normalize("NFC", name)
@@ -40,7 +40,7 @@ def create_study(
     study = Study(
         name=name,
         language=language,
-        guideline=guideline or defaults["guideline"],
+        guideline="\n".join(guideline.strip().splitlines()) or defaults["guideline"],
         topics=_topics(topics or list(defaults["topics"]), defaults["topics"]),
     )
     session.add(study)

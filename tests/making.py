@@ -86,4 +86,4 @@ def stored_answers(database, study, person):
             .join(Answer.member)
             .where(Member.name == f"{study.name}-{person}", Answer.replaced_at.is_(None))
         )
-        return {text: ticks for text, ticks in rows}
+        return dict(rows.all())

@@ -31,7 +31,9 @@ class Studio:
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
         self._owner = {"Authorization": f"Token {token}"}
-        self._sdk = LabelStudio(base_url=url, api_key=token, httpx_client=self._http, timeout=15)
+        self._sdk = LabelStudio(  # type: ignore[no-untyped-call]
+            base_url=url, api_key=token, httpx_client=self._http, timeout=15
+        )
         self._invitation = threading.Lock()
 
     def close(self) -> None:

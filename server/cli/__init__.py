@@ -1,6 +1,7 @@
 """The `wardrank` command. Commands import what they need when they run, so that help is quick."""
 
 import os
+from functools import partial
 
 import click
 
@@ -11,7 +12,7 @@ from server.cli import agreement, corpus, files, serving, studies
 class Wardrank(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         # Whatever a command writes may hold patient text.
-        ctx.call_on_close(lambda mask=os.umask(0o077): os.umask(mask))  # noqa: B008
+        ctx.call_on_close(partial(os.umask, os.umask(0o077)))
         try:
             return super().invoke(ctx)
         except WardrankError as error:

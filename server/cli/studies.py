@@ -46,8 +46,9 @@ def create(name: str, language: Language, topics: tuple[str, ...], guideline: Pa
     from annotation.files.reading import read_text
     from annotation.studies import create_study
 
+    text = read_text(guideline) if guideline else ""
     with transaction(writes=True) as session:
-        made = create_study(session, name, language, topics, guideline and read_text(guideline))
+        made = create_study(session, name, language, topics, text)
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
 
 

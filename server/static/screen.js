@@ -240,6 +240,8 @@
   }
 
   function onClick(event) {
+    // Label Studio would load our links into its own page.
+    if (event.target.closest?.("a")) return event.stopImmediatePropagation();
     const label = event.target.closest?.(".wr-choices label");
     if (ourClick || !label) return;
     event.stopImmediatePropagation();

@@ -39,7 +39,7 @@ def install(app: Flask) -> None:
     limiter = app.extensions["sign_in_limiter"] = Limiter(
         get_remote_address, app=app, storage_uri="memory://"
     )
-    view = app.view_functions["sign_in.submit"]
+    view: Any = app.view_functions["sign_in.submit"]
     for limit, key in (("5 per 5 minutes", _typed_name), ("50 per 5 minutes", get_remote_address)):
         view = limiter.limit(limit, key_func=key, deduct_when=lambda r: r.status_code == 401)(view)
     app.view_functions["sign_in.submit"] = view

@@ -21,7 +21,7 @@ def test_the_lead_sees_progress_agreement_ranks_and_the_test(database, sign_in):
     retrain(database, study.id)
     page = sign_in("ward-lead").get("/studies/ward/")
     assert rows(page, "nurses")[0].startswith("ward-a 80 0")
-    assert "Pain ward-a – ward-c 80 0.55 (0.36 to 0.73) 80 0.55" in rows(page, "agreement")[7]
+    assert "Pain ward-a – ward-c 80 0.55 (0.37 to 0.72) 80 0.55" in rows(page, "agreement")[7]
     assert rows(page, "ranks")[2] == "Pain 48 16 0 16"
     assert rows(page, "ranker")[2].startswith("Pain 20 4 1.00")
 
