@@ -61,7 +61,7 @@ def save_answer(session: Session, offer: Offer, ticked: Collection[str]) -> None
         session.flush()
     session.add(Answer(phrase_id=phrase.id, member_id=offer.member_id, ticks=ticks))
     offer.state, offer.closed_at = "answered", now()
-    study.revision += 1
+    study.changed()
 
 
 def skip(offer: Offer) -> None:

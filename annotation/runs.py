@@ -1,37 +1,100 @@
 """The record of training runs, and which studies need another."""
 
+import logging
+import traceback
+from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from annotation.tables import Study, Training, now
+from annotation.database import Database
+from annotation.tables import Kind, Study, Training, now
+from learners.errors import WardrankError
 
 RETRY_AFTER = timedelta(seconds=30)
 
+Outcome = TypeVar("Outcome")
 
-def latest_run(session: Session, study_id: int, *states: str) -> Training | None:
-    query = select(Training).filter_by(study_id=study_id).order_by(Training.id.desc()).limit(1)
-    return session.scalar(query.where(Training.state.in_(states)) if states else query)
+log = logging.getLogger(__name__)
 
 
-def is_behind(session: Session, study: Study) -> bool:
-    run = latest_run(session, study.id)
+def run_training(
+    database: Database,
+    study_id: int,
+    kind: Kind,
+    train: Callable[[Session, Study], Outcome],
+    store: Callable[[Session, Training, Outcome], None],
+) -> None:
+    """Train if the study is behind, and record how that went. Nothing is locked during `train`.
+
+    `train` raises WardrankError to say that there is too little to learn from yet.
+    """
+    with database.write() as session:
+        study = session.get_one(Study, study_id)
+        if not is_behind(session, study, kind):
+            return
+        run = Training(
+            study_id=study_id, kind=kind, revision=_revision(study, kind), state="running"
+        )
+        session.add(run)
+    try:
+        with database.read() as session:
+            outcome = train(session, session.get_one(Study, study_id))
+        with database.write() as session:
+            # Forgetting a patient deletes the runs under way, whose models would hold her words.
+            if kept := session.get(Training, run.id):
+                _discard_models(session, study_id, kind)
+                kept.state, kept.ended_at = "trained", now()
+                store(session, kept, outcome)
+        return
+    except WardrankError as error:
+        state, reason = "waiting", str(error)
+    except Exception as error:
+        # An exception's message may quote a note, so only its type and place are kept.
+        state, reason = "failed", f"Training failed with {type(error).__name__}; see its log."
+        log.error("%s\n%s", reason, "".join(traceback.format_tb(error.__traceback__)))
+    with database.write() as session:
+        ending = update(Training).filter_by(id=run.id)
+        session.execute(ending.values(state=state, reason=reason, ended_at=now()))
+
+
+def latest_run(
+    session: Session, study_id: int, *states: str, kind: Kind = "ranker"
+) -> Training | None:
+    query = select(Training).filter_by(study_id=study_id, kind=kind)
+    if states:
+        query = query.where(Training.state.in_(states))
+    return session.scalar(query.order_by(Training.id.desc()).limit(1))
+
+
+def is_behind(session: Session, study: Study, kind: Kind) -> bool:
+    run = latest_run(session, study.id, kind=kind)
     if run is None:
-        return study.revision > 0
+        return _revision(study, kind) > 0
     if run.state == "failed":
         return now() - run.started_at > RETRY_AFTER
-    return run.state != "running" and run.revision < study.revision
+    return run.state != "running" and run.revision < _revision(study, kind)
 
 
-def studies_behind(session: Session) -> list[int]:
-    return [study.id for study in session.scalars(select(Study)) if is_behind(session, study)]
+def studies_behind(session: Session, kind: Kind) -> list[int]:
+    return [s.id for s in session.scalars(select(Study)).all() if is_behind(session, s, kind)]
 
 
-def fail_interrupted_runs(session: Session) -> None:
+def fail_interrupted_runs(session: Session, kind: Kind) -> None:
     """For a worker that is starting: whatever was running died with the worker before it."""
     session.execute(
         update(Training)
-        .filter_by(state="running")
+        .filter_by(kind=kind, state="running")
         .values(state="failed", reason="The worker stopped during training.", ended_at=now())
     )
+
+
+def _revision(study: Study, kind: Kind) -> int:
+    return study.revision if kind == "ranker" else study.patients_revision
+
+
+def _discard_models(session: Session, study_id: int, kind: Kind) -> None:
+    if last := latest_run(session, study_id, "trained", kind=kind):
+        last.model = last.report = None

@@ -1,18 +1,16 @@
 """Retraining a study's ranker, and queueing the phrases that it is least sure of."""
 
-import logging
-import traceback
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import delete, func, insert, literal, select, update
+from sqlalchemy import delete, func, insert, literal, select
 from sqlalchemy.orm import Session
 
 from annotation.database import Database
 from annotation.passages import stored_passages
-from annotation.runs import is_behind
+from annotation.runs import run_training
 from annotation.sheet import read_sheet, tally
-from annotation.tables import PLACES, Candidate, Phrase, Study, Training, now
+from annotation.tables import PLACES, Candidate, Phrase, Study, Training
 from learners.errors import WardrankError
 from learners.ranking import (
     Labelled,
@@ -27,8 +25,6 @@ FEWEST_PHRASES = 10
 QUEUE_LENGTH = 60
 """Enough to keep nurses busy through a slow run. After that they get random phrases."""
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -39,28 +35,8 @@ class Outcome:
 
 
 def retrain(database: Database, study_id: int) -> None:
-    """Bring a study's ranker up to date. Nothing is locked while it trains."""
-    with database.write() as session:
-        study = session.get_one(Study, study_id)
-        if not is_behind(session, study):
-            return
-        run = Training(study_id=study_id, revision=study.revision, state="running")
-        session.add(run)
-    try:
-        with database.read() as session:
-            outcome = _train(session, session.get_one(Study, study_id))
-        with database.write() as session:
-            _store(session, session.get_one(Training, run.id), outcome)
-        return
-    except WardrankError as error:
-        state, reason = "waiting", str(error)
-    except Exception as error:
-        # An exception's message may quote a note, so only its type and place are kept.
-        state, reason = "failed", f"Training failed with {type(error).__name__}; see worker.log."
-        log.error("%s\n%s", reason, "".join(traceback.format_tb(error.__traceback__)))
-    with database.write() as session:
-        ending = update(Training).filter_by(id=run.id)
-        session.execute(ending.values(state=state, reason=reason, ended_at=now()))
+    """Bring a study's ranker up to date."""
+    run_training(database, study_id, "ranker", _train, _store)
 
 
 def _train(session: Session, study: Study) -> Outcome:
@@ -115,10 +91,7 @@ def _test(session: Session, study: Study, ranker: Ranker) -> dict[str, Any]:
 
 
 def _store(session: Session, run: Training, outcome: Outcome) -> None:
-    older = (Training.study_id == run.study_id, Training.model.is_not(None))
-    session.execute(update(Training).where(*older).values(model=None))
-    run.state, run.ended_at = "trained", now()
-    run.phrases, run.quality = outcome.phrases, outcome.quality
+    run.size, run.quality = outcome.phrases, outcome.quality
     run.model = dump_ranker(outcome.ranker)
     session.execute(delete(Candidate).filter_by(study_id=run.study_id))
     for phrase in outcome.candidates:

@@ -20,7 +20,7 @@ class Jobs:
         """
         queued = {task.args[0] for task in self.huey.pending()}
         with self._database.read() as session:
-            due = studies_behind(session)
+            due = studies_behind(session, "ranker")
         for study_id in due:
             if study_id not in queued:
                 self._retrain(study_id)

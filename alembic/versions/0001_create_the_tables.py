@@ -14,8 +14,21 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("language", sa.Enum("fi", "en", native_enum=False, length=20), nullable=False),
         sa.Column("guideline", sa.Text(), nullable=False),
+        sa.Column("guideline_version", sa.Integer(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum("open", "paused", "closed", native_enum=False, length=20),
+            nullable=False,
+        ),
+        sa.Column("practice_size", sa.Integer(), nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=True),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("masked_names", sa.JSON(), nullable=False),
         sa.Column("test_size", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("phrases_revision", sa.Integer(), nullable=False),
+        sa.Column("patients_revision", sa.Integer(), nullable=False),
         sa.Column("drawn", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
@@ -26,8 +39,57 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("founder", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
         sa.UniqueConstraint("name", name=op.f("uq_users_name")),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_events_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+    )
+    with op.batch_alter_table("events", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_events_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "guidelines",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("topics", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_guidelines_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_guidelines")),
+        sa.UniqueConstraint("study_id", "version", name=op.f("uq_guidelines_study_id_version")),
+    )
+    op.create_table(
+        "invitations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column(
+            "role",
+            sa.Enum("nurse", "lead", "modeller", native_enum=False, length=20),
+            nullable=True,
+        ),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("inviter_id", sa.Integer(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["inviter_id"], ["users.id"], name=op.f("fk_invitations_inviter_id")
+        ),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_invitations_study_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_invitations_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_invitations")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_invitations_token_hash")),
     )
     op.create_table(
         "members",
@@ -41,6 +103,7 @@ def upgrade() -> None:
         ),
         sa.Column("user_id", sa.Integer(), nullable=True),
         sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("guideline_seen", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_members_study_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_members_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_members")),
@@ -73,6 +136,22 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_sign_ins_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "snapshots",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("patients", sa.JSON(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("card", sa.Text(), nullable=True),
+        sa.Column("bundle", sa.LargeBinary(), nullable=True),
+        sa.Column("withdrawn_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_snapshots_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_snapshots")),
+        sa.UniqueConstraint("study_id", "name", name=op.f("uq_snapshots_study_id_name")),
+    )
+    op.create_table(
         "topics",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
@@ -80,6 +159,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("label", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("examples", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_topics_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_topics")),
         sa.UniqueConstraint("study_id", "key", name=op.f("uq_topics_study_id_key")),
@@ -88,6 +168,7 @@ def upgrade() -> None:
         "trainings",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Enum("ranker", "icd", native_enum=False, length=20), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column(
             "state",
@@ -97,15 +178,88 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("started_at", sa.DateTime(), nullable=False),
         sa.Column("ended_at", sa.DateTime(), nullable=True),
-        sa.Column("phrases", sa.Integer(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=False),
         sa.Column("quality", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("model", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_trainings_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_trainings")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("trainings", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_trainings_study_id"), ["study_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_trainings_study_id_kind_state"),
+            ["study_id", "kind", "state"],
+            unique=False,
+        )
 
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column(
+            "table",
+            sa.Enum("notes", "labels", "diagnoses", native_enum=False, length=20),
+            nullable=False,
+        ),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=True),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "checking",
+                "checked",
+                "importing",
+                "imported",
+                "refused",
+                native_enum=False,
+                length=20,
+            ),
+            nullable=False,
+        ),
+        sa.Column("preview", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_uploads_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("uploads", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_uploads_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "api_tokens",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_api_tokens_member_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_tokens")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_api_tokens_token_hash")),
+    )
+    with op.batch_alter_table("api_tokens", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_api_tokens_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
+        "diagnoses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("patient_id", sa.Integer(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["patient_id"],
+            ["patients.id"],
+            name=op.f("fk_diagnoses_patient_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_diagnoses")),
+        sa.UniqueConstraint("patient_id", "code", name=op.f("uq_diagnoses_patient_id_code")),
+    )
     op.create_table(
         "notes",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -124,6 +278,22 @@ def upgrade() -> None:
     with op.batch_alter_table("notes", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_notes_patient_id"), ["patient_id"], unique=False)
 
+    op.create_table(
+        "predictions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("patient_id", sa.Integer(), nullable=False),
+        sa.Column("probabilities", sa.JSON(), nullable=False),
+        sa.Column("evidence", sa.JSON(), nullable=False),
+        sa.Column("uncertainty", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["patient_id"],
+            ["patients.id"],
+            name=op.f("fk_predictions_patient_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_predictions")),
+        sa.UniqueConstraint("patient_id", name=op.f("uq_predictions_patient_id")),
+    )
     op.create_table(
         "seats",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -158,6 +328,13 @@ def upgrade() -> None:
         sa.Column("opened_at", sa.DateTime(), nullable=True),
         sa.Column("answer_count", sa.Integer(), nullable=False),
         sa.Column("revealed_at", sa.DateTime(), nullable=True),
+        sa.Column(
+            "use",
+            sa.Enum("study", "practice", "dropped", native_enum=False, length=20),
+            nullable=False,
+        ),
+        sa.Column("ruling", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=True),
         sa.CheckConstraint("answer_count BETWEEN 0 AND 3", name=op.f("ck_phrases_places")),
         sa.ForeignKeyConstraint(["note_id"], ["notes.id"], name=op.f("fk_phrases_note_id")),
         sa.ForeignKeyConstraint(
@@ -189,6 +366,7 @@ def upgrade() -> None:
         sa.Column("ticks", sa.JSON(), nullable=False),
         sa.Column("given_at", sa.DateTime(), nullable=False),
         sa.Column("replaced_at", sa.DateTime(), nullable=True),
+        sa.Column("guideline_version", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["member_id"], ["members.id"], name=op.f("fk_answers_member_id")),
         sa.ForeignKeyConstraint(["phrase_id"], ["phrases.id"], name=op.f("fk_answers_phrase_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_answers")),
@@ -236,6 +414,7 @@ def upgrade() -> None:
         ),
         sa.Column("held_until", sa.DateTime(), nullable=False),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
+        sa.Column("practice_ticks", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["member_id"], ["members.id"], name=op.f("fk_offers_member_id")),
         sa.ForeignKeyConstraint(
             ["phrase_id"], ["phrases.id"], name=op.f("fk_offers_phrase_id"), ondelete="CASCADE"

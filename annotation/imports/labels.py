@@ -55,7 +55,7 @@ def import_labels(session: Session, study: Study, path: Path) -> LabelsImported:
     phrases = _open(session, study, placed, stored)
     gained, answers = add_answers(session, study, phrases)
     if answers or register.new:
-        study.revision += 1
+        study.changed(phrases=True)
     known = sum(len(phrase.labels) for phrase in file.phrases) - answers
     return LabelsImported(gained, answers, known, displaced, file.ignored)
 

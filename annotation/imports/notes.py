@@ -54,7 +54,7 @@ def import_notes(session: Session, study: Study, path: Path) -> NotesImported:
     ]
     if phrases:
         session.execute(insert(Phrase), phrases)
-    study.revision += 1
+    study.changed(phrases=True, patients=True)
     patients = sum(isinstance(unit, Patient) for unit in register.new)
     return NotesImported(patients, len(added), len(phrases), len(supplied) - len(added), empty)
 

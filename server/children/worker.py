@@ -20,7 +20,7 @@ def main(folder: Path) -> None:
     home = Home.at(folder)
     database = Database(home.database)
     with database.write() as session:
-        fail_interrupted_runs(session)
+        fail_interrupted_runs(session, "ranker")
     Jobs(home, database).huey.create_consumer(periodic=False, max_delay=0.2).run()
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
-from server.cli import agreement, corpus, files, serving, studies
+from server.cli import agreement, corpus, files, icd, serving, studies
 
 
 class Wardrank(click.Group):
@@ -36,6 +36,7 @@ class Wardrank(click.Group):
         agreement.agreement,
         files.split,
         files.rank,
+        icd.icd,
     ],
 )
 @click.version_option(package_name="wardrank")

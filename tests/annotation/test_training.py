@@ -41,7 +41,7 @@ def test_too_few_answers_leave_the_ranker_waiting_with_a_reason(database, study)
 def test_a_nurse_who_works_alone_gets_phrases_that_the_ranker_chose(database, study):
     label(database, study, 40, "a")
     run, model = retrain(database, study)
-    assert (run.state, run.phrases) == ("trained", 30)
+    assert (run.state, run.size) == ("trained", 30)
     assert run.quality["pain"]["tau_b"] is None
     assert set(load_ranker(model).topics) == set(study.topic_keys)
     chosen = [(o.phrase.split, o.phrase.chosen) for o in label(database, study, 4, "a")]
@@ -83,16 +83,16 @@ def test_a_failed_run_keeps_the_last_model_and_queue_and_is_tried_again(
     with database.write() as session:
         assert latest_run(session, study.id, "trained").id == good.id
         assert session.scalar(select(func.count(Candidate.id))) > 0
-        assert studies_behind(session) == []
+        assert studies_behind(session, "ranker") == []
         session.execute(update(Training).values(started_at=now() - timedelta(minutes=1)))
     assert retrain(database, study)[0].state == "trained"
 
 
 def test_a_run_that_died_with_its_worker_is_marked_as_failed(database, study):
     with database.write() as session:
-        session.add(Training(study_id=study.id, revision=1, state="running"))
+        session.add(Training(study_id=study.id, kind="ranker", revision=1, state="running"))
         session.flush()
-        fail_interrupted_runs(session)
+        fail_interrupted_runs(session, "ranker")
         assert latest_run(session, study.id).state == "failed"
 
 

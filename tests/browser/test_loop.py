@@ -92,7 +92,7 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
     # The model is the one that the training patient's rows alone give.
     patients = {side: {row["patient_id"] for row in rows} for side, rows in sides.items()}
     assert len(patients["train"]) == len(patients["test"] - patients["train"]) == 1
-    assert run.phrases == len(sides["train"]) == 36
+    assert run.size == len(sides["train"]) == 36
     training_rows = tmp_path / "train.jsonl"
     rows = exported(server, "labels", training_rows)
     kept = [json.dumps(row) for row in rows if row["patient_id"] in patients["train"]]

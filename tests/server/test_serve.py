@@ -50,7 +50,7 @@ def test_a_worker_that_dies_is_started_again_and_trains(server, served):
         with served.read() as session:
             return latest_run(session, study.id, "trained")
 
-    assert eventually(trained).phrases == 23
+    assert eventually(trained).size == 23
 
 
 def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):

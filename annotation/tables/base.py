@@ -1,0 +1,48 @@
+"""What all tables share."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import ClassVar, Literal
+
+from sqlalchemy import (
+    Enum,
+    MetaData,
+    Text,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+Role = Literal["nurse", "lead", "modeller"]
+Split = Literal["train", "test"]
+Chosen = Literal["random", "examples", "uncertainty", "imported"]
+Kind = Literal["ranker", "icd"]
+
+PLACES = 3
+"""How many different nurses answer a phrase."""
+
+
+def now() -> datetime:
+    """The time in UTC, without a zone, as the database keeps it."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+class Base(DeclarativeBase):
+    # SQLite's migrations rebuild tables, and can only alter constraints that have names.
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        Literal: Enum(native_enum=False, length=20),
+    }
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
