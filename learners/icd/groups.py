@@ -1,0 +1,82 @@
+"""ICD-9 diagnosis codes, and the 19 groups of Gangavarapu et al. (2019)."""
+
+import re
+
+from learners.errors import WardrankError
+
+TITLES: dict[str, str] = {
+    "001-139": "Infectious and parasitic diseases",
+    "140-239": "Neoplasms",
+    "240-279": "Endocrine, nutritional, metabolic and immune disorders",
+    "280-289": "Blood and blood-forming organs",
+    "290-319": "Mental disorders",
+    "320-389": "Nervous system and sense organs",
+    "390-459": "Circulatory system",
+    "460-519": "Respiratory system",
+    "520-579": "Digestive system",
+    "580-629": "Genitourinary system",
+    "630-679": "Pregnancy, childbirth and the puerperium",
+    "680-709": "Skin and subcutaneous tissue",
+    "710-739": "Musculoskeletal system and connective tissue",
+    "740-759": "Congenital anomalies",
+    "780-789": "Symptoms",
+    "790-796": "Nonspecific abnormal findings",
+    "797-799": "Ill-defined and unknown causes",
+    "800-999": "Injury and poisoning",
+    "V-E": "Health status factors and external causes",
+}
+GROUPS: tuple[str, ...] = tuple(TITLES)
+
+_GROUP_OF_CATEGORY = {
+    category: group
+    for group in GROUPS[:-1]
+    for category in range(int(group[:3]), int(group[4:]) + 1)
+}
+_ICD9 = re.compile(r"([0-9]{3}|V[0-9]{2})\.?[0-9]{0,2}|(E[0-9]{3})\.?[0-9]?")
+_ICD10 = re.compile(r"[A-Z][0-9][0-9A-Z]\.?[0-9A-Z]{0,4}[*+#&†]?")
+_SHORT = re.compile(r"[0-9]{1,2}(\.[0-9]{0,2})?")
+
+
+def parse_code(text: str) -> str:
+    """A diagnosis code without its dot, checked by shape and range.
+
+    Shape cannot tell everything: `389` may once have been `0389`, and `E871` or `V45.1` are also
+    codes of ICD-10. They are read as they stand.
+    """
+    code = text.strip().upper()
+    if (match := _ICD9.fullmatch(code)) and _in_range(match[1] or match[2]):
+        return code.replace(".", "")
+    if not code:
+        raise WardrankError("The code is empty.")
+    if _SHORT.fullmatch(code):
+        raise WardrankError(
+            f"{code} is not an ICD-9 diagnosis code, which has three digits before its dot. "
+            "A spreadsheet may have removed its leading zeros, or it is a procedure code."
+        )
+    if _ICD10.fullmatch(code):
+        raise WardrankError(f"{code} is not an ICD-9 code. It looks like ICD-10.")
+    # Anything longer, or with words in it, may be note text from the wrong column.
+    name = code if re.fullmatch(r"[A-Z]?[0-9.,]{1,7}", code) else "This"
+    raise WardrankError(
+        f"{name} is not an ICD-9 code. Those run from 001 to 999.99, from V01 to V91.99, "
+        "from E000 to E030 and from E800 to E999.9."
+    )
+
+
+def dotted(code: str) -> str:
+    """A parsed code as people write it: `0389` is 038.9, and `E8798` is E879.8."""
+    cut = 4 if code.startswith("E") else 3
+    return f"{code[:cut]}.{code[cut:]}" if code[cut:] else code
+
+
+def group_of(code: str) -> str | None:
+    """A parsed code's group. The perinatal codes, 760 to 779, have none."""
+    return "V-E" if code[0] in "VE" else _GROUP_OF_CATEGORY.get(int(code[:3]))
+
+
+def _in_range(category: str) -> bool:
+    if category[0] == "V":
+        return 1 <= int(category[1:]) <= 91
+    if category[0] == "E":
+        return not 30 < int(category[1:]) < 800
+    return category != "000"
