@@ -1,20 +1,77 @@
-"""A study's phrases as the ranker sees them."""
+"""Phrases as the ranker sees them: under their heading, and between their neighbours.
+
+The context depends on the note's text and the phrase's offsets alone, so a study, an export of it
+and pasted text all give a phrase the same passage.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from annotation.tables import Note, Phrase, Study
+from learners.languages import Language
 from learners.ranking import Passage
+from learners.splitting import Span, headings_at, split_note
+
+
+def note_passages(
+    text: str, language: Language, spans: Sequence[tuple[int, int]] | None = None, note: str = ""
+) -> list[tuple[Span, Passage]]:
+    """The text's phrases, or else those at the given (start, end), each in its context."""
+    cut = split_note(text, language)
+    wanted = cut if spans is None else _under_headings(text, language, spans, cut)
+    starts, ends = [span.start for span in cut], [span.end for span in cut]
+
+    def passage(span: Span) -> Passage:
+        # An imported phrase may be cut otherwise than ours, and then gets what is left of them.
+        i, j = bisect_left(starts, span.start) - 1, bisect_right(ends, span.end)
+        before = text[starts[i] : min(ends[i], span.start)] if i >= 0 else ""
+        after = text[max(starts[j], span.end) : ends[j]] if j < len(cut) else ""
+        return Passage(text[span.start : span.end], span.heading, before, after, note)
+
+    return [(span, passage(span)) for span in wanted]
 
 
 def stored_passages(
     session: Session, study: Study, *conditions: ColumnElement[bool]
 ) -> dict[int, Passage]:
     """The phrases that meet the conditions, by id and in its order."""
-    rows = session.execute(
-        select(Phrase.id, Phrase.text, Note.key)
-        .outerjoin(Note, Phrase.note_id == Note.id)
+    return dict(sorted(stream_passages(session, study, *conditions), key=lambda pair: pair[0]))
+
+
+def stream_passages(
+    session: Session, study: Study, *conditions: ColumnElement[bool]
+) -> Iterator[tuple[int, Passage]]:
+    """The same phrases with their ids, a note at a time."""
+    rows = session.connection().execute(
+        select(Phrase.note_id, Phrase.id, Phrase.text, Phrase.start, Phrase.end)
         .where(Phrase.study_id == study.id, *conditions)
-        .order_by(Phrase.id)
+        .order_by(Phrase.note_id, Phrase.id)
     )
-    return {phrase: Passage(text, note=note or "") for phrase, text, note in rows}
+    for note_id, group in groupby(rows, key=lambda row: row[0]):
+        key, text = "", None
+        if note_id is not None:
+            key, text = session.execute(select(Note.key, Note.text).filter_by(id=note_id)).one()
+        placed, spans = [], []
+        for _, phrase, words, start, end in group:
+            if text is None or start is None or end is None:
+                yield phrase, Passage(words, note=key)
+            else:
+                placed.append(phrase)
+                spans.append((start, end))
+        if text is not None and placed:
+            found = note_passages(text, study.language, spans, key)
+            yield from zip(placed, (passage for _, passage in found), strict=True)
+
+
+def _under_headings(
+    text: str, language: Language, spans: Sequence[tuple[int, int]], cut: list[Span]
+) -> list[Span]:
+    known = {(span.start, span.end): span for span in cut}
+    if all(span in known for span in spans):
+        return [known[span] for span in spans]
+    headings = headings_at(text, language, [start for start, _ in spans])
+    return [Span(*span, heading) for span, heading in zip(spans, headings, strict=True)]
