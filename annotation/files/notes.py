@@ -1,14 +1,24 @@
 """Note files: one row per note."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
+from annotation import limits
+from annotation.files.headers import Columns
 from annotation.files.offsets import Shifts, find_shifts, normalise
-from annotation.files.reading import read_table
+from annotation.files.reading import open_table
 from annotation.files.rows import Row, days_come_first
+from annotation.files.source import Source
+from annotation.masking import mask
+from learners.errors import WardrankError
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
+_COLUMNS = Columns(NOTE_COLUMNS, ["written_at"])
 
 
 @dataclass(frozen=True)
@@ -17,30 +27,76 @@ class SuppliedNote:
     patient: str
     key: str
     text: str
-    """NFC with LF."""
+    """NFC with LF, and masked."""
     shifts: Shifts
     written_at: datetime | None
+    masked: Counter[str]
 
 
-def read_notes(path: Path) -> dict[str, SuppliedNote]:
-    """The file's notes by their ids. A row that repeats a note adds nothing."""
-    notes: dict[str, SuppliedNote] = {}
-    rows = read_table(path, NOTE_COLUMNS, ["written_at"]).rows
-    day_first = days_come_first(rows, "written_at")
-    for row in rows:
-        note = SuppliedNote(
-            row=row,
-            patient=row.key("patient_id", required=True),
-            key=row.key("note_id", required=True),
-            text=normalise(row.cells["text"]),
-            shifts=find_shifts(row.cells["text"]),
-            written_at=row.time("written_at", day_first=day_first),
-        )
-        first = notes.setdefault(note.key, note)
-        if (first.patient, first.text) != (note.patient, note.text):
-            other = "another patient" if first.patient != note.patient else "other text"
-            raise row.error(
-                f"this note_id has {other} in {first.row.place}. "
-                "Give each note an id of its own, across all patients."
+@dataclass(frozen=True)
+class NoteFile:
+    notes: Iterator[SuppliedNote]
+    """One for each row, as it is read."""
+    remarks: list[str]
+
+
+@contextmanager
+def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteFile]:
+    @cache
+    def day_first() -> bool | None:
+        with open_table(file, _COLUMNS) as again:
+            return days_come_first(again.rows, "written_at")
+
+    with open_table(file, _COLUMNS, folders=True) as table:
+        notes = (
+            note_in(
+                row,
+                row.key("patient_id", required=True),
+                row.key("note_id", required=True),
+                row.time("written_at", day_first),
+                names,
             )
-    return notes
+            for row in table.rows
+        )
+        yield NoteFile(notes, table.remarks)
+
+
+def read_notes(file: Path | Source) -> dict[str, SuppliedNote]:
+    """The file's notes by their ids."""
+    with open_notes(file) as opened:
+        return {note.key: note for note in distinct(opened.notes)}
+
+
+def note_in(
+    row: Row, patient: str, key: str, written_at: datetime | None, names: Sequence[str]
+) -> SuppliedNote:
+    supplied = row.text("text")
+    if len(supplied) > limits.NOTE_CHARACTERS:
+        raise row.error(
+            f"the note is longer than the limit, {limits.NOTE_CHARACTERS:,} characters. "
+            "Divide it into several notes."
+        )
+    text = normalise(supplied)
+    shifts = [] if text == supplied else find_shifts(supplied)
+    text, masked = mask(text, names)
+    return SuppliedNote(row, patient, key, text, shifts, written_at, masked)
+
+
+def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:
+    """A row that repeats a note adds nothing."""
+    firsts: dict[str, tuple[str, int, str]] = {}
+    for note in notes:
+        if note.key not in firsts:
+            firsts[note.key] = (note.patient, hash(note.text), note.row.place)
+            yield note
+            continue
+        patient, text, place = firsts[note.key]
+        if (patient, text) != (note.patient, hash(note.text)):
+            raise clash(note, patient, place)
+
+
+def clash(note: SuppliedNote, patient: str, place: str) -> WardrankError:
+    return note.row.error(
+        f"this note_id has {'other text' if patient == note.patient else 'another patient'} in "
+        f"{place}. Give each note an id of its own, across all patients."
+    )

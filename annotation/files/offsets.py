@@ -6,6 +6,9 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
+from annotation.masking import same_but_for_masks
+from learners.splitting.characters import MASK
+
 Shifts = list[list[int]]
 """Pairs of (offset as supplied, offset as stored), after each place where the length changed."""
 Offsets = tuple[int, int]
@@ -49,7 +52,8 @@ def locate(
     """
 
     def fit(start: int, end: int, text: str) -> Offsets | None:
-        return (start, end) if end <= len(note) and note[start:end] == text else None
+        fits = end <= len(note) and same_but_for_masks(note[start:end], text)
+        return (start, end) if fits else None
 
     supplied = [fit(to_stored(shifts, s), to_stored(shifts, e), text) for s, e, text in phrases]
     stored = [fit(*phrase) for phrase in phrases]
@@ -61,7 +65,7 @@ def locate(
 def could_span(text: str, length: int) -> bool:
     """Whether a note that we have not seen could hold this text in so many characters."""
     stored = normalise(text)
-    longest = len(unicodedata.normalize("NFD", stored)) + stored.count("\n")
+    longest = len(unicodedata.normalize("NFD", stored)) + stored.count("\n") + stored.count(MASK)
     return length == len(text) or len(stored) <= length <= longest
 
 

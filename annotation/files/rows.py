@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from annotation import limits
 from learners.errors import WardrankError
 
 Choice = TypeVar("Choice", bound=str)
@@ -18,10 +19,23 @@ TICKS = {
 }
 # How R, pandas, SQL and Excel write a gap. "NA" must not become a patient.
 _GAPS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A"})
+_FORMULA_ERRORS = frozenset({"#NAME?", "#NIMI?", "#VALUE!", "#ARVO!"})
 _DATE = re.compile(
     r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})"
     r"(?:[ t,]+(?:klo )?(\d{1,2})[.:](\d\d)(?:[.:](\d\d))? ?([ap]m)?)?"
 )
+
+
+class Number(str):
+    """A cell that its file holds as a number, which has no leading zeros."""
+
+
+class Date(str):
+    """A cell that its file holds as a date or a time."""
+
+
+class Failed(str):
+    """A spreadsheet's error, such as #NAME?."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +53,15 @@ class Row:
         """The cell without its padding. Empty if the table has no such column."""
         return unicodedata.normalize("NFC", self.cells.get(column, "")).strip()
 
+    def text(self, column: str) -> str:
+        cell = self.cells[column]
+        if isinstance(cell, Failed | Date) or cell in _FORMULA_ERRORS:
+            raise self.error(
+                f"a spreadsheet has taken {column} for a formula or a date, and its words are "
+                "lost. Save the file again from its source, with that column formatted as text."
+            )
+        return str(cell)
+
     def value(self, column: str) -> str:
         word = self.word(column)
         return "" if word in _GAPS else word
@@ -47,7 +70,11 @@ class Row:
         key = self.value(column)
         if required and not key:
             raise self.error(f"{column} is empty.")
-        if re.fullmatch(r"\d[.,]\d+E\+\d+", key):
+        if len(key) > limits.ID_CHARACTERS:
+            raise self.error(f"{column} is longer than {limits.ID_CHARACTERS} characters.")
+        if key:
+            self.text(column)
+        if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", key):
             # Rounding would make one patient of several.
             raise self.error(
                 f"a spreadsheet has rounded {column} to a number such as 1.23E+11. "
@@ -78,13 +105,18 @@ class Row:
                 return choice
         raise self.error(f"{column} is none of {', '.join(choices)}.")
 
-    def time(self, column: str, *, day_first: bool | None) -> datetime | None:
+    def time(
+        self, column: str, day_first: Callable[[], bool | None] = lambda: None
+    ) -> datetime | None:
         """The time as written, or in UTC where it has a zone."""
         if not (word := " ".join(self.value(column).split())):
             return None
+        parts = _DATE.fullmatch(word.lower())
+        # Finding the order takes another pass over the file, which most files never need.
+        order = day_first() if parts and parts[2] != "." and len(parts[1]) < 4 else None
         with suppress(ValueError, OverflowError):
-            if parts := _DATE.fullmatch(word.lower()):
-                return _typed_time(parts, day_first)
+            if parts:
+                return _typed_time(parts, order)
             time = datetime.fromisoformat(word)
             return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
         raise self.error(
@@ -93,10 +125,19 @@ class Row:
         )
 
 
-def days_come_first(rows: Sequence[Row], column: str) -> bool | None:
+@dataclass(frozen=True)
+class Table:
+    rows: Generator[Row, None, None]
+    remarks: list[str]
+    """What its owner should know of how it was read."""
+
+
+def days_come_first(rows: Iterable[Row], column: str) -> bool | None:
     """How to read 04/03/2026, if dates such as 31/12/2026 in the same column settle it."""
-    dates = [re.match(r"(\d\d?)[/-](\d\d?)[/-]", row.word(column)) for row in rows]
-    first, second = (any(int(date[i]) > 12 for date in dates if date) for i in (1, 2))
+    first = second = False
+    for row in rows:
+        if date := re.match(r"(\d\d?)[/-](\d\d?)[/-]", row.word(column)):
+            first, second = first or int(date[1]) > 12, second or int(date[2]) > 12
     return first if first != second else None
 
 

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from sqlalchemy import delete, exists, insert, or_, select
 from sqlalchemy.orm import Session
 
+from annotation.batches import batches
 from annotation.files.labels import Label, LabelledPhrase
+from annotation.pseudonyms import SIMULATED
 from annotation.tables import PLACES, Answer, Member, Offer, Phrase, Study
 
 
@@ -23,6 +25,7 @@ def add_answers(
         for name, label in given.labels.items():
             if name not in members:
                 members[name] = Member(study_id=study.id, name=label.annotator, role="nurse")
+                members[name].simulated = name.startswith(SIMULATED)
                 session.add(members[name])
             if members[name].role != "nurse":
                 raise label.row.error(
@@ -31,7 +34,7 @@ def add_answers(
                 )
     session.flush()
 
-    history = _history(session, study)
+    history = _history(session, [phrase.id for phrase, _ in phrases if phrase.answer_count])
     answers = []
     for phrase, given in phrases:
         for name, label in given.labels.items():
@@ -39,21 +42,26 @@ def add_answers(
             if _is_new(label, phrase, history[phrase.id, member]):
                 history[phrase.id, member].append(label.ticks)
                 phrase.answer_count += 1
-                answers.append({"phrase_id": phrase.id, "member_id": member, "ticks": label.ticks})
+                answers.append(
+                    {
+                        "phrase_id": phrase.id,
+                        "member_id": member,
+                        "ticks": label.ticks,
+                        "guideline_version": label.guideline_version,
+                    }
+                )
     if answers:
-        session.execute(insert(Answer), answers)
+        session.connection().execute(insert(Answer), answers)
         _withdraw_offers(session, study)
     return len({answer["phrase_id"] for answer in answers}), len(answers)
 
 
-def _history(session: Session, study: Study) -> dict[tuple[int, int], list[list[str]]]:
+def _history(session: Session, phrases: list[int]) -> dict[tuple[int, int], list[list[str]]]:
     history = defaultdict(list)
-    for phrase, member, ticks in session.execute(
-        select(Answer.phrase_id, Answer.member_id, Answer.ticks)
-        .join(Member)
-        .where(Member.study_id == study.id)
-    ):
-        history[phrase, member].append(ticks)
+    answers = select(Answer.phrase_id, Answer.member_id, Answer.ticks)
+    for batch in batches(phrases):
+        for phrase, member, ticks in session.execute(answers.where(Answer.phrase_id.in_(batch))):
+            history[phrase, member].append(ticks)
     return history
 
 

@@ -1,21 +1,28 @@
 """Importing labels: finding or making each row's phrase, and putting it on its side."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from annotation.files.labels import LabelledPhrase, in_stored_offsets, read_labels
-from annotation.holdout import Claim, hold_out
+from annotation.batches import batches
+from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
+from annotation.files.source import Source
+from annotation.holdout import Claim, hold_out, take_census
 from annotation.imports.answers import add_answers
-from annotation.imports.register import Register
-from annotation.tables import Candidate, Note, Patient, Phrase, Split, Study, now
+from annotation.imports.notes import coverage
+from annotation.imports.register import by_key, patient_ids
+from annotation.imports.returning import with_real_ids
+from annotation.masking import masking_remarks, same_but_for_masks, wholly_masked
+from annotation.tables import PLACES, Candidate, Note, Patient, Phrase, Split, Study, now
 
 
 @dataclass(frozen=True)
 class LabelsImported:
+    file: LabelFile
     phrases: int
     """Phrases that gained answers."""
     answers: int
@@ -23,58 +30,119 @@ class LabelsImported:
     """Answers that the study had already."""
     displaced: int
     """Unanswered phrases that gave way to imported ones."""
-    ignored_columns: tuple[str, ...]
-    """Columns of 0s and 1s that are not the study's topics."""
+    unreadable: int
+    """Incomplete phrases that are wholly masked, so that no nurse could complete them."""
+
+    def remarks(self) -> list[str]:
+        counts = {
+            "Answers that the study had already": self.known_answers,
+            "Unanswered phrases that they overlap, now removed": self.displaced,
+            "Incomplete phrases left out because they are wholly masked": self.unreadable,
+        }
+        return [
+            f"Added answers: {self.answers:,}, on phrases: {self.phrases:,}.",
+            *masking_remarks(self.file.masked()),
+            *(f"{label}: {count:,}." for label, count in counts.items() if count),
+            *self.file.remarks(),
+        ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Placed:
     given: LabelledPhrase
-    patient: Patient | None
-    note: Note | None
+    patient: int | None
+    note: int | None
 
 
-def import_labels(session: Session, study: Study, path: Path) -> LabelsImported:
-    file = read_labels(path, study.topic_keys)
-    register = Register(session, study)
-    stored = {p.key: p for p in session.scalars(select(Phrase).filter_by(study_id=study.id))}
-    placed = [
-        _place(given, mapped, stored.get(given.key), register)
-        for given, mapped in zip(
-            file.phrases, in_stored_offsets(file.phrases, register.notes), strict=True
-        )
+def import_labels(session: Session, study: Study, file: Path | Source) -> LabelsImported:
+    read, mapped = read_for_study(session, study, file)
+    pairs = [
+        (given, phrase)
+        for given, phrase in zip(read.phrases, mapped, strict=True)
+        if len(phrase.labels) == PLACES or not wholly_masked(phrase.text)
     ]
+    before = take_census(session, study)
+    placed = _place(session, study, pairs)
     claims = [
         Claim(p.given.row, p.patient, p.note, p.given.split)
         for p in placed
         if p.patient and p.given.split
     ]
-    hold_out(session, study, register.new, claims)
+    hold_out(session, study, before, {p.patient for p in placed if p.patient}, claims)
 
+    stored = _nearby(session, study, placed)
     displaced = _displace(session, placed, stored)
-    phrases = _open(session, study, placed, stored)
-    gained, answers = add_answers(session, study, phrases)
-    if answers or register.new:
+    gained, answers = add_answers(session, study, _open(session, study, placed, stored))
+    if answers or displaced:
         study.changed(phrases=True)
-    known = sum(len(phrase.labels) for phrase in file.phrases) - answers
-    return LabelsImported(gained, answers, known, displaced, file.ignored)
+    known = sum(len(p.given.labels) for p in placed) - answers
+    return LabelsImported(read, gained, answers, known, displaced, len(mapped) - len(pairs))
+
+
+def read_for_study(
+    session: Session, study: Study, file: Path | Source
+) -> tuple[LabelFile, list[LabelledPhrase]]:
+    """The file, and its phrases as they stand in the study's notes."""
+    read = read_labels(
+        with_real_ids(session, study, file),
+        study.topic_keys,
+        labels={topic.key: topic.label for topic in study.topics},
+        names=study.masked_names,
+    )
+    notes = by_key(session, study, Note, (phrase.note for phrase in read.phrases))
+    return read, in_stored_offsets(read.phrases, notes)
 
 
 def _place(
-    given: LabelledPhrase, mapped: LabelledPhrase, namesake: Phrase | None, register: Register
-) -> _Placed:
-    note = register.note(given.row, given.note, given.patient) if given.note else None
-    patient = note.patient if note else register.patient(given.patient) if given.patient else None
-    # A row that leaves out where a known phrase is from must not free it from its patient.
-    if (
-        namesake
-        and namesake.text == given.text
-        and patient in (None, namesake.patient)
-        and note in (None, namesake.note)
-        and given.span in (None, _span(namesake))
-    ):
-        return _Placed(replace(given, span=_span(namesake)), namesake.patient, namesake.note)
-    return _Placed(mapped, patient, note)
+    session: Session, study: Study, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]
+) -> list[_Placed]:
+    """Find each phrase's patient and note, and add those that the study lacks."""
+    phrases = [phrase for _, phrase in pairs]
+    patients = patient_ids(session, study, (phrase.patient for phrase in phrases))
+    notes = by_key(session, study, Note, (phrase.note for phrase in phrases))
+    for phrase in phrases:
+        if phrase.note and phrase.note not in notes:
+            if not phrase.patient:
+                # Without her, it is unknown whether the phrase may train.
+                raise phrase.row.error(
+                    "the study has no note with this note_id. "
+                    "Import the notes first, or give the row a patient_id."
+                )
+            hers = patients[phrase.patient]
+            notes[phrase.note] = Note(
+                study_id=study.id, patient_id=hers, key=phrase.note, split="train"
+            )
+            session.add(notes[phrase.note])
+    session.flush()
+
+    namesakes = by_key(session, study, Phrase, (phrase.key for phrase in phrases))
+    placed = []
+    for given, phrase in pairs:
+        patient, note = patients.get(phrase.patient), None
+        if phrase.note:
+            if patient not in (None, notes[phrase.note].patient_id):
+                raise phrase.row.error("this note_id already belongs to another patient.")
+            patient, note = notes[phrase.note].patient_id, notes[phrase.note].id
+        # A row that leaves out where a known phrase is from must not free it from its patient.
+        if (
+            (same := namesakes.get(given.key))
+            and same_but_for_masks(same.text, given.text)
+            and patient in (None, same.patient_id)
+            and note in (None, same.note_id)
+            and given.span in (None, _span(same))
+        ):
+            phrase, patient, note = replace(given, span=_span(same)), same.patient_id, same.note_id
+        placed.append(_Placed(phrase, patient, note))
+    return placed
+
+
+def _nearby(session: Session, study: Study, placed: list[_Placed]) -> dict[str, Phrase]:
+    """The study's phrases that share an id or a note with the file's."""
+    stored = by_key(session, study, Phrase, (p.given.key for p in placed))
+    for batch in batches(sorted({p.note for p in placed if p.note})):
+        phrases = session.scalars(select(Phrase).where(Phrase.note_id.in_(batch)))
+        stored |= {phrase.key: phrase for phrase in phrases}
+    return stored
 
 
 def _span(phrase: Phrase) -> tuple[int, int] | None:
@@ -82,17 +150,20 @@ def _span(phrase: Phrase) -> tuple[int, int] | None:
 
 
 def _displace(session: Session, placed: list[_Placed], stored: dict[str, Phrase]) -> int:
-    spans = {(p.note.id, p.given.span) for p in placed if p.note and p.given.span}
-    covered: dict[int | None, set[int]] = defaultdict(set)
-    for note, span in spans:
-        covered[note].update(range(*span))
+    spans: dict[int | None, set[tuple[int, int]]] = defaultdict(set)
+    for entry in placed:
+        if entry.note and entry.given.span:
+            spans[entry.note].add(entry.given.span)
+    covered = {note: coverage(own) for note, own in spans.items()}
     displaced = [
         phrase
         for phrase in stored.values()
-        if not phrase.answer_count
+        if phrase.use == "study"
+        and not phrase.answer_count
+        and phrase.note_id in spans
         and (own := _span(phrase))
-        and (phrase.note_id, own) not in spans
-        and not covered[phrase.note_id].isdisjoint(range(*own))
+        and own not in spans[phrase.note_id]
+        and 1 in covered[phrase.note_id][slice(*own)]
     ]
     for phrase in displaced:
         session.delete(stored.pop(phrase.key))
@@ -103,14 +174,30 @@ def _displace(session: Session, placed: list[_Placed], stored: dict[str, Phrase]
 def _open(
     session: Session, study: Study, placed: list[_Placed], stored: dict[str, Phrase]
 ) -> list[tuple[Phrase, LabelledPhrase]]:
-    by_span = {(p.note_id, _span(p)): p for p in stored.values() if p.note_id and _span(p)}
+    # A dropped phrase may share its span with one that a lead has made since.
+    ordered = sorted(stored.values(), key=lambda phrase: phrase.use == "study")
+    by_span: dict[object, Phrase] = {
+        (p.note_id, _span(p)): p for p in ordered if p.note_id and _span(p)
+    }
+    patients = _splits(session, Patient, {entry.patient for entry in placed})
+    notes = _splits(session, Note, {entry.note for entry in placed})
     phrases = []
     for entry in placed:
         given = entry.given
-        phrase = by_span.get((entry.note.id, given.span)) if entry.note else None
-        phrase = phrase or stored.get(given.key) or _new_phrase(session, study, entry)
-        found = (phrase.patient_id, phrase.note_id, _span(phrase), phrase.text)
-        if found != (_id(entry.patient), _id(entry.note), given.span, given.text):
+        namesake = stored.get(given.key)
+        phrase = by_span.get((entry.note, given.span)) or namesake
+        if namesake and (namesake.note_id, _span(namesake)) == (entry.note, given.span):
+            phrase = namesake
+        if phrase is None:
+            split = notes.get(entry.note) or patients.get(entry.patient) or _own_split(entry)
+            phrase = _new_phrase(session, study, entry, split)
+        if phrase.use != "study":
+            which = "a practice phrase" if phrase.use == "practice" else "dropped"
+            raise given.row.error(f"in the study this phrase is {which}, and takes no answers.")
+        found = (phrase.patient_id, phrase.note_id, _span(phrase))
+        if found != (entry.patient, entry.note, given.span) or not same_but_for_masks(
+            phrase.text, given.text
+        ):
             raise given.row.error(
                 "the study has this phrase_id, or this span, with other text or from another "
                 "place. Give each phrase an id of its own, across all files."
@@ -135,35 +222,38 @@ def _open(
     return phrases
 
 
-def _new_phrase(session: Session, study: Study, entry: _Placed) -> Phrase:
+def _splits(
+    session: Session, table: type[Patient | Note], ids: set[int | None]
+) -> dict[int | None, Split | None]:
+    return {
+        unit: split
+        for batch in batches(filter(None, ids))
+        for unit, split in session.execute(select(table.id, table.split).where(table.id.in_(batch)))
+    }
+
+
+def _new_phrase(session: Session, study: Study, entry: _Placed, split: Split) -> Phrase:
     start, end = entry.given.span or (None, None)
     phrase = Phrase(
         study_id=study.id,
-        patient_id=_id(entry.patient),
-        note_id=_id(entry.note),
+        patient_id=entry.patient,
+        note_id=entry.note,
         key=entry.given.key,
         start=start,
         end=end,
         text=entry.given.text,
-        split=_split(entry),
+        split=split,
         answer_count=0,
+        use="study",
     )
     session.add(phrase)
     return phrase
 
 
-def _split(entry: _Placed) -> Split:
-    if entry.note:
-        return entry.note.split
-    if entry.patient is None:
-        return entry.given.split or "train"
-    if split := entry.patient.split or entry.given.split:
-        return split
-    raise entry.given.row.error(
-        "some of this patient's notes are held out for the test, "
-        "so the row needs a note_id or a split."
-    )
-
-
-def _id(unit: Patient | Note | None) -> int | None:
-    return unit.id if unit else None
+def _own_split(entry: _Placed) -> Split:
+    if entry.patient and not entry.given.split:
+        raise entry.given.row.error(
+            "some of this patient's notes are held out for the test, "
+            "so the row needs a note_id or a split."
+        )
+    return entry.given.split or "train"

@@ -1,49 +1,41 @@
-"""The patients and notes that an import's rows name."""
+"""Finding the patients and notes that an import's rows name."""
 
-from sqlalchemy import select
+from collections.abc import Iterable
+from typing import TypeVar
+
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from annotation.files.rows import Row
-from annotation.tables import Note, Patient, Study
+from annotation.batches import batches
+from annotation.tables import Note, Patient, Phrase, Study
+
+Keyed = TypeVar("Keyed", Patient, Note, Phrase)
 
 
-class Register:
-    """Finds patients and notes by their ids, and adds those that the study lacks."""
+def by_key(
+    session: Session, study: Study, table: type[Keyed], keys: Iterable[str]
+) -> dict[str, Keyed]:
+    """Those that the study has."""
+    return {
+        found.key: found
+        for batch in batches(dict.fromkeys(filter(None, keys)))
+        for found in session.scalars(
+            select(table).where(table.study_id == study.id, table.key.in_(batch))
+        )
+    }
 
-    def __init__(self, session: Session, study: Study) -> None:
-        self._session = session
-        self._study = study
-        self.patients = {
-            patient.key: patient
-            for patient in session.scalars(select(Patient).filter_by(study_id=study.id))
-        }
-        self.notes = {
-            note.key: note for note in session.scalars(select(Note).filter_by(study_id=study.id))
-        }
-        self.new: set[Patient | Note] = set()
 
-    def patient(self, key: str) -> Patient:
-        if key not in self.patients:
-            self.patients[key] = Patient(study_id=self._study.id, key=key, split="train")
-            self._add(self.patients[key])
-        return self.patients[key]
-
-    def note(self, row: Row, key: str, patient: str) -> Note:
-        if key not in self.notes:
-            if not patient:
-                # Without her, it is unknown whether the phrase may train.
-                raise row.error(
-                    "the study has no note with this note_id. "
-                    "Import the notes first, or give the row a patient_id."
-                )
-            self.notes[key] = Note(
-                study_id=self._study.id, patient=self.patient(patient), key=key, split="train"
-            )
-            self._add(self.notes[key])
-        if patient and self.notes[key].patient.key != patient:
-            raise row.error("this note_id already belongs to another patient.")
-        return self.notes[key]
-
-    def _add(self, unit: Patient | Note) -> None:
-        self._session.add(unit)
-        self.new.add(unit)
+def patient_ids(session: Session, study: Study, keys: Iterable[str]) -> dict[str, int]:
+    """Adds the patients that the study lacks."""
+    ids: dict[str, int] = {}
+    for batch in batches(dict.fromkeys(filter(None, keys))):
+        query = select(Patient.key, Patient.id).where(
+            Patient.study_id == study.id, Patient.key.in_(batch)
+        )
+        ids.update(session.execute(query).all())
+        if new := [
+            {"study_id": study.id, "key": key, "split": "train"} for key in batch if key not in ids
+        ]:
+            session.execute(insert(Patient), new)
+            ids.update(session.execute(query).all())
+    return ids

@@ -62,9 +62,9 @@ class Ward:
         self.session.add(Offer(phrase=phrase, member=member, held_until=now() + timedelta(1)))
         self.session.flush()
 
-    def export(self, table, suffix=".jsonl"):
+    def export(self, table, suffix=".jsonl", real_ids=True):
         path = self.folder / f"{self.study.name}-{table}{suffix}"
-        export_table(self.session, self.study, table, path)
+        export_table(self.session, self.study, table, path, real_ids=real_ids)
         return path
 
     def exported(self, table):
@@ -308,7 +308,7 @@ def test_a_corrected_answer_is_neither_exported_nor_brought_back(ward):
 
 
 def test_every_topic_needs_a_column_and_others_are_named(new_ward):
-    assert new_ward().labels(label(sleep=0, ward="x")).ignored_columns == ("sleep",)
+    assert new_ward().labels(label(sleep=0, ward="x")).file.ignored == ("sleep",)
     with pytest.raises(WardrankError, match="no column called sleep"):
         new_ward("pain", "sleep").labels(label())
 
@@ -317,7 +317,7 @@ def test_only_a_complete_phrase_has_a_rank(ward):
     complete = [label("", annotator=name, pain=int(name != "C")) for name in "ABC"]
     ward.labels(*complete, label(pain=0))
     ranks = [(row["answers"], row["pain_rank"]) for row in ward.exported("phrases")]
-    assert ranks == [(3, 2), (1, None)]
+    assert ranks == [(1, None), (3, 2)]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])

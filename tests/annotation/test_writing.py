@@ -5,12 +5,18 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from annotation.files.formulas import GUARD
-from annotation.files.reading import read_table
+from annotation.files.headers import Columns
+from annotation.files.reading import open_table
 from annotation.files.writing import write_table
 from learners.errors import WardrankError
 
-PIECES = [*"=+-@\t\r\n '\",;ä😀\x1b\x85\u2028", GUARD]
+PIECES = [*"=+-@\t\r\n '\",;ä😀\x1b\x85\u2028", GUARD, "<r>", "</r>", "_x000D_", "a", "("]
 texts = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+
+
+def read_rows(path):
+    with open_table(path, Columns(["id", "text"])) as table:
+        return list(table.rows)
 
 
 def dict_rows(path):
@@ -18,18 +24,16 @@ def dict_rows(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx", ".parquet"])
 @given(text=texts)
 @example(text=f"{GUARD}=1")
 def test_any_text_comes_back_unchanged(tmp_path_factory, suffix, text):
     path = tmp_path_factory.getbasetemp() / f"table{suffix}"
     write_table(path, ["id", "text"], [["007", text]])
-    assert [row.cells for row in read_table(path, ["id", "text"]).rows] == [
-        {"id": "007", "text": text}
-    ]
+    assert [row.cells for row in read_rows(path)] == [{"id": "007", "text": text}]
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+2", "- ei kipuja", "@a", "\t=1", "\r=1", " =1"])
+@pytest.mark.parametrize("text", ["=1+1", "+2", "- ei kipuja", "@a", "\tx", "\rx", " =1"])
 def test_a_text_never_starts_a_formula_but_a_number_stays_one(tmp_path, text):
     write_table(tmp_path / "t.csv", ["text", "score", "rank"], [[text, -0.5, None]])
     assert dict_rows(tmp_path / "t.csv") == [{"text": GUARD + text, "score": "-0.5", "rank": ""}]
@@ -37,7 +41,7 @@ def test_a_text_never_starts_a_formula_but_a_number_stays_one(tmp_path, text):
 
 def test_a_foreign_text_keeps_its_apostrophe(tmp_path):
     (tmp_path / "t.csv").write_text("id,text\n1,'-ei' sanoi\n2,=1\n")
-    rows = read_table(tmp_path / "t.csv", ["id", "text"]).rows
+    rows = read_rows(tmp_path / "t.csv")
     assert [row.cells["text"] for row in rows] == ["'-ei' sanoi", "=1"]
 
 
@@ -62,4 +66,4 @@ def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(WardrankError, match=r"\.csv or \.jsonl"):
         write_table(tmp_path / "t.txt", ["text"], [])
     with pytest.raises(WardrankError, match=r"cannot read \.pdf"):
-        read_table(tmp_path / "t.pdf", ["text"])
+        read_rows(tmp_path / "t.pdf")

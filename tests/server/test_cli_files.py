@@ -122,15 +122,15 @@ def test_a_file_that_fails_late_imports_nothing(wardrank, write, study, tmp_path
     assert "no topic of the study: sleep" in result.stdout
     write("b.csv", HEADER + labels("b") + "a0,a,a,vointi 0,,D,1,0\n")
     assert "b.csv, row 38" in wardrank("import", "labels", study, "b.csv", fails=True).stderr
-    wardrank("export", study, "-o", "out.csv")
+    wardrank("export", study, "--real-ids", "-o", "out.csv")
     assert {row["patient_id"] for row in table(tmp_path / "out.csv")} == {"a"}
 
 
 def test_notes_go_out_with_a_byte_order_mark_only_on_request(wardrank, write, study, tmp_path):
     write("notes.csv", "patient_id;note_id;text;written_at\n007;n;Yö hyvä.;31.12.2026 7.05\n")
     assert "Added notes: 1, patients: 1" in wardrank("import", "notes", study, "notes.csv").stdout
-    wardrank("export", study, "--table", "notes", "-o", "plain.csv")
-    wardrank("export", study, "--table", "notes", "-o", "excel.csv", "--bom")
+    wardrank("export", study, "--table", "notes", "--real-ids", "-o", "plain.csv")
+    wardrank("export", study, "--table", "notes", "--real-ids", "-o", "excel.csv", "--bom")
     expected = "patient_id,note_id,text,written_at\r\n007,n,Yö hyvä.,2026-12-31 07:05:00\r\n"
     assert (tmp_path / "plain.csv").read_bytes() == expected.encode()
     assert (tmp_path / "excel.csv").read_bytes() == expected.encode("utf-8-sig")

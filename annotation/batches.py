@@ -1,0 +1,26 @@
+"""Working through many rows a few at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+ROWS = 500
+"""Few enough for the IN list of any database."""
+CHARACTERS = 2_000_000
+
+
+def batches(
+    items: Iterable[Item], length: Callable[[Item], int] = lambda _: 0, size: int = ROWS
+) -> Iterator[list[Item]]:
+    """Lists of up to `size` items, and fewer where their texts are long."""
+    batch: list[Item] = []
+    characters = 0
+    for item in items:
+        batch.append(item)
+        characters += length(item)
+        if len(batch) == size or characters >= CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,71 @@
+"""Importing diagnoses. They add to a patient's codes, and may come before her notes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
+from annotation.files.source import Source
+from annotation.imports.register import patient_ids
+from annotation.imports.returning import with_real_ids
+from annotation.tables import Diagnosis, Note, Patient, Study
+
+
+@dataclass(frozen=True)
+class DiagnosesImported:
+    file: DiagnosesFile
+    codes: int
+    patients: int
+    """Patients who gained codes."""
+    without_notes: int
+    uncoded: int
+    """The study's patients who have notes, and still no code."""
+
+    def remarks(self) -> list[str]:
+        remarks = [f"Added codes: {self.codes:,}, for patients: {self.patients:,}."]
+        if known := sum(map(len, self.file.by_patient.values())) - self.codes:
+            remarks.append(f"Codes that the study had already: {known:,}.")
+        if self.without_notes:
+            remarks.append(f"Patients who have codes but no notes yet: {self.without_notes:,}.")
+        if self.uncoded:
+            remarks.append(f"Patients who have notes but are still uncoded: {self.uncoded:,}.")
+        return remarks + self.file.remarks()
+
+
+def import_diagnoses(
+    session: Session, study: Study, file: Path | Source, codes: str = "icd9"
+) -> DiagnosesImported:
+    return add_diagnoses(session, study, read_diagnoses(with_real_ids(session, study, file), codes))
+
+
+def add_diagnoses(session: Session, study: Study, file: DiagnosesFile) -> DiagnosesImported:
+    codes = gained = 0
+    for batch in batches(file.by_patient):
+        ids = patient_ids(session, study, batch)
+        stored = select(Diagnosis.patient_id, Diagnosis.code)
+        known = {*map(tuple, session.execute(stored.where(Diagnosis.patient_id.in_(ids.values()))))}
+        if rows := [
+            {"patient_id": ids[key], "code": code}
+            for key in batch
+            for code in sorted(file.by_patient[key])
+            if (ids[key], code) not in known
+        ]:
+            session.execute(insert(Diagnosis), rows)
+            codes += len(rows)
+            gained += len({row["patient_id"] for row in rows})
+    if codes:
+        study.changed(patients=True)
+    noted = patients_with_notes(session, study)
+    coded = select(Patient.key).filter_by(study_id=study.id).join(Diagnosis).distinct()
+    uncoded = noted.difference(session.scalars(coded))
+    return DiagnosesImported(file, codes, gained, len(file.by_patient.keys() - noted), len(uncoded))
+
+
+def patients_with_notes(session: Session, study: Study) -> set[str]:
+    notes = select(Note.id).where(Note.patient_id == Patient.id, Note.text.is_not(None))
+    return set(
+        session.scalars(select(Patient.key).where(Patient.study_id == study.id, notes.exists()))
+    )

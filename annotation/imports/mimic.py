@@ -1,0 +1,166 @@
+"""Importing the cohort of Gangavarapu et al. (2019) from MIMIC-III's tables."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from annotation import audit
+from annotation.files.delimited import read_delimited
+from annotation.files.diagnoses import DiagnosesFile
+from annotation.files.headers import Columns
+from annotation.files.notes import SuppliedNote, note_in
+from annotation.files.reading import open_table
+from annotation.files.rows import Row, Table
+from annotation.imports.diagnoses import add_diagnoses
+from annotation.imports.notes import Progress, add_notes
+from annotation.tables import Study
+from learners.errors import WardrankError
+
+YOUNGEST = 15
+_COLUMNS = {
+    "PATIENTS": ("subject_id", "dob"),
+    "ADMISSIONS": ("subject_id", "hadm_id", "admittime"),
+    "DIAGNOSES_ICD": ("subject_id", "hadm_id", "icd9_code"),
+    "NOTEEVENTS": (
+        *("row_id", "subject_id", "hadm_id", "chartdate", "charttime"),
+        *("category", "iserror", "text"),
+    ),
+}
+_STEPS = (
+    _CATEGORY := "of another category",
+    _YOUNG := f"of patients under {YOUNGEST}",
+    _LATER := "not of the first admission",
+    _ERROR := "marked as an error",
+    _EMPTY := "empty",
+    _DUPLICATE := "an exact duplicate",
+)
+
+
+def import_mimic(
+    session: Session,
+    study: Study,
+    folder: Path,
+    *,
+    actor: str,
+    categories: Sequence[str] = ("Nursing",),
+    progress: Progress | None = None,
+) -> list[str]:
+    """Import the cohort's notes and codes, and say how many each step removed."""
+    paths = {name: _find(folder, name) for name in _COLUMNS}
+    first, young = _first_admissions(paths)
+    # Read before the notes, so that a fault in it shows at once.
+    diagnoses, empty = _codes(paths, first)
+    removed: Counter[str] = Counter()
+    cohort: set[str] = set()
+    wanted = {category.strip().casefold() for category in categories}
+    seen: set[bytes] = set()
+
+    def removal(row: Row) -> str | None:
+        patient = row.word("subject_id")
+        if row.word("category").casefold() not in wanted:
+            return _CATEGORY
+        if patient in young:
+            return _YOUNG
+        if _whole(row, "hadm_id") != first.get(patient):
+            return _LATER
+        if _whole(row, "iserror") not in ("", "0"):
+            return _ERROR
+        if not row.cells["text"].strip():
+            return _EMPTY
+        digest = hashlib.blake2b(f"{patient}:{row.cells['text']}".encode(), digest_size=16).digest()
+        if digest in seen:
+            return _DUPLICATE
+        seen.add(digest)
+        return None
+
+    def notes(table: Table) -> Iterator[SuppliedNote]:
+        for row in table.rows:
+            if step := removal(row):
+                removed[step] += 1
+                continue
+            cohort.add(patient := row.key("subject_id", required=True))
+            time = row.time("charttime") or row.time("chartdate")
+            yield note_in(row, patient, row.key("row_id", required=True), time, study.masked_names)
+
+    with session.begin_nested():
+        with _open(paths, "NOTEEVENTS") as table:
+            added = add_notes(session, study, notes(table), progress)
+        total = removed.total() + len(seen)
+        remarks = [
+            f"Patients with an admission: {len(first) + len(young):,}.",
+            f"Removed, under {YOUNGEST} at their first admission: {len(young):,}.",
+            f"Notes: {total:,}.",
+            *(f"Removed, {step}: {removed[step]:,}." for step in _STEPS),
+        ]
+        if total:
+            remarks.append(f"Patients removed, with no note left: {len(first) - len(cohort):,}.")
+        else:
+            cohort = set(first)
+            remarks.append("NOTEEVENTS has no notes, as in the open demo. Codes come alone.")
+        remarks.append(f"The cohort has patients: {len(cohort):,}, notes: {len(seen):,}.")
+        kept = {patient: own for patient, own in diagnoses.items() if patient in cohort}
+        file = DiagnosesFile(kept, empty=sum(empty[patient] for patient in cohort))
+        summaries = added.remarks(), add_diagnoses(session, study, file).remarks()
+        audit.record(
+            session, study.id, actor, "Imported MIMIC-III", " ".join(s[0] for s in summaries)
+        )
+    return [*remarks, *summaries[0], *summaries[1]]
+
+
+def _find(folder: Path, name: str) -> Path:
+    files = {path.name.upper(): path for path in folder.iterdir()}
+    if path := files.get(f"{name}.CSV") or files.get(f"{name}.CSV.GZ"):
+        return path
+    raise WardrankError(f"{folder}: there is no {name}.csv or {name}.csv.gz.")
+
+
+def _open(paths: dict[str, Path], name: str) -> AbstractContextManager[Table]:
+    return open_table(paths[name], Columns(_COLUMNS[name]), read=read_delimited)
+
+
+def _first_admissions(paths: dict[str, Path]) -> tuple[dict[str, str], set[str]]:
+    """The first admission of each patient who was old enough at it, and the other patients."""
+    with _open(paths, "PATIENTS") as table:
+        born = {row.key("subject_id", required=True): _time(row, "dob") for row in table.rows}
+    earliest: dict[str, tuple[datetime, str]] = {}
+    with _open(paths, "ADMISSIONS") as table:
+        for row in table.rows:
+            if (patient := row.key("subject_id", required=True)) not in born:
+                raise row.error("PATIENTS has no row with this subject_id.")
+            admission = (_time(row, "admittime"), row.key("hadm_id", required=True))
+            earliest[patient] = min(admission, earliest.get(patient, admission))
+    # MIMIC moves the births of those over 89 some 300 years back, which leaves them adults.
+    young = {p for p, (admitted, _) in earliest.items() if _age(born[p], admitted) < YOUNGEST}
+    return {p: admission for p, (_, admission) in earliest.items() if p not in young}, young
+
+
+def _codes(
+    paths: dict[str, Path], first: dict[str, str]
+) -> tuple[dict[str, set[str]], Counter[str]]:
+    """The codes of the first admissions, and each patient's count of rows with no code."""
+    file, empty = DiagnosesFile(), Counter[str]()
+    with _open(paths, "DIAGNOSES_ICD") as table:
+        for row in table.rows:
+            if _whole(row, "hadm_id") == first.get(patient := row.word("subject_id")):
+                empty[patient] += not file.add_row(row, patient, "icd9")
+    return file.by_patient, empty
+
+
+def _whole(row: Row, column: str) -> str:
+    """pandas writes 1.0 in a column that has gaps."""
+    return row.value(column).removesuffix(".0")
+
+
+def _time(row: Row, column: str) -> datetime:
+    if time := row.time(column):
+        return time
+    raise row.error(f"{column} is empty.")
+
+
+def _age(born: datetime, on: datetime) -> int:
+    return on.year - born.year - ((on.month, on.day) < (born.month, born.day))

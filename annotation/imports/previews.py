@@ -1,0 +1,94 @@
+"""What a file holds, for a lead to see before she imports it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import islice
+
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.files.diagnoses import read_diagnoses
+from annotation.files.headers import LONGEST_HEADING
+from annotation.files.notes import distinct, open_notes
+from annotation.files.source import Source
+from annotation.imports.diagnoses import patients_with_notes
+from annotation.imports.labels import read_for_study
+from annotation.imports.notes import find_stored
+from annotation.imports.returning import with_real_ids
+from annotation.tables import Study
+from learners.icd.groups import dotted
+from learners.splitting import split_note
+
+SAMPLES = 12
+SAMPLE_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Preview:
+    columns: list[str]
+    counts: dict[str, int]
+    samples: list[str]
+    remarks: list[str] = field(default_factory=list)
+
+
+def preview_notes(session: Session, study: Study, source: Source) -> Preview:
+    counts = Counter({"Notes": 0, "Patients": 0, "Phrases": 0})
+    columns: list[str] = []
+    samples: list[str] = []
+    patients = set()
+    with open_notes(with_real_ids(session, study, source), study.masked_names) as file:
+        for batch in batches(distinct(file.notes), lambda note: len(note.text)):
+            columns = columns or list(batch[0].row.cells)
+            stored = find_stored(session, study, [note for note in batch if note.text.strip()])
+            for note in batch:
+                if not note.text.strip():
+                    counts["Empty notes, left out"] += 1
+                elif note.key in stored and stored[note.key].text is not None:
+                    counts["Notes that the study has already"] += 1
+                else:
+                    spans = split_note(note.text, study.language)
+                    patients.add(note.patient)
+                    counts.update({"Notes": 1, "Phrases": len(spans), **_masked(note.masked)})
+                    samples += (note.text[s.start : s.end] for s in spans[: SAMPLES - len(samples)])
+    counts["Patients"] = len(patients)
+    return _preview(columns, counts, samples, file.remarks)
+
+
+def preview_labels(session: Session, study: Study, source: Source) -> Preview:
+    file, phrases = read_for_study(session, study, source)
+    labels = [(name, label) for phrase in phrases for name, label in phrase.labels.items()]
+    counts = {
+        "Answers": len(labels),
+        "Phrases": len(phrases),
+        "Annotators": len({name for name, _ in labels}),
+        "Patients": len({phrase.patient for phrase in phrases} - {""}),
+    }
+    for topic in study.topics:
+        counts[f"Ticks for {topic.label}"] = sum(topic.key in label.ticks for _, label in labels)
+    columns = list(phrases[0].row.cells) if phrases else []
+    samples = [phrase.text for phrase in phrases[:SAMPLES]]
+    return _preview(columns, counts | _masked(file.masked()), samples, file.remarks())
+
+
+def preview_diagnoses(session: Session, study: Study, source: Source, codes: str) -> Preview:
+    file = read_diagnoses(with_real_ids(session, study, source), codes)
+    counts = {"Codes": sum(map(len, file.by_patient.values())), "Patients": len(file.by_patient)}
+    if without := len(file.by_patient.keys() - patients_with_notes(session, study)):
+        counts["Patients who have no notes in the study"] = without
+    samples = (dotted(code) for own in file.by_patient.values() for code in sorted(own))
+    return _preview(list(file.headings), counts | file.counts(), list(islice(samples, SAMPLES)), [])
+
+
+def _masked(counts: Counter[str]) -> dict[str, int]:
+    return {f"Masked {kind}": count for kind, count in counts.items()}
+
+
+def _preview(
+    columns: list[str], counts: dict[str, int], samples: list[str], remarks: list[str]
+) -> Preview:
+    return Preview(
+        [column[:LONGEST_HEADING] for column in columns],
+        dict(counts),
+        [sample[:SAMPLE_CHARACTERS] for sample in samples],
+        remarks,
+    )

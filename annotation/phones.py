@@ -1,0 +1,81 @@
+"""Telling phone numbers from the times, doses and readings among which they stand."""
+
+import re
+from collections.abc import Iterator
+
+import phonenumbers
+from phonenumbers import PhoneNumberType
+
+_GAP = r"(?:\)? ?[-–‑] ?|[ \u00a0]?\(|\)?[ \u00a0]|[./)])"
+# Not inside a decimal, a date, a time or a code, unless "puh" is written against it.
+_START = re.compile(
+    r"(?=[(+0])(?:(?<!\w)(?<!\d[.,:/-])|(?<=puh)|(?<=gsm)|(?<=tel)|(?<=\bp)|(?=\+))"
+    rf"\(?(?:\+ ?|0)\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}",
+    re.IGNORECASE,
+)
+_AMERICAN = re.compile(r"(?<![\w.-])(?:1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-.])\d{3}[-.]\d{4}\b")
+_CUE = re.compile(
+    r"\b(?:p|puh\w*|gsm|tel\w*|phone|mobile|mob|nro|numero\w*|soit\w+|call)\W{0,3}$", re.IGNORECASE
+)
+_CLOCK = re.compile(r"\b(?:klo|kl|kello)\W{0,2}$", re.IGNORECASE)
+_GOES_ON = re.compile(r"[.,:/]\d{1,3}(?!\d)| ?(?:[mµu]?[lg]|mmhg|kcal|iu|ky)\b| ?%", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
+_PERSONAL = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE, PhoneNumberType.UAN)
+_HOME_COUNTRIES = (358, 44)
+
+
+def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
+    american = [f.span() for f in _AMERICAN.finditer(text) if not _round(_DIGITS.findall(f[0]))]
+    if american:
+        # `mask` looks again once these are hidden, so spans need no merging.
+        yield from american
+        return
+    position = 0
+    while found := _START.search(text, position):
+        start, position = found.start(), found.start() + 1
+        if len(found[0]) < 7:
+            continue
+        before = text[max(0, start - 24) : start]
+        # A number may be followed by others, so the longest that is valid counts.
+        for group in reversed(list(_DIGITS.finditer(text, start, found.end()))):
+            number = text[start : group.end()]
+            if not _GOES_ON.match(text, group.end()) and _is_phone_number(number, before):
+                position = group.end()
+                yield start + (number[0] == "(" and ")" not in number), position
+                break
+
+
+def _round(groups: list[str]) -> bool:
+    return all(group.endswith("0") for group in groups)
+
+
+def _is_phone_number(typed: str, before: str) -> bool:
+    groups = _DIGITS.findall(typed)
+    digits = "".join(groups)
+    if len(digits) < 6:
+        return False
+    cued = bool(_CUE.search(before))
+    abroad = "+" in typed or digits.startswith("00")
+    if not (cued or "+" in typed) and (_CLOCK.search(before) or _looks_clinical(typed, groups)):
+        return False
+    try:
+        number = phonenumbers.parse("+" * ("+" in typed) + digits, "FI")
+    except phonenumbers.NumberParseException:
+        return False
+    if abroad:
+        likely = cued or number.country_code in _HOME_COUNTRIES
+        valid = phonenumbers.is_possible_number if likely else phonenumbers.is_valid_number
+        return len(digits) >= 10 and valid(number) and (likely or not _round(groups))
+    if len(digits) == 11 and digits[1] in "1237" and len(groups) <= 3:
+        return True  # The shape of a British number.
+    if cued:
+        return phonenumbers.is_valid_number(number) and not re.search(r"^\d\d[./]\d\d[./]", typed)
+    return phonenumbers.number_type(number) in _PERSONAL
+
+
+def _looks_clinical(typed: str, groups: list[str]) -> bool:
+    lengths = [len(group) for group in groups]
+    if sum(lengths) < 8 or lengths[0] < 2 or lengths[:2] == [4, 4]:
+        return True  # Too short, or times such as 0800-1600.
+    # Dates and hours, such as 05-12-2026 and 08 12 16 20, start like an area code.
+    return lengths[0] == 2 and (lengths[1] < 3 or "." in typed or len(groups) > 3)

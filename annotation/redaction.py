@@ -1,0 +1,85 @@
+"""Masking more of what a study already holds. It cannot be undone."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from annotation import limits
+from annotation.batches import batches
+from annotation.masking import hide, mask, masked_like, wholly_masked
+from annotation.skipped import drop
+from annotation.tables import PLACES, Note, Phrase, Study
+from learners.errors import WardrankError
+from learners.splitting.characters import MASK
+
+
+def mask_names(session: Session, study: Study, names: Iterable[str]) -> int:
+    """Set the names that this study masks, now and in later imports, and count the places."""
+    listed = list(dict.fromkeys(" ".join(unicodedata.normalize("NFC", n).split()) for n in names))
+    listed = [name for name in listed if name]
+    if len(listed) > limits.MASKED_NAMES:
+        raise WardrankError(f"List at most {limits.MASKED_NAMES:,} names.")
+    study.masked_names = listed
+    places = 0
+    notes = select(Note.id).filter_by(study_id=study.id).order_by(Note.id)
+    for batch in batches(session.scalars(notes).all()):
+        for note in session.scalars(select(Note).where(Note.id.in_(batch))).all():
+            text, counts = mask(note.text or "", listed)
+            if counts:
+                places += counts.total()
+                _rewrite(session, note, text)
+    # The rest have text of their own, which no note's masks have reached.
+    for phrase in session.scalars(
+        select(Phrase)
+        .outerjoin(Phrase.note)
+        .where(Phrase.study_id == study.id)
+        .where(or_(Note.text.is_(None), Phrase.start.is_(None), Phrase.comment.is_not(None)))
+    ).all():
+        if phrase.comment:
+            phrase.comment, counts = mask(phrase.comment, listed)
+            places += counts.total()
+        if phrase.start is None or phrase.note is None or phrase.note.text is None:
+            text, counts = mask(phrase.text, listed)
+            places += counts.total()
+            _set_text(session, phrase, text)
+    if places:
+        study.changed(phrases=True, patients=True)
+    return places
+
+
+def redact(session: Session, study: Study, note: Note, start: int, end: int) -> None:
+    """Mask a span of a note, in its phrases and in the comments that quote it."""
+    if note.study_id != study.id or note.text is None or not 0 <= start < end <= len(note.text):
+        raise WardrankError("Choose a span inside the note.")
+    hidden = note.text[start:end].strip()
+    commented = select(Phrase).where(Phrase.note_id == note.id, Phrase.comment.is_not(None))
+    for phrase in session.scalars(commented):
+        phrase.comment = (phrase.comment or "").replace(hidden, MASK * len(hidden))
+    _rewrite(session, note, hide(note.text, [(start, end)]))
+    study.changed(phrases=True, patients=True)
+
+
+def follow_note(session: Session, phrase: Phrase, note: str) -> None:
+    """Hide in a phrase what its note hides."""
+    whole = phrase.start is None
+    text = masked_like(phrase.text, note) if whole else note[phrase.start : phrase.end]
+    _set_text(session, phrase, text)
+
+
+def _set_text(session: Session, phrase: Phrase, text: str) -> None:
+    """A phrase with nothing left to read goes to no more nurses. A complete one keeps its rank."""
+    phrase.text = text
+    if not wholly_masked(text) or phrase.answer_count == PLACES or phrase.use == "dropped":
+        return
+    if phrase.opened_at is None:
+        session.delete(phrase)
+    else:
+        drop(session, session.get_one(Study, phrase.study_id), phrase)
+
+
+def _rewrite(session: Session, note: Note, text: str) -> None:
+    note.text = text
+    for phrase in session.scalars(select(Phrase).filter_by(note_id=note.id)).all():
+        follow_note(session, phrase, text)
