@@ -8,7 +8,7 @@ from functools import lru_cache
 _WORD = re.compile(r"[^\W\d_]+")
 _CLITIC = re.compile(r"(?:kin|k[aä][aä]n|h[aä]n|k[oö])$")
 _PLURAL_CASES = ("en", "den", "ta", "lla", "lta", "lle", "ssa", "sta")
-_CASES = ("n", "a", "tta", "na", "ksi", "seen", *_PLURAL_CASES[2:])
+_CASES = ("n", "t", "a", "tta", "na", "ksi", "seen", *_PLURAL_CASES[2:])
 _GRADES = (
     *(("kk", "k"), ("pp", "p"), ("tt", "t"), ("nt", "nn"), ("lt", "ll"), ("rt", "rr")),
     *(("mp", "mm"), ("nk", "ng"), ("sk", "sk"), ("st", "st"), ("t", "d"), ("p", "v"), ("k", "")),

@@ -13,7 +13,7 @@ _START = re.compile(
     rf"\(?(?:\+ ?|0)\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}",
     re.IGNORECASE,
 )
-_AMERICAN = re.compile(r"(?<![\w.-])(?:1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-.])\d{3}[-.]\d{4}\b")
+_AMERICAN = re.compile(r"(?<![\w.-])(?:\+?1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-.])\d{3}[-.]\d{4}\b")
 _CUE = re.compile(
     r"\b(?:p|puh\w*|gsm|tel\w*|phone|mobile|mob|nro|numero\w*|soit\w+|call)\W{0,3}$", re.IGNORECASE
 )
@@ -41,7 +41,7 @@ def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
             number = text[start : group.end()]
             if not _GOES_ON.match(text, group.end()) and _is_phone_number(number, before):
                 position = group.end()
-                yield start + (number[0] == "(" and ")" not in number), position
+                yield start + (number[0] == "(" and number.count("(") > number.count(")")), position
                 break
 
 
@@ -59,7 +59,7 @@ def _is_phone_number(typed: str, before: str) -> bool:
     if not (cued or "+" in typed) and (_CLOCK.search(before) or _looks_clinical(typed, groups)):
         return False
     try:
-        number = phonenumbers.parse("+" * ("+" in typed) + digits, "FI")
+        number = phonenumbers.parse(f"+{digits.removeprefix('00')}" if abroad else digits, "FI")
     except phonenumbers.NumberParseException:
         return False
     if abroad:

@@ -16,6 +16,8 @@ from learners.icd.groups import group_of, parse_code
 DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code")
 CODE_SYSTEMS = ("icd9", "icd10")
 _NAMED = 10
+_MANY = 300
+"""Among so many codes, some begin with 0 unless something has removed the zeros."""
 
 
 @dataclass
@@ -25,6 +27,7 @@ class DiagnosesFile:
     unmatched: Counter[str] = field(default_factory=Counter)
     """ICD-10 codes that the tables have no match for."""
     empty: int = 0
+    zeros_lost: bool = False
     headings: tuple[str, ...] = ()
 
     def add(self, patient: str, typed: str, codes: str) -> None:
@@ -57,11 +60,19 @@ class DiagnosesFile:
         return {label: count for label, count in counts.items() if count}
 
     def remarks(self) -> list[str]:
-        remarks = [f"{label}: {count:,}." for label, count in self.counts().items()]
+        return [f"{label}: {count:,}." for label, count in self.counts().items()] + self.advice()
+
+    def advice(self) -> list[str]:
+        remarks = []
         if self.unmatched:
             commonest = (code for code, _ in self.unmatched.most_common(_NAMED))
             named = ", ".join(f"{code[:3]}.{code[3:]}".rstrip(".") for code in commonest)
             remarks.append(f"The commonest with no match: {named}.")
+        if self.zeros_lost:
+            remarks.append(
+                "No code begins with 0. If a spreadsheet has removed the zeros, 038.9 has become "
+                "389, which is in another group. Check the file against its source."
+            )
         return remarks
 
 
@@ -75,6 +86,8 @@ def read_diagnoses(file: Path | Source, codes: str = "icd9") -> DiagnosesFile:
         for row in table.rows:
             read.headings = read.headings or tuple(row.cells)
             read.empty += not read.add_row(row, row.key("patient_id", required=True), codes)
+    found = [code for own in read.by_patient.values() for code in own]
+    read.zeros_lost = codes == "icd9" and len(found) >= _MANY and min(found) >= "1"
     return read
 
 

@@ -26,8 +26,8 @@ def open_folder(source: Source) -> Iterator[Table]:
         return
     try:
         packed = zipfile.ZipFile(source.path)
-    except zipfile.BadZipFile:
-        raise source.error("this is not a zip file, or it is damaged.") from None
+    except (zipfile.BadZipFile, OSError):
+        raise source.error("this is not a zip file, or it cannot be read.") from None
     with packed:
         parts = [part for part in packed.infolist() if not part.is_dir()]
         source.check_unpacked(sum(part.file_size for part in parts))

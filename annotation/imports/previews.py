@@ -76,7 +76,8 @@ def preview_diagnoses(session: Session, study: Study, source: Source, codes: str
     if without := len(file.by_patient.keys() - patients_with_notes(session, study)):
         counts["Patients who have no notes in the study"] = without
     samples = (dotted(code) for own in file.by_patient.values() for code in sorted(own))
-    return _preview(list(file.headings), counts | file.counts(), list(islice(samples, SAMPLES)), [])
+    shown = list(islice(samples, SAMPLES))
+    return _preview(list(file.headings), counts | file.counts(), shown, file.advice())
 
 
 def _masked(counts: Counter[str]) -> dict[str, int]:

@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annotation import limits
+from annotation.files.headers import MissingColumns
 from annotation.files.labels import read_labels
 from annotation.files.notes import read_notes
 from annotation.files.offsets import find_shifts, normalise, to_stored, to_supplied
+from annotation.files.source import Source
 from learners.errors import WardrankError
 
 HEADER = "patient_id,note_id,text\n"
@@ -55,6 +58,50 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, form):
     assert notes_in(saved(tmp_path, FORMS[form])) == EXPECTED
 
 
+def test_an_encoding_that_shows_only_late_in_a_file_is_still_found(tmp_path):
+    content = f"{HEADER}p,1,{'a' * 1_500_000}\np,2,yö\n"
+    assert notes_in(saved(tmp_path, content.encode("cp1252")))[1] == ("p", "2", "yö")
+    mixed = content.replace("p,1,", "p,0,ä\np,1,").replace("p,2", f"p,3,{'a' * 99_999}\np,2")
+    with pytest.raises(WardrankError, match="starts as utf-8 text, but is something else"):
+        notes_in(saved(tmp_path, mixed.encode() + b"p,4,y\xf6\n"))
+
+
+FINNISH = "Osasto 7, joulukuu\n\nPotilas;Numero;text;Kirjaus\n007;n1;x;Ei kipuja, nukkuu, syö\n"
+
+
+def test_other_headings_are_offered_and_can_be_mapped(tmp_path):
+    path = saved(tmp_path, FINNISH.replace(";text", ";x"))
+    with pytest.raises(MissingColumns) as error:
+        read_notes(path)
+    assert error.value.headings == ["Potilas", "Numero", "x", "Kirjaus"]
+    assert error.value.needed == ["patient_id", "note_id", "text"]
+    columns = {"patient_id": "potilas", "Note ID": "POTILAS", "text": "Kirjaus"}
+    assert notes_in(Source(saved(tmp_path, FINNISH), "a.csv", columns)) == [
+        ("007", "007", "Ei kipuja, nukkuu, syö")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({"written_at": "Aika"}, "no column called Aika"), ({"ward": "text"}, "'ward' is none of")],
+)
+def test_a_mapping_that_fits_nothing_is_refused(tmp_path, columns, message):
+    with pytest.raises(WardrankError, match=message):
+        read_notes(Source(saved(tmp_path, CLEAN), "a.csv", columns))
+
+
+def test_a_note_or_a_line_over_the_limit_is_refused(tmp_path):
+    with pytest.raises(WardrankError, match="row 2: the note is longer than the limit"):
+        read_notes(saved(tmp_path, f"{HEADER}p,n,{'a' * (limits.NOTE_CHARACTERS + 1)}"))
+    with pytest.raises(WardrankError, match="line 1 has over 20,000,000 characters"):
+        read_notes(saved(tmp_path, "a" * limits.ROW_CHARACTERS, "f.jsonl"))
+
+
+def test_rulings_and_versions_beside_the_topics_are_no_topics(tmp_path):
+    content = "phrase_id,text,annotator,pain,pain_ruling,pain_rank,guideline_version,answers\n"
+    assert read_labels(saved(tmp_path, content + "1,x,A,1,0,1,1,1\n")).topics == ("pain",)
+
+
 def test_a_very_long_note_is_read_whole(tmp_path):
     assert notes_in(saved(tmp_path, f"{HEADER}p,n,{'ä' * 300_000}")) == [("p", "n", "ä" * 300_000)]
 
@@ -73,6 +120,7 @@ def test_a_very_long_note_is_read_whole(tmp_path):
         (HEADER + ",n,SECRET\n", "row 2: patient_id is empty"),
         (HEADER + "NA,n,SECRET\n", "row 2: patient_id is empty"),
         (HEADER + "1.23E+11,n,SECRET\n", "row 2: a spreadsheet has rounded patient_id"),
+        (HEADER + "p,n,#NIMI?\n", "row 2: a spreadsheet has taken text for a formula"),
         (HEADER + "p,n,SECRET\np,n,x\n", "row 3: this note_id has other text in .*row 2"),
         (HEADER + "p,n,SECRET\nq,n,SECRET\n", "row 3: this note_id has another patient"),
         ("patient_id,note_id,written_at,text\np,n,SECRET,x\n", "row 2: written_at is not a date"),
@@ -167,7 +215,7 @@ def test_a_bad_label_row_is_refused_and_never_drops_its_topic(tmp_path, row, mes
 @given(
     start=st.sampled_from([b"", HEADER.encode(), b"\xff\xfe", b'{"text": "']),
     rest=st.binary(max_size=40) | st.text(',;"\r\n\0pä', max_size=20).map(str.encode),
-    name=st.sampled_from(["f.csv", "f.jsonl"]),
+    name=st.sampled_from(["f.csv", "f.jsonl", "f.xlsx", "f.zip"]),
 )
 def test_any_bytes_give_storable_notes_or_a_message(tmp_path_factory, start, rest, name):
     notes = []

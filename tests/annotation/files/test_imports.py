@@ -1,93 +1,18 @@
 import csv
-import itertools
 import json
-import random
 from collections import Counter
-from datetime import timedelta
+from dataclasses import asdict
 
 import pytest
 from sqlalchemy import select
 
-from annotation.exports import export_table
 from annotation.files.phrases import split_file
-from annotation.imports import import_labels, import_notes
+from annotation.imports import ImportOptions, import_file, import_labels, import_notes, preview_file
 from annotation.passages import stored_passages
-from annotation.studies import create_study
-from annotation.tables import Answer, Candidate, Member, Note, Offer, Patient, Phrase, now
+from annotation.skipped import merge, split
+from annotation.tables import Answer, Candidate, Event, Member, Note, Offer, Patient, Phrase, now
 from learners.errors import WardrankError
-
-TEXT = "Ei kipuja. Hengitys rauhallista."
-WINDOWS = "Yo\u0308 hyva\u0308.\r\nPa\u0308a\u0308 kipea\u0308."
-WINDOWS_PHRASE = {"start": 12, "end": 24, "text": WINDOWS[12:24]}
-
-
-class Ward:
-    """A study, and the files that go into it."""
-
-    def __init__(self, session, folder, name, topics=("pain",)):
-        self.session, self.folder = session, folder
-        self.study = create_study(session, name, "fi", topics)
-
-    def file(self, rows):
-        path = self.folder / "file.jsonl"
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return path
-
-    def notes(self, *keys, text=TEXT):
-        """A note's id starts with its patient's: `a/1`."""
-        rows = [{"patient_id": key.split("/")[0], "note_id": key, "text": text} for key in keys]
-        return import_notes(self.session, self.study, self.file(rows))
-
-    def labels(self, *rows):
-        with self.session.begin_nested():
-            return import_labels(self.session, self.study, self.file(rows))
-
-    def all(self, table, **where):
-        query = select(table).filter_by(study_id=self.study.id, **where).order_by(table.id)
-        return self.session.scalars(query).all()
-
-    def splits(self, table=Patient):
-        self.session.expire_all()
-        for phrase in self.all(Phrase):
-            assert phrase.note is None or phrase.split == phrase.note.split
-            assert phrase.patient is None or phrase.patient.split in (None, phrase.split)
-        return {unit.key: unit.split for unit in self.all(table)}
-
-    def side(self, split, table=Patient):
-        return [key for key, own in self.splits(table).items() if own == split]
-
-    def offer(self, phrase):
-        member = Member(study_id=self.study.id, name=f"nurse {phrase.id}", role="nurse")
-        phrase.opened_at, phrase.chosen = now(), "uncertainty"
-        self.session.add(Offer(phrase=phrase, member=member, held_until=now() + timedelta(1)))
-        self.session.flush()
-
-    def export(self, table, suffix=".jsonl", real_ids=True):
-        path = self.folder / f"{self.study.name}-{table}{suffix}"
-        export_table(self.session, self.study, table, path, real_ids=real_ids)
-        return path
-
-    def exported(self, table):
-        return [json.loads(line) for line in self.export(table).read_text().splitlines()]
-
-
-def label(note="a/1", **cells):
-    where = (
-        {"patient_id": note.split("/")[0], "note_id": note, "start": 0, "end": 2} if note else {}
-    )
-    return {"phrase_id": f"#{note}", **where, "text": "Ei", "annotator": "A", "pain": 1, **cells}
-
-
-@pytest.fixture
-def new_ward(session, tmp_path):
-    random.seed(0)
-    names = (f"ward{number}" for number in itertools.count())
-    return lambda *topics: Ward(session, tmp_path, next(names), topics or ("pain",))
-
-
-@pytest.fixture
-def ward(new_ward):
-    return new_ward()
+from tests.annotation.files.wards import TEXT, WINDOWS, WINDOWS_PHRASE, label
 
 
 def test_notes_are_stored_normalised_and_cut_at_exact_offsets(ward):
@@ -313,31 +238,94 @@ def test_every_topic_needs_a_column_and_others_are_named(new_ward):
         new_ward("pain", "sleep").labels(label())
 
 
-def test_only_a_complete_phrase_has_a_rank(ward):
-    complete = [label("", annotator=name, pain=int(name != "C")) for name in "ABC"]
-    ward.labels(*complete, label(pain=0))
-    ranks = [(row["answers"], row["pain_rank"]) for row in ward.exported("phrases")]
-    assert ranks == [(1, None), (3, 2)]
+def test_notes_in_many_batches_are_counted_once_and_checked_against_each_other(ward):
+    keys = [f"{number % 40}/{number}" for number in range(1200)]
+    added = ward.notes(*keys, *keys[:3])
+    assert (added.patients, added.notes, added.phrases, added.known_notes) == (40, 1200, 2400, 0)
+    assert len(ward.side("test")) == 10
+    rows = [{"patient_id": "x", "note_id": number % 600, "text": number} for number in range(601)]
+    with pytest.raises(WardrankError, match="line 601: this note_id has other text in an earlier"):
+        import_notes(ward.session, ward.study, ward.file(rows))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
-@pytest.mark.parametrize("patients", ["a", "abcd"])
-@pytest.mark.parametrize("order", [("notes", "labels"), ("labels", "notes")])
-def test_an_export_makes_the_same_study_again(new_ward, suffix, patients, order):
-    first, second = new_ward(), new_ward()
-    notes = [f"{patient}/{note}" for patient in patients for note in "1234"]
-    first.notes(*notes, text="-" + WINDOWS[1:])
-    first.labels(
-        *(label(note, annotator=name, **WINDOWS_PHRASE) for note in notes for name in "ABC"),
-        label("", text='=1+1, "ei"\nkipuja', chosen="uncertainty"),
+@pytest.mark.parametrize("use", ["practice", "dropped"])
+def test_a_practice_or_dropped_phrase_is_neither_displaced_nor_answered(ward, use):
+    ward.notes("a/1")
+    phrase = ward.all(Phrase)[0]
+    phrase.use, phrase.opened_at = use, now()
+    assert ward.labels(label()).displaced == 0
+    with pytest.raises(WardrankError, match=f"line 1: .*{use}.* takes no answers"):
+        ward.labels(label(phrase_id="x", end=phrase.end, text=phrase.text))
+
+
+def test_labels_find_the_phrase_that_a_lead_has_made_where_a_dropped_one_was(ward):
+    ward.notes("a/1")
+    old = ward.all(Phrase)[0]
+    split(ward.session, ward.study, old, 3)
+    left, right = ward.all(Phrase)[-2:]
+    merge(ward.session, ward.study, left, right.id)
+    ward.labels(label(end=old.end, text=old.text))
+    assert [p.answer_count for p in ward.all(Phrase, start=0, end=old.end)] == [0, 1]
+
+
+def test_a_preview_counts_and_masks_and_writes_nothing(ward):
+    ward.notes("a/1")
+    rows = [
+        {"Potilas": "a", "note_id": "a/1", "text": TEXT},
+        {"Potilas": "b", "note_id": "b/1", "text": "Tytär 040 123 4567. Nukkuu."},
+    ]
+    options = ImportOptions({"patient_id": "potilas"})
+    preview = preview_file(ward.session, ward.study, "notes", ward.file(rows), options)
+    assert json.loads(json.dumps(asdict(preview))) == {
+        "columns": ["patient_id", "note_id", "text"],
+        "counts": {
+            **{"Notes": 1, "Patients": 1, "Phrases": 2, "Masked phone numbers": 1},
+            "Notes that the study has already": 1,
+        },
+        "samples": ["Tytär ████████████", "Nukkuu"],
+        "remarks": [],
+    }
+    labels = preview_file(ward.session, ward.study, "labels", ward.file([label()]), ImportOptions())
+    assert (labels.counts["Ticks for Kipu"], labels.samples) == (1, ["Ei"])
+    assert (len(ward.all(Note)), ward.study.revision) == (1, 1)
+
+
+def test_an_import_reports_progress_and_leaves_a_trail_without_the_file_s_name(ward):
+    steps = []
+    path = ward.file([{"patient_id": "a", "note_id": "1", "text": TEXT}])
+    said = import_file(
+        *(ward.session, ward.study, "notes", path, ImportOptions()),
+        actor="Leena",
+        name="virtanen.jsonl",
+        progress=lambda *step: steps.append(step),
     )
-    for ward, table in itertools.product((second, first), order):
-        read = import_notes if table == "notes" else import_labels
-        read(ward.session, ward.study, first.export(table, suffix))
-    assert first.study.revision == 2
-    assert second.splits(Note) == first.splits(Note)
-    for table in ("phrases", "labels", "notes"):
-        assert Counter(map(str, second.exported(table))) == Counter(map(str, first.exported(table)))
+    assert (said, steps) == (["Added notes: 1, patients: 1, phrases: 2."], [(1, None), (1, 1)])
+    assert [(e.actor, e.action, e.detail) for e in ward.all(Event)] == [
+        ("Leena", "Imported notes", said[0])
+    ]
+
+
+@pytest.mark.parametrize("table", ["notes", "labels", "diagnoses"])
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.xlsx", "a.parquet", "a.zip", "a.pdf"])
+def test_a_message_names_the_file_as_its_owner_knows_it(ward, tmp_path, table, name):
+    (tmp_path / "copy").write_text("x,y\n1,2\n")
+    for path in (tmp_path / "copy", tmp_path / "gone"):
+        with pytest.raises(WardrankError, match=f"^{name}") as error:
+            preview_file(ward.session, ward.study, table, path, ImportOptions(), name)
+        assert str(tmp_path) not in str(error.value)
+
+
+def test_an_import_that_is_cut_off_leaves_nothing(ward):
+    def stop(done, total):
+        if total:
+            raise KeyboardInterrupt
+
+    path = ward.file([{"patient_id": n, "note_id": n, "text": TEXT} for n in range(600)])
+    with pytest.raises(KeyboardInterrupt):
+        import_file(
+            ward.session, ward.study, "notes", path, ImportOptions(), actor="", progress=stop
+        )
+    assert [ward.all(table) for table in (Patient, Note, Phrase, Event)] == [[]] * 4
 
 
 def test_passages_come_by_id_from_one_study_alone(new_ward):
