@@ -14,7 +14,7 @@ from learners.errors import WardrankError
 class Closed(WardrankError):
     """The phrase takes no answer from this nurse any more."""
 
-    def __init__(self, why: Literal["fixed", "unneeded"]) -> None:
+    def __init__(self, why: Literal["fixed", "unneeded", "closed"]) -> None:
         super().__init__(why)
         self.why = why
 
@@ -36,15 +36,23 @@ def current_answer(session: Session, offer: Offer) -> Answer | None:
     )
 
 
-def check_answerable(offer: Offer, given: Answer | None) -> None:
+def check_answerable(study: Study, offer: Offer, given: Answer | None) -> None:
+    """A pause takes the answers that were on their way. Closing does not."""
+    if study.state == "closed":
+        raise Closed("closed")
     if given is None and offer.phrase.answer_count >= PLACES:
         raise Closed("unneeded")
     if given is not None and offer.phrase.revealed_at is not None:
         raise Closed("fixed")
 
 
-def save_answer(session: Session, offer: Offer, ticked: Collection[str]) -> None:
-    """Store ticks; none means "none of these". The same again change nothing, others correct."""
+def save_answer(
+    session: Session, offer: Offer, ticked: Collection[str], guideline_version: int | None = None
+) -> None:
+    """Store ticks; none means "none of these". The same again change nothing, others correct.
+
+    `guideline_version` is the one on her screen, where that may not be the latest.
+    """
     phrase = offer.phrase
     study = session.get_one(Study, phrase.study_id)
     if unknown := set(ticked).difference(study.topic_keys):
@@ -53,14 +61,25 @@ def save_answer(session: Session, offer: Offer, ticked: Collection[str]) -> None
     given = current_answer(session, offer)
     if given is not None and given.ticks == ticks:
         return
-    check_answerable(offer, given)
+    check_answerable(study, offer, given)
+    offer.state, offer.closed_at = "answered", now()
+    if phrase.use == "practice":
+        offer.practice_ticks = ticks
+        return
     if given is None:
         phrase.answer_count += 1
     else:
         given.replaced_at = now()
         session.flush()
-    session.add(Answer(phrase_id=phrase.id, member_id=offer.member_id, ticks=ticks))
-    offer.state, offer.closed_at = "answered", now()
+    known = guideline_version in range(1, study.guideline_version)
+    session.add(
+        Answer(
+            phrase_id=phrase.id,
+            member_id=offer.member_id,
+            ticks=ticks,
+            guideline_version=guideline_version if known else study.guideline_version,
+        )
+    )
     study.changed()
 
 
@@ -94,4 +113,4 @@ def history(session: Session, member: Member, limit: int, offset: int = 0) -> li
 
 def earlier(session: Session, offer: Offer) -> Earlier:
     answer = current_answer(session, offer)
-    return Earlier(offer.key, offer.phrase.text, answer.ticks if answer else None)
+    return Earlier(offer.key, offer.phrase.text, answer.ticks if answer else offer.practice_ticks)

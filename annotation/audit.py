@@ -8,6 +8,9 @@ from annotation.tables import Event
 COMMAND_LINE = "command line"
 """The actor of what is done in a terminal."""
 
+EXPORTED, DOWNLOADED, BACKED_UP = COPIES = ("Exported", "Downloaded", "Backed up")
+"""The actions that put a copy of patient text out of our reach."""
+
 
 def record(session: Session, study_id: int, actor: str, action: str, detail: str = "") -> None:
     """`detail` names a patient by pseudonym only, and never quotes a note."""

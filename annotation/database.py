@@ -3,7 +3,7 @@
 import importlib.util
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -19,11 +19,12 @@ from learners.errors import WardrankError
 class Database:
     """A SQLite file, brought up to date when it is opened."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience: float = 30) -> None:
+        """`patience` is how many seconds a writer waits for its turn."""
         # Parameters are patient text, and would otherwise be quoted in errors and so in logs.
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 30},
+            connect_args={"timeout": patience},
             hide_parameters=True,
             max_overflow=-1,
         )
@@ -46,6 +47,22 @@ class Database:
         """A transaction that runs alone, and commits unless it raises."""
         with self._sessions(bind=self._writer) as session, session.begin():
             yield session
+
+    def scrub(self) -> None:
+        """Leave no deleted text in the file or its log. Nobody can write meanwhile."""
+        with closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            # `secure_delete` misses what SQLite leaves in a page when it moves a row.
+            cursor.execute("VACUUM")
+            for _ in range(10):
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                busy, *_ = cursor.fetchall()[0]
+                if not busy:
+                    return
+        raise WardrankError(
+            "The text is deleted, but a long-running reader keeps it in the database's log. "
+            "Restart the server to clear it."
+        )
 
     def close(self) -> None:
         self.engine.dispose()

@@ -1,50 +1,90 @@
-"""Opening the answers to phrases that the nurses disagreed on, which fixes those answers."""
+"""Phrases that the nurses disagreed on: opening their answers, which fixes them, and rulings."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.sheet import read_sheet, tally
+from annotation import audit
+from annotation.ledger import read_ledger
+from annotation.masking import mask
+from annotation.pseudonyms import pseudonym
 from annotation.tables import PLACES, Answer, Phrase, Study, now
+from learners.errors import WardrankError
+
+
+@dataclass(frozen=True)
+class Disagreements:
+    """Phrase ids. Complete phrases only, so that no nurse hears of an answer before her own."""
+
+    unopened: list[int]
+    opened: list[int]
+    """The latest opened first."""
 
 
 @dataclass(frozen=True)
 class Opened:
-    text: str
+    phrase: Phrase
     ticks: dict[str, list[str]]
     """Each nurse's name and her topics."""
 
 
-def unopened(session: Session, study: Study) -> list[int]:
-    """Complete phrases only, so that no nurse can hear of an answer before giving her own."""
-    counts = tally(
-        read_sheet(session, study, Phrase.answer_count == PLACES, Phrase.revealed_at.is_(None))
-    )
-    disputed = ((counts.ticks > 0) & (counts.ticks < PLACES)).any(axis=1)
-    return [int(phrase) for phrase in counts.phrases[disputed]]
-
-
-def open_disagreements(session: Session, study: Study, count: int) -> None:
-    phrases = unopened(session, study)[:count]
-    session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
-
-
-def opened(session: Session, study: Study, limit: int, offset: int = 0) -> list[Opened]:
-    """The phrases whose answers have been opened, the latest first."""
-    phrases = session.scalars(
-        select(Phrase)
-        .where(Phrase.study_id == study.id, Phrase.revealed_at.is_not(None))
+def find_disagreements(
+    session: Session, study: Study, topic: str | None = None, pair: Collection[int] = ()
+) -> Disagreements:
+    """Those on one topic or on any, between two members or between any."""
+    ledger = read_ledger(session, study).complete()
+    if pair:
+        ledger = ledger.take(np.isin(ledger.members, list(pair)))
+    answers, ticks = ledger.counts()
+    differ = (ticks > 0) & (ticks < answers[:, None])
+    if topic:
+        differ = differ[:, [key == topic for key in study.topic_keys]]
+    disputed = set(ledger.phrases[ledger.starts()][differ.any(axis=1)].tolist())
+    revealed = session.scalars(
+        select(Phrase.id)
+        .where(Phrase.study_id == study.id, Phrase.answer_count == PLACES)
+        .where(Phrase.revealed_at.is_not(None))
         .order_by(Phrase.revealed_at.desc(), Phrase.id)
-        .limit(limit)
-        .offset(offset)
+    ).all()
+    return Disagreements(
+        sorted(disputed.difference(revealed)), [p for p in revealed if p in disputed]
     )
-    found = {phrase.id: Opened(phrase.text, {}) for phrase in phrases}
+
+
+def open_answers(session: Session, study: Study, phrases: list[int], actor: str) -> None:
+    session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
+    audit.record(session, study.id, actor, "Opened disagreements", f"Phrases: {len(phrases)}")
+
+
+def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
+    found = {phrase: Opened(session.get_one(Phrase, phrase), {}) for phrase in phrases}
     answers = session.scalars(
         select(Answer)
-        .where(Answer.phrase_id.in_(found), Answer.replaced_at.is_(None))
+        .where(Answer.phrase_id.in_(phrases), Answer.replaced_at.is_(None))
         .options(joinedload(Answer.member))
     )
     for answer in sorted(answers, key=lambda answer: answer.member.name):
         found[answer.phrase_id].ticks[answer.member.name] = answer.ticks
     return list(found.values())
+
+
+def rule(
+    session: Session,
+    study: Study,
+    phrase: Phrase,
+    ticked: Collection[str] | None,
+    comment: str,
+    actor: str,
+) -> None:
+    """Set a lead's ruling and comment. None leaves the phrase without a ruling."""
+    if phrase.revealed_at is None:
+        raise WardrankError("Open the phrase's answers before ruling on it.")
+    phrase.ruling = None if ticked is None else [key for key in study.topic_keys if key in ticked]
+    phrase.comment = mask(comment.strip(), study.masked_names)[0] or None
+    ruling = "no ruling" if phrase.ruling is None else ", ".join(phrase.ruling) or "no topic"
+    audit.record(
+        session, study.id, actor, "Ruled", f"{pseudonym(study, 'phrase', phrase.key)}: {ruling}"
+    )

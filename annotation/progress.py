@@ -7,10 +7,13 @@ import numpy as np
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotation.agreement import nurses_of
+from annotation.ledger import Ledger, read_ledger
+from annotation.people import nurses_of
 from annotation.queue import next_test_phrase
-from annotation.sheet import read_sheet, tally
-from annotation.tables import PLACES, Answer, Member, Note, Offer, Patient, Phrase, Study
+from annotation.tables import PLACES, Member, Note, Offer, Patient, Phrase, Study
+
+LAG = 20
+"""A nurse is behind when the busiest has answered this many more, and a quarter more."""
 
 
 @dataclass(frozen=True)
@@ -32,32 +35,43 @@ class Progress:
     phrases: int
     complete: int
     incomplete: int
-    complete_test: int
     test_size_reached: bool
     """Whether test phrases are left over only because the test set is full."""
     ranks: dict[str, list[int]]
     """For each topic, how many complete phrases have the ranks 0 to 3."""
 
+    @property
+    def behind(self) -> list[NurseProgress]:
+        present = [nurse for nurse in self.nurses if nurse.member.user_id]
+        most = max((nurse.answered for nurse in present), default=0)
+        return [n for n in present if most >= max(n.answered + LAG, 1.25 * n.answered)]
+
+
+def count_rows(
+    session: Session,
+    study: Study,
+    table: type[Patient | Note | Phrase],
+    *conditions: ColumnElement[bool],
+) -> int:
+    query = select(func.count()).where(table.study_id == study.id, *conditions)
+    return session.scalars(query).one()
+
 
 def measure_progress(session: Session, study: Study) -> Progress:
-    def count(table: type[Patient | Note | Phrase], *conditions: ColumnElement[bool]) -> int:
-        query = select(func.count()).where(table.study_id == study.id, *conditions)
-        return session.scalars(query).one()
-
-    counts = tally(read_sheet(session, study))
-    ranks = counts.ticks[counts.complete]
-    spare_test = count(Phrase, Phrase.split == "test", Phrase.opened_at.is_(None))
+    ledger = read_ledger(session, study)
+    answers, ticks = ledger.counts()
+    ranks = ticks[answers == PLACES]
+    spare = select(Phrase.id).filter_by(study_id=study.id, split="test", opened_at=None).limit(1)
     return Progress(
-        nurses=[_nurse_progress(session, nurse) for nurse in nurses_of(session, study)],
-        patients=count(Patient),
-        test_patients=count(Patient, Patient.split == "test"),
-        notes_held_out=count(Patient, Patient.split.is_(None)) > 0,
-        notes=count(Note, Note.text.is_not(None)),
-        phrases=count(Phrase),
+        nurses=[_nurse_progress(session, ledger, nurse) for nurse in nurses_of(session, study)],
+        patients=count_rows(session, study, Patient),
+        test_patients=count_rows(session, study, Patient, Patient.split == "test"),
+        notes_held_out=count_rows(session, study, Patient, Patient.split.is_(None)) > 0,
+        notes=count_rows(session, study, Note, Note.text.is_not(None)),
+        phrases=count_rows(session, study, Phrase),
         complete=len(ranks),
-        incomplete=len(counts.phrases) - len(ranks),
-        complete_test=count(Phrase, Phrase.split == "test", Phrase.answer_count == PLACES),
-        test_size_reached=spare_test > 0 and next_test_phrase(session, study) is None,
+        incomplete=len(answers) - len(ranks),
+        test_size_reached=bool(session.scalar(spare)) and not next_test_phrase(session, study),
         ranks={
             key: [int(n) for n in np.bincount(column, minlength=PLACES + 1)]
             for key, column in zip(study.topic_keys, ranks.T, strict=True)
@@ -65,11 +79,8 @@ def measure_progress(session: Session, study: Study) -> Progress:
     )
 
 
-def _nurse_progress(session: Session, nurse: Member) -> NurseProgress:
-    answered, latest = session.execute(
-        select(func.count(), func.max(Answer.given_at)).where(
-            Answer.member_id == nurse.id, Answer.replaced_at.is_(None)
-        )
-    ).one()
+def _nurse_progress(session: Session, ledger: Ledger, nurse: Member) -> NurseProgress:
+    times = ledger.times[ledger.members == nurse.id]
     skips = select(func.count()).where(Offer.member_id == nurse.id, Offer.state == "skipped")
-    return NurseProgress(nurse, answered, session.scalars(skips).one(), latest)
+    latest = times.max().item() if len(times) else None
+    return NurseProgress(nurse, len(times), session.scalars(skips).one(), latest)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session
 
+from annotation.practice import next_practice_phrase
 from annotation.tables import (
     PLACES,
     Answer,
@@ -25,16 +26,24 @@ TEST_EVERY = 4
 
 def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]:
     """The phrases that wait for a nurse, in order: at least `count`, unless they run out."""
+    study = session.get_one(Study, member.study_id)
+    if study.state != "open":
+        return []
     offers = []
     waiting = select(Offer).filter_by(member_id=member.id, state="open").order_by(Offer.id)
     for offer in session.scalars(waiting).all():
-        if session.scalar(select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member))):
+        free = select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member))
+        if offer.phrase.use == "practice" or session.scalar(free):
             offer.held_until = now() + HOLD
             offers.append(offer)
         else:
             session.delete(offer)
     while len(offers) < count:
-        phrase = _oldest_incomplete(session, member) or _draw(session, member.study_id)
+        phrase = (
+            next_practice_phrase(session, study, member)
+            or _oldest_incomplete(session, member)
+            or _draw(session, study)
+        )
         if phrase is None:
             break
         offers.append(Offer(phrase=phrase, member_id=member.id, held_until=now() + HOLD))
@@ -56,6 +65,7 @@ def next_test_phrase(session: Session, study: Study) -> Phrase | None:
         Phrase.study_id == study.id,
         Phrase.split == "test",
         Phrase.opened_at.is_not(None),
+        Phrase.use == "study",
         Phrase.lot <= phrase.lot,
     )
     return phrase if session.scalars(ahead).one() < study.test_size else None
@@ -80,6 +90,7 @@ def _oldest_incomplete(session: Session, member: Member) -> Phrase | None:
             Phrase.study_id == member.study_id,
             Phrase.answer_count.in_(range(PLACES)),
             Phrase.opened_at.is_not(None),
+            Phrase.use == "study",
             ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member.id),
             # An imported phrase can be shown only if its place in a note is known.
             Phrase.start.is_not(None),
@@ -91,8 +102,7 @@ def _oldest_incomplete(session: Session, member: Member) -> Phrase | None:
     )
 
 
-def _draw(session: Session, study_id: int) -> Phrase | None:
-    study = session.get_one(Study, study_id)
+def _draw(session: Session, study: Study) -> Phrase | None:
     sources = [_next_training_phrase, next_test_phrase]
     if (study.drawn + 1) % TEST_EVERY == 0:
         sources.reverse()

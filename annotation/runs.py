@@ -1,7 +1,5 @@
 """The record of training runs, and which studies need another."""
 
-import logging
-import traceback
 from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
@@ -10,14 +8,13 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from annotation.database import Database
+from annotation.failures import log_failure
 from annotation.tables import Kind, Study, Training, now
 from learners.errors import WardrankError
 
 RETRY_AFTER = timedelta(seconds=30)
 
 Outcome = TypeVar("Outcome")
-
-log = logging.getLogger(__name__)
 
 
 def run_training(
@@ -52,9 +49,7 @@ def run_training(
     except WardrankError as error:
         state, reason = "waiting", str(error)
     except Exception as error:
-        # An exception's message may quote a note, so only its type and place are kept.
-        state, reason = "failed", f"Training failed with {type(error).__name__}; see its log."
-        log.error("%s\n%s", reason, "".join(traceback.format_tb(error.__traceback__)))
+        state, reason = "failed", log_failure("Training", error)
     with database.write() as session:
         ending = update(Training).filter_by(id=run.id)
         session.execute(ending.values(state=state, reason=reason, ended_at=now()))
@@ -67,6 +62,21 @@ def latest_run(
     if states:
         query = query.where(Training.state.in_(states))
     return session.scalar(query.order_by(Training.id.desc()).limit(1))
+
+
+def latest_model(session: Session, study_id: int, kind: Kind) -> bytes | None:
+    run = latest_run(session, study_id, "trained", kind=kind)
+    return run.model if run else None
+
+
+def kinds_with_models(session: Session, study_id: int) -> set[Kind]:
+    kept = (Training.study_id == study_id, Training.model.is_not(None))
+    return set(session.scalars(select(Training.kind).where(*kept)))
+
+
+def recent_runs(session: Session, study_id: int, limit: int, offset: int = 0) -> list[Training]:
+    query = select(Training).filter_by(study_id=study_id, kind="ranker")
+    return list(session.scalars(query.order_by(Training.id.desc()).limit(limit).offset(offset)))
 
 
 def is_behind(session: Session, study: Study, kind: Kind) -> bool:

@@ -35,6 +35,11 @@ class Home:
         return self.path / "label-studio"
 
     @property
+    def scratch(self) -> Path:
+        """The server's temporary files, which may hold patient text."""
+        return self.path / "scratch"
+
+    @property
     def lock(self) -> Path:
         return self.path / "serve.lock"
 

@@ -1,32 +1,67 @@
-"""The background jobs, on Huey."""
+"""The background jobs, on Huey. The ICD-9 classifier has a queue of its own, as it is slow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Literal
 
 from huey import SqliteHuey
+from sqlalchemy.orm import Session
 
+from annotation import uploads
 from annotation.database import Database
 from annotation.runs import studies_behind
+from annotation.tables import Kind
 from server.home import Home
+
+QUEUES: tuple[Kind, ...] = ("ranker", "icd")
+
+
+@dataclass(frozen=True)
+class Job:
+    queue: Kind
+    name: Literal["import", "retrain"]
+    due: Callable[[Session], list[int]]
+    run: Callable[[int], None]
 
 
 class Jobs:
     def __init__(self, home: Home, database: Database) -> None:
-        self.huey = SqliteHuey("wardrank", filename=str(home.jobs), results=False)
         self._database = database
-        self._retrain = self.huey.task(name="retrain")(self._run_retrain)
+        self.queues = {
+            name: SqliteHuey(name, filename=str(home.jobs), results=False) for name in QUEUES
+        }
+        jobs = (
+            Job("ranker", "import", uploads.uploads_due, self._work_on_upload),
+            self._training("ranker", "annotation.training"),
+            self._training("icd", "annotation.icd.training"),
+        )
+        self._tasks = {job: self.queues[job.queue].task(name=job.name)(job.run) for job in jobs}
 
     def queue_due(self) -> None:
-        """Queue training for each study whose answers or phrases have changed.
+        """The database says what is due, so nothing is missed when a job or a process is lost."""
+        for job, enqueue in self._tasks.items():
+            queued = {t.args[0] for t in self.queues[job.queue].pending() if t.name == job.name}
+            with self._database.read() as session:
+                due = job.due(session)
+            for subject in due:
+                if subject not in queued:
+                    enqueue(subject)
 
-        The database says what is due, so nothing is missed when a job or a process is lost.
-        """
-        queued = {task.args[0] for task in self.huey.pending()}
-        with self._database.read() as session:
-            due = studies_behind(session, "ranker")
-        for study_id in due:
-            if study_id not in queued:
-                self._retrain(study_id)
+    def progress(self, upload_id: int) -> tuple[int, int | None] | None:
+        """Kept with the queue, since the import itself is one transaction."""
+        latest = self.queues["ranker"].get("progress", peek=True)
+        return latest[1:] if latest and latest[0] == upload_id else None
 
-    def _run_retrain(self, study_id: int) -> None:
-        # Only the worker needs the learners in memory.
-        from annotation.training import retrain
+    def _work_on_upload(self, upload_id: int) -> None:
+        def report(done: int, total: int | None) -> None:
+            self.queues["ranker"].put("progress", (upload_id, done, total))
 
-        retrain(self._database, study_id)
+        uploads.work_on(self._database, upload_id, report)
+
+    def _training(self, kind: Kind, module: str) -> Job:
+        def run(study_id: int) -> None:
+            # Only this queue's worker needs these learners in memory.
+            import_module(module).retrain(self._database, study_id)
+
+        return Job(kind, "retrain", lambda session: studies_behind(session, kind), run)

@@ -1,4 +1,4 @@
-"""`serve`: the web app, with Label Studio and the worker as its children."""
+"""`serve`: the web app, with Label Studio and the workers as its children."""
 
 import errno
 import logging
@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -15,17 +16,19 @@ import waitress
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError
 
+from annotation import uploads
 from annotation.database import Database
 from annotation.studio.client import Studio
 from learners.errors import WardrankError
 from server.children import TOKEN_VARIABLE
 from server.children.supervision import Child
 from server.home import Home
-from server.jobs import Jobs
-from server.web.app import create_app
+from server.jobs import QUEUES, Jobs
+from server.web.app import LARGEST_REQUEST, create_app
 from server.web.services import Services
+from server.wiping import wipe_studio
 
-TICK = 0.25
+TICK = 0.2
 MOST_FAILED_STARTS = 3
 
 log = logging.getLogger(__name__)
@@ -66,24 +69,47 @@ def serve(home: Home, listener: socket.socket, when_ready: Callable[[str], None]
         inner = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         token = secrets.token_hex(20)
         studio = stack.enter_context(closing(Studio(_address(inner), token)))
-        stack.callback(shutil.rmtree, home.studio, ignore_errors=True)
+        stack.enter_context(_scratch(home))
         children = _children(home, inner, token)
         for child in children:
             stack.callback(child.stop)
-        services = Services(database, studio)
+        jobs = Jobs(home, database)
+        services = Services(home, database, studio, jobs)
         stack.callback(services.errands.shutdown, wait=False, cancel_futures=True)
         app = create_app(home.secret("session"), services)
-        web = waitress.create_server(app, sockets=[listener], threads=32, ident="Wardrank")
+        web = waitress.create_server(
+            app,
+            sockets=[listener],
+            threads=32,
+            ident="Wardrank",
+            max_request_body_size=LARGEST_REQUEST,
+        )
         threading.Thread(target=web.run, daemon=True).start()
-        jobs = Jobs(home, database)
         ready = False
         while not stopping.is_set():
-            _look_after(children, jobs)
+            _look_after(children, services)
             if not ready:
                 _check_starts(children)
                 if ready := studio.is_up():
                     when_ready(_address(listener))
             stopping.wait(TICK)
+
+
+@contextmanager
+def _scratch(home: Home) -> Iterator[None]:
+    """Keep temporary files in the data folder, and leave none behind, nor Label Studio's."""
+
+    def clear() -> None:
+        for folder in (home.scratch, home.studio):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    clear()
+    home.scratch.mkdir()
+    tempfile.tempdir = str(home.scratch)
+    try:
+        yield
+    finally:
+        clear()
 
 
 def _children(home: Home, inner: socket.socket, token: str) -> list[Child]:
@@ -96,16 +122,31 @@ def _children(home: Home, inner: socket.socket, token: str) -> list[Child]:
             {TOKEN_VARIABLE: token},
             [inner.fileno()],
         ),
-        Child("The worker", "server.children.worker", [str(home.path)], home.log("worker"), {}),
+        *(
+            Child(
+                f"The {queue} worker",
+                "server.children.worker",
+                [str(home.path), queue],
+                home.log(f"{queue}-worker"),
+                {"TMPDIR": str(home.scratch)},
+            )
+            for queue in QUEUES
+        ),
     ]
 
 
-def _look_after(children: list[Child], jobs: Jobs) -> None:
+def _look_after(children: list[Child], services: Services) -> None:
     try:
+        wipe_studio(services.home, services.database, children[0])
         for child in children:
             if child.keep_alive():
                 log.warning("%s had stopped and was started again. See %s", child.name, child.log)
-        jobs.queue_due()
+        services.jobs.queue_due()
+        with services.database.read() as session:
+            expired = uploads.expired_uploads(session)
+        for upload in expired:
+            with services.database.write() as session:
+                uploads.discard(session, upload)
     except (OSError, sqlite3.Error, OperationalError) as error:
         # A full disk or a busy database must not take the pages down too.
         log.error("Could not look after the background work: %s", error)
@@ -113,7 +154,7 @@ def _look_after(children: list[Child], jobs: Jobs) -> None:
 
 def _check_starts(children: list[Child]) -> None:
     for child in children:
-        if child.starts > MOST_FAILED_STARTS:
+        if child.deaths >= MOST_FAILED_STARTS:
             raise WardrankError(f"{child.name} does not start. The cause is in {child.log}")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from annotation import people
+from annotation import accounts, people
 from annotation.answers import save_answer
 from annotation.imports import import_notes
 from annotation.queue import open_offers
@@ -40,7 +40,7 @@ def add_notes(session, study, notes):
 
 @cache
 def _password_hash():
-    return people._hash(PASSWORD)
+    return accounts.hash_password(PASSWORD)
 
 
 def make_study(session, name="ward", *, language="en", notes=None, nurses=NURSES, topics=()):

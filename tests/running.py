@@ -66,9 +66,10 @@ class Server:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def child(self, name):
-        module = f"server.children.{name}"
+        """Label Studio is "studio", and a worker has its queue's name."""
+        word = "server.children.studio" if name == "studio" else name
         living = [c for c in self.children() if c.status() != psutil.STATUS_ZOMBIE]
-        return next((child for child in living if module in child.cmdline()), None)
+        return next((child for child in living if word in child.cmdline()), None)
 
     def is_healthy(self):
         return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200

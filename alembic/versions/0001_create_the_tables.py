@@ -222,6 +222,7 @@ def upgrade() -> None:
         ),
         sa.Column("preview", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_uploads_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
@@ -301,12 +302,16 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("project", sa.Integer(), nullable=False),
         sa.Column("cookie", sa.Text(), nullable=False),
+        sa.Column(
+            "state", sa.Enum("live", "stale", "gone", native_enum=False, length=20), nullable=False
+        ),
         sa.ForeignKeyConstraint(["member_id"], ["members.id"], name=op.f("fk_seats_member_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_seats")),
         sa.UniqueConstraint("key", name=op.f("uq_seats_key")),
     )
     with op.batch_alter_table("seats", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_seats_member_id"), ["member_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_seats_state"), ["state"], unique=False)
 
     op.create_table(
         "phrases",

@@ -18,7 +18,7 @@ def take_seat(database: Database, studio: Studio, member: Member) -> Seat:
         seat = session.scalar(
             select(Seat).filter_by(member_id=member.id).order_by(Seat.id.desc()).limit(1)
         )
-    if seat is not None:
+    if seat is not None and seat.state == "live":
         try:
             studio.send(seat.cookie, "GET", "api/current-user/whoami")
         except SeatLost:

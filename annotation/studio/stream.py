@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from annotation.answers import Closed, find_offer, save_answer, skip
+from annotation.answers import Closed, current_answer, find_offer, save_answer, skip
 from annotation.database import Database
 from annotation.queue import open_offers
 from annotation.studio.client import Studio
@@ -17,13 +17,12 @@ from annotation.tables import Offer, Seat
 
 @dataclass(frozen=True)
 class Screen:
-    """One nurse's labelling screen, with its prompt and its word for "none of these"."""
+    """One nurse's labelling screen, with the words of her language."""
 
     database: Database
     studio: Studio
     seat: Seat
-    prompt: str
-    none: str
+    words: Mapping[str, str]
 
     def next_task(self, correcting: str | None = None) -> dict[str, Any] | None:
         """The task to show: the offer that she is correcting, or the first that waits for her."""
@@ -44,18 +43,34 @@ class Screen:
             task_for(self.database, self.studio, self.seat, data)
 
     def _data(self, offer: Offer) -> dict[str, str]:
-        return task_data(self.seat.member.study, offer, self.prompt, self.none)
+        prompt = self.words["practice_prompt" if offer.phrase.use == "practice" else "prompt"]
+        return task_data(self.seat.member.study, offer, prompt, self.words["none"])
 
 
-def record(session: Session, seat: Seat, number: int, body: Mapping[str, Any]) -> dict[str, Any]:
-    """Store what the screen sent for a task, and return the annotation to give Label Studio."""
+@dataclass(frozen=True)
+class Recorded:
+    annotation: dict[str, Any]
+    """What to give Label Studio."""
+    replaced: bool
+    """Whether it replaced an answer that she had given to the same task, in another tab."""
+
+
+def record(
+    session: Session,
+    seat: Seat,
+    number: int,
+    body: Mapping[str, Any],
+    guideline_version: int | None,
+) -> Recorded:
+    """Store what the screen sent for a task."""
     task = find_task(session, seat, number)
     if task is None:
         raise Closed("unneeded")
+    given = current_answer(session, task.offer) if task.spent else None
     spend_tasks(session, task.offer)
     if body.get("was_cancelled") is True:
         skip(task.offer)
-        return {"result": [], "was_cancelled": True}
+        return Recorded({"result": [], "was_cancelled": True}, replaced=False)
     ticks = read_ticks(body.get("result"))
-    save_answer(session, task.offer, ticks)
-    return {"result": as_result(ticks)}
+    save_answer(session, task.offer, ticks, guideline_version)
+    return Recorded({"result": as_result(ticks)}, bool(given and given.replaced_at))

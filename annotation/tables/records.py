@@ -25,6 +25,7 @@ class Upload(Base):
     state: Mapped[Literal["checking", "checked", "importing", "imported", "refused"]]
     preview: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     message: Mapped[str | None]
+    attempts: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

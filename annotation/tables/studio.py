@@ -1,5 +1,7 @@
 """What Label Studio knows each nurse and offer by."""
 
+from typing import Literal
+
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -17,6 +19,8 @@ class Seat(Base):
     key: Mapped[str] = mapped_column(unique=True)
     project: Mapped[int]
     cookie: Mapped[str]
+    state: Mapped[Literal["live", "stale", "gone"]] = mapped_column(default="live", index=True)
+    """A stale seat holds text that has been masked or forgotten, and waits to be wiped."""
 
     member: Mapped[Member] = relationship()
 

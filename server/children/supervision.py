@@ -20,15 +20,16 @@ class Child:
     log: Path
     environment: Mapping[str, str]
     descriptors: Sequence[int] = ()
-    starts: int = field(default=0, init=False)
+    deaths: int = field(default=0, init=False)
     _started_at: float = field(default=-PAUSE, init=False)
     _process: subprocess.Popen[bytes] | None = field(default=None, init=False)
 
     def keep_alive(self) -> bool:
-        """Start it unless it runs. Returns whether that was a restart."""
+        """Start it unless it runs. Returns whether it had died."""
         running = self._process is not None and self._process.poll() is None
         if running or time.monotonic() < self._started_at + PAUSE:
             return False
+        died = self._process is not None
         self.stop()
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
@@ -43,11 +44,11 @@ class Child:
                 start_new_session=True,
             )
         self._started_at = time.monotonic()
-        self.starts += 1
-        return self.starts > 1
+        self.deaths += died
+        return died
 
     def stop(self) -> None:
-        """Neither child holds anything that is not in the database, so there is no need to ask."""
+        """No child holds anything that is not in the database, so there is no need to ask."""
         if self._process is not None:
             with self._process:
                 self._process.kill()

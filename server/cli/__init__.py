@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
-from server.cli import agreement, corpus, files, icd, serving, studies
+from server.cli import agreement, corpus, files, forgetting, icd, serving, studies
 
 
 class Wardrank(click.Group):
@@ -17,6 +17,8 @@ class Wardrank(click.Group):
             return super().invoke(ctx)
         except WardrankError as error:
             raise click.ClickException(str(error)) from error
+        except UnicodeError as error:
+            raise click.ClickException("Some of what was typed is not valid UTF-8.") from error
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -37,6 +39,7 @@ class Wardrank(click.Group):
         files.split,
         files.rank,
         icd.icd,
+        forgetting.forget,
     ],
 )
 @click.version_option(package_name="wardrank")

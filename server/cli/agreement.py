@@ -16,7 +16,7 @@ def agreement(study: str, all_phrases: bool, as_json: bool) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from annotation.agreement import measure_agreement
+    from annotation.agreement.pairs import measure_agreement
     from annotation.studies import find_study
 
     with transaction(writes=False) as session:
@@ -36,6 +36,6 @@ def agreement(study: str, all_phrases: bool, as_json: bool) -> None:
                 if k.kappa is None
                 else f"{k.kappa:.4f} ({k.low:.4f} to {k.high:.4f}) {k.caution or ''}"
             )
-            table.add_row(topic, f"{pair.a} – {pair.b}", str(k.n), shown)
+            table.add_row(topic, f"{pair.a.name} – {pair.b.name}", str(k.n), shown)
     click.echo(f"Covers: {measured.covers}")
     Console(markup=False, emoji=False, highlight=False).print(table)

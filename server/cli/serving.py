@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from server.cli.session import opened
 from server.home import Home
 
 
@@ -18,16 +19,25 @@ def _port(default: int) -> click.Option:
 @click.command(params=[_port(8000)])
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 def serve(host: str, port: int) -> None:
-    """Serve the studies, with Label Studio and the training worker."""
+    """Serve the studies, with Label Studio and the training workers."""
     _begin()
+    from annotation.invitations import invite_first_lead
     from server import serving
 
     home = Home.from_environment()
-    with serving.claim(home, host, port) as listener:
+    with serving.claim(home, host, port) as listener, opened() as database:
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             click.echo("Warning: patient text crosses the network unencrypted.", err=True)
-        click.echo(f"Starting Label Studio and the worker for {home.path} …")
-        serving.serve(home, listener, _announce)
+        click.echo(f"Starting Label Studio and the workers for {home.path} …")
+
+        def announce(address: str) -> None:
+            with database.write() as session:
+                token = invite_first_lead(session)
+            if token:
+                click.echo(f"The first lead makes her sign-in, once, at {address}/join/{token}")
+            _announce(address)
+
+        serving.serve(home, listener, announce)
 
 
 @click.command(params=[_port(8001)])
@@ -44,7 +54,7 @@ def demo(port: int) -> None:
         with serving.claim(home, "127.0.0.1", port) as listener:
             click.echo("Creating two studies of invented notes, with simulated answers …")
             sign_ins = create_demo(home)
-            click.echo("Starting Label Studio and the worker …")
+            click.echo("Starting Label Studio and the workers …")
 
             def announce(address: str) -> None:
                 click.echo(f"\n  {'Name':<10} {'Password':<19} Role")

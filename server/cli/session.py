@@ -1,4 +1,4 @@
-"""The database transaction that a command runs in."""
+"""The database that a command works on."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,19 +10,24 @@ from server.home import Home
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
+    from annotation.database import Database
+
 
 @contextmanager
-def transaction(*, writes: bool) -> Iterator["Session"]:
+def opened() -> Iterator["Database"]:
     from sqlalchemy.exc import DatabaseError
 
     from annotation.database import Database
 
     path = Home.from_environment().database
     try:
-        with (
-            closing(Database(path)) as database,
-            database.write() if writes else database.read() as session,
-        ):
-            yield session
+        with closing(Database(path)) as database:
+            yield database
     except DatabaseError as error:
-        raise WardrankError(f"{path}: {error.orig}. Nothing was changed.") from error
+        raise WardrankError(f"{path}: {error.orig}.") from error
+
+
+@contextmanager
+def transaction(*, writes: bool) -> Iterator["Session"]:
+    with opened() as database, database.write() if writes else database.read() as session:
+        yield session

@@ -23,7 +23,7 @@ _password_stdin = click.option(
 
 @click.group()
 def study() -> None:
-    """Create studies."""
+    """Create studies, and choose their ranker."""
 
 
 @study.command("create")
@@ -52,6 +52,19 @@ def create(name: str, language: Language, topics: tuple[str, ...], guideline: Pa
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
 
 
+@study.command()
+@click.argument("name", metavar="STUDY")
+@click.argument("recipe", type=click.Choice(["default", "paper", "encoder"]))
+@click.option("--encoder", metavar="HUB_ID|FOLDER", help="Downloaded now, unless it is a folder.")
+def recipe(name: str, recipe: str, encoder: str | None) -> None:
+    """Choose how a study's ranker learns."""
+    from annotation.studies import find_study, set_recipe
+
+    with transaction(writes=True) as session:
+        set_recipe(find_study(session, name), recipe, encoder)
+    click.echo(f"'{name}' now uses the {recipe} recipe.")
+
+
 @click.group()
 def user() -> None:
     """Give people access to studies, and take it away."""
@@ -64,20 +77,20 @@ def user() -> None:
 @_password_stdin
 def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
     """Add a person to a study, with a sign-in if she has none."""
-    from annotation import people
+    from annotation import accounts, people
     from annotation.answers import answered_count
     from annotation.studies import find_study
 
     password = _password(password_stdin)
     with transaction(writes=True) as session:
         found = find_study(session, study_name)
-        known = people.find_user(session, name)
-        if known and password_stdin and not people.check_password(known, password):
+        known = accounts.find_user(session, name)
+        if known and password_stdin and not accounts.check_password(known, password):
             raise WardrankError(
                 f"'{name}' already signs in with another password. Leave out --password-stdin "
                 "if this is the same person, or choose another name."
             )
-        account = known or people.create_user(session, name, password)
+        account = known or accounts.create_user(session, name, password)
         member = people.add_member(session, found, account, name, role)
         answered = answered_count(session, member)
     click.echo(f"{member.name} is now a {role} in '{found.name}'.")
@@ -107,17 +120,18 @@ def remove(name: str, study_name: str) -> None:
 @_password_stdin
 def reset_password(name: str, password_stdin: bool) -> None:
     """Give a person a new password, and sign her out everywhere."""
-    from annotation.people import find_user, set_password
+    from annotation.accounts import find_user, set_password
+    from annotation.audit import COMMAND_LINE
 
     password = _password(password_stdin)
     with transaction(writes=True) as session:
         if (account := find_user(session, name)) is None:
             raise WardrankError(f"Nobody signs in as '{name}'.")
-        set_password(session, account, password)
+        set_password(session, account, password, COMMAND_LINE)
     click.echo("The password is changed." if password_stdin else f"Password: {password}")
 
 
 def _password(from_stdin: bool) -> str:
-    from annotation.people import random_password
+    from annotation.accounts import random_password
 
     return sys.stdin.readline().rstrip("\r\n") if from_stdin else random_password()

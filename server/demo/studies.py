@@ -3,7 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
-from annotation import people
+from annotation import accounts, people
 from annotation.database import Database
 from annotation.imports import import_notes
 from annotation.studies import create_study
@@ -32,8 +32,8 @@ def create_demo(home: Home) -> list[tuple[str, str, str]]:
             import_notes(session, study, SAMPLES / f"notes-{language}.csv")
             simulate_nurses(session, study, SAMPLES / "simulation.toml")
         for name, role, languages in PEOPLE:
-            password = people.random_password()
-            user = people.create_user(session, name, password)
+            password = accounts.random_password()
+            user = accounts.create_user(session, name, password)
             for code in languages:
                 people.add_member(session, studies[code], user, name, role)
             where = " and ".join(studies[code].name for code in languages)

@@ -7,6 +7,7 @@
   const SEEN_MS = 200; // how long a phrase is on the screen before it takes keys
   const QUIET_MS = 400; // keys that follow an ignored key are part of the same lost answer
   const RETRY_MS = 1500;
+  const SLOW_MS = 1500;
   const TIMEOUT_MS = 30000;
 
   const one = (selector) => document.querySelector(selector);
@@ -27,6 +28,10 @@
     one("#wr-cover").hidden = !message;
     document.body.dataset.state = message ?? "labelling";
     if (message) one("#wr-cover p").textContent = words[message];
+  }
+
+  function tellOfWait() {
+    if (one("#wr-cover").hidden) cover(unsaved ? "unsaved" : "loading");
   }
 
   function notice(message) {
@@ -54,12 +59,15 @@
   async function insist(url, options, isSave) {
     const headers = new Headers(options.headers);
     headers.set("X-Wardrank-Seat", settings.seat);
+    headers.set("X-Wardrank-Guideline", settings.guideline);
     if (correcting) headers.set("X-Wardrank-Correcting", correcting);
     for (;;) {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
+      const slow = setTimeout(() => offer === null && tellOfWait(), SLOW_MS);
       const reply = await plainFetch(url, { ...options, headers, signal })
         .then(async (reply) => ({ status: reply.status, text: await reply.text() }))
         .catch(() => ({ status: 503 }));
+      clearTimeout(slow);
       if (reply.status === 401 || reply.status === 403) {
         return leave(`${settings.signIn}?why=${unsaved ? "answer_unsaved" : "sign_in_ended"}`);
       }
@@ -84,7 +92,7 @@
     unsaved = false;
     const { why, answered } = JSON.parse(reply.text);
     notice(why);
-    if (!why) one("#wr-answered").textContent = answered;
+    if (reply.status === 201) one("#wr-answered").textContent = answered;
     endCorrection();
     return asResponse({ status: 201, text: why ? '{"id": 1}' : reply.text });
   }
@@ -99,7 +107,7 @@
         cover(null);
         return asResponse(reply);
       }
-      cover(reply.status === 404 ? "empty" : "offline");
+      cover(reply.status === 404 ? JSON.parse(reply.text).why : "offline");
       await pause(RETRY_MS);
     }
   }
@@ -265,4 +273,5 @@
   delete Navigator.prototype.serviceWorker;
 
   notice(settings.notice);
+  if (settings.guidelineChanged) one("#wr-guideline").showPopover();
 })();

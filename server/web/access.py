@@ -6,14 +6,19 @@ from flask import abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
-from annotation.people import memberships
+from annotation.people import may_create_study, memberships
 from annotation.studio.seats import find_seat
 from annotation.tables import Role
+from annotation.tokens import token_holder
 from server.web.services import services
 
 Rule = Callable[[], None]
 
 SEAT_HEADER = "X-Wardrank-Seat"
+
+
+def is_same_origin() -> bool:
+    return request.origin == request.host_url.rstrip("/")
 
 
 def anyone() -> None:
@@ -50,7 +55,7 @@ def seated() -> None:
     in a header, and its Origin gives it away.
     """
     signed_in()
-    if request.method not in ("GET", "HEAD") and request.origin != request.host_url.rstrip("/"):
+    if request.method not in ("GET", "HEAD") and not is_same_origin():
         abort(403)
     key = request.args.get("seat") if request.blueprint == "screen" else None
     with services().database.read() as session:
@@ -62,27 +67,55 @@ def seated() -> None:
     g.seat, g.member = seat, seat.member
 
 
+def may_create() -> None:
+    signed_in()
+    with services().database.read() as session:
+        if not may_create_study(session, current_user.id):
+            abort(403)
+
+
+def by_token(*roles: Role) -> Rule:
+    """The holder of an API token, which names her study. A cookie counts for nothing here."""
+
+    def rule() -> None:
+        token = request.authorization.token if request.authorization else None
+        with services().database.read() as session:
+            member = token_holder(session, token or "")
+        if member is None:
+            abort(401)
+        if member.role not in roles:
+            abort(403, "Modellers get only what the study's lead has released.")
+        g.member = member
+
+    return rule
+
+
+def _each(rule: Rule, blueprint: str, views: str) -> dict[str, Rule]:
+    return {f"{blueprint}.{view}": rule for view in views.split()}
+
+
 RULES: dict[str, Rule] = {
     "static": anyone,
     "healthz": anyone,
-    "sign_in.form": anyone,
-    "sign_in.submit": anyone,
-    "sign_in.sign_out": anyone,
-    "sign_in.home": signed_in,
-    "nurse.label": in_study("nurse"),
-    "nurse.history": in_study("nurse"),
-    "lead.overview": in_study("lead", "modeller"),
-    "lead.test_size": in_study("lead"),
-    "lead.disagreements": in_study("lead"),
-    "lead.open_answers": in_study("lead"),
-    "screen.asset": signed_in,
-    "screen.page": seated,
-    "gateway.relay": seated,
-    "gateway.project": seated,
-    "gateway.stand_in": seated,
-    "gateway.next_task": seated,
-    "gateway.draft": seated,
-    "gateway.save": seated,
+    "openapi.spec": anyone,
+    **_each(anyone, "sign_in", "form submit sign_out"),
+    **_each(anyone, "joining", "join"),
+    **_each(signed_in, "sign_in", "start studies"),
+    **_each(signed_in, "screen", "asset"),
+    **_each(seated, "screen", "page"),
+    **_each(seated, "gateway", "relay project stand_in next_task draft save"),
+    **_each(in_study("nurse"), "nurse", "label history"),
+    **_each(may_create, "creating", "form create"),
+    **_each(in_study("lead"), "watching", "overview agreement ranker classifier trail"),
+    **_each(in_study("lead"), "reviewing", "disagreements reveal ruling skips settle practice"),
+    **_each(in_study("lead"), "patients", "index patient codes redact forget paste"),
+    **_each(in_study("lead"), "importing", "index upload status step"),
+    **_each(in_study("lead"), "exporting", "index table model release withdraw"),
+    **_each(in_study("lead"), "members", "index invite cancel remove reset"),
+    **_each(in_study("lead"), "settings", "index state sizes topics names guideline revise"),
+    **_each(in_study("lead", "modeller"), "releases", "index card bundle tokens issue revoke"),
+    **_each(by_token("lead", "modeller"), "api", "agreement score snapshots bundle"),
+    **_each(by_token("lead"), "api", "table"),
 }
 
 
@@ -92,6 +125,9 @@ def enforce() -> None:
 
 
 def ask_to_sign_in(_error: Exception) -> ResponseReturnValue:
+    if request.blueprint == "api":
+        message = "Send a valid token as `Authorization: Bearer TOKEN`."
+        return {"message": message}, 401, {"WWW-Authenticate": "Bearer"}
     if request.blueprint == "gateway":
-        return {"detail": "Sign in."}, 401
+        return {"message": "Sign in."}, 401
     return redirect(url_for("sign_in.form"))

@@ -1,16 +1,23 @@
 """The app factory."""
 
 import hashlib
-import traceback
 from pathlib import Path
 
+from apiflask import APIFlask
 from flask import Flask, Response, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import CSRFProtect
-from werkzeug.exceptions import HTTPException, InternalServerError
+from werkzeug.exceptions import HTTPException, InternalServerError, UnprocessableEntity
 
-from server.web import access, gateway, lead, nurse, screen, sign_in
+from annotation.failures import log_failure
+from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
+from learners.errors import WardrankError
+from server.web import access, api, charts, gateway, joining, lead, nurse, releases, screen, sign_in
 from server.web.services import Services, services
+
+LARGEST_REQUEST = UPLOAD_BYTES + 2**20
+LARGEST_FORM = 12 * PASTED_CHARACTERS + 2**20
+"""A character takes up to 12 bytes once it is escaped."""
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "
@@ -19,7 +26,15 @@ POLICY = (
 
 
 def create_app(secret: str, parts: Services) -> Flask:
-    app = Flask(__name__, root_path=str(Path(__file__).parents[1]))
+    app = APIFlask(
+        __name__,
+        title="Wardrank",
+        version="1",
+        root_path=str(Path(__file__).parents[1]),
+        spec_path="/api/openapi.json",
+        # Its viewer would load scripts from the internet.
+        docs_path=None,
+    )
     app.extensions["wardrank"] = parts
     app.config.update(
         SECRET_KEY=secret,
@@ -27,37 +42,66 @@ def create_app(secret: str, parts: Services) -> Flask:
         SESSION_COOKIE_NAME=f"wardrank-{hashlib.sha256(secret.encode()).hexdigest()[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
         WTF_CSRF_TIME_LIMIT=None,
-        MAX_CONTENT_LENGTH=64 * 1024,
+        MAX_CONTENT_LENGTH=LARGEST_FORM,
+        MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
+        SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.globals["charts"] = charts
     app.jinja_env.filters.update(
-        grouped="{:,}".format, decimals="{:z.2f}".format, moment="{:%Y-%m-%d %H:%M}".format
+        grouped="{:,}".format,
+        decimals="{:z.2f}".format,
+        percent="{:.0%}".format,
+        moment="{:%Y-%m-%d %H:%M}".format,
     )
-    sign_in.install(app)
-    app.before_request(access.enforce)
-    CSRFProtect(app).exempt(gateway.blueprint)
-    for module in (nurse, lead, screen, gateway):
+    for module in (sign_in, joining, nurse, screen, gateway, releases, api, *lead.PAGES):
         app.register_blueprint(module.blueprint)
     app.add_url_rule("/healthz", view_func=healthz)
+    app.url_defaults(_name_the_study)
+    app.before_request(access.enforce)
+    app.before_request(_allow_upload)
+    csrf = CSRFProtect(app)
+    csrf.exempt(gateway.blueprint)
+    csrf.exempt(api.blueprint)
+    sign_in.install(app)
     app.register_error_handler(HTTPException, _error_page)
+    app.register_error_handler(WardrankError, _mistake)
     app.register_error_handler(Exception, _crash)
     app.after_request(_protect)
     return app
 
 
 def healthz() -> ResponseReturnValue:
+    """Whether nurses can label."""
     return ("ok\n", 200) if services().studio.is_up() else ("Label Studio is starting\n", 503)
 
 
+def _name_the_study(endpoint: str, values: dict[str, object]) -> None:
+    """Links stay within the study of the page that they are on."""
+    if "member" in g and current_app.url_map.is_endpoint_expecting(endpoint, "study"):
+        values.setdefault("study", g.member.study.name)
+
+
+def _allow_upload() -> None:
+    if request.endpoint == "importing.upload":
+        request.max_content_length = LARGEST_REQUEST
+
+
 def _error_page(error: HTTPException) -> ResponseReturnValue:
+    if request.path.startswith(("/api/", "/studio/api/")):
+        return {"message": error.description}, error.code or 500
     return render_template("error.html", error=error), error.code or 500
 
 
+def _mistake(error: WardrankError) -> ResponseReturnValue:
+    return _error_page(UnprocessableEntity(str(error)))
+
+
 def _crash(error: Exception) -> ResponseReturnValue:
-    # An exception's message may quote a note, so only its type and place are logged.
-    place = "".join(traceback.format_tb(error.__traceback__))
-    current_app.logger.error("%s in %s\n%s", type(error).__name__, request.endpoint, place)
-    return _error_page(InternalServerError())
+    log_failure(f"The route {request.endpoint}", error)
+    return _error_page(
+        InternalServerError("Something went wrong, and the server's log says where.")
+    )
 
 
 def _protect(response: Response) -> Response:
@@ -68,5 +112,6 @@ def _protect(response: Response) -> Response:
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "same-origin"
     # Ward computers are shared, so no page with patient text may stay in the browser's cache.
-    response.headers.setdefault("Cache-Control", "no-store")
+    if request.endpoint not in ("static", "screen.asset"):
+        response.headers["Cache-Control"] = "no-store"
     return response

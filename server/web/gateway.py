@@ -54,11 +54,13 @@ def project() -> ResponseReturnValue:
 def next_task() -> ResponseReturnValue:
     if request.args.get("id") != "next_task":
         abort(404)
-    parts, said = services(), words(g.member.study.language)
-    screen = stream.Screen(parts.database, parts.studio, g.seat, said["prompt"], said["none"])
+    parts, study = services(), g.member.study
+    if g.seat.state != "live" or _guideline_version() not in (None, study.guideline_version):
+        raise SeatLost
+    screen = stream.Screen(parts.database, parts.studio, g.seat, words(study.language))
     task = screen.next_task(correcting=request.headers.get("X-Wardrank-Correcting"))
     if task is None:
-        return {"why": "empty"}, 404
+        return {"why": "empty" if study.state == "open" else study.state}, 404
     parts.errands.submit(screen.prepare_ahead)
     return task
 
@@ -70,12 +72,12 @@ def save(task: int) -> ResponseReturnValue:
         abort(400)
     parts = services()
     with parts.database.write() as session:
-        annotation = stream.record(session, g.seat, task, body)
+        recorded = stream.record(session, g.seat, task, body, _guideline_version())
         answered = answers.answered_count(session, g.member)
     # The answer is safe now. Label Studio's copy is never read, so she need not wait for it.
     path = f"api/tasks/{task}/annotations/"
-    parts.errands.submit(parts.studio.send, g.seat.cookie, "POST", path, body=annotation)
-    return {"id": task, "answered": answered}, 201
+    parts.errands.submit(parts.studio.send, g.seat.cookie, "POST", path, body=recorded.annotation)
+    return {"id": task, "answered": answered, "why": "replaced" if recorded.replaced else None}, 201
 
 
 @blueprint.post("/tasks/<int:task>/drafts")
@@ -83,6 +85,11 @@ def save(task: int) -> ResponseReturnValue:
 def draft(**_ids: int) -> ResponseReturnValue:
     """Drafts are dropped: restored after a reload, their ticks would invert the keys she types."""
     return {}, 201
+
+
+def _guideline_version() -> int | None:
+    """The version that her page shows."""
+    return request.headers.get("X-Wardrank-Guideline", type=int)
 
 
 @blueprint.errorhandler(answers.Closed)

@@ -6,8 +6,6 @@ from typing import Generic, TypeVar
 
 from flask import request
 
-SIZE = 50
-
 Row = TypeVar("Row")
 
 
@@ -18,8 +16,8 @@ class Page(Generic[Row]):
     has_more: bool
 
 
-def requested_page(fetch: Callable[[int, int], list[Row]]) -> Page[Row]:
+def requested_page(fetch: Callable[[int, int], list[Row]], size: int = 50) -> Page[Row]:
     """`fetch` takes a limit and an offset."""
     number = min(max(request.args.get("page", 1, type=int), 1), 1_000_000)
-    rows = fetch(SIZE + 1, (number - 1) * SIZE)
-    return Page(rows[:SIZE], number, len(rows) > SIZE)
+    rows = fetch(size + 1, (number - 1) * size)
+    return Page(rows[:size], number, len(rows) > size)

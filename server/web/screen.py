@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
 from annotation import answers
+from annotation.guidelines import note_as_seen
 from annotation.studio import STAND_IN_ORIGIN
 from annotation.studio.client import SeatLost, StudioDown
 from server.web.services import services
@@ -20,12 +21,18 @@ ASSET = re.compile(r"([\w-]+/)*[\w@-][\w.@-]*\.(js|css|svg|png|ico|ttf|woff2?|wa
 
 @blueprint.get("/projects/<int:project>/data")
 def page() -> ResponseReturnValue:
+    if g.seat.state != "live":
+        raise SeatLost
     reply = services().studio.send(g.seat.cookie, "GET", f"projects/{g.seat.project}/data/")
     if not reply.is_success:
         raise StudioDown(f"The page was answered with {reply.status_code}")
     with services().database.read() as session:
         answered = answers.answered_count(session, g.member)
         correcting, notice = _correction(session)
+    seen, version = g.member.guideline_seen, g.member.study.guideline_version
+    if seen != version:
+        with services().database.write() as session:
+            note_as_seen(session, g.member.id, version)
     g.nonce = secrets.token_urlsafe(16)
     theirs = BeautifulSoup(_relocated(reply.text), "html.parser")
     assert theirs.body is not None
@@ -38,6 +45,7 @@ def page() -> ResponseReturnValue:
         answered=answered,
         correcting=correcting,
         notice=notice,
+        guideline_changed=seen not in (None, version),
     )
 
 
@@ -63,7 +71,7 @@ def reseat(_error: SeatLost) -> ResponseReturnValue:
 @blueprint.errorhandler(403)
 def not_her_screen(_error: Exception) -> ResponseReturnValue:
     """A bookmark, or a page that the previous nurse left open on a shared computer."""
-    return redirect(url_for("sign_in.home"))
+    return redirect(url_for("sign_in.start"))
 
 
 @blueprint.errorhandler(StudioDown)
@@ -80,7 +88,7 @@ def _correction(session: Session) -> tuple[answers.Earlier | None, str | None]:
     if offer is None or offer.state == "open":
         return None, request.args.get("notice")
     try:
-        answers.check_answerable(offer, answers.current_answer(session, offer))
+        answers.check_answerable(g.member.study, offer, answers.current_answer(session, offer))
     except answers.Closed as closed:
         return None, closed.why
     return answers.earlier(session, offer), None

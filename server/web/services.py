@@ -1,22 +1,58 @@
 """What the routes work with."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from flask import current_app
+from flask import abort, current_app, g
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter, RateLimiter
+from sqlalchemy.orm import Session
 
 from annotation.database import Database
 from annotation.studio.client import Studio
+from annotation.tables import Invitation, Member, Note, Patient, Phrase, Study, Upload
+from server.home import Home
+from server.jobs import Jobs
+
+Row = TypeVar("Row", Invitation, Member, Note, Patient, Phrase, Upload)
 
 
 @dataclass(frozen=True)
 class Services:
+    home: Home
     database: Database
     studio: Studio
+    jobs: Jobs
     errands: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
     """For calls to Label Studio that a nurse need not wait for."""
+    limiter: RateLimiter = field(default_factory=lambda: FixedWindowRateLimiter(MemoryStorage()))
 
 
 def services() -> Services:
     found: Services = current_app.extensions["wardrank"]
     return found
+
+
+@contextmanager
+def reading() -> Iterator[tuple[Session, Study]]:
+    """A view of the study that the request is about."""
+    with services().database.read() as session:
+        yield session, session.get_one(Study, g.member.study_id)
+
+
+@contextmanager
+def writing() -> Iterator[tuple[Session, Study]]:
+    """A transaction on the study that the request is about."""
+    with services().database.write() as session:
+        yield session, session.get_one(Study, g.member.study_id)
+
+
+def owned(session: Session, table: type[Row], row_id: int) -> Row:
+    """The row that a path names. One of another study does not exist."""
+    row = session.get(table, row_id) if row_id < 2**31 else None
+    if row is None or row.study_id != g.member.study_id:
+        abort(404)
+    return row

@@ -3,17 +3,25 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Blueprint, Flask, g, redirect, render_template, request, session, url_for
+from flask import (
+    Blueprint,
+    Flask,
+    g,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
-from flask_limiter import Limiter
-from flask_limiter.util import get_remote_address
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_wtf.csrf import CSRFError
 
-from annotation import people
-from annotation.tables import Member
+from annotation import accounts, people
+from annotation.tables import Member, User
 from learners.languages import Language
-from server.web.access import ask_to_sign_in
+from server.web.access import ask_to_sign_in, is_same_origin
+from server.web.attempts import attempt
 from server.web.services import services
 from server.words import words
 
@@ -32,17 +40,9 @@ class Visitor(UserMixin):  # type: ignore[misc]
 
 def install(app: Flask) -> None:
     LoginManager(app).user_loader(_load_visitor)
-    app.register_blueprint(blueprint)
     app.register_error_handler(401, ask_to_sign_in)
     app.register_error_handler(429, lambda _: _form_saying("too_many_attempts", 429))
     app.context_processor(_page_context)
-    limiter = app.extensions["sign_in_limiter"] = Limiter(
-        get_remote_address, app=app, storage_uri="memory://"
-    )
-    view: Any = app.view_functions["sign_in.submit"]
-    for limit, key in (("5 per 5 minutes", _typed_name), ("50 per 5 minutes", get_remote_address)):
-        view = limiter.limit(limit, key_func=key, deduct_when=lambda r: r.status_code == 401)(view)
-    app.view_functions["sign_in.submit"] = view
 
 
 @blueprint.get("/login")
@@ -53,14 +53,20 @@ def form() -> ResponseReturnValue:
 
 @blueprint.post("/login")
 def submit() -> ResponseReturnValue:
-    with services().database.read() as database:
-        user = people.find_user(database, request.form.get("username", ""))
-    if not people.check_password(user, request.form.get("password", "")) or user is None:
+    name = request.form.get("username", "")
+    try:
+        with attempt(name), services().database.read() as database:
+            user = accounts.authenticate(database, name, request.form.get("password", ""))
+    except accounts.WrongPassword:
         return _form_saying("wrong_password", 401)
+    return admit(user)
+
+
+def admit(user: User) -> ResponseReturnValue:
     _end_sign_in()
     with services().database.write() as database:
-        login_user(Visitor(user.id, user.name, people.begin_sign_in(database, user.id)))
-    return redirect(url_for(".home"))
+        login_user(Visitor(user.id, user.name, accounts.begin_sign_in(database, user.id)))
+    return redirect(url_for("sign_in.start"))
 
 
 @blueprint.post("/logout")
@@ -70,22 +76,34 @@ def sign_out() -> ResponseReturnValue:
 
 
 @blueprint.get("/")
-def home() -> ResponseReturnValue:
+def start() -> ResponseReturnValue:
     with services().database.read() as database:
         members = people.memberships(database, current_user.id)
-    if len(members) == 1:
-        return redirect(_start_page(members[0]))
-    return render_template("studies.html", members=members, start_page=_start_page)
+    return redirect(_start_page(members[0])) if len(members) == 1 else studies()
+
+
+@blueprint.get("/studies")
+def studies() -> ResponseReturnValue:
+    with services().database.read() as database:
+        return render_template(
+            "studies.html",
+            members=people.memberships(database, current_user.id),
+            may_create=people.may_create_study(database, current_user.id),
+            start_page=_start_page,
+        )
 
 
 @blueprint.errorhandler(CSRFError)
 def form_expired(_error: CSRFError) -> ResponseReturnValue:
+    # A tab that was open before a later sign-in has an old token, and must still sign her out.
+    if request.endpoint == "sign_in.sign_out" and is_same_origin():
+        return sign_out()
     return _form_saying("form_expired", 400)
 
 
 def _start_page(member: Member) -> str:
-    page = "nurse.label" if member.role == "nurse" else "lead.overview"
-    return url_for(page, study=member.study.name)
+    pages = {"nurse": "nurse.label", "lead": "watching.overview", "modeller": "releases.index"}
+    return url_for(pages[member.role], study=member.study.name)
 
 
 def _form_saying(message: str | None, status: int) -> ResponseReturnValue:
@@ -95,17 +113,13 @@ def _form_saying(message: str | None, status: int) -> ResponseReturnValue:
 def _end_sign_in() -> None:
     if current_user.is_authenticated:
         with services().database.write() as database:
-            people.end_sign_in(database, current_user.token)
+            accounts.end_sign_in(database, current_user.token)
     session.clear()
-
-
-def _typed_name() -> str:
-    return f"name:{people.plain_name(request.form.get('username', ''))}"
 
 
 def _load_visitor(token: str) -> Visitor | None:
     with services().database.read() as database:
-        user = people.signed_in_user(database, token)
+        user = accounts.signed_in_user(database, token)
     return Visitor(user.id, user.name, token) if user else None
 
 

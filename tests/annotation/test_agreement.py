@@ -6,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from annotation.agreement import measure_agreement
-from annotation.kappa import cohen_kappa
+from annotation.agreement.kappa import cohen_kappa
+from annotation.agreement.pairs import measure_agreement
 from tests.making import answer_next, make_study, member
 
 
 def kappa_of(table):
-    cells = np.repeat(np.arange(4), np.ravel(table))
-    return cohen_kappa(cells >= 2, cells % 2 == 1)
+    return cohen_kappa(np.reshape(table, (2, 2)))
 
 
 @given(st.lists(st.integers(1, 400), min_size=4, max_size=4), st.sampled_from([0, 1, 2, 3, None]))
@@ -26,7 +25,12 @@ def test_kappa_and_its_interval_match_statsmodels(cells, empty):
 
 @pytest.mark.parametrize(
     ("table", "reason"),
-    [([0, 0, 0, 0], "no phrase in common"), ([9, 0, 0, 0], "Neither"), ([0, 0, 0, 9], "Both")],
+    [
+        ([0, 0, 0, 0], "no phrase in common"),
+        ([9, 0, 0, 0], "Neither"),
+        ([0, 0, 0, 9], "Both"),
+        ([0, 9, 0, 0], "the other on none"),
+    ],
 )
 def test_kappa_without_overlap_or_variation_is_undefined(table, reason):
     figure = kappa_of(table)

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select
 
 from annotation.answers import Closed, answered_count, history, save_answer, skip
-from annotation.disagreements import open_disagreements, opened, unopened
+from annotation.disagreements import find_disagreements, open_answers, with_answers
 from annotation.progress import measure_progress
 from annotation.queue import open_offers
 from annotation.tables import Answer
@@ -76,11 +76,11 @@ def test_answers_are_fixed_once_a_lead_has_opened_them(session, study, nurses):
         answer_next(session, nurse, ticks=["pain"])
         answer_next(session, nurse, ticks=[])
     answer_next(session, nurses[1], ticks=["pain"])
-    assert unopened(session, study) == [disputed.phrase_id]
-    assert opened(session, study, 9) == []
+    found = find_disagreements(session, study)
+    assert (found.unopened, found.opened) == ([disputed.phrase_id], [])
 
-    open_disagreements(session, study, 9)
-    [shown] = opened(session, study, 9)
+    open_answers(session, study, found.unopened, "lead")
+    [shown] = with_answers(session, find_disagreements(session, study).opened)
     assert shown.ticks == {"ward-a": [], "ward-b": ["pain"], "ward-c": ["pain"]}
     with pytest.raises(Closed, match="fixed"):
         save_answer(session, disputed, ["pain"])

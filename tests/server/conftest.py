@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from annotation.studio.client import Studio
+from server.jobs import Jobs
 from server.web.app import create_app
 from server.web.services import Services
 from tests.making import PASSWORD
@@ -11,13 +12,13 @@ from tests.running import csrf_token
 
 
 @pytest.fixture
-def app(database):
+def app(home, database):
     """The app alone, with no Label Studio behind it."""
     with socket.socket() as closed_port:
         closed_port.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed_port.getsockname()[1]}"
         with closing(Studio(url, "token")) as studio:
-            yield create_app("secret", Services(database, studio))
+            yield create_app("secret", Services(home, database, studio, Jobs(home, database)))
 
 
 @pytest.fixture

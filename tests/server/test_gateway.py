@@ -51,7 +51,7 @@ def test_a_nurse_can_neither_read_nor_change_anothers_work_nor_reach_another_stu
         for rule in app.url_map.iter_rules():
             if not rule.endpoint.startswith("sign_in."):
                 for name in (study.name, other.name):
-                    fill = {**values, "study": name}
+                    fill = {**values, "study": name, "state": "paused", "kind": "icd"}
                     path = re.sub(r"<.*?(\w+)>", lambda m, f=fill: str(f.get(m[1], 1)), rule.rule)
                     offer = task["data"]["offer"]
                     paths.append(f"{path}?project={visitor.project}&correct={offer}")

@@ -1,29 +1,19 @@
-from bs4 import BeautifulSoup
 
-from annotation.training import retrain
+from annotation.tables import Phrase
 from server.words import words
-from tests.making import answer_next, by_subject, invented_notes, make_study, member
+from tests.making import answer_next, make_study, member
 from tests.running import csrf_token
-
-
-def rows(page, section):
-    found = BeautifulSoup(page.text, "html.parser").select(f"#{section} tbody tr")
-    return [" ".join(row.text.split()) for row in found]
+from tests.server.leading import labelled_study, post, rows, soup
 
 
 def test_the_lead_sees_progress_agreement_ranks_and_the_test(database, sign_in):
-    with database.write() as session:
-        study = make_study(session, notes=invented_notes(4, 20))
-        for name in "ab":
-            answer_next(session, member(session, study, name), 80)
-        broad = lambda text: by_subject(text.replace("mood", "pain"))  # noqa: E731
-        answer_next(session, member(session, study, "c"), 80, broad)
-    retrain(database, study.id)
+    labelled_study(database)
     page = sign_in("ward-lead").get("/studies/ward/")
     assert rows(page, "nurses")[0].startswith("ward-a 80 0")
-    assert "Pain ward-a – ward-c 80 0.55 (0.37 to 0.72) 80 0.55" in rows(page, "agreement")[7]
+    assert rows(page, "agreement")[1].endswith("0.55 (0.37 to 0.72)")
     assert rows(page, "ranks")[2] == "Pain 48 16 0 16"
     assert rows(page, "ranker")[2].startswith("Pain 20 4 1.00")
+    assert "ward-c</strong> ticks Pain much more" in page.text
 
 
 def test_an_empty_study_says_why_its_figures_are_undefined(database, sign_in):
@@ -54,17 +44,7 @@ def test_a_lead_sees_answers_only_by_opening_them(database, sign_in):
     closed = lead.get(path).text
     assert "ouch" not in closed
     shown = lead.post(path, data={"csrf_token": csrf_token(closed)}, follow_redirects=True)
-    assert "Says &lt;b&gt;ouch&lt;/b&gt; loudly" in shown.text
-
-
-def test_the_lead_raises_the_test_size(database, sign_in):
-    with database.write() as session:
-        make_study(session)
-    lead = sign_in("ward-lead")
-    token = csrf_token(lead.get("/studies/ward/").text)
-    for size, said in (("400", "is now 400"), ("350", "only be raised"), ("x", "only be raised")):
-        form = {"csrf_token": token, "size": size}
-        assert said in lead.post("/studies/ward/test-size", data=form, follow_redirects=True).text
+    assert "<mark>Says &lt;b&gt;ouch&lt;/b&gt; loudly" in shown.text
 
 
 def test_a_nurse_is_asked_to_wait_while_label_studio_is_down(app, database, sign_in):
@@ -80,3 +60,51 @@ def test_both_languages_have_every_word():
     english, finnish = words("en"), words("fi")
     assert english.keys() == finnish.keys()
     assert english["screen"].keys() == finnish["screen"].keys()
+
+
+def test_a_ruling_is_kept_and_changes_no_rank_or_kappa(database, sign_in):
+    study, lead = labelled_study(database), sign_in("ward-lead")
+    before = [rows(lead.get("/studies/ward/"), part) for part in ("ranks", "agreement")]
+    for query in ("topic=breathing", "pair=1-2"):
+        assert "No unopened" in lead.get(f"/studies/ward/disagreements?{query}").text
+    page = post(lead, "disagreements?topic=pain&pair=1-3")
+    forms = soup(page).select("form[id^=phrase]")
+    assert len(forms) == 16
+    assert "alone" in post(lead, forms[0]["action"], ruling=["pain", "-"], comment="").text
+    post(lead, forms[0]["action"], ruling="-", comment="Mood is not pain")
+    with database.read() as session:
+        ruled = session.get_one(Phrase, int(forms[0]["id"].removeprefix("phrase-")))
+    assert (ruled.ruling, ruled.comment, ruled.study_id) == ([], "Mood is not pain", study.id)
+    assert [rows(lead.get("/studies/ward/"), part) for part in ("ranks", "agreement")] == before
+
+
+def test_a_patients_top_phrases_follow_the_topic_and_the_cut_off(database, sign_in):
+    labelled_study(database)
+    lead = sign_in("ward-lead")
+    page = lead.get("/studies/ward/patients/1?topic=pain&cut=2")
+    assert [row[:8] for row in rows(page, "top")] == ["The pain"] * 4
+    assert {mark.sup.text for mark in soup(page).select(".wr-marked .wr-rank-3")} == {"3"}
+    assert len(rows(lead.get("/studies/ward/patients/1?topic=pain&cut=-9"), "top")) == 20
+    assert "Viewed a patient" in lead.get("/studies/ward/audit").text
+
+
+def test_pasted_text_is_highlighted_and_not_stored(database, home, sign_in):
+    labelled_study(database)
+    lead = sign_in("ward-lead")
+    page = post(lead, "paste", text="<i>Zebra</i> crossing\r\nThe pain is noted", topic="pain")
+    assert rows(page, "top")[0].startswith("The pain is noted")
+    assert soup(page).select_one(".wr-marked").text.startswith("<i>Zebra</i>")
+    assert not any(b"Zebra" in path.read_bytes() for path in home.path.iterdir())
+    assert "too long" in post(lead, "paste", text="a" * 100_001).text
+
+
+def test_a_lead_cannot_reach_another_studys_rows_through_her_own(database, sign_in):
+    with database.write() as session:
+        make_study(session, "other")
+        make_study(session, notes={})
+    lead = sign_in("ward-lead")
+    assert lead.get("/studies/ward/patients/1").status_code == 404
+    form = {"codes": "", "words": "x", "patient": "patient-0", "comment": "", "action": "drop"}
+    paths = "patients/1/codes patients/1/forget notes/1/redact disagreements/1 skipped/1"
+    for path in (*paths.split(), "people/1/remove"):
+        assert post(lead, path, **form).status_code == 404, path

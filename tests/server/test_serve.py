@@ -41,7 +41,7 @@ def test_everything_listens_on_loopback_only(server):
 
 
 def test_a_worker_that_dies_is_started_again_and_trains(server, served):
-    server.child("worker").kill()
+    server.child("ranker").kill()
     study = server.study(served)
     with served.write() as session:
         answer_next(session, member(session, study, "a"), 30)
@@ -60,7 +60,7 @@ def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):
         with closing(Visitor(first, f"{study.name}-a")) as nurse:
             old = nurse.next_task().json()
             first.process.kill()
-            assert len(children) == 2
+            assert len(children) == 3
             eventually(lambda: have_ended(children), 10)
 
             with closing(Server(home, "serve", "--port", first.port)) as second:

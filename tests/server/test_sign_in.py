@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import select, update
@@ -51,7 +52,7 @@ def test_forms_need_their_csrf_token(app, sign_in):
     form = {"username": "ward-a", "password": PASSWORD}
     assert app.test_client().post("/login", data=form).status_code == 400
     lead = sign_in("ward-lead")
-    for path in ("/logout", "/studies/ward/test-size", "/studies/ward/disagreements"):
+    for path in ("/logout", "/studies/ward/settings/paused", "/studies/ward/disagreements"):
         assert lead.post(path, data={"size": 400}).status_code == 400
 
 
@@ -92,7 +93,8 @@ def test_removing_a_person_closes_the_study_to_her_at_once(wardrank, sign_in):
     client = sign_in("ward-a")
     assert client.get("/studies/ward/answers").status_code == 200
     wardrank("user", "remove", "ward-a", "--study", "ward")
-    assert client.get("/studies/ward/answers").status_code == 404
+    assert not is_signed_in(client)
+    assert sign_in("ward-a").get("/studies/ward/answers").status_code == 404
 
 
 def test_a_route_without_a_rule_is_denied(app, sign_in):
@@ -101,9 +103,34 @@ def test_a_route_without_a_rule_is_denied(app, sign_in):
     assert sign_in("ward-lead").get("/new").status_code == 403
 
 
-def test_a_modeller_cannot_act_as_a_lead(sign_in):
-    modeller = sign_in("ward-modeller")
-    form = {"csrf_token": csrf_token(modeller.get("/studies/ward/").text), "size": 400}
-    assert modeller.get("/studies/ward/disagreements").status_code == 403
-    assert modeller.post("/studies/ward/test-size", data=form).status_code == 403
-    assert modeller.get("/studies/ward/label").status_code == 403
+def test_a_tab_with_an_old_token_still_signs_her_out(sign_in):
+    client = sign_in("ward-a")
+    client.post("/logout", data={"csrf_token": "old"}, headers={"Origin": "http://localhost"})
+    assert not is_signed_in(client)
+
+
+def test_guesses_that_come_at_once_are_limited_too(sign_in):
+    with ThreadPoolExecutor(12) as pool:
+        clients = list(pool.map(lambda _: sign_in("ward-a", "wrong"), range(12)))
+    assert sorted(client.reply.status_code for client in clients) == [401] * 5 + [429] * 7
+
+
+@pytest.mark.parametrize(
+    ("name", "open_to_her"),
+    [("ward-a", {"nurse"}), ("ward-modeller", {"releases"}), ("other-lead", set())],
+)
+def test_the_leads_routes_are_closed_to_everyone_else(app, database, sign_in, name, open_to_her):
+    with database.write() as session:
+        make_study(session, "other")
+    client, addresses = sign_in(name), app.url_map.bind("localhost")
+    form = {"csrf_token": csrf_token(client.get("/studies").text)}
+    rules = [rule for rule in app.url_map.iter_rules() if "study" in rule.arguments]
+    assert len(rules) > 30
+    for rule in (rule for rule in rules if rule.endpoint.split(".")[0] not in open_to_her):
+        values = {"study": "ward", "state": "paused", "kind": "ranker"}
+        values = {argument: values.get(argument, 1) for argument in rule.arguments}
+        for method in rule.methods & {"GET", "POST"}:
+            path = addresses.build(rule.endpoint, values, method)
+            status = client.open(path, method=method, data=form).status_code
+            assert status == (403 if open_to_her else 404), path
+    assert client.get("/new-study").status_code == (403 if open_to_her else 200)

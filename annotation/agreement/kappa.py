@@ -16,6 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Z = NormalDist().inv_cdf(0.975)
+FEWEST_PATIENTS = 10
+RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,17 @@ class Kappa:
     """Why a κ that is defined says less than it seems to."""
 
 
-def cohen_kappa(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Kappa:
-    """κ of two nurses' ticks on the same phrases, with a 95% interval cut off at ±1."""
-    n = len(a)
+def cohen_kappa(counts: NDArray[np.int64]) -> Kappa:
+    """κ of a 2 × 2 table of counts, with a 95% interval cut off at ±1."""
+    n = int(counts.sum())
     if n == 0:
         return Kappa(n, reason="They have answered no phrase in common.")
-    counts = np.bincount(2 * a + b, minlength=4).reshape(2, 2)
     if counts[0, 0] == n:
         return Kappa(n, reason="Neither ticked this topic on any phrase that both answered.")
     if counts[1, 1] == n:
         return Kappa(n, reason="Both ticked this topic on every phrase that both answered.")
+    if counts.max() == n:
+        return Kappa(n, reason="One ticked this topic on every phrase, and the other on none.")
     if not (counts.sum(axis=0).all() and counts.sum(axis=1).all()):
         caution = "One of them never varied on this topic, so κ is 0 whatever the other did."
         return Kappa(n, 0.0, 0.0, 0.0, caution=caution)
@@ -54,3 +57,25 @@ def cohen_kappa(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Kappa:
     variance = np.sum(p * (u - np.sum(p * u)) ** 2) / (n * (1 - p_e) ** 2)
     margin = Z * float(np.sqrt(variance))
     return Kappa(n, kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0))
+
+
+def bootstrap_interval(tables: NDArray[np.int64]) -> tuple[float, float] | None:
+    """A 95% interval from resampling patients, given each patient's 2 × 2 table.
+
+    None where patients are too few, or where κ is undefined in more resamples than a tail holds.
+    """
+    patients = len(tables)
+    if patients < FEWEST_PATIENTS:
+        return None
+    rng = np.random.default_rng(0)
+    drawn = np.array(
+        [tables[rng.integers(patients, size=patients)].sum(axis=0) for _ in range(RESAMPLES)]
+    )
+    p = drawn / drawn.sum(axis=(1, 2), keepdims=True)
+    p_e = np.sum(p.sum(axis=1) * p.sum(axis=2), axis=1)
+    defined = p_e < 1
+    if defined.mean() < 0.975:
+        return None
+    kappas = (p.trace(axis1=1, axis2=2) - p_e)[defined] / (1 - p_e[defined])
+    low, high = np.quantile(kappas, [0.025, 0.975])
+    return float(low), float(high)

@@ -1,0 +1,1 @@
+"""How far a study's nurses agree."""

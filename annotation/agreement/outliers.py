@@ -1,0 +1,43 @@
+"""Nurses who tick a topic much more or less often than the others do on the same phrases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from annotation.ledger import Ledger
+from annotation.tables import PLACES, Member, Topic
+
+LEAST_RATIO = 1.25
+LEAST_STANDARD_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class Outlier:
+    nurse: Member
+    topic: Topic
+    share: float
+    others_share: float
+
+
+def find_outliers(
+    ledger: Ledger, nurses: Sequence[Member], topics: Sequence[Topic]
+) -> list[Outlier]:
+    """At most one for each topic, since one who ticks more makes the others seem to tick less."""
+    complete = ledger.complete()
+    others = (np.repeat(complete.counts()[1], PLACES, axis=0) - complete.ticks) / (PLACES - 1)
+    found: dict[int, tuple[float, Outlier]] = {}
+    for nurse in nurses:
+        rows = np.flatnonzero(complete.members == nurse.id)
+        for column, topic in enumerate(topics):
+            hers, theirs = complete.ticks[rows, column], others[rows, column]
+            gaps = hers - theirs
+            if not gaps.any():
+                continue
+            z = abs(gaps.sum()) / np.sqrt(gaps @ gaps)
+            shares = float(hers.mean()), float(theirs.mean())
+            stands_out = z >= LEAST_STANDARD_ERRORS and max(shares) >= LEAST_RATIO * min(shares)
+            gap = abs(shares[0] - shares[1])
+            if stands_out and (column not in found or gap > found[column][0]):
+                found[column] = gap, Outlier(nurse, topic, *shares)
+    return [found[column][1] for column in sorted(found)]

@@ -1,0 +1,55 @@
+"""Agreement over time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from annotation.agreement.group import fleiss_kappa
+from annotation.ledger import Ledger
+from annotation.tables import PLACES, Guideline
+
+FEWEST_PHRASES = 30
+MOST_STRETCHES = 12
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Phrases that were completed one after another."""
+
+    upto: int
+    """How many phrases were complete at its end."""
+    ended_at: datetime
+    kappas: list[float | None]
+    """Fleiss' κ for each topic, which stays comparable when a nurse is replaced."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    stretches: list[Stretch]
+    changes: dict[int, int]
+    """For each later version of the guideline, how many phrases were complete when it came."""
+
+
+def agreement_trend(ledger: Ledger, guidelines: Sequence[Guideline]) -> Trend:
+    complete = ledger.complete()
+    times = complete.times.reshape(-1, PLACES).max(axis=1)
+    order = np.argsort(times, kind="stable")
+    times, ranks = times[order], complete.counts()[1][order]
+    count = min(len(times) // FEWEST_PHRASES, MOST_STRETCHES)
+    return Trend(
+        [
+            Stretch(
+                int(rows[-1]) + 1,
+                times[rows[-1]].item(),
+                [fleiss_kappa(topic).value for topic in ranks[rows].T],
+            )
+            for rows in (np.array_split(np.arange(len(times)), count) if count else [])
+        ],
+        {
+            guideline.version: int(np.searchsorted(times, np.datetime64(guideline.created_at)))
+            for guideline in guidelines
+            if guideline.version > 1
+        },
+    )

@@ -1,0 +1,110 @@
+"""All of a study's current answers as arrays, kept between requests.
+
+Answers are only ever added, unless phrases change too. So a page that refreshes itself reads just
+the answers that are new, however many there are in all.
+"""
+
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.tables import PLACES, Answer, Phrase, Study
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """One row per answer, in the order of phrases and then of members."""
+
+    ids: NDArray[np.int64]
+    phrases: NDArray[np.int64]
+    members: NDArray[np.int64]
+    patients: NDArray[np.int64]
+    """0 for a phrase with no patient."""
+    versions: NDArray[np.int64]
+    """The guideline's version, or 0 where it is unknown."""
+    times: NDArray[np.datetime64]
+    unbiased: NDArray[np.bool_]
+    """Whether the phrase was drawn at random or imported."""
+    ticks: NDArray[np.bool_]
+    """Answers × topics."""
+
+    def take(self, rows: NDArray[Any]) -> "Ledger":
+        return Ledger(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def covering(self, *, all_phrases: bool, version: int | None = None) -> "Ledger":
+        rows = self.unbiased | all_phrases
+        return self.take(rows if version is None else rows & (self.versions == version))
+
+    def starts(self) -> NDArray[np.intp]:
+        """The first row of each phrase."""
+        return np.flatnonzero(np.diff(self.phrases, prepend=-1))
+
+    def counts(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """For each phrase, how many nurses answered, and how many ticked each topic."""
+        starts = self.starts()
+        ticks = np.add.reduceat(self.ticks, starts, axis=0, dtype=np.int64)
+        return np.diff(starts, append=len(self.ids)), ticks
+
+    def complete(self) -> "Ledger":
+        """The answers to complete phrases: each `PLACES` rows are one phrase."""
+        answers = np.diff(self.starts(), append=len(self.ids))
+        return self.take(np.repeat(answers == PLACES, answers))
+
+
+def read_ledger(session: Session, study: Study) -> Ledger:
+    kept = _shelf(study.secret, study.phrases_revision, study.topic_keys)
+    revision, known = kept.get("ledger", (0, None))
+    if known is not None and revision == study.revision:
+        return known
+    if known is None or revision > study.revision:
+        ledger = _read(session, study, after=0)
+    else:
+        ledger = _joined(known, _read(session, study, after=int(known.ids.max(initial=0))))
+    # Sorting is stable, so of a nurse's answers to a phrase her latest comes last.
+    pair = ledger.phrases << 32 | ledger.members
+    order = np.argsort(pair, kind="stable")
+    ledger = ledger.take(order[np.diff(pair[order], append=-1) != 0])
+    kept["ledger"] = study.revision, ledger
+    return ledger
+
+
+@lru_cache(maxsize=32)
+def _shelf(*_key: object) -> dict[str, tuple[int, Ledger]]:
+    return {}
+
+
+def _joined(old: Ledger, new: Ledger) -> Ledger:
+    names = [field.name for field in fields(Ledger)]
+    return Ledger(*(np.concatenate([getattr(old, n), getattr(new, n)]) for n in names))
+
+
+def _read(session: Session, study: Study, after: int) -> Ledger:
+    # As a subquery, so that the database starts from the new answers and not from the study.
+    owner = select(Phrase.study_id).where(Phrase.id == Answer.phrase_id).correlate(Answer)
+    rows = session.execute(
+        select(Answer.id, Answer.phrase_id, Answer.member_id, Phrase.patient_id)
+        .add_columns(Answer.guideline_version, Answer.given_at, Phrase.chosen, Answer.ticks)
+        .join(Answer.phrase)
+        .where(Answer.id > after, Answer.replaced_at.is_(None))
+        .where(owner.scalar_subquery() == study.id)
+    ).all()
+    keys = study.topic_keys
+    ids, phrases, members, patients, versions = (
+        np.array([row[column] or 0 for row in rows], dtype=np.int64) for column in range(5)
+    )
+    ticks = np.array([[key in row.ticks for key in keys] for row in rows], dtype=np.bool_)
+    return Ledger(
+        ids,
+        phrases,
+        members,
+        patients,
+        versions,
+        times=np.array([row.given_at for row in rows], dtype="datetime64[us]"),
+        unbiased=np.array([row.chosen in ("random", "imported") for row in rows], dtype=np.bool_),
+        ticks=ticks.reshape(len(rows), len(keys)),
+    )

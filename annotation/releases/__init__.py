@@ -1,0 +1,1 @@
+"""What a lead releases to modellers: frozen bundles, each with its data card."""

@@ -1,0 +1,35 @@
+"""`forget`."""
+
+import click
+
+from server.cli.session import opened
+from server.home import Home
+
+
+@click.command()
+@click.argument("study")
+@click.argument("patient")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def forget(study: str, patient: str, yes: bool) -> None:
+    """Remove a patient, by id or pseudonym, with her notes, answers and codes."""
+    from annotation import forgetting
+    from annotation.audit import COMMAND_LINE
+    from annotation.studies import find_study
+    from server.wiping import finish_removal
+
+    with opened() as database:
+        with database.read() as session:
+            forgetting.find_patient(session, find_study(session, study), patient)
+        if not yes:
+            click.confirm(f"Remove '{patient}' from '{study}' for good?", abort=True)
+        with database.write() as session:
+            found = find_study(session, study)
+            gone = forgetting.find_patient(session, found, patient)
+            forgotten = forgetting.forget(session, found, gone, COMMAND_LINE)
+        finish_removal(Home.from_environment(), database)
+    click.echo("The patient is removed. The models are trained anew while the server runs.")
+    for name in forgotten.withdrawn:
+        click.echo(f"Withdrew the snapshot {name}.")
+    click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
+    for copy in forgotten.out_of_reach:
+        click.echo(f"  {copy.at:%Y-%m-%d %H:%M} UTC, {copy.actor}: {copy.action}: {copy.detail}")

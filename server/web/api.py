@@ -1,0 +1,84 @@
+"""The JSON API. A lead's token reaches the live study, and a modeller's the latest snapshot."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from apiflask import APIBlueprint, FileSchema
+from flask import g
+from flask.typing import ResponseReturnValue
+
+from annotation.agreement.pairs import measure_agreement
+from annotation.highlights import current_ranker, score_pasted
+from annotation.pseudonyms import nurse_pseudonym
+from annotation.releases.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
+from learners.errors import WardrankError
+from learners.ranking import load_ranker
+from server.web import api_schemas as schemas
+from server.web import releases
+from server.web.forms import exported_table
+from server.web.services import reading
+
+blueprint = APIBlueprint("api", __name__, url_prefix="/api/v1", tag="Study")
+
+_needs_token = blueprint.doc(security="token", responses=[401, 403, 422])
+_gives_file = blueprint.output(FileSchema(), content_type="application/octet-stream")
+
+
+@blueprint.get("/agreement")
+@blueprint.input(schemas.AgreementQuery, location="query", arg_name="query")
+@blueprint.output(schemas.Agreement)
+@_needs_token
+def agreement(query: dict[str, bool]) -> Any:
+    """Cohen's κ for each topic and pair of nurses."""
+    with reading() as (session, study):
+        if g.member.role == "lead":
+            measured = measure_agreement(session, study, all_phrases=query["all_phrases"])
+            return measured.as_json(
+                lambda nurse: nurse.name if query["real_ids"] else nurse_pseudonym(study, nurse)
+            )
+        if query["real_ids"]:
+            raise WardrankError("Only a lead can ask for real names.")
+        released = json.loads(released_file(session, study, AGREEMENT_FILE) or b"")
+    return released["all_phrases" if query["all_phrases"] else "headline"]
+
+
+@blueprint.post("/score")
+@blueprint.input(schemas.Text, arg_name="body")
+@blueprint.output(schemas.ScoredText)
+@_needs_token
+def score(body: dict[str, str]) -> Any:
+    """Cut a text into phrases, and score and rank each. Nothing is stored."""
+    with reading() as (session, study):
+        if g.member.role == "lead":
+            ranker = current_ranker(session, study)
+        else:
+            model = released_file(session, study, MODEL_FILES["ranker"])
+            ranker = load_ranker(model) if model else None
+    return asdict(score_pasted(ranker, study, body["text"]))
+
+
+@blueprint.get("/export")
+@blueprint.input(schemas.ExportQuery, location="query", arg_name="query")
+@_gives_file
+@_needs_token
+def table(query: dict[str, Any]) -> ResponseReturnValue:
+    """A table of the live study. For leads only."""
+    return exported_table(query["table"], query["format"], real_ids=query["real_ids"])
+
+
+@blueprint.get("/snapshots")
+@blueprint.output(schemas.Snapshot(many=True))
+@_needs_token
+def snapshots() -> Any:
+    """The released snapshots, the latest first."""
+    with reading() as (session, study):
+        return [s for s in snapshots_of(session, study) if not s.withdrawn_at]
+
+
+@blueprint.get("/snapshots/<name>")
+@_gives_file
+@_needs_token
+def bundle(name: str) -> ResponseReturnValue:
+    """A snapshot, as a zip file."""
+    return releases.bundle(name)

@@ -1,0 +1,69 @@
+"""The shapes of the API's requests and replies, from which its OpenAPI description is made."""
+
+from apiflask import Schema
+from apiflask.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, String
+from apiflask.validators import OneOf
+
+from annotation.exports import TABLES
+from server.web.forms import FORMATS
+
+
+class RealIds(Schema):
+    real_ids = Boolean(
+        load_default=False, metadata={"description": "Instead of pseudonyms. For leads only."}
+    )
+
+
+class AgreementQuery(RealIds):
+    all_phrases = Boolean(
+        load_default=False, metadata={"description": "Include the phrases that the ranker chose."}
+    )
+
+
+class ExportQuery(RealIds):
+    table = String(load_default="phrases", validate=OneOf(list(TABLES)))
+    format = String(load_default="jsonl", validate=OneOf(list(FORMATS)))
+
+
+class Pair(Schema):
+    a = String()
+    b = String()
+    n = Integer()
+    kappa = Float(allow_none=True)
+    low = Float(allow_none=True)
+    high = Float(allow_none=True)
+    reason = String(allow_none=True, metadata={"description": "Why κ is undefined."})
+    caution = String(allow_none=True)
+
+
+class TopicAgreement(Schema):
+    pairs = List(Nested(Pair))
+
+
+class Agreement(Schema):
+    covers = String()
+    topics = Dict(keys=String(), values=Nested(TopicAgreement))
+
+
+class Text(Schema):
+    text = String(required=True)
+
+
+class ScoredPhrase(Schema):
+    start = Integer()
+    end = Integer()
+    text = String()
+    scores = Dict(keys=String(), values=Float())
+    ranks = Dict(keys=String(), values=Integer())
+
+
+class ScoredText(Schema):
+    text = String(metadata={"description": "Normalised and masked. Offsets count its code points."})
+    phrases = List(Nested(ScoredPhrase))
+
+
+class Snapshot(Schema):
+    name = String()
+    created_at = DateTime(metadata={"description": "UTC"})
+    size = Integer()
+    sha256 = String()

@@ -1,0 +1,117 @@
+"""Patients' notes and pasted text, as the models read them."""
+
+import math
+from functools import partial
+from typing import Any
+
+from flask import Blueprint, g, render_template, request
+from flask.typing import ResponseReturnValue
+
+from annotation import audit, forgetting
+from annotation.diagnoses import codes_of, set_codes
+from annotation.highlights import ScoredText, current_ranker, notes_of, score_pasted, score_texts
+from annotation.patients import list_patients, prediction_for
+from annotation.pseudonyms import pseudonym
+from annotation.tables import Note, Patient, Study
+from learners.errors import WardrankError
+from learners.icd.groups import TITLES, group_of, parse_code
+from server.web.forms import done
+from server.web.paging import requested_page
+from server.web.services import owned, reading, services, writing
+from server.wiping import finish_removal
+
+blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
+
+CUT_OFF = 1.0
+
+
+@blueprint.route("/patients", methods=["GET", "POST"])
+def index() -> ResponseReturnValue:
+    # A search is posted, which keeps patients' ids out of addresses and so out of logs.
+    search, uncoded = request.form.get("search", ""), "uncoded" in request.args
+    with reading() as (session, study):
+        page = requested_page(
+            partial(list_patients, session, study, search=search, uncoded=uncoded)
+        )
+    return render_template("lead/patients.html", page=page, uncoded=uncoded, titles=TITLES)
+
+
+@blueprint.get("/patients/<int:patient_id>")
+def patient(patient_id: int) -> ResponseReturnValue:
+    with writing() as (session, study):
+        alias = pseudonym(study, "patient", owned(session, Patient, patient_id).key)
+        audit.record(session, study.id, g.member.name, "Viewed a patient", alias)
+    with reading() as (session, study):
+        shown, ranker = owned(session, Patient, patient_id), current_ranker(session, study)
+        notes, codes = notes_of(session, shown), codes_of(session, shown)
+        texts = score_texts(ranker, [note.text or "" for note in notes])
+        return render_template(
+            "lead/patient.html",
+            patient=shown,
+            alias=alias,
+            notes=list(zip(notes, texts, strict=True)),
+            has_ranker=ranker is not None,
+            codes=codes,
+            coded_groups={group_of(parse_code(code)) for code in codes},
+            prediction=prediction_for(session, shown),
+            titles=TITLES,
+            **_view(study, texts),
+        )
+
+
+@blueprint.post("/patients/<int:patient_id>/codes")
+def codes(patient_id: int) -> ResponseReturnValue:
+    with writing() as (session, study):
+        coded = owned(session, Patient, patient_id)
+        system = "icd10" if request.form.get("system") == "icd10" else "icd9"
+        remarks = set_codes(session, study, coded, request.form["codes"], system)
+        alias = pseudonym(study, "patient", coded.key)
+        audit.record(session, study.id, g.member.name, "Entered codes", alias)
+    return done(" ".join(["The codes are saved.", *remarks]), ".patient", patient_id=patient_id)
+
+
+@blueprint.post("/notes/<int:note_id>/redact")
+def redact(note_id: int) -> ResponseReturnValue:
+    with writing() as (session, study):
+        note = owned(session, Note, note_id)
+        count = forgetting.redact_words(session, study, note, request.form["words"], g.member.name)
+    finish_removal(services().home, services().database)
+    said = f"Places masked: {count}. Snapshots that were released before still hold the old text."
+    return done(said, ".patient", patient_id=note.patient_id)
+
+
+@blueprint.post("/patients/<int:patient_id>/forget")
+def forget(patient_id: int) -> ResponseReturnValue:
+    with writing() as (session, study):
+        gone = owned(session, Patient, patient_id)
+        if request.form["patient"].strip() != gone.key:
+            raise WardrankError("Type the patient's id exactly, to confirm.")
+        forgotten = forgetting.forget(session, study, gone, g.member.name)
+    finish_removal(services().home, services().database)
+    return render_template("lead/forgotten.html", forgotten=forgotten)
+
+
+@blueprint.route("/paste", methods=["GET", "POST"])
+def paste() -> ResponseReturnValue:
+    with reading() as (session, study):
+        ranker = current_ranker(session, study)
+    pasted = request.form.get("text")
+    texts = [score_pasted(ranker, study, pasted)] if pasted else []
+    return render_template(
+        "lead/paste.html", texts=texts, has_ranker=ranker is not None, **_view(study, texts)
+    )
+
+
+def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:
+    """The topic and the cut-off that she chose, and the phrases that reach it, the best first."""
+    topic = next((t for t in study.topics if t.key == request.values.get("topic")), study.topics[0])
+    cut = request.values.get("cut", CUT_OFF, type=float)
+    cut = cut if math.isfinite(cut) else CUT_OFF
+    top = [
+        (number, phrase)
+        for number, text in enumerate(texts, start=1)
+        for phrase in text.phrases
+        if phrase.scores[topic.key] >= cut
+    ]
+    top.sort(key=lambda entry: -entry[1].scores[topic.key])
+    return {"topic": topic, "cut": cut, "top": top}

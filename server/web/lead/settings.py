@@ -1,0 +1,78 @@
+"""A study's settings and its guideline."""
+
+from typing import Literal
+
+from flask import Blueprint, g, render_template, request
+from flask.typing import ResponseReturnValue
+
+from annotation import audit, forgetting, guidelines, studies
+from server.web.forms import done
+from server.web.services import reading, services, writing
+from server.wiping import finish_removal
+
+blueprint = Blueprint("settings", __name__, url_prefix="/studies/<study>")
+
+
+@blueprint.get("/settings")
+def index() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template("lead/settings.html", answered=studies.has_answers(session, study))
+
+
+@blueprint.post("/settings/<any(open, paused, closed):state>")
+def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
+    with writing() as (session, study):
+        study.state = state
+        audit.record(session, study.id, g.member.name, "Changed the study's state", state)
+    return done(f"The study is {state}.", ".index")
+
+
+@blueprint.post("/settings/sizes")
+def sizes() -> ResponseReturnValue:
+    with writing() as (session, study):
+        studies.set_test_size(study, request.form.get("test", 0, type=int))
+        studies.set_practice_size(study, request.form.get("practice", -1, type=int))
+        said = f"The test size is {study.test_size:,}, and the practice size {study.practice_size}."
+        audit.record(session, study.id, g.member.name, "Changed the sizes", said)
+    return done(said, ".index")
+
+
+@blueprint.post("/settings/topics")
+def topics() -> ResponseReturnValue:
+    with writing() as (session, study):
+        typed = studies.topics_from_names(study.language, request.form["topics"])
+        studies.set_topics(session, study, typed)
+        forgetting.discard_models(session, study)
+    return done("The topics are saved. Describe them in the guideline.", ".guideline")
+
+
+@blueprint.post("/settings/names")
+def names() -> ResponseReturnValue:
+    with writing() as (session, study):
+        count = forgetting.mask_listed_names(session, study, request.form["names"], g.member.name)
+    if count:
+        finish_removal(services().home, services().database)
+    kept = " Snapshots that were released before still hold the old text." if count else ""
+    return done(f"The names are saved. Places masked: {count:,}.{kept}", ".index")
+
+
+@blueprint.get("/guideline")
+def guideline() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template("lead/guideline.html", versions=guidelines.versions(session, study))
+
+
+@blueprint.post("/guideline")
+def revise() -> ResponseReturnValue:
+    with writing() as (session, study):
+        typed = {
+            key: guidelines.TopicText(
+                *(request.form[f"{key}-{part}"] for part in ("label", "description", "examples"))
+            )
+            for key in study.topic_keys
+        }
+        if not guidelines.revise(session, study, request.form["text"], typed):
+            return done("Nothing was changed.", ".guideline")
+        version = f"Version {study.guideline_version}"
+        audit.record(session, study.id, g.member.name, "Changed the guideline", version)
+    return done(f"{version} is published. Nurses are shown it before they go on.", ".guideline")

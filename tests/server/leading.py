@@ -1,0 +1,39 @@
+"""A lead's requests, and a study that has some of everything."""
+
+import re
+
+from bs4 import BeautifulSoup
+
+from annotation.training import retrain
+from tests.making import answer_next, by_subject, invented_notes, make_study, member
+from tests.running import csrf_token
+
+
+def post(client, path, **form):
+    form["csrf_token"] = csrf_token(client.get("/login").text)
+    path = path if path.startswith("/") else f"/studies/ward/{path}"
+    return client.post(path, data=form, follow_redirects=True)
+
+
+def soup(page):
+    return BeautifulSoup(page.text, "html.parser")
+
+
+def rows(page, section):
+    return [" ".join(row.get_text(" ").split()) for row in soup(page).select(f"#{section} tbody tr")]
+
+
+def secret_in(page):
+    return re.sub("^http://localhost", "", soup(page).select_one(".wr-secret input")["value"])
+
+
+def labelled_study(database, notes=None):
+    """Three nurses have answered everything, and the third also takes mood for pain."""
+    with database.write() as session:
+        study = make_study(session, notes=notes or invented_notes(4, 20))
+        for name in "ab":
+            answer_next(session, member(session, study, name), 999)
+        broadly = member(session, study, "c")
+        answer_next(session, broadly, 999, lambda text: by_subject(text.replace("mood", "pain")))
+    retrain(database, study.id)
+    return study
