@@ -1,8 +1,251 @@
-"""`icd`."""
+"""`icd`: the ICD-9 group classifiers, on files alone."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+from learners.icd.groups import TITLES
+from learners.icd.progress import Progress
+from learners.icd.recipes import (
+    DEFAULT,
+    PAPER_RECIPES,
+    PAPER_TOPIC_COUNTS,
+    RECIPES,
+    DeviceChoice,
+    Settings,
+)
+from learners.languages import Language
+from server.cli.corpus import INPUT, OUTPUT
+from server.cli.files import language_option, table_option
+
+if TYPE_CHECKING:
+    from annotation.icd.files import Run
+    from learners.icd.evaluation import Figure, Quality
+
+
+def _topic_counts(_context: click.Context, _option: click.Parameter, typed: str) -> tuple[int, ...]:
+    if typed == "auto":
+        return PAPER_TOPIC_COUNTS
+    return tuple(sorted({click.IntRange(2, 1000)(count) for count in typed.split(",")}))
+
+
+def _training_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.argument("notes", type=INPUT),
+        click.argument("diagnoses", type=INPUT),
+        language_option,
+        click.option(
+            "--codes",
+            type=click.Choice(["icd9", "icd10"]),
+            default="icd9",
+            show_default=True,
+            help="What the diagnoses are coded in. ICD-10 is mapped through the CMS tables.",
+        ),
+        click.option(
+            "--device",
+            type=click.Choice(["auto", "cpu", "cuda"]),
+            default="auto",
+            show_default=True,
+            help="Where to train. auto takes a GPU if there is one.",
+        ),
+        click.option(
+            "--seed",
+            type=click.IntRange(0, 2**32 - 1),
+            default=0,
+            show_default=True,
+            help="The same seed repeats a run.",
+        ),
+        click.option(
+            "--lda-topics",
+            default="100",
+            show_default=True,
+            metavar="N[,N...]|auto",
+            callback=_topic_counts,
+            help="Among several counts, NPMI coherence chooses. auto tries the paper's, 2 to 500.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.group()
 def icd() -> None:
     """Train and use ICD-9 group classifiers, on files."""
+
+
+@icd.command()
+@_training_options
+@click.option("--recipe", type=click.Choice(RECIPES), default=DEFAULT, show_default=True)
+@click.option("-o", "--output", type=OUTPUT, required=True, help="The model file.")
+def train(
+    notes: Path,
+    diagnoses: Path,
+    language: Language,
+    codes: str,
+    device: DeviceChoice,
+    seed: int,
+    lda_topics: tuple[int, ...],
+    recipe: str,
+    output: Path,
+) -> None:
+    """Train a classifier on the patients who have both notes and diagnoses."""
+    from annotation.icd.files import Sources, train_file
+
+    sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
+    with _bars() as progress:
+        run = train_file(sources, output, settings, recipe, device, progress)
+    _describe_run(f"Trained the {recipe} recipe", run)
+    click.echo(f"Wrote {click.format_filename(output)}. It holds words from the notes.")
+
+
+@icd.command()
+@click.argument("model", type=INPUT)
+@click.argument("notes", type=INPUT)
+@click.option("--evidence", is_flag=True, help="Add the words that speak most for each group.")
+@table_option
+def predict(model: Path, notes: Path, evidence: bool, output: Path) -> None:
+    """Give each patient a probability per group. A research aid, not a diagnosis."""
+    from annotation.icd.files import predict_file
+
+    with _bars() as progress:
+        patients, remarks = predict_file(model, notes, output, evidence, progress)
+    for remark in remarks:
+        click.echo(remark)
+    click.echo(f"Wrote {click.format_filename(output)}. Patients: {patients:,}.")
+
+
+@icd.command()
+@_training_options
+@click.option(
+    "--recipe",
+    "recipes",
+    type=click.Choice([*RECIPES, "paper"]),
+    multiple=True,
+    default=[DEFAULT],
+    show_default=True,
+    help="Repeat it for more. paper stands for all nine of the paper's.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+def evaluate(
+    notes: Path,
+    diagnoses: Path,
+    language: Language,
+    codes: str,
+    device: DeviceChoice,
+    seed: int,
+    lda_topics: tuple[int, ...],
+    recipes: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Score recipes over five folds of patients, beside each group's frequency."""
+    from annotation.icd.files import BASELINE, Sources, evaluate_files
+
+    chosen = [
+        one for recipe in recipes for one in (PAPER_RECIPES if recipe == "paper" else [recipe])
+    ]
+    sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
+    with _bars() as progress:
+        result = evaluate_files(sources, settings, chosen, device, progress)
+    if as_json:
+        for remark in result.run.remarks:
+            click.echo(remark, err=True)
+        click.echo(json.dumps(asdict(result), indent=2, allow_nan=False))
+        return
+    _describe_run("Scored five folds", result.run)
+    _describe_metrics(result.recipes)
+    for recipe, quality in result.recipes.items():
+        if recipe != BASELINE:
+            _describe_groups(recipe, quality)
+
+
+@contextmanager
+def _bars() -> Iterator[Progress]:
+    """A bar per stage on standard error. They appear with the first stage, not with an error."""
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        "{task.description}",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        redirect_stdout=False,
+    )
+    stages: dict[str, progress.TaskID] = {}
+    with ExitStack() as stack:
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if not stages:
+                stack.enter_context(bars)
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage, total=total)
+            elif done == 0:
+                bars.reset(stages[stage])
+            bars.update(stages[stage], completed=done, total=total)
+
+        yield show
+
+
+def _describe_run(what: str, run: "Run") -> None:
+    click.echo(f"{what} on {run.device}, with seed {run.seed}. Patients: {run.patients:,}.")
+    for remark in run.remarks:
+        click.echo(remark)
+    if run.not_learnable:
+        click.echo(f"Not learnable yet, with too few examples: {', '.join(run.not_learnable)}.")
+
+
+def _describe_metrics(recipes: dict[str, "Quality"]) -> None:
+    from learners.icd.metrics import METRICS, PAPER_METRICS
+
+    def table(keys: Sequence[str]) -> list[list[str]]:
+        rows = [[name, *(_spread(q.metrics[key]) for key in keys)] for name, q in recipes.items()]
+        return [["Recipe", *(METRICS[key].name for key in keys)], *rows]
+
+    click.echo("\nMean ± standard error over the folds, on the learnable groups")
+    _print_table(table(PAPER_METRICS))
+    click.echo()
+    further = table([key for key in METRICS if key not in PAPER_METRICS])
+    errors = ["Calibration error", *(_number(q.calibration_error) for q in recipes.values())]
+    _print_table([[*row, error] for row, error in zip(further, errors, strict=True)])
+    for name, quality in recipes.items():
+        for key, figure in quality.metrics.items():
+            if figure.reason:
+                click.echo(f"{METRICS[key].name} of {name} is undefined. {figure.reason}")
+
+
+def _describe_groups(recipe: str, quality: "Quality") -> None:
+    click.echo(f"\n{recipe}, by group")
+    rows = [
+        [
+            group,
+            f"{own.patients:,}",
+            _number(own.auroc),
+            _number(own.auprc),
+            str(own.folds),
+            f"{TITLES[group]}. {own.reason}" if own.reason else TITLES[group],
+        ]
+        for group, own in quality.groups.items()
+    ]
+    _print_table([["Group", "Patients", "AUROC", "AUPRC", "Folds", ""], *rows])
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    """Never wrapped or cut to the terminal's width, so that it can be pasted."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _number(figure: float | None) -> str:
+    return "undefined" if figure is None else f"{figure:.4f}"
+
+
+def _spread(figure: "Figure") -> str:
+    return "undefined" if figure.mean is None else f"{figure.mean:.4f} ± {figure.error:.4f}"

@@ -1,0 +1,44 @@
+"""Patients with their notes, and the groups of those who are coded."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.icd.labels import Labels, label_patients
+
+
+@dataclass(frozen=True)
+class Cohort:
+    patients: list[str]
+    """Sorted, so that the folds do not depend on the order of a file's rows."""
+    notes: list[list[str]]
+    """By patient, in time order. Notes with no time come last, in the order given."""
+    coded: NDArray[np.int64]
+    """The places of the patients who have codes. The others are uncoded, not healthy."""
+    labels: Labels
+    """A row for each of `coded`."""
+
+
+def gather(
+    notes: Iterable[tuple[str, datetime | None, str]], codes: Mapping[str, Collection[str]]
+) -> Cohort:
+    """From each note's patient, time and text, and from the codes by patient."""
+    written: dict[str, list[tuple[datetime | None, str]]] = defaultdict(list)
+    for patient, time, text in notes:
+        written[patient].append((time, text))
+    patients = sorted(written)
+    coded = [place for place, patient in enumerate(patients) if codes.get(patient)]
+    return Cohort(
+        patients=patients,
+        notes=[_in_time_order(written[patient]) for patient in patients],
+        coded=np.array(coded, dtype=np.int64),
+        labels=label_patients(codes[patients[place]] for place in coded),
+    )
+
+
+def _in_time_order(notes: list[tuple[datetime | None, str]]) -> list[str]:
+    return [text for _, text in sorted(notes, key=lambda note: (note[0] is None, note[0] or 0))]

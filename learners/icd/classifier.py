@@ -1,0 +1,78 @@
+"""Training and applying a classifier of any recipe."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from learners.icd.default import DefaultModel, Evidence, fit_default
+from learners.icd.documents import Documents
+from learners.icd.labels import Labels, learnable_groups
+from learners.icd.lexicon import load_lexicon
+from learners.icd.paper import PaperModel, fit_paper
+from learners.icd.progress import Progress, silent
+from learners.icd.recipes import DEFAULT, FEATURES, NETWORKS, Settings
+from learners.languages import Language
+
+
+@dataclass(frozen=True)
+class Predictions:
+    probabilities: NDArray[np.float64]
+    """Patients × groups. Those of a group that is not learnable mean nothing."""
+    evidence: list[Evidence]
+    """By patient. The paper's recipes name no words."""
+
+    def uncertainty(self, learnable: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """Each patient's mean entropy in bits: 1 if every probability is a half."""
+        p = self.probabilities[:, learnable]
+        return np.asarray((entr(p) + entr(1 - p)).mean(axis=1) / np.log(2))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    recipe: str
+    language: Language
+    seed: int
+    device: str
+    """Where it was trained. It predicts on the CPU."""
+    learnable: NDArray[np.bool_]
+    model: DefaultModel | PaperModel
+
+    def predict(self, documents: Documents) -> Predictions:
+        if isinstance(self.model, DefaultModel):
+            assert documents.words is not None
+            return Predictions(*self.model.predict(documents.words, self.language))
+        assert documents.aggregates is not None
+        probabilities = self.model.predict(documents.aggregates)
+        return Predictions(probabilities, [{} for _ in probabilities])
+
+
+def train_classifiers(
+    documents: Documents,
+    labels: Labels,
+    recipes: Sequence[str],
+    settings: Settings,
+    device: str = "cpu",
+    progress: Progress = silent,
+) -> Iterator[Classifier]:
+    """One for each recipe, in the order of RECIPES. None depends on which others are asked for."""
+
+    def named(recipe: str, model: DefaultModel | PaperModel) -> Classifier:
+        learnable = learnable_groups(labels)
+        return Classifier(recipe, settings.language, settings.seed, device, learnable, model)
+
+    if DEFAULT in recipes:
+        assert documents.words is not None
+        lexicon = load_lexicon()
+        yield named(
+            DEFAULT, fit_default(documents.words, labels, lexicon, settings, device, progress)
+        )
+    for kind in FEATURES:
+        if networks := [network for network in NETWORKS if f"{kind}-{network}" in recipes]:
+            assert documents.aggregates is not None
+            for model in fit_paper(
+                kind, networks, documents.aggregates, labels, settings, device, progress
+            ):
+                yield named(f"{kind}-{model.network}", model)

@@ -1,0 +1,59 @@
+"""Choosing between the GPU and the CPU."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from learners.errors import WardrankError
+from learners.icd.recipes import DeviceChoice
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    note: str | None = None
+    """Why `auto` fell back to the CPU."""
+
+
+def choose_device(choice: DeviceChoice) -> Device:
+    if choice == "cpu":
+        return Device("cpu")
+    obstacle = _obstacle()
+    return _fall_back(choice, obstacle) if obstacle else Device("cuda")
+
+
+def run_on(choice: DeviceChoice, work: Callable[[str], Result]) -> tuple[Result, Device]:
+    """Do the work on the chosen device. With `auto`, what overfills the GPU goes to the CPU."""
+    device = choose_device(choice)
+    try:
+        return work(device.name), device
+    except torch.OutOfMemoryError:
+        if device.name == "cpu":
+            raise
+    # Only outside the handler has the traceback let go of the GPU's tensors.
+    torch.cuda.empty_cache()
+    device = _fall_back(choice, "the GPU ran out of memory")
+    return work(device.name), device
+
+
+def _fall_back(choice: DeviceChoice, obstacle: str) -> Device:
+    if choice == "cuda":
+        raise WardrankError(f"Cannot train on cuda: {obstacle}. Use --device cpu or auto.")
+    return Device("cpu", f"Using the CPU: {obstacle}.")
+
+
+def _obstacle() -> str | None:
+    if not torch.cuda.is_available():
+        if torch.version.cuda is None:
+            return "this build of torch has no GPU support"
+        return "no CUDA GPU was found"
+    try:
+        # A GPU that is too old for this torch, or is full, is still listed as available.
+        (torch.ones(1, device="cuda") + 1).item()
+    except RuntimeError:
+        return "torch found a GPU but cannot run on it"
+    return None
