@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
-from server.cli import agreement, corpus, files, forgetting, icd, serving, studies
+from server.cli import agreement, backups, corpus, files, forgetting, icd, serving, studies
 
 
 class Wardrank(click.Group):
@@ -40,6 +40,8 @@ class Wardrank(click.Group):
         files.rank,
         icd.icd,
         forgetting.forget,
+        backups.backup,
+        backups.restore,
     ],
 )
 @click.version_option(package_name="wardrank")

@@ -1,0 +1,13 @@
+"""`backup` and `restore`."""
+
+import click
+
+
+@click.command()
+def backup() -> None:
+    raise NotImplementedError
+
+
+@click.command()
+def restore() -> None:
+    raise NotImplementedError
