@@ -1,104 +1,148 @@
 """Retraining a study's ranker, and queueing the phrases that it is least sure of."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
-from sqlalchemy import delete, func, insert, literal, select
+import numpy as np
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
+from annotation.batches import batches
 from annotation.database import Database
-from annotation.passages import stored_passages
+from annotation.passages import stream_passages
+from annotation.ranking.advice import measure_trend, report
+from annotation.ranking.memory import Memory, memory_of
 from annotation.runs import run_training
-from annotation.sheet import read_sheet, tally
+from annotation.sheet import Sheet, read_sheet, tally
 from annotation.tables import PLACES, Candidate, Phrase, Study, Training
 from learners.errors import WardrankError
-from learners.ranking import (
-    Labelled,
-    Ranker,
-    choose_uncertain,
-    dump_ranker,
-    evaluate_ranker,
-    train_ranker,
-)
+from learners.ranking import Ranker, dump_ranker, evaluate_ranker
+from learners.ranking.corpus import read_corpus
+from learners.ranking.passages import Answered
+from learners.ranking.selection import next_batch, why_no_model
 
-FEWEST_PHRASES = 10
 QUEUE_LENGTH = 60
 """Enough to keep nurses busy through a slow run. After that they get random phrases."""
+
+# Every answered phrase has been opened. Saying so lets an index skip the pool.
+_OPENED = Phrase.opened_at.is_not(None)
+_COUNTS = Phrase.use == "study"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    ranker: Ranker
+    model: bytes
     phrases: int
-    candidates: list[int]
+    device: str
     quality: dict[str, Any]
+    report: dict[str, Any]
 
 
 def retrain(database: Database, study_id: int) -> None:
-    """Bring a study's ranker up to date."""
-    run_training(database, study_id, "ranker", _train, _store)
+    """Bring a study's ranker up to date. The queue is stored first, and also with no model yet."""
+    run_training(database, study_id, "ranker", partial(_train, database), _store)
 
 
-def _train(session: Session, study: Study) -> Outcome:
-    trains = Phrase.split == "train"
-    counts = tally(read_sheet(session, study, trains))
-    if len(counts.phrases) < FEWEST_PHRASES:
-        raise WardrankError(
-            f"The ranker starts at {FEWEST_PHRASES} answered training phrases; "
-            f"there are {len(counts.phrases)}."
-        )
-    answered = stored_passages(session, study, trains, Phrase.answer_count > 0)
-    labelled = Labelled(list(answered.values()), study.topic_keys, counts.ticks, counts.answers)
-    ranker = train_ranker(labelled, study.language)
-    return Outcome(
-        ranker,
-        len(answered),
-        _choose(session, study, ranker, labelled),
-        _test(session, study, ranker),
+def _train(database: Database, session: Session, study: Study) -> Outcome:
+    with memory_of(database, session, study) as memory:
+        sheet = read_sheet(session, study, Phrase.split == "train", _OPENED, _COUNTS)
+        _learn_and_queue(database, session, study, memory, sheet)
+        if (reason := why_no_model(memory.learner.answered)) is None:
+            return _describe(database, session, study, memory, sheet)
+    raise WardrankError(reason)
+
+
+def _learn_and_queue(
+    database: Database, session: Session, study: Study, memory: Memory, sheet: Sheet
+) -> None:
+    opened = session.execute(
+        select(Phrase.id, _COUNTS, Phrase.chosen.in_(["examples", "uncertainty"]))
+        .where(Phrase.study_id == study.id, Phrase.split == "train", _OPENED)
+        .order_by(Phrase.opened_at, Phrase.id)
     )
+    ids, counts, steered = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3).T
+    rows, given = memory.rows_of(ids), tally(sheet)
+    has_answer = np.isin(ids, given.phrases)
+    at = given.phrases.searchsorted(ids[has_answer])
+    if memory.learner.learn(Answered(rows[has_answer], given.ticks[at], given.answers[at])):
+        memory.ranker = None
 
-
-def _choose(session: Session, study: Study, ranker: Ranker, labelled: Labelled) -> list[int]:
-    unanswered = (Phrase.split == "train", Phrase.answer_count == 0)
-    pool = stored_passages(session, study, *unanswered, Phrase.opened_at.is_(None))
-    pending = stored_passages(session, study, *unanswered, Phrase.opened_at.is_not(None))
+    pool = np.ones(len(memory.phrases), dtype=bool)
+    pool[rows] = False
+    pending = rows[~has_answer & (counts == 1)]
     # The queue is replaced after a few phrases, so the turn of topics has to outlive it.
-    turn = select(func.count()).where(Phrase.study_id == study.id, Phrase.chosen == "uncertainty")
-    picks = choose_uncertain(
-        ranker,
-        labelled,
-        list(pool.values()),
-        QUEUE_LENGTH,
-        pending=list(pending.values()),
-        first_topic=session.scalars(turn).one(),
+    batch = next_batch(memory.learner, pool, QUEUE_LENGTH, pending, int(steered.sum()))
+    wanted = memory.phrases[batch.rows].tolist()
+    with database.write() as writing:
+        writing.execute(delete(Candidate).filter_by(study_id=study.id))
+        # An import may have displaced one meanwhile, and its id may have gone to another study.
+        found = writing.execute(select(Phrase.id, Phrase.study_id).where(Phrase.id.in_(wanted)))
+        still_there = {phrase for phrase, owner in found if owner == study.id}
+        if candidates := [
+            {"study_id": study.id, "phrase_id": phrase, "chosen": batch.chosen}
+            for phrase in wanted
+            if phrase in still_there
+        ]:
+            writing.execute(insert(Candidate), candidates)
+
+
+def _describe(
+    database: Database, session: Session, study: Study, memory: Memory, sheet: Sheet
+) -> Outcome:
+    def answers_are_waiting() -> bool:
+        with database.read() as later:
+            return later.scalar(select(Study.revision).filter_by(id=study.id)) != study.revision
+
+    learner = memory.learner
+    if memory.trend is None or memory.trend.search is not learner.search:
+        # Whatever interrupts this brings another run, which tries again.
+        memory.trend = measure_trend(learner, answers_are_waiting) or memory.trend
+    topics = report(
+        learner, memory.trend, memory.rows_of(sheet.phrases), sheet.members, sheet.ticks
     )
-    ids = list(pool)
-    return [ids[pick] for pick in picks]
-
-
-def _test(session: Session, study: Study, ranker: Ranker) -> dict[str, Any]:
-    tests = (Phrase.split == "test", Phrase.answer_count == PLACES)
-    patients = session.scalars(
-        select(Phrase.patient_id).where(Phrase.study_id == study.id, *tests).order_by(Phrase.id)
+    ranker = memory.ranker = memory.ranker or learner.ranker()
+    quality, test_scores = _test(database, session, study, memory, ranker)
+    return Outcome(
+        model=dump_ranker(ranker),
+        phrases=len(learner.answered),
+        device=learner.encoder.device if learner.encoder else "cpu",
+        quality=quality,
+        report={key: topics[key] | {"test_scores": test_scores[key]} for key in topics},
     )
-    quality = evaluate_ranker(
-        ranker,
-        list(stored_passages(session, study, *tests).values()),
-        tally(read_sheet(session, study, *tests)).ticks,
-        [None if patient is None else str(patient) for patient in patients],
-    )
-    return {key: asdict(figures) for key, figures in quality.items()}
 
 
-def _store(session: Session, run: Training, outcome: Outcome) -> None:
-    run.size, run.quality = outcome.phrases, outcome.quality
-    run.model = dump_ranker(outcome.ranker)
-    session.execute(delete(Candidate).filter_by(study_id=run.study_id))
-    for phrase in outcome.candidates:
-        # Selected afresh, because an import may have displaced it meanwhile.
-        still_there = select(Phrase.study_id, Phrase.id, literal("uncertainty")).filter_by(
-            id=phrase, study_id=run.study_id
-        )
+def _test(
+    database: Database, session: Session, study: Study, memory: Memory, ranker: Ranker
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    complete = (Phrase.split == "test", _OPENED, _COUNTS, Phrase.answer_count == PLACES)
+    patient_of = dict(
         session.execute(
-            insert(Candidate).from_select(["study_id", "phrase_id", "chosen"], still_there)
+            select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)
         )
+        .tuples()
+        .all()
+    )
+    given = tally(read_sheet(session, study, *complete))
+    ids = given.phrases.tolist()
+    for batch in batches(phrase for phrase in ids if phrase not in memory.tests):
+        new = dict(stream_passages(session, study, Phrase.id.in_(batch)))
+        vectors = memory.vectors(database, session, study, np.array(list(new)))
+        memory.tests.update(zip(new, zip(new.values(), vectors, strict=True), strict=True))
+
+    passages = [memory.tests[phrase][0] for phrase in ids]
+    vectors = np.array([memory.tests[phrase][1] for phrase in ids])
+    corpus = read_corpus(passages, study.language, memory.learner.corpus.recipe)
+    scores = ranker.score_corpus(replace(corpus, vectors=vectors))
+    patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
+    quality = evaluate_ranker(ranker, passages, given.ticks, patients, scores=scores)
+    pairs = zip(ranker.topics, scores.T.tolist(), given.ticks.T.tolist(), strict=True)
+    return (
+        {key: asdict(figures) for key, figures in quality.items()},
+        {key: list(map(list, zip(own, ranks, strict=True))) for key, own, ranks in pairs},
+    )
+
+
+def _store(_session: Session, run: Training, outcome: Outcome) -> None:
+    run.size, run.device, run.model = outcome.phrases, outcome.device, outcome.model
+    run.quality, run.report = outcome.quality, outcome.report

@@ -1,44 +1,42 @@
-"""The `paper` ranker's τ_b and average precision, from each training file to its test file.
+"""Each recipe's τ_b and average precision, from each training file to its test file.
 
-Usage: python benchmarks/ranking.py DATA_FOLDER [--large]
+Usage: python benchmarks/ranking.py DATA_FOLDER [--encoder NAME] [--training-only] [--large]
 """
 
 import argparse
-import csv
 import resource
 import sys
+import tempfile
 import time
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
+from scipy.stats import kendalltau
+from sklearn.metrics import average_precision_score
 
+from annotation.files.ranking import Settings, evaluate_files, read_labelled
 from learners.languages import Language
-from learners.ranking import Labelled, Passage, evaluate_ranker, train_ranker
+from learners.ranking.thresholds import apply_thresholds
+from learners.ranking.training import new_learner
 
-DATA_SETS: dict[str, tuple[Language, tuple[str, ...]]] = {
-    "icu-fi": ("fi", ("breathing", "circulation", "pain")),
-    "gp-en": ("en", ("breathing", "circulation", "pain")),
-    "finnsentiment": ("fi", ("positive", "negative")),
-}
+DATA_SETS: dict[str, Language] = {"icu-fi": "fi", "gp-en": "en", "finnsentiment": "fi"}
 
 
-def read_labels(topics: tuple[str, ...], *paths: Path) -> tuple[Labelled, list[str | None]]:
-    """The phrases of label files, and each one's patient."""
-    answers_to = defaultdict(list)
-    for path in paths:
-        with path.open(encoding="utf-8", newline="") as file:
-            for row in csv.DictReader(file):
-                answers_to[path, row["phrase_id"]].append(row)
-    phrases = answers_to.values()
-    labelled = Labelled(
-        passages=[Passage(rows[0]["text"], note=rows[0].get("note_id", "")) for rows in phrases],
-        topics=topics,
-        ticks=np.array([[sum(int(row[t]) for row in rows) for t in topics] for rows in phrases]),
-        answers=np.array([len(rows) for rows in phrases]),
-    )
-    return labelled, [rows[0].get("patient_id") for rows in phrases]
+def variants(folder: Path, encoder: str | None) -> dict[str, Settings]:
+    notes = folder / "notes.csv"
+    default = Settings(DATA_SETS[folder.name], notes=notes if notes.exists() else None)
+    found = {"paper": replace(default, recipe="paper"), "default": default}
+    if encoder:
+        found["encoder"] = replace(default, recipe="encoder", encoder=encoder)
+    if default.notes:
+        with_words = {
+            f"{name}, example words": replace(settings, examples="default")
+            for name, settings in found.items()
+            if name != "paper"
+        }
+        found |= {"default, no notes": replace(default, notes=None), **with_words}
+    return found
 
 
 def shown(figure: float | None) -> str:
@@ -50,47 +48,76 @@ def mean(figures: list[float | None]) -> float | None:
     return fmean(defined) if len(defined) == len(figures) else None
 
 
-def report(folder: Path, *training_files: str) -> None:
-    language, topics = DATA_SETS[folder.name]
-    train, _ = read_labels(topics, *(folder / name for name in training_files))
-    test, patients = read_labels(topics, folder / "labels-test.csv")
-    start = time.perf_counter()
-    ranker = train_ranker(train, language, "paper")
-    seconds = time.perf_counter() - start
-    qualities = evaluate_ranker(ranker, test.passages, test.ticks, patients)
-
+def on_test_file(name: str, train: Path, test: Path, settings: Settings) -> None:
+    wall, cpu = time.perf_counter(), time.process_time()
+    comparison, topics = evaluate_files(train, test, settings)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    tau = mean([q.tau_b for q in topics.values()])
+    precision = mean([q.average_precision for q in topics.values()])
     print(
-        f"\n{folder.name}: {len(train.passages)} training phrases in {seconds:.2f} s, "
-        f"{len(test.passages)} test phrases, interval over {qualities[topics[0]].resampled}"
+        f"  {name:<24} τ_b {shown(tau)}  AP {shown(precision)}  "
+        f"({comparison.training.phrases} phrases, {wall:.1f} s, {cpu:.1f} s of CPU)"
     )
-    row = "{:<13}{:>10}{:>10}{:>16}{:>10}{:>10}{:>10}".format
-    print(row("topic", "positives", "τ_b", "95% interval", "AP", "λ", "LOO τ_b"))
-    for (topic, q), lam, loo in zip(
-        qualities.items(), ranker.lambdas, ranker.loo_tau_b, strict=True
-    ):
-        interval = "undefined" if q.low is None else f"{shown(q.low)}–{shown(q.high)}"
-        tau, precision = shown(q.tau_b), shown(q.average_precision)
-        print(row(topic, q.positives, tau, interval, precision, f"{lam:g}", shown(loo)))
-    tau = shown(mean([q.tau_b for q in qualities.values()]))
-    precision = shown(mean([q.average_precision for q in qualities.values()]))
-    print(row("mean", "", tau, "", precision, "", "").rstrip())
+    for topic, q in topics.items():
+        print(
+            f"    {topic:<12} τ_b {shown(q.tau_b)} ({shown(q.low)} to {shown(q.high)}, over "
+            f"{q.resampled})  AP {shown(q.average_precision)}  {q.positives} of {q.n} positive",
+            flush=True,
+        )
+
+
+def on_held_out_notes(name: str, train: Path, settings: Settings) -> None:
+    labelled = read_labelled(train, settings)
+    learner = new_learner(labelled, settings.language, settings.recipe, encoder=settings.encoder)
+    learner.learn(labelled.answered())
+    true, scores = learner.sample.ticks.T, learner.held_out
+    ranks = apply_thresholds(scores, learner.thresholds)
+    tau = fmean(kendalltau(y, r).statistic for y, r in zip(true, ranks.T, strict=True))
+    ap = fmean(average_precision_score(y >= 2, s) for y, s in zip(true, scores.T, strict=True))
+    print(f"  {name:<24} τ_b {tau:.3f}  AP {ap:.3f}  λ {learner.search.lambdas[0]:g}")
+
+
+def large(folder: Path) -> None:
+    header, *rows = (folder / "labels-train.csv").read_bytes().splitlines(keepends=True)
+    more = (folder / "labels-more.csv").read_bytes().splitlines(keepends=True)[1:]
+    with tempfile.TemporaryDirectory() as scratch:
+        both = Path(scratch) / "both.csv"
+        both.write_bytes(b"".join([header, *rows, *more]))
+        print(f"{folder.name}, with labels-more.csv")
+        for name, settings in variants(folder, None).items():
+            on_test_file(name, both, folder / "labels-test.csv", settings)
+    print(f"Peak memory: {peak_gigabytes():.2f} GB")
+
+
+def peak_gigabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder", type=Path)
-    parser.add_argument("--large", action="store_true", help="also train on 16,200 phrases")
+    parser.add_argument("--encoder", help="also measure the encoder recipe, with this model")
+    parser.add_argument(
+        "--training-only", action="store_true", help="hold out notes, and open no test file"
+    )
+    parser.add_argument("--large", action="store_true", help="train on 16,200 phrases instead")
     arguments = parser.parse_args()
     for name in DATA_SETS:
         if not (arguments.data_folder / name).is_dir():
             parser.error(f"{arguments.data_folder} has no folder {name}")
 
-    for name in DATA_SETS:
-        report(arguments.data_folder / name, "labels-train.csv")
     if arguments.large:
-        report(arguments.data_folder / "finnsentiment", "labels-train.csv", "labels-more.csv")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"\nPeak memory: {peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB")
+        large(arguments.data_folder / "finnsentiment")
+        return
+    for folder in (arguments.data_folder / name for name in DATA_SETS):
+        print(folder.name)
+        train = folder / "labels-train.csv"
+        for name, settings in variants(folder, arguments.encoder).items():
+            if not arguments.training_only:
+                on_test_file(name, train, folder / "labels-test.csv", settings)
+            elif settings.recipe != "paper" and not settings.examples:
+                on_held_out_notes(name, train, settings)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ import unicodedata
 import Stemmer
 
 from learners.languages import Language
+from learners.splitting.characters import MASK
 
-_TOKEN = re.compile(r"[^\W_]+|\S")
+_TOKEN = re.compile(rf"[^\W_]+|[^\s{MASK}]")
 
 
 class _Stemmers(threading.local):
@@ -22,7 +23,7 @@ _stemmers = _Stemmers()
 
 
 def tokens(text: str) -> list[str]:
-    """Runs of letters and digits in lower case, and every other mark as a token by itself."""
+    """Runs of letters and digits in lower case, and every other mark but a mask by itself."""
     # Without NFC, an ä that was typed as a and two dots would cut its word in two.
     return _TOKEN.findall(unicodedata.normalize("NFC", text).lower())
 
@@ -30,4 +31,9 @@ def tokens(text: str) -> list[str]:
 def stems(text: str, language: Language) -> list[str]:
     """The stem of every token. No stop words are dropped: "ei kipuja" is about pain."""
     stemmed: list[str] = _stemmers.of[language].stemWords(tokens(text))
+    return stemmed
+
+
+def stem(token: str, language: Language) -> str:
+    stemmed: str = _stemmers.of[language].stemWord(token)
     return stemmed

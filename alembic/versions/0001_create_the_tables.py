@@ -407,6 +407,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_candidates_study_id"), ["study_id"], unique=False)
 
     op.create_table(
+        "encodings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("phrase_id", sa.Integer(), nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["phrase_id"], ["phrases.id"], name=op.f("fk_encodings_phrase_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_encodings")),
+        sa.UniqueConstraint("phrase_id", name=op.f("uq_encodings_phrase_id")),
+    )
+    op.create_table(
         "offers",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("phrase_id", sa.Integer(), nullable=False),

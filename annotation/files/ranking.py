@@ -1,23 +1,40 @@
-"""Training, applying and testing a ranker on files alone."""
+"""Training, applying, testing and replaying a ranker on files alone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from annotation.files.examples import read_examples
 from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
 from annotation.files.notes import SuppliedNote, read_notes
 from annotation.files.phrases import read_phrases
 from annotation.files.writing import protect_inputs, replacing, write_table
+from annotation.passages import note_passages
 from annotation.tables import PLACES, Split
 from learners import ranking
 from learners.errors import WardrankError
 from learners.languages import Language
 from learners.ranking import Labelled, Passage, TopicQuality
+from learners.ranking.encoder import load_encoder
+from learners.ranking.replay import Replay, replay
+from learners.ranking.training import new_learner
 
 Notes = dict[str, SuppliedNote] | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    language: Language
+    recipe: str = ranking.DEFAULT_RECIPE
+    notes: Path | None = None
+    topics: Sequence[str] = ()
+    examples: str | None = None
+    """A file of example words, or "default"."""
+    encoder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -26,63 +43,136 @@ class Trained:
     topics: tuple[str, ...]
     phrases: int
     test_phrases_left_out: int
+    topics_with_examples: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Predicted:
+    phrases: int
+    lacks_context: bool
+    """The model learned from headings and neighbours, and these phrases came with no notes."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What was trained on, and what was tested on."""
+
     training: Trained
     train_phrases_left_out: int
     incomplete_phrases_left_out: int
     shared_patients: int
     """Patients with some notes in training and others in the test."""
-    topics: dict[str, TopicQuality]
 
 
-def train_file(
-    labels: Path,
-    output: Path,
-    language: Language,
-    recipe: str = "default",
-    notes: Path | None = None,
-    topics: Sequence[str] = (),
-) -> Trained:
-    protect_inputs(output, labels, notes)
-    file = _read(labels, topics, read_notes(notes) if notes else None)
-    ranker, trained = _train(labels, file, language, recipe)
+@dataclass(frozen=True)
+class _Training:
+    labelled: Labelled
+    examples: dict[str, list[str]]
+    summary: Trained
+
+
+def train_file(labels: Path, output: Path, settings: Settings) -> Trained:
+    protect_inputs(output, labels, *_inputs(settings))
+    notes = read_notes(settings.notes) if settings.notes else None
+    training = _training(labels, _read(labels, settings.topics, notes), notes, settings)
+    ranker = _train(training, settings)
     with replacing(output) as model:
         model.write(ranking.dump_ranker(ranker))
-    return trained
+    return training.summary
 
 
-def predict_file(model: Path, phrases: Path, output: Path, notes: Path | None = None) -> int:
+def predict_file(
+    model: Path, phrases: Path, output: Path, notes: Path | None = None, encoder: str | None = None
+) -> Predicted:
+    """`encoder` says where the model's encoder is to be had, and allows downloading it."""
     protect_inputs(output, model, phrases, notes)
     try:
         ranker = ranking.load_ranker(model.read_bytes())
     except WardrankError as error:
         raise WardrankError(f"{model}: {error}") from error
-    given = _checked(read_phrases(phrases), read_notes(notes) if notes else None)
-    scores = ranker.score([_passage(phrase) for phrase in given])
-    columns = [f"{topic}_{kind}" for topic in ranker.topics for kind in ("score", "rank")]
+    if encoder and ranker.encoder is None:
+        raise WardrankError(f"{model}: the model has no encoder. Leave out --encoder.")
+    supplied = read_notes(notes) if notes else None
+    given = _checked(read_phrases(phrases), supplied)
+    if encoder:
+        ranker = replace(ranker, encoder=load_encoder(encoder, download=True).name)
+    scores = ranker.score(_passages(given, supplied, ranker.language))
+    columns = {"phrase_id": str} | {
+        f"{topic}_{name}": kind
+        for topic in ranker.topics
+        for name, kind in (("score", float), ("rank", int))
+    }
     rows = (
         [phrase.key, *(cell for pair in zip(*figures, strict=True) for cell in pair)]
         for phrase, *figures in zip(
             given, scores.tolist(), ranker.rank(scores).tolist(), strict=True
         )
     )
-    return write_table(output, ["phrase_id", *columns], rows)
+    placed = supplied is not None and any(phrase.note and phrase.span for phrase in given)
+    lacks_context = ranker.in_context and bool(given) and not placed
+    return Predicted(write_table(output, columns, rows), lacks_context)
 
 
 def evaluate_files(
+    train: Path, test: Path, settings: Settings
+) -> tuple[Comparison, dict[str, TopicQuality]]:
+    comparison, training, scored, patients = _both_sides(train, test, settings)
+    ranker = _train(training, settings)
+    return comparison, ranking.evaluate_ranker(ranker, scored.passages, scored.ticks, patients)
+
+
+def replay_files(
     train: Path,
     test: Path,
-    language: Language,
-    recipe: str = "default",
-    notes: Path | None = None,
-    topics: Sequence[str] = (),
-) -> Evaluation:
-    supplied = read_notes(notes) if notes else None
-    train_labels = _read(train, topics, supplied)
-    test_labels = _read(test, train_labels.topics, supplied)
+    settings: Settings,
+    *,
+    seeds: int,
+    batch: int,
+    most_labels: int | None,
+    chart: Path | None = None,
+) -> tuple[Comparison, Replay]:
+    from learners.ranking.chart import FORMATS, draw_replay
+
+    format = chart.suffix.lower().lstrip(".") if chart else ""
+    if chart:
+        protect_inputs(chart, train, test, *_inputs(settings))
+        if format not in FORMATS:
+            raise WardrankError(f"{chart}: a chart's name ends in .svg, .png or .pdf.")
+    # Opened first, so that a path that cannot be written does not cost a whole replay.
+    with replacing(chart) if chart else nullcontext() as file:
+        comparison, training, scored, _ = _both_sides(train, test, settings)
+        learner = new_learner(
+            training.labelled,
+            settings.language,
+            settings.recipe,
+            examples=training.examples,
+            encoder=settings.encoder,
+        )
+        result = replay(
+            learner, training.labelled, scored, seeds=seeds, batch=batch, most_labels=most_labels
+        )
+        if file:
+            draw_replay(result, file, format)
+    return comparison, result
+
+
+def read_labelled(path: Path, settings: Settings) -> Labelled:
+    """A label file's training phrases, as the ranker gets them."""
+    notes = read_notes(settings.notes) if settings.notes else None
+    return _training(path, _read(path, settings.topics, notes), notes, settings).labelled
+
+
+def _inputs(settings: Settings) -> list[Path | None]:
+    return [settings.notes, Path(settings.examples) if settings.examples else None]
+
+
+def _both_sides(
+    train: Path, test: Path, settings: Settings
+) -> tuple[Comparison, _Training, Labelled, list[str]]:
+    """With the complete test phrases, and each one's patient."""
+    notes = read_notes(settings.notes) if settings.notes else None
+    train_labels = _read(train, settings.topics, notes)
+    test_labels = _read(test, train_labels.topics, notes)
     held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
     complete = [phrase for phrase in held_out if len(phrase.labels) == PLACES]
     if test_labels.phrases and not held_out:
@@ -90,16 +180,15 @@ def evaluate_files(
             f"{test}: there is nothing to test on, since every row's split is train."
         )
     shared = _shared_patients(_training_phrases(train_labels), complete)
-    ranker, trained = _train(train, train_labels, language, recipe)
-    scored = _labelled(complete, ranker.topics)
-    patients = [phrase.patient for phrase in complete]
-    return Evaluation(
-        training=trained,
+    training = _training(train, train_labels, notes, settings)
+    comparison = Comparison(
+        training=training.summary,
         train_phrases_left_out=len(test_labels.phrases) - len(held_out),
         incomplete_phrases_left_out=len(held_out) - len(complete),
         shared_patients=shared,
-        topics=ranking.evaluate_ranker(ranker, scored.passages, scored.ticks, patients),
     )
+    scored = _labelled(complete, train_labels.topics, notes, settings.language)
+    return comparison, training, scored, [phrase.patient for phrase in complete]
 
 
 def _read(path: Path, topics: Sequence[str], notes: Notes) -> LabelFile:
@@ -138,16 +227,29 @@ def _training_phrases(file: LabelFile) -> list[LabelledPhrase]:
     return [phrase for phrase in file.phrases if phrase.split != "test"]
 
 
-def _train(
-    path: Path, file: LabelFile, language: Language, recipe: str
-) -> tuple[ranking.Ranker, Trained]:
+def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> _Training:
     phrases = _training_phrases(file)
     if not phrases:
         cause = "every row's split is test" if file.phrases else "it has no rows"
         raise WardrankError(f"{path}: there is nothing to learn from, since {cause}.")
-    recipe = ranking.DEFAULT_RECIPE if recipe == "default" else recipe
-    ranker = ranking.train_ranker(_labelled(phrases, file.topics), language, recipe)
-    return ranker, Trained(recipe, file.topics, len(phrases), len(file.phrases) - len(phrases))
+    language, source = settings.language, settings.examples
+    examples = read_examples(source, language, file.topics) if source else {}
+    left_out = len(file.phrases) - len(phrases)
+    return _Training(
+        _labelled(phrases, file.topics, notes, language),
+        examples,
+        Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
+    )
+
+
+def _train(training: _Training, settings: Settings) -> ranking.Ranker:
+    return ranking.train_ranker(
+        training.labelled,
+        settings.language,
+        settings.recipe,
+        examples=training.examples,
+        encoder=settings.encoder,
+    )
 
 
 def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) -> int:
@@ -164,18 +266,31 @@ def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) ->
     return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
 
 
-def _labelled(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Labelled:
+def _labelled(
+    phrases: list[LabelledPhrase], topics: tuple[str, ...], notes: Notes, language: Language
+) -> Labelled:
     ticks = [
         [sum(topic in label.ticks for label in phrase.labels.values()) for topic in topics]
         for phrase in phrases
     ]
     return Labelled(
-        passages=[_passage(phrase) for phrase in phrases],
+        passages=_passages(phrases, notes, language),
         topics=topics,
         ticks=np.array(ticks, dtype=int).reshape(len(phrases), len(topics)),
         answers=np.array([len(phrase.labels) for phrase in phrases], dtype=int),
     )
 
 
-def _passage(phrase: LabelledPhrase) -> Passage:
-    return Passage(phrase.text, note=phrase.note)
+def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
+    passages = [Passage(phrase.text, note=phrase.note) for phrase in phrases]
+    if notes is None:
+        return passages
+    spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
+    for index, phrase in enumerate(phrases):
+        if phrase.note and phrase.span:
+            spans[phrase.note][index] = phrase.span
+    for key, own in spans.items():
+        found = note_passages(notes[key].text, language, list(own.values()), key)
+        for index, (_, passage) in zip(own, found, strict=True):
+            passages[index] = passage
+    return passages

@@ -2,6 +2,7 @@
 
 from annotation.tables.base import PLACES, Base, Chosen, Kind, Role, Split, new_key, now
 from annotation.tables.corpus import Diagnosis, Note, Patient, Phrase
+from annotation.tables.encodings import Encoding
 from annotation.tables.labelling import Answer, Offer
 from annotation.tables.learning import Candidate, Prediction, Training
 from annotation.tables.people import ApiToken, Invitation, Member, SignIn, User
@@ -17,6 +18,7 @@ __all__ = [
     "Candidate",
     "Chosen",
     "Diagnosis",
+    "Encoding",
     "Event",
     "Guideline",
     "Invitation",

@@ -1,23 +1,38 @@
 """Relevance ranking of phrases by regularised least squares (Suominen et al. 2006)."""
 
+from typing import TYPE_CHECKING, Any
+
+from learners.ranking.encoder import SUGGESTED_ENCODER
 from learners.ranking.evaluation import TopicQuality, evaluate_ranker
-from learners.ranking.features import DEFAULT_RECIPE, RECIPES
 from learners.ranking.model_file import dump_ranker, load_ranker
 from learners.ranking.passages import Labelled, Passage
 from learners.ranking.ranker import Ranker
-from learners.ranking.selection import choose_uncertain
+from learners.ranking.recipes import DEFAULT_RECIPE, RECIPES
 from learners.ranking.training import train_ranker
+
+if TYPE_CHECKING:
+    from learners.ranking.estimator import RankRLS
 
 __all__ = [
     "DEFAULT_RECIPE",
     "RECIPES",
+    "SUGGESTED_ENCODER",
     "Labelled",
     "Passage",
+    "RankRLS",
     "Ranker",
     "TopicQuality",
-    "choose_uncertain",
     "dump_ranker",
     "evaluate_ranker",
     "load_ranker",
     "train_ranker",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn is slow to import, and scoring does not need it.
+    if name != "RankRLS":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from learners.ranking.estimator import RankRLS
+
+    return RankRLS

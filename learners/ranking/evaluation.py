@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.ranking.kendall import tau_b
-from learners.ranking.passages import TOP_RANK, Floats, Integers, Passage
+from learners.ranking.passages import POSITIVE_RANK, TOP_RANK, Floats, Integers, Passage
 from learners.ranking.ranker import Ranker
 
 RESAMPLES = 2000
 # A bootstrap over fewer patients or notes than this has too few outcomes to place a 2.5% tail.
 ENOUGH_UNITS = 10
-POSITIVE_RANK = 2
 
 _NO_PHRASES = "No test phrase has been answered by three nurses yet."
 
@@ -47,13 +46,17 @@ def evaluate_ranker(
     ranks: Integers,
     patients: Sequence[str | None],
     seed: int = 0,
+    scores: Floats | None = None,
 ) -> dict[str, TopicQuality]:
-    """`ranks` holds complete phrases × topics, with the topics in the ranker's order."""
+    """`ranks` holds complete phrases × topics, with the topics in the ranker's order.
+
+    `scores` are the ranker's for the passages, where the caller has them already.
+    """
     shape = (len(passages), len(ranker.topics))
     ranks = np.asarray(ranks, dtype=int) if len(passages) else np.zeros(shape, dtype=int)
     if ranks.shape != shape or ((ranks < 0) | (ranks > TOP_RANK)).any():
         raise ValueError("Expected a rank from 0 to 3 for each phrase and topic.")
-    scores = ranker.score(passages)
+    scores = ranker.score(passages) if scores is None else scores
     predicted = ranker.rank(scores)
     resampled, unit_of = _units(passages, patients)
 
@@ -66,7 +69,7 @@ def evaluate_ranker(
             (None, None, reason) if reason else _interval(tables, resampled, seed)
         )
         positive = ranks[:, t] >= POSITIVE_RANK
-        precision, precision_reason = _average_precision(positive, scores[:, t])
+        precision, precision_reason = average_precision(positive, scores[:, t])
         qualities[topic] = TopicQuality(
             n=len(passages),
             positives=int(positive.sum()),
@@ -149,7 +152,7 @@ def _interval(
     return low, high, None
 
 
-def _average_precision(
+def average_precision(
     positive: NDArray[np.bool_], scores: Floats
 ) -> tuple[float, None] | tuple[None, str]:
     if len(positive) == 0:
@@ -158,7 +161,7 @@ def _average_precision(
         return None, "No test phrase was ticked by two or more nurses, so there is none to find."
     if positive.all():
         return None, "Every test phrase was ticked by two or more nurses, so any order is right."
-    # scikit-learn is slow to import, and nothing else in the package needs it.
+    # scikit-learn is slow to import, and scoring does not need it.
     from sklearn.metrics import average_precision_score
 
     # Rounding error must not put equal scores in an order.

@@ -10,15 +10,16 @@ import numpy as np
 
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES
-from learners.ranking.features import RECIPES
+from learners.ranking.features import ROLES
 from learners.ranking.passages import TOP_RANK
 from learners.ranking.ranker import Ranker
+from learners.ranking.recipes import RECIPES
 
 FORMAT = "wardrank-ranker"
 VERSION = 1
 
 _HEADER = "model.json"
-_ARRAYS = ("weights", "constants", "lambdas", "thresholds")
+_ARRAYS = ("counts", "coefficients", "encoded", "probe", "intercepts", "lambdas", "thresholds")
 # What zipfile, json and NumPy raise between them on bytes that are not what they expect.
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -40,8 +41,10 @@ def dump_ranker(ranker: Ranker) -> bytes:
         "recipe": ranker.recipe,
         "language": ranker.language,
         "topics": ranker.topics,
-        "loo_tau_b": ranker.loo_tau_b,
-        "terms": ranker.terms,
+        "encoder": ranker.encoder,
+        "in_context": ranker.in_context,
+        "phrases": ranker.phrases,
+        "words": ranker.words,
     }
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
@@ -68,8 +71,10 @@ def load_ranker(data: bytes) -> Ranker:
             topics=tuple(header["topics"]),
             language=header["language"],
             recipe=header["recipe"],
-            terms=tuple(header["terms"]),
-            loo_tau_b=tuple(header["loo_tau_b"]),
+            encoder=header["encoder"],
+            in_context=bool(header["in_context"]),
+            phrases=header["phrases"],
+            words=tuple(header["words"]),
             **arrays,
         )
         if not _is_consistent(ranker):
@@ -99,17 +104,25 @@ def _check_header(header: dict[str, Any]) -> None:
 
 
 def _is_consistent(ranker: Ranker) -> bool:
-    topics = len(ranker.topics)
-    finite = (ranker.weights, ranker.constants, ranker.lambdas)
+    topics, words, width = len(ranker.topics), len(ranker.words), len(ranker.probe)
+    finite = [getattr(ranker, name) for name in _ARRAYS if name != "thresholds"]
+    encodes = RECIPES[ranker.recipe].encoding > 0
     return bool(
-        all(isinstance(name, str) for name in ranker.topics + ranker.terms)
-        and all(tau is None or -1 <= tau <= 1 for tau in ranker.loo_tau_b)
-        and len(set(ranker.terms)) == len(ranker.terms)
-        and len(set(ranker.topics)) == len(ranker.loo_tau_b) == topics > 0
-        and ranker.weights.shape == (len(ranker.terms), topics)
-        and ranker.constants.shape == ranker.lambdas.shape == (topics,)
+        all(isinstance(name, str) for name in ranker.topics + ranker.words)
+        and (isinstance(ranker.encoder, str) if encodes else ranker.encoder is None)
+        and (width > 0) == encodes
+        and isinstance(ranker.phrases, int)
+        and 0 <= ranker.phrases < 2**53
+        and len(set(ranker.words)) == words
+        and len(set(ranker.topics)) == topics > 0
+        and ranker.counts.shape == (words,)
+        and ranker.coefficients.shape == (words, ROLES, topics)
+        and ranker.probe.shape == (width,)
+        and ranker.encoded.shape == (width, topics)
+        and ranker.intercepts.shape == ranker.lambdas.shape == (topics,)
         and ranker.thresholds.shape == (topics, TOP_RANK)
         and all(np.isfinite(array).all() for array in finite)
+        and (ranker.counts >= 0).all()
         and (ranker.lambdas > 0).all()
         and (ranker.thresholds[:, :-1] <= ranker.thresholds[:, 1:]).all()
     )

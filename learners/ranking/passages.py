@@ -11,9 +11,10 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
 TOP_RANK = 3
+POSITIVE_RANK = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Passage:
     """A phrase with its section's heading, its neighbouring phrases and the id of its note."""
 
@@ -44,6 +45,38 @@ class Labelled:
         if ((self.ticks < 0) | (self.ticks > self.answers[:, None])).any():
             raise ValueError("A phrase has between no ticks and one for each answer.")
 
+    def answered(self, rows: Integers | None = None) -> "Answered":
+        """Some or all of the phrases, as rows of a corpus that was read from `passages`."""
+        rows = np.arange(len(self.passages)) if rows is None else rows
+        ticks = self.ticks.reshape(len(self.passages), len(self.topics))
+        return Answered(rows, ticks[rows], self.answers[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Answered:
+    """The same counts for distinct `rows` of a corpus, in the order in which they were asked."""
+
+    rows: Integers
+    ticks: Integers
+    answers: Integers
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, places: Integers) -> "Answered":
+        return Answered(self.rows[places], self.ticks[places], self.answers[places])
+
+    def places_of(self, rows: Integers) -> Integers:
+        order = self.rows.argsort()
+        return order[self.rows.searchsorted(rows, sorter=order)]
+
+    def changes_since(self, earlier: "Answered") -> int:
+        """How many phrases have come, gone or been answered otherwise."""
+        _, now, then = np.intersect1d(self.rows, earlier.rows, True, return_indices=True)
+        same = (self.ticks[now] == earlier.ticks[then]).all(axis=1)
+        same &= self.answers[now] == earlier.answers[then]
+        return len(self) + len(earlier) - len(now) - int(same.sum())
+
     @property
     def targets(self) -> Floats:
         """The rank of a complete phrase; for another, the rank that its answers point to."""
@@ -52,3 +85,13 @@ class Labelled:
     @property
     def weights(self) -> Floats:
         return self.answers / TOP_RANK
+
+    @property
+    def positive(self) -> NDArray[np.bool_]:
+        """Phrases × topics: whether most of those who answered ticked it."""
+        return np.greater(2 * self.ticks, self.answers[:, None], dtype=np.bool_)
+
+    @property
+    def varies(self) -> NDArray[np.bool_]:
+        """For each topic, whether its targets differ."""
+        return np.asarray((self.targets != self.targets[:1]).any(axis=0))

@@ -1,52 +1,81 @@
 """A trained ranker."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from scipy.sparse import csr_array
+import numpy as np
 
+from learners.errors import WardrankError
 from learners.languages import Language
-from learners.ranking.features import vectorise
+from learners.ranking import features
+from learners.ranking.corpus import Corpus, read_corpus, word_terms
+from learners.ranking.encoder import load_encoder
 from learners.ranking.passages import Floats, Integers, Passage
+from learners.ranking.recipes import RECIPES
 from learners.ranking.thresholds import apply_thresholds
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """One linear model per topic.
+    """One linear model per topic. The letters are those of `features`.
 
     Attributes:
-        terms: The stems seen in training. They are patient text, so `repr` leaves them out.
-        weights: Terms × topics.
-        constants: The score of a topic whose targets never varied; 0 for the others.
-        lambdas: Each topic's λ.
+        words: Those of the training passages and the examples, sorted. They are patient text, so
+            `repr` leaves them out.
+        counts: How often each word stood in the `phrases` phrases from which the IDF was taken.
+        coefficients: C.
+        encoded: The weights of the encoder's vectors, with a column per topic.
+        probe: By which the `encoder` is recognised. Empty, like `encoded`, where there is none.
         thresholds: Topics × 3, ascending. Infinite where no score leads to the ranks beyond.
-        loo_tau_b: Each topic's leave-one-out τ_b, or None where no thresholds made it positive.
-            It is the figure that tuning maximised, so it flatters the model.
+        in_context: Whether it learned from headings or neighbours, and so expects them.
     """
 
     topics: tuple[str, ...]
     language: Language
     recipe: str
-    terms: tuple[str, ...] = field(repr=False)
-    weights: Floats = field(repr=False)
-    constants: Floats
+    encoder: str | None
+    in_context: bool
+    phrases: int
+    words: tuple[str, ...] = field(repr=False)
+    counts: Integers = field(repr=False)
+    coefficients: Floats = field(repr=False)
+    encoded: Floats = field(repr=False)
+    probe: Floats = field(repr=False)
+    intercepts: Floats
     lambdas: Floats
     thresholds: Floats
-    loo_tau_b: tuple[float | None, ...]
-
-    def features(self, passages: Sequence[Passage]) -> csr_array:
-        """A row per phrase. Columns past `terms` mean something only within one call."""
-        return vectorise(passages, self.language, self.recipe, self.terms)[0]
-
-    def score_features(self, X: csr_array) -> Floats:
-        scores: Floats = X[:, : len(self.terms)] @ self.weights + self.constants
-        return scores
 
     def score(self, passages: Sequence[Passage]) -> Floats:
-        """Phrases × topics."""
-        return self.score_features(self.features(passages))
+        """Phrases × topics. The model's encoder must be on this machine: none is downloaded."""
+        corpus = read_corpus(passages, self.language, RECIPES[self.recipe])
+        if self.encoder is not None:
+            encoder = load_encoder(self.encoder)
+            if not encoder.matches(self.probe):
+                raise WardrankError(
+                    f"'{self.encoder}' is not the encoder that the model was trained with."
+                )
+            corpus = replace(corpus, vectors=encoder.encode([p.text for p in passages]))
+        return self.score_corpus(corpus)
+
+    def score_corpus(self, corpus: Corpus) -> Floats:
+        """The same, for passages that have been read and encoded already."""
+        column_of, holding, by_term = self._terms
+        columns = np.array([column_of.get(term, -1) for term in corpus.terms], dtype=int)
+        weighting = features.weigh(corpus, holding[columns], self.phrases)
+        scores = features.score_terms(corpus, weighting, by_term[columns], self.encoded)
+        return scores + self.intercepts
 
     def rank(self, scores: Floats) -> Integers:
         """Ranks from 0 to 3 for scores of phrases × topics."""
         return apply_thresholds(scores, self.thresholds)
+
+    @cached_property
+    def _terms(self) -> tuple[dict[str, int], Floats, Floats]:
+        """Each term's column, count and weights, with a last row of zeros for unseen terms."""
+        recipe = RECIPES[self.recipe]
+        T, column_of = word_terms(self.words, self.language, recipe)
+        T.resize(len(self.words), len(column_of) + 1)
+        holding = features.term_counts(T, self.counts)
+        D = features.idf(recipe, holding, self.phrases)
+        return column_of, holding, features.term_weights(T, D, self.coefficients)

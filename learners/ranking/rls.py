@@ -1,21 +1,28 @@
 """Weighted regularised least squares, and the Gaussian process that has it as its mean.
 
 X holds a row per labelled phrase, K = XXᵀ is their kernel, Y holds a column of targets per topic,
-and the diagonal W holds the weights w. For a given λ:
+and a phrase with the weight w has the noise λ/w, which stands in the diagonal N.
 
-    G = (K + λW⁻¹)⁻¹        A = GY        a new row x scores x · XᵀA
+    G = (K + N)⁻¹        A = GY        a new row x scores x · XᵀA
 
-    the score of phrase i when it is left out of training is  Yᵢ − Aᵢ / Gᵢᵢ
+    left out of training together, the phrases H score  Y_H − (G_HH)⁻¹A_H
 
-With the eigendecomposition W^½ K W^½ = Q diag(e) Qᵀ and U = W^½ Q,
+G follows each change in time n², where inverting takes n³:
+
+    new rows, with k against the old ones and B = their own K + N:
+        G ← [G 0; 0 0] + U (B − kᵀGk)⁻¹ Uᵀ,    U = [−Gk; I]
+    the noise of H grows by d:    G ← G − G_·H (diag(1/d) + G_HH)⁻¹ G_H·
+    H is removed:                 the same with d = ∞, which leaves H's rows and columns 0
+
+With the eigendecomposition W^½ K W^½ = Q diag(e) Qᵀ of the weighted kernel, and U = W^½ Q,
 
     G = U diag(1 / (e + λ)) Uᵀ
 
-so one decomposition serves every λ and topic, each at the cost of a matrix-vector product.
+so one decomposition serves every λ and topic.
 
-Read as a Gaussian process with noise λ/w, the scores of new rows Z have the covariance
+Read as a Gaussian process, the scores of new rows Z have the covariance
 
-    C = ZZᵀ − ZXᵀ G XZᵀ = ZZᵀ − VᵀV,    where LLᵀ = K + λW⁻¹ and V = L⁻¹XZᵀ
+    C = ZZᵀ − ZXᵀ G XZᵀ
 
 and σ² is its diagonal. Labelling row j of Z at weight 1 turns C into C − CⱼCⱼᵀ / (Cⱼⱼ + λ),
 whatever the label turns out to be.
@@ -24,19 +31,85 @@ whatever the label turns out to be.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve_triangular
-from scipy.sparse import csr_array, diags_array
-from scipy.sparse.linalg import lsqr
+from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, cg
 
 from learners.ranking.passages import Floats, Integers
 
-# Decomposing K takes time in n³ and memory in n². Past this many phrases, a sample stands in.
-DENSE_LIMIT = 4000
+# BLAS multiplies about this many times faster than the sparse product does.
+_DENSE_ADVANTAGE = 200
+_FEW_ROWS = 32
+_STRIP = 256
 
 
-def dense_sample(n: int) -> Integers:
-    """The rows that dense algebra works on: all n, or the same uniform sample on every call."""
-    return np.sort(np.random.default_rng(0).permutation(n)[:DENSE_LIMIT])
+def gram(X: csr_array, Z: csr_array) -> Floats:
+    """XZᵀ. Common n-grams make most of the work, so their columns are multiplied densely."""
+    if min(X.shape[0], Z.shape[0]) <= _FEW_ROWS:
+        return np.asarray((X @ Z.T).toarray())
+    products = np.bincount(X.indices, minlength=X.shape[1])
+    products *= np.bincount(Z.indices, minlength=Z.shape[1])
+    is_common = products * _DENSE_ADVANTAGE > X.shape[0] * Z.shape[0]
+    common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common & (products > 0))
+    dense = X[:, common].toarray()
+    K: Floats = dense @ (dense if Z is X else Z[:, common].toarray()).T
+    K += (X[:, rare] @ Z[:, rare].T).toarray()
+    return K
+
+
+def invert(K: Floats, noise: Floats) -> Floats:
+    """G, in K's precision."""
+    G: Floats = K.copy()
+    if len(G) == 0:
+        return G
+    G[np.diag_indices_from(G)] += noise
+    potrf, potri = get_lapack_funcs(("potrf", "potri"), (G,))
+    # The transpose is the same matrix in Fortran's order, which LAPACK can work on in place.
+    L, failed = potrf(G.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("λ is too small for this kernel.")
+    G = potri(L, lower=True, overwrite_c=True)[0].T
+    for i in range(0, len(G), _STRIP):
+        strip, rest = slice(i, i + _STRIP), slice(i + _STRIP, None)
+        G[strip, strip] += np.triu(G[strip, strip], 1).T
+        G[rest, strip] = G[strip, rest].T
+    return G
+
+
+def with_rows(G: Floats, k: Floats, B: Floats) -> Floats:
+    Gk = G @ k
+    return _plus(np.pad(G, (0, len(B))), np.vstack([-Gk, np.eye(len(B))]), B - k.T @ Gk)
+
+
+def with_more_noise(G: Floats, H: Integers, d: Floats) -> Floats:
+    """Overwrites G."""
+    return _plus(G, G[H].T, -np.diag(1 / d) - G[np.ix_(H, H)])
+
+
+def without_rows(G: Floats, H: Integers) -> Floats:
+    """Overwrites G."""
+    kept = np.delete(np.arange(len(G)), H)
+    return with_more_noise(G, H, np.full(len(H), np.inf))[np.ix_(kept, kept)]
+
+
+def _plus(G: Floats, U: Floats, S: Floats) -> Floats:
+    """G + U S⁻¹ Uᵀ, in G's own memory."""
+    (gemm,) = get_blas_funcs(("gemm",), (G,))
+    # Rounding must not be let to part G from its transpose, since the gap would grow.
+    right = np.linalg.solve((S + S.T) / 2, U.T)
+    return np.asarray(gemm(1.0, U, right, 1.0, G.T, overwrite_c=True).T)
+
+
+def held_out(G: Floats, Y: Floats, groups: Integers) -> Floats:
+    """Each phrase's scores from a model that trained on the other groups."""
+    A = G @ Y.astype(G.dtype)
+    scores = Y.astype(float)
+    order = groups.argsort(kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    for size in np.unique(sizes):
+        H = order[starts[sizes == size, None] + np.arange(size)]
+        scores[H] -= np.linalg.solve(G[H[:, :, None], H[:, None, :]], A[H])
+    return scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,61 +118,26 @@ class Spectrum:
     U: Floats
 
 
-def decompose(X: csr_array, w: Floats) -> Spectrum:
-    root = diags_array(np.sqrt(w))
-    weighted = root @ X
-    e, Q = eigh((weighted @ weighted.T).toarray(order="F"), overwrite_a=True, driver="evd")
-    return Spectrum(e, root @ Q)
-
-
-def dual_weights(spectrum: Spectrum, Y: Floats, lambdas: Floats) -> Floats:
-    """A, with column t of Y solved at `lambdas[t]`."""
-    e, U = spectrum.e, spectrum.U
-    A: Floats = U @ (U.T @ Y / (e[:, None] + lambdas))
-    return A
+def decompose(K: Floats, w: Floats) -> Spectrum:
+    root = np.sqrt(w)[:, None]
+    e, Q = eigh((root * K * root.T).T, overwrite_a=True, driver="evd")
+    return Spectrum(e, root * Q)
 
 
 def leave_one_out(spectrum: Spectrum, y: Floats, lambdas: Floats) -> Floats:
     """Each phrase's score from a model trained on the others: phrases × λ."""
-    e, U = spectrum.e, spectrum.U
-    A = dual_weights(spectrum, y[:, None], lambdas)
-    G_ii = np.square(U) @ (1 / (e[:, None] + lambdas))
-    held_out: Floats = y[:, None] - A / G_ii
-    return held_out
+    U, inverse = spectrum.U, 1 / (spectrum.e[:, None] + lambdas)
+    A = U @ ((U.T @ y)[:, None] * inverse)
+    scores: Floats = y[:, None] - A / (np.square(U) @ inverse)
+    return scores
 
 
-def solve_iteratively(X: csr_array, w: Floats, Y: Floats, lambdas: Floats) -> Floats:
-    """XᵀA without forming K, with column t of Y solved at `lambdas[t]`."""
-    root = diags_array(np.sqrt(w))
-    weighted = root @ X
-    return np.column_stack(
-        [
-            lsqr(weighted, root @ y, damp=np.sqrt(lam), atol=1e-12, btol=1e-12, iter_lim=10_000)[0]
-            for y, lam in zip(Y.T, lambdas, strict=True)
-        ]
-    )
-
-
-def covariance(X: csr_array, w: Floats, Z: csr_array, lam: float) -> Floats:
-    """C, given the labelled rows X."""
-    noisy = (X @ X.T).toarray(order="F")
-    noisy[np.diag_indices_from(noisy)] += lam / w
-    L = cholesky(noisy, lower=True, overwrite_a=True)
-    V = solve_triangular(L, (X @ Z.T).toarray(order="F"), lower=True, overwrite_b=True)
-    C: Floats = (Z @ Z.T).toarray() - V.T @ V
-    return C
+def solve_iteratively(X: csr_array, noise: Floats, y: Floats, start: Floats) -> Floats:
+    """One column of A by conjugate gradients, without forming K."""
+    system = LinearOperator((len(y), len(y)), lambda a: X @ (X.T @ a) + noise * a, dtype=float)
+    return np.asarray(cg(system, y, start, rtol=1e-7)[0])
 
 
 def after_labelling(C: Floats, j: int, lam: float) -> Floats:
-    """C, once row j is labelled too."""
-    return C - np.outer(C[j], C[j] / (C[j, j] + lam))
-
-
-def rough_variance(X: csr_array, w: Floats, Z: csr_array, lambdas: Floats) -> Floats:
-    """σ² as if no two terms ever shared a phrase, in one sparse product: rows of Z × λ.
-
-    The exact σ² of a row z is also λ z(XᵀWX + λI)⁻¹zᵀ. This keeps only the diagonal of XᵀWX.
-    """
-    evidence = X.power(2).T @ w
-    variance: Floats = Z.power(2) @ (lambdas / (evidence[:, None] + lambdas))
-    return variance
+    """C, once row j is labelled too. Overwrites C."""
+    return _plus(C, C[[j]].T, -np.array([[C[j, j] + lam]]))

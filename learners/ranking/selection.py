@@ -1,86 +1,119 @@
-"""Choosing the phrases whose answers the ranker is least sure of."""
+"""Choosing the phrases to ask next. A study's queue and the replay both call `next_batch`."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz import fuzz, process
 
 from learners.ranking import rls
-from learners.ranking.passages import TOP_RANK, Floats, Integers, Labelled, Passage
-from learners.ranking.ranker import Ranker
-from learners.stems import tokens
+from learners.ranking.corpus import Corpus
+from learners.ranking.learner import Learner
+from learners.ranking.passages import TOP_RANK, Answered, Floats, Integers
+from learners.ranking.training import why_nothing_to_learn
 
-# The exact σ is computed for this many phrases of the pool.
-SHORTLIST = 1000
+FEWEST_PHRASES = 10
+BOUNDARY = 1.0
+# σ is computed for this many phrases of the pool, and conditioned on this many pending ones.
+SHORTLIST = 450
+MOST_PENDING = 100
+NEAR_DUPLICATE = 85
+"""Wordings this similar, in per cent and in any order of their words, are near-duplicates."""
+
+Flags = NDArray[np.bool_]
 
 
-def choose_uncertain(
-    ranker: Ranker,
-    labelled: Labelled,
-    pool: Sequence[Passage],
+@dataclass(frozen=True)
+class Batch:
+    rows: list[int]
+    """In the order to be asked. Empty where the caller is to draw at random."""
+    chosen: Literal["examples", "uncertainty", "random"]
+
+
+def why_no_model(answered: Answered) -> str | None:
+    if len(answered) < FEWEST_PHRASES:
+        return (
+            f"The ranker starts at {FEWEST_PHRASES} answered training phrases; "
+            f"there are {len(answered)}."
+        )
+    return why_nothing_to_learn(answered)
+
+
+def next_batch(
+    learner: Learner, pool: Flags, count: int, pending: Integers, first_topic: int = 0
+) -> Batch:
+    """Up to `count` of the rows that `pool` marks. `pending` ones are out, and not answered yet."""
+    if why_no_model(learner.answered) is None:
+        return Batch(choose(learner, pool, count, pending, first_topic), "uncertainty")
+    if not any(learner.corpus.examples):
+        return Batch([], "random")
+    # The first model needs phrases that get ticked. If all do, it needs doubtful ones.
+    aim = TOP_RANK if len(learner.answered) < FEWEST_PHRASES else BOUNDARY
+    return Batch(choose(learner, pool, count, pending, first_topic, aim), "examples")
+
+
+def choose(
+    learner: Learner,
+    pool: Flags,
     count: int,
-    *,
-    pending: Sequence[Passage] = (),
+    pending: Integers,
     first_topic: int = 0,
+    aim: float | None = None,
 ) -> list[int]:
-    """Indices into the pool, in the order to be asked: each has the least |score − 1.5| / σ.
+    """The topics take turns, and each takes the row with the least |score − aim| / σ.
 
-    The topics take turns. σ is conditioned on the labelled phrases, on the `pending` ones, which
-    are handed out but not answered yet, and on every earlier pick. A batch holds a wording once,
-    so it is shorter than `count` when the pool has fewer wordings than that.
+    σ is conditioned on the answered phrases, the pending ones and every earlier pick. That alone
+    would not keep near-duplicates apart, since a score at the aim wins at any σ, so they are ruled
+    out. A batch is therefore short when the pool has few wordings.
     """
-    if count <= 0 or len(pool) == 0:
+    if count <= 0 or not pool.any():
         return []
-    candidates = _one_of_each_wording(pool, pending)
+    corpus, pending = learner.corpus, pending[-MOST_PENDING:]
+    distance = np.abs(learner.scores() - (BOUNDARY if aim is None else aim))
+    rows = np.concatenate([pending, _shortlist(corpus, distance, pool, max(SHORTLIST, count))])
+    distance, alike = distance[rows], _near_duplicates(corpus, rows)
 
-    sample = rls.dense_sample(len(labelled.passages))
-    known = [*(labelled.passages[i] for i in sample), *pending]
-    w = np.concatenate([labelled.weights[sample], np.ones(len(pending))])
-    rows = ranker.features([*known, *(pool[i] for i in candidates)])
-    X, Z = rows[: len(known)], rows[len(known) :]
-    distance = np.abs(ranker.score_features(Z) - TOP_RANK / 2)
+    Z = learner.features(rows)
+    own, k = rls.gram(Z, Z), rls.gram(learner.X, Z)
+    C: dict[float, Floats] = {lam: own - k.T @ (G @ k) for lam, G in learner.G.items()}
+    for j in range(len(pending)):
+        C = {lam: rls.after_labelling(C[lam], j, lam) for lam in C}
 
-    if len(candidates) > (size := max(SHORTLIST, count)):
-        rough = _certainty(distance, rls.rough_variance(X, w, Z, ranker.lambdas))
-        kept = _best_of_every_topic(rough, size)
-        candidates, Z, distance = candidates[kept], Z[kept], distance[kept]
-
-    C = {lam: rls.covariance(X, w, Z, lam) for lam in set(ranker.lambdas)}
+    free = np.asarray(~alike[: len(pending)].any(axis=0))
+    if not free.any():
+        free[len(pending) :] = True
     picks: list[int] = []
-    for turn in range(min(count, len(candidates))):
-        topic = (first_topic + turn) % len(ranker.topics)
-        certainty = _certainty(distance[:, topic], C[ranker.lambdas[topic]].diagonal())
-        certainty[picks] = np.inf
-        picks.append(int(certainty.argmin()))
+    while len(picks) < count and free.any():
+        topic = (first_topic + len(picks)) % len(learner.topics)
+        # A phrase with no tokens can have σ = 0.
+        sigma = np.sqrt(C[learner.search.lambdas[topic]].diagonal().clip(min=1e-12))
+        picks.append(int(np.where(free, distance[:, topic] / sigma, np.inf).argmin()))
+        free &= ~alike[picks[-1]]
         C = {lam: rls.after_labelling(C[lam], picks[-1], lam) for lam in C}
-    return [int(candidates[pick]) for pick in picks]
+    return [int(rows[pick]) for pick in picks]
 
 
-def _certainty(distance: Floats, variance: Floats) -> Floats:
-    # A phrase with no tokens has σ = 0.
-    sigma: Floats = np.sqrt(np.maximum(variance, 1e-12))
-    return distance / sigma
+def _shortlist(corpus: Corpus, distance: Floats, pool: Flags, size: int) -> Integers:
+    """For each topic its share of the nearest rows, no two of them with the same words."""
+    order, bounds = corpus.by_wording
+    # Ties must not all go to the pool's first patient.
+    offset = np.where(pool[order], 1e-9 * np.random.default_rng(0).random(len(order)), np.inf)
+    share = min(-(-size // distance.shape[1]), len(bounds) - 1)
+    rows: list[int] = []
+    for column in distance.T:
+        near = column[order] + offset
+        nearest = np.minimum.reduceat(near, bounds[:-1])
+        best = nearest.argpartition(share - 1)[:share]
+        for run in best[np.isfinite(nearest[best])]:
+            rows.append(order[bounds[run] + near[bounds[run] : bounds[run + 1]].argmin()])
+    return np.unique(rows)
 
 
-def _wording(passage: Passage) -> str:
-    return " ".join(filter(str.isalnum, tokens(passage.text)))
-
-
-def _one_of_each_wording(pool: Sequence[Passage], pending: Sequence[Passage]) -> Integers:
-    """One index per wording. Wordings that are pending are left out unless there is no other.
-
-    Updating σ is not enough: with a large λ one answer hardly lowers it, and a score of 1.5 wins
-    at any σ. The order is shuffled so that ties do not all go to the pool's first patient.
-    """
-    index_of: dict[str, int] = {}
-    for index in np.random.default_rng(0).permutation(len(pool)).tolist():
-        index_of.setdefault(_wording(pool[index]), index)
-    asked = {_wording(passage) for passage in pending}
-    fresh = [index for wording, index in index_of.items() if wording not in asked]
-    return np.array(fresh or list(index_of.values()))
-
-
-def _best_of_every_topic(certainty: Floats, size: int) -> Integers:
-    """Every topic's least certain phrase, then every topic's second, until there are `size`."""
-    place = certainty.argsort(axis=0, kind="stable").argsort(axis=0)
-    kept: Integers = place.min(axis=1).argsort(kind="stable")[:size]
-    return kept
+def _near_duplicates(corpus: Corpus, rows: Integers) -> Flags:
+    wordings = [corpus.wording(row) for row in rows]
+    alike = np.eye(len(rows), dtype=bool)
+    # A typo can move a word in the sorted order, so both orders are compared.
+    for texts in (wordings, [" ".join(sorted(wording.split())) for wording in wordings]):
+        alike |= process.cdist(texts, texts, scorer=fuzz.ratio, score_cutoff=NEAR_DUPLICATE) > 0
+    return alike

@@ -1,4 +1,7 @@
-"""The three thresholds that turn scores into the ranks with the highest τ_b.
+"""The three thresholds that turn scores into ranks.
+
+`matched_thresholds` gives each rank as often as the nurses do. `best_thresholds` is the paper's,
+and seeks the highest τ_b, as follows.
 
 Sort the phrases by score, and let row F[a] count the answers before position a, per level of the
 target. Cuts at a ≤ b ≤ c make four groups. With M, S and P as in `kendall`, and z the end,
@@ -22,6 +25,9 @@ _SAME_SCORE = 1e-9
 # Every triple of this many places is tried. Among more, the best is then moved cut by cut.
 GRID = 48
 
+# For a topic whose held-out scores show nothing: they are rounded to the nearest rank.
+ROUNDING = np.arange(TOP_RANK) + 0.5
+
 Cuts = tuple[int, int, int]
 
 
@@ -29,6 +35,25 @@ def apply_thresholds(scores: Floats, thresholds: Floats) -> Integers:
     """A rank is the number of thresholds that the score reaches."""
     ranks: Integers = (scores[..., None] >= thresholds).sum(axis=-1)
     return ranks
+
+
+def matched_thresholds(scores: Floats, targets: Floats, w: Floats) -> Floats:
+    """Thresholds that the scores reach as often, by weight, as the targets reach each rank."""
+    if len(scores) == 0 or w @ (scores * (targets - np.average(targets, weights=w))) <= _SAME_SCORE:
+        return ROUNDING
+    order = np.argsort(scores)
+    ascending = scores[order]
+    gaps = np.flatnonzero(np.diff(ascending) > _SAME_SCORE)
+    if len(gaps) == 0:
+        return ROUNDING
+    above = w.sum() - w[order].cumsum()[gaps]
+    # One tick in two answers is the target 1.5, which reaches rank 2 by half.
+    reached = np.clip(targets[:, None] - np.arange(TOP_RANK), 0, 1)
+    cuts = gaps[np.abs(above[:, None] - w @ reached).argmin(axis=0)]
+    found = (ascending[cuts] + ascending[cuts + 1]) / 2
+    found = np.where(reached.any(axis=0), found, ROUNDING.clip(min=ascending[-1] + _SAME_SCORE))
+    found = np.where((reached < 1).any(axis=0), found, ROUNDING.clip(max=ascending[0]))
+    return np.maximum.accumulate(found)
 
 
 def best_thresholds(

@@ -1,9 +1,10 @@
 """Commands that work on files alone, with no study and no server."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,26 +12,49 @@ from learners.languages import LANGUAGES, Language
 from server.cli.corpus import INPUT, OUTPUT
 
 if TYPE_CHECKING:
-    from annotation.files.ranking import Trained
+    from annotation.files.ranking import Comparison, Settings, Trained
     from learners.ranking import TopicQuality
+    from learners.ranking.replay import Replay
 
 language_option = click.option("--language", type=click.Choice(LANGUAGES), required=True)
 table_option = click.option(
     "-o", "--output", type=OUTPUT, required=True, help="A .csv or .jsonl file."
 )
 notes_option = click.option(
-    "--notes", type=INPUT, help="The phrases' notes. Offsets are checked against them."
+    "--notes", type=INPUT, help="The phrases' notes, which give them headings and neighbours."
 )
-recipe_option = click.option(
-    "--recipe", default="default", show_default=True, metavar="NAME", help="default or paper."
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+_TRAINING_OPTIONS = (
+    language_option,
+    notes_option,
+    click.option("--recipe", metavar="NAME", help="default, paper or encoder."),
+    click.option(
+        "--encoder",
+        metavar="NAME",
+        help="A sentence encoder's folder, or its hub id, which may be downloaded. "
+        "It implies the encoder recipe.",
+    ),
+    click.option(
+        "--examples",
+        metavar="FILE",
+        help="Example words: a table with the columns topic and word, or 'default' for those "
+        "that a new study gets.",
+    ),
+    click.option(
+        "--topic",
+        "topics",
+        multiple=True,
+        metavar="KEY",
+        help="A column to learn. Repeat it for more. By default, every 0/1 column.",
+    ),
 )
-topic_option = click.option(
-    "--topic",
-    "topics",
-    multiple=True,
-    metavar="KEY",
-    help="A column to learn. Repeat it for more. By default, every 0/1 column.",
-)
+_ROWS_SHOWN = 20
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_TRAINING_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -47,28 +71,18 @@ def split(notes: Path, language: Language, output: Path) -> None:
 
 @click.group()
 def rank() -> None:
-    """Train, apply and test a ranker on files."""
+    """Train, apply, test and replay a ranker on files."""
 
 
 @rank.command()
 @click.argument("labels", type=INPUT)
-@language_option
-@notes_option
-@recipe_option
-@topic_option
+@training_options
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The model file.")
-def train(
-    labels: Path,
-    language: Language,
-    notes: Path | None,
-    recipe: str,
-    topics: tuple[str, ...],
-    output: Path,
-) -> None:
+def train(labels: Path, output: Path, **options: Any) -> None:
     """Train a ranker on labels, leaving out rows whose split is test."""
     from annotation.files.ranking import train_file
 
-    _describe_training(train_file(labels, output, language, recipe, notes, topics))
+    _describe_training(train_file(labels, output, _settings(**options)))
     click.echo(f"Wrote {click.format_filename(output)}. It holds words from the phrases.")
 
 
@@ -76,57 +90,118 @@ def train(
 @click.argument("model", type=INPUT)
 @click.argument("phrases", type=INPUT)
 @notes_option
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help="Where the model's encoder is: a folder, or a hub id, which may be downloaded.",
+)
 @table_option
-def predict(model: Path, phrases: Path, notes: Path | None, output: Path) -> None:
+def predict(
+    model: Path, phrases: Path, notes: Path | None, encoder: str | None, output: Path
+) -> None:
     """Score and rank phrases, from a file with the columns phrase_id and text."""
     from annotation.files.ranking import predict_file
 
-    rows = predict_file(model, phrases, output, notes)
-    click.echo(f"Wrote {click.format_filename(output)}. Phrases: {rows:,}.")
+    result = predict_file(model, phrases, output, notes, encoder)
+    if result.lacks_context:
+        click.echo(
+            "Warning: the model learned from headings and neighbouring phrases, so its ranks run "
+            "low without them. Give --notes, and each phrase's note_id, start and end.",
+            err=True,
+        )
+    click.echo(f"Wrote {click.format_filename(output)}. Phrases: {result.phrases:,}.")
 
 
 @rank.command()
 @click.argument("train", type=INPUT)
 @click.argument("test", type=INPUT)
-@language_option
-@notes_option
-@recipe_option
-@topic_option
-@click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
-def evaluate(
-    train: Path,
-    test: Path,
-    language: Language,
-    notes: Path | None,
-    recipe: str,
-    topics: tuple[str, ...],
-    as_json: bool,
-) -> None:
+@training_options
+@json_option
+def evaluate(train: Path, test: Path, as_json: bool, **options: Any) -> None:
     """Train on one label file, and score the complete phrases of another.
 
     A study's labels export can be both: its train rows train, and its test rows are scored.
     """
     from annotation.files.ranking import evaluate_files
 
-    result = evaluate_files(train, test, language, recipe, notes, topics)
-    if result.shared_patients:
+    comparison, topics = evaluate_files(train, test, _settings(**options))
+    _describe(comparison, {"topics": {key: asdict(q) for key, q in topics.items()}}, as_json)
+    if not as_json:
+        for topic, quality in topics.items():
+            _describe_quality(topic, quality)
+
+
+@rank.command()
+@click.argument("train", type=INPUT)
+@click.argument("test", type=INPUT)
+@training_options
+@click.option("--seeds", type=click.IntRange(min=1), default=5, show_default=True)
+@click.option(
+    "--batch",
+    type=click.IntRange(min=1),
+    default=10,
+    show_default=True,
+    help="Phrases labelled between two models.",
+)
+@click.option(
+    "--max-labels",
+    "most_labels",
+    type=click.IntRange(min=1),
+    default=1000,
+    show_default=True,
+    help="Where the curves end, if the phrases last.",
+)
+@click.option("-o", "--output", "chart", type=OUTPUT, help="Draw the curves: .svg, .png or .pdf.")
+@json_option
+def replay(
+    train: Path,
+    test: Path,
+    seeds: int,
+    batch: int,
+    most_labels: int,
+    chart: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Replay labels, chosen as a study chooses them and at random, to see what choosing saves."""
+    from annotation.files.ranking import replay_files
+
+    comparison, result = replay_files(
+        train,
+        test,
+        _settings(**options),
+        seeds=seeds,
+        batch=batch,
+        most_labels=most_labels,
+        chart=chart,
+    )
+    _describe(comparison, asdict(result), as_json)
+    if not as_json:
+        _describe_replay(result)
+        click.echo(f"Wrote {click.format_filename(chart)}." if chart else "To draw them: -o FILE.")
+
+
+def _settings(recipe: str | None, **options: Any) -> "Settings":
+    from annotation.files.ranking import Settings
+
+    return Settings(recipe=recipe or ("encoder" if options["encoder"] else "default"), **options)
+
+
+def _describe(comparison: "Comparison", figures: dict[str, Any], as_json: bool) -> None:
+    if comparison.shared_patients:
         click.echo(
-            f"Warning: patients in both training and test: {result.shared_patients:,}. "
+            f"Warning: patients in both training and test: {comparison.shared_patients:,}. "
             "These figures do not show how the model does on new patients.",
             err=True,
         )
     if as_json:
-        click.echo(json.dumps(asdict(result), indent=2, allow_nan=False))
+        click.echo(json.dumps(asdict(comparison) | figures, indent=2, allow_nan=False))
         return
-    _describe_training(result.training)
-    if result.train_phrases_left_out:
-        click.echo(f"Train phrases left out of the test: {result.train_phrases_left_out:,}.")
-    if result.incomplete_phrases_left_out:
-        click.echo(
-            f"Incomplete phrases left out of the test: {result.incomplete_phrases_left_out:,}."
-        )
-    for topic, quality in result.topics.items():
-        _describe_quality(topic, quality)
+    _describe_training(comparison.training)
+    if left_out := comparison.train_phrases_left_out:
+        click.echo(f"Train phrases left out of the test: {left_out:,}.")
+    if left_out := comparison.incomplete_phrases_left_out:
+        click.echo(f"Incomplete phrases left out of the test: {left_out:,}.")
 
 
 def _describe_training(trained: "Trained") -> None:
@@ -134,8 +209,46 @@ def _describe_training(trained: "Trained") -> None:
         f"Trained the {trained.recipe} recipe for {', '.join(trained.topics)}. "
         f"Phrases: {trained.phrases:,}."
     )
+    if trained.topics_with_examples:
+        click.echo(f"With example words for {', '.join(trained.topics_with_examples)}.")
     if trained.test_phrases_left_out:
         click.echo(f"Test phrases left out of training: {trained.test_phrases_left_out:,}.")
+
+
+def _describe_replay(result: "Replay") -> None:
+    def shown(mean: float | None, sd: float | None, seeds: int = result.seeds) -> str:
+        if mean is None:
+            return "undefined"
+        return f"{mean:.3f}" + ("" if sd is None else f" ± {sd:.3f}") + "*" * (seeds < result.seeds)
+
+    row = "{:>7}  {:<17}{:<17}{:<17}{}".format
+    click.echo(
+        f"\nMeans over {', '.join(result.topics)}, ± the standard deviation between seeds "
+        f"({result.seeds}).\n"
+    )
+    click.echo(row("Labels", "AP, uncertainty", "AP, random", "τ_b, uncertainty", "τ_b, random"))
+    pairs = list(zip(result.curves["uncertainty"], result.curves["random"], strict=True))
+    step = -(-len(pairs) // _ROWS_SHOWN)
+    pairs = [*pairs[:-1:step], pairs[-1]]
+    for pair in pairs:
+        precisions = (shown(p.average_precision, p.average_precision_sd) for p in pair)
+        taus = (shown(p.tau_b, p.tau_b_sd, p.tau_b_seeds) for p in pair)
+        click.echo(row(f"{pair[0].labels:,}", *precisions, *taus))
+    if any(p.tau_b_seeds < result.seeds for pair in pairs for p in pair):
+        click.echo(
+            "τ_b is undefined while a model gives all test phrases one rank in some topic. "
+            "* leaves out such seeds."
+        )
+    click.echo(
+        f"\nAP with all {result.full_labels:,} labels: {result.full_average_precision:.3f}. "
+        f"Labels to reach 95% of it ({result.target:.3f}):"
+    )
+    for strategy, labels in result.labels_needed.items():
+        click.echo(f"  {strategy}: {labels or f'more than {pairs[-1][0].labels}'}")
+    saved = result.labels_saved
+    click.echo(
+        "Labels saved: unknown. Raise --max-labels." if saved is None else f"Labels saved: {saved}."
+    )
 
 
 def _describe_quality(topic: str, quality: "TopicQuality") -> None:

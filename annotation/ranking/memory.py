@@ -1,0 +1,94 @@
+"""What the worker keeps in memory between a study's runs, so that an answer costs little."""
+
+from array import array
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from annotation.database import Database
+from annotation.passages import stream_passages
+from annotation.ranking.advice import Trend
+from annotation.ranking.encodings import discard_encodings, phrase_vectors, stale_encodings
+from annotation.tables import Phrase, Study
+from learners.ranking import Passage, Ranker
+from learners.ranking.corpus import read_corpus
+from learners.ranking.encoder import named_encoder
+from learners.ranking.learner import Learner
+from learners.ranking.passages import Floats, Integers
+from learners.ranking.recipes import find_recipe
+
+# The study in hand is kept whatever its size. Others make way for it, the longest idle first.
+MOST_STUDIES = 4
+MOST_PHRASES = 1_500_000
+
+
+@dataclass(eq=False, repr=False)
+class Memory:
+    """`phrases` holds the id of each row of the learner's corpus: all the training side."""
+
+    basis: Hashable
+    learner: Learner
+    phrases: Integers
+    ranker: Ranker | None = None
+    trend: Trend | None = None
+    tests: dict[int, tuple[Passage, Floats]] = field(default_factory=dict)
+    """Test phrases with their vectors, by id. The learner never sees them."""
+
+    def __post_init__(self) -> None:
+        self._order = self.phrases.argsort()
+
+    def rows_of(self, phrases: Integers) -> Integers:
+        return self._order[self.phrases.searchsorted(phrases, sorter=self._order)]
+
+    def vectors(
+        self, database: Database, session: Session, study: Study, phrases: Integers
+    ) -> Floats:
+        if self.learner.encoder is None:
+            return np.zeros((len(phrases), 0))
+        return phrase_vectors(database, session, study, self.learner.encoder, phrases)
+
+
+_kept: dict[Hashable, Memory] = {}
+
+
+@contextmanager
+def memory_of(database: Database, session: Session, study: Study) -> Iterator[Memory]:
+    """Made afresh when phrases or settings have changed, or the last run failed halfway."""
+    key = (database.engine.url, study.id)
+    examples = tuple((topic.key, *topic.examples) for topic in study.topics)
+    basis = (study.secret, study.phrases_revision, study.recipe, study.encoder, examples)
+    memory = _kept.pop(key, None)
+    if memory is None or memory.basis != basis:
+        # The old text goes before anything can fail: a patient may have been forgotten.
+        del memory
+        memory = _read(database, session, study, basis)
+    while _kept and (
+        len(_kept) >= MOST_STUDIES
+        or sum(len(m.phrases) for m in (memory, *_kept.values())) > MOST_PHRASES
+    ):
+        del _kept[next(iter(_kept))]
+    yield memory
+    _kept[key] = memory
+
+
+def _read(database: Database, session: Session, study: Study, basis: Hashable) -> Memory:
+    if stale := stale_encodings(session, study):
+        with database.write() as writing:
+            discard_encodings(writing, stale)
+    recipe = find_recipe(study.recipe)
+    encoder = named_encoder(study.encoder) if recipe.encoding else None
+    ids = array("q")
+
+    def passages() -> Iterator[Passage]:
+        for phrase, passage in stream_passages(session, study, Phrase.split == "train"):
+            ids.append(phrase)
+            yield passage
+
+    corpus = read_corpus(passages(), study.language, recipe, [t.examples for t in study.topics])
+    phrases = np.array(ids)
+    if encoder:
+        corpus = replace(corpus, vectors=phrase_vectors(database, session, study, encoder, phrases))
+    return Memory(basis, Learner(corpus, study.topic_keys, encoder), phrases)

@@ -1,0 +1,62 @@
+"""Taking in 10 answers, and the full search, each beside refitting scikit-learn's RidgeCV.
+
+Usage: python benchmarks/rank_speed.py DATA_FOLDER
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import RidgeCV
+from threadpoolctl import threadpool_limits
+
+from annotation.files.ranking import Settings, read_labelled
+from learners.ranking import Labelled
+from learners.ranking.passages import Floats
+from learners.ranking.training import new_learner
+from learners.ranking.tuning import LAMBDAS
+
+REPEATS = 5
+
+
+def timed(work: Callable[[], object]) -> Floats:
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return np.array([time.perf_counter() - wall, time.process_time() - cpu])
+
+
+def one_round(labelled: Labelled) -> dict[str, Floats]:
+    everything = labelled.answered()
+    learner = new_learner(labelled, "fi")
+    learner.learn(labelled.answered(everything.rows[:-10]))
+    seconds = {
+        "10 new phrases": timed(lambda: learner.learn(everything, search=False)),
+        "full search": timed(lambda: learner.learn(everything, search=True)),
+    }
+    # RidgeCV is handed the finished features, while the learner's times include making them.
+    X = learner.X[:, np.unique(learner.X.indices)]
+    ridge = RidgeCV(alphas=LAMBDAS, fit_intercept=False)
+    return {"RidgeCV": timed(lambda: ridge.fit(X, learner.sample.targets)), **seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data_folder", type=Path)
+    path = parser.parse_args().data_folder / "finnsentiment" / "labels-train.csv"
+    labelled = read_labelled(path, Settings("fi"))
+    with threadpool_limits(1):
+        rounds = [one_round(labelled) for _ in range(REPEATS)]
+    medians = {name: np.median([own[name] for own in rounds], axis=0) for name in rounds[0]}
+    print(f"{len(labelled.passages)} phrases, one thread, median of {REPEATS}")
+    for name, (wall, cpu) in medians.items():
+        by_wall, by_cpu = medians["RidgeCV"] / (wall, cpu)
+        print(
+            f"{name:<15} {wall:7.3f} s, {cpu:7.3f} s of CPU; "
+            f"{by_wall:5.1f} and {by_cpu:5.1f} times as fast as RidgeCV"
+        )
+
+
+if __name__ == "__main__":
+    main()

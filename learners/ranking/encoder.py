@@ -1,0 +1,104 @@
+"""The `encoder` recipe's sentence encoder. Nothing here imports torch until one is loaded."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from learners.errors import WardrankError
+from learners.ranking.passages import Floats
+
+SUGGESTED_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_PROBE = "The patient slept well. Potilas nukkui hyvin."
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    name: str
+    """A hub id, or a folder's absolute path."""
+    model: Any = field(repr=False)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors, in the half precision in which they are stored. Equal texts share one."""
+        row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        if not row_of:
+            return np.zeros((0, len(self.probe)), dtype=np.float16)
+        vectors = self.model.encode(
+            list(row_of), batch_size=64, normalize_embeddings=True, show_progress_bar=False
+        )
+        return np.asarray(vectors[[row_of[text] for text in texts]], dtype=np.float16)
+
+    @cached_property
+    def probe(self) -> Floats:
+        """The vector of a fixed sentence, by which a model knows its encoder under any name."""
+        return self.encode([_PROBE])[0].astype(float)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same on any device, and another once a folder holds a retrained model."""
+        return np.packbits(self.probe[:64] > 0).tobytes().hex()
+
+    @property
+    def device(self) -> str:
+        return str(self.model.device.type)
+
+    def matches(self, probe: Floats) -> bool:
+        return probe.shape == self.probe.shape and float(probe @ self.probe) > 0.995
+
+
+_last: dict[str, Encoder] = {}
+
+
+def named_encoder(name: str | None) -> Encoder:
+    """The encoder that a user named. With no name, the suggested one, if it needs no download."""
+    return load_encoder(name or SUGGESTED_ENCODER, download=bool(name))
+
+
+def load_encoder(name: str, *, download: bool = False) -> Encoder:
+    """On the GPU where there is one. The hub is asked only if need be, and only with `download`."""
+    if os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112 (Path would raise)
+        name = str(Path(folder).resolve())
+    if found := _last.get(name):
+        return found
+    model = _open(name, local=True)
+    if model is None and download:
+        model = _open(name, local=False)
+    if model is None and download:
+        raise WardrankError(
+            f"Cannot load the encoder '{name}'. Give a sentence-transformers model that needs no "
+            "code of its own, as a folder, or as a hub id if this machine can reach the hub."
+        )
+    if model is None:
+        raise WardrankError(
+            f"The encoder '{name}' is not on this machine. Wardrank downloads one only when you "
+            f"name it, as with --encoder {name}"
+        )
+    encoder = Encoder(name, model)
+    _last.clear()
+    _last[name] = encoder
+    return encoder
+
+
+def _open(name: str, *, local: bool) -> Any:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise WardrankError(
+            "The encoder recipe needs an extra: pip install 'wardrank[encoder]'"
+        ) from error
+    from huggingface_hub import constants
+    from transformers.utils import logging
+
+    # The variable is read on import, which may have happened already.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        return SentenceTransformer(name, local_files_only=local, trust_remote_code=False)
+    except Exception:
+        # A missing or damaged model raises whatever the hub's client or a file's parser does.
+        return None
