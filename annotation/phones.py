@@ -7,10 +7,11 @@ import phonenumbers
 from phonenumbers import PhoneNumberType
 
 _GAP = r"(?:\)? ?[-–‑] ?|[ \u00a0]?\(|\)?[ \u00a0]|[./)])"
+_NUMBER = re.compile(rf"\(?(?:\+ ?|0)\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}")
 # Not inside a decimal, a date, a time or a code, unless "puh" is written against it.
 _START = re.compile(
-    r"(?=[(+0])(?:(?<!\w)(?<!\d[.,:/-])|(?<=puh)|(?<=gsm)|(?<=tel)|(?<=\bp)|(?=\+))"
-    rf"\(?(?:\+ ?|0)\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}",
+    r"(?=[(+0])(?:(?<!\w)(?<!\d[.,:/-])|(?<=\d{3}[,/])|(?<=puh|gsm|tel)|(?<=\bp)|(?=\+))"
+    + _NUMBER.pattern,
     re.IGNORECASE,
 )
 _AMERICAN = re.compile(r"(?<![\w.-])(?:\+?1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-.])\d{3}[-.]\d{4}\b")
@@ -30,9 +31,9 @@ def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
         # `mask` looks again once these are hidden, so spans need no merging.
         yield from american
         return
-    position = 0
-    while found := _START.search(text, position):
-        start, position = found.start(), found.start() + 1
+    position, following = 0, None
+    while found := following or _START.search(text, position):
+        start, position, following = found.start(), found.start() + 1, None
         if len(found[0]) < 7:
             continue
         before = text[max(0, start - 24) : start]
@@ -41,6 +42,7 @@ def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
             number = text[start : group.end()]
             if not _GOES_ON.match(text, group.end()) and _is_phone_number(number, before):
                 position = group.end()
+                following = _NUMBER.match(text, position) or _NUMBER.match(text, position + 1)
                 yield start + (number[0] == "(" and number.count("(") > number.count(")")), position
                 break
 
@@ -52,7 +54,7 @@ def _round(groups: list[str]) -> bool:
 def _is_phone_number(typed: str, before: str) -> bool:
     groups = _DIGITS.findall(typed)
     digits = "".join(groups)
-    if len(digits) < 6:
+    if not 6 <= len(digits) <= 15:
         return False
     cued = bool(_CUE.search(before))
     abroad = "+" in typed or digits.startswith("00")

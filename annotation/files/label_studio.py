@@ -41,10 +41,15 @@ def read_export(
     if len({index for topic in topics for index in found.get(topic, ())}) == len(choices):
         choices += [topic for topic in topics if topic not in found]
     columns = replace(columns, aliases={**columns.aliases, "text": ["phrase"]})
+    # A field of the task's data that is named like a topic is nobody's answer.
+    wanted = {
+        key
+        for key in {key for annotation in annotations for key in annotation.cells}
+        if column_name(key) not in choices and columns.find([key]).keys().isdisjoint(topics)
+    }
     keys: list[str] | None = None
     for annotation in annotations:
-        # A column of the task's data that is named like a topic is nobody's answer.
-        cells = {k: v for k, v in annotation.cells.items() if column_name(k) not in choices}
+        cells = {key: value for key, value in annotation.cells.items() if key in wanted}
         cells |= {choice: annotation.ticks.get(choice, False) for choice in choices}
         if keys != (keys := list(cells)):
             positions = {

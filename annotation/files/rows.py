@@ -91,6 +91,9 @@ class Row:
     def offset(self, column: str) -> int | None:
         if not (word := self.value(column)):
             return None
+        # R writes 100000 as 1e+05.
+        if re.fullmatch(r"\d(?:\.\d+)?[eE]\+?0?\d", word):
+            word = f"{float(word):.2f}"
         # pandas writes 12.0 in a column that has gaps, and spreadsheets may group thousands.
         whole = re.fullmatch(r"(\d{1,9}|[1-9]\d{0,2}(?:[\s.,]\d{3}){1,2})(?:[.,]00?)?", word)
         if not whole:

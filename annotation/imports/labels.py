@@ -137,12 +137,24 @@ def _place(
 
 
 def _nearby(session: Session, study: Study, placed: list[_Placed]) -> dict[str, Phrase]:
-    """The study's phrases that share an id or a note with the file's."""
+    """The study's phrases that share an id with one of the file's, or overlap one."""
     stored = by_key(session, study, Phrase, (p.given.key for p in placed))
-    for batch in batches(sorted({p.note for p in placed if p.note})):
-        phrases = session.scalars(select(Phrase).where(Phrase.note_id.in_(batch)))
-        stored |= {phrase.key: phrase for phrase in phrases}
+    spans = _spans(placed)
+    where = select(Phrase.key, Phrase.note_id, Phrase.start, Phrase.end)
+    for batch in batches(spans):
+        covered: dict[int | None, bytearray] = {note: coverage(spans[note]) for note in batch}
+        rows = session.execute(where.where(Phrase.note_id.in_(batch), Phrase.start.is_not(None)))
+        keys = [key for key, note, start, end in rows if 1 in covered[note][start:end]]
+        stored |= by_key(session, study, Phrase, (key for key in keys if key not in stored))
     return stored
+
+
+def _spans(placed: list[_Placed]) -> dict[int | None, set[tuple[int, int]]]:
+    spans: dict[int | None, set[tuple[int, int]]] = defaultdict(set)
+    for entry in placed:
+        if entry.note and entry.given.span:
+            spans[entry.note].add(entry.given.span)
+    return spans
 
 
 def _span(phrase: Phrase) -> tuple[int, int] | None:
@@ -150,10 +162,7 @@ def _span(phrase: Phrase) -> tuple[int, int] | None:
 
 
 def _displace(session: Session, placed: list[_Placed], stored: dict[str, Phrase]) -> int:
-    spans: dict[int | None, set[tuple[int, int]]] = defaultdict(set)
-    for entry in placed:
-        if entry.note and entry.given.span:
-            spans[entry.note].add(entry.given.span)
+    spans = _spans(placed)
     covered = {note: coverage(own) for note, own in spans.items()}
     displaced = [
         phrase

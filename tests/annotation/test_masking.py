@@ -47,7 +47,13 @@ def test_clinical_numbers_are_left_alone(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["0401234567,0501234567", "040 123 4567 050 123 4567", "puh0401234567", "p. 09 12 34 56"],
+    [
+        "0401234567,0501234567",
+        "0401234567-0501234567",
+        "040 123 4567 050 123 4567",
+        "puh0401234567",
+        "p. 09 12 34 56",
+    ],
 )
 def test_numbers_that_are_crowded_or_announced_are_hidden_too(text):
     assert not any(map(str.isdigit, mask(text)[0]))

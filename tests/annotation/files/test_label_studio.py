@@ -42,7 +42,7 @@ def test_annotations_become_answers_and_a_skip_does_not(imported):
         annotation({"id": 8, "email": "aino@example.org"}, choices("None of these")),
         annotation(9, cancelled=True),
     )
-    second = task(2, annotation(7), phrase="Nukkuu", phrase_id="x", pain=1, sleep=1)
+    second = task(2, annotation(7), phrase="Nukkuu", phrase_id="x", breathing=1, sleep=1)
     rows, said = imported(first, second, task(3))
     assert rows == [
         ("project-4-task-1", "Label Studio user 7", 1, 1),

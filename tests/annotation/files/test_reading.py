@@ -189,9 +189,12 @@ def test_ticks_may_be_written_as_spreadsheets_write_them(tmp_path):
 
 
 def test_offsets_and_gaps_may_be_written_as_other_programs_write_them(tmp_path):
-    content = "phrase_id;patient_id;start;end;text;annotator;pain\n1;p;1 200;1202.0;ok;NA;1\n"
+    content = "phrase_id;patient_id;start;end;text;annotator;pain\n1;p;1 200;1.202e+03;ok;NA;1\n"
     first, second = read_labels(saved(tmp_path, content + "2;NA;NA;NA;ok;NA;0\n")).phrases
     assert (first.span, second.span, second.patient) == ((1200, 1202), None, "")
+    assert (
+        read_labels(saved(tmp_path, content.replace("1 200", "1200.0"))).phrases[0].span[0] == 1200
+    )
     assert second.labels["na"].annotator == "NA"
 
 
