@@ -119,9 +119,7 @@ def _test(
     patient_of = dict(
         session.execute(
             select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)
-        )
-        .tuples()
-        .all()
+        ).all()
     )
     given = tally(read_sheet(session, study, *complete))
     ids = given.phrases.tolist()
