@@ -74,8 +74,12 @@ def kinds_with_models(session: Session, study_id: int) -> set[Kind]:
     return set(session.scalars(select(Training.kind).where(*kept)))
 
 
-def recent_runs(session: Session, study_id: int, limit: int, offset: int = 0) -> list[Training]:
+def recent_runs(
+    session: Session, study_id: int, limit: int, offset: int = 0, *, failed: bool = False
+) -> list[Training]:
     query = select(Training).filter_by(study_id=study_id, kind="ranker")
+    if failed:
+        query = query.filter_by(state="failed")
     return list(session.scalars(query.order_by(Training.id.desc()).limit(limit).offset(offset)))
 
 
