@@ -1,39 +1,39 @@
 """Opening and migrating the database, and its transactions."""
 
 import importlib.util
-import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, sessionmaker
 
+from annotation.engines import postgresql, sqlite
 from learners.errors import WardrankError
 
 
 class Database:
-    """A SQLite file, brought up to date when it is opened."""
+    """A SQLite file or a PostgreSQL URL, brought up to date when it is opened.
 
-    def __init__(self, path: Path, patience: float = 30) -> None:
+    Its engines hide parameters, which are patient text, from errors and so from logs.
+    """
+
+    def __init__(self, location: Path | str, patience: float = 30, *, migrate: bool = True) -> None:
         """`patience` is how many seconds a writer waits for its turn."""
-        # Parameters are patient text, and would otherwise be quoted in errors and so in logs.
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": patience},
-            hide_parameters=True,
-            max_overflow=-1,
-        )
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
-        self._writer = self.engine.execution_options(writes=True)
+        is_file = isinstance(location, Path)
+        url = URL.create("sqlite", database=str(location)) if is_file else make_url(str(location))
+        self._kind = sqlite if is_file else postgresql
+        self._patience = patience
+        self.engine, self._writer = self._kind.connect(url, patience)
         self._sessions = sessionmaker(expire_on_commit=False)
         try:
-            self._migrate()
+            if migrate and not self.is_current():
+                self._migrate()
         except BaseException:
             self.close()
             raise
@@ -48,39 +48,43 @@ class Database:
         with self._sessions(bind=self._writer) as session, session.begin():
             yield session
 
+    def lease(self, name: str) -> AbstractContextManager[bool]:
+        """Take a name without waiting. Gives whether that worked: it has one holder at a time.
+
+        A lease ends with its holder's process. A heartbeat in a table could not be written while
+        an import runs, and would need the machines' clocks to agree.
+        """
+        lease: AbstractContextManager[bool] = self._kind.lease(self.engine, name)
+        return lease
+
     def scrub(self) -> None:
-        """Leave no deleted text in the file or its log. Nobody can write meanwhile."""
-        with closing(self.engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            # `secure_delete` misses what SQLite leaves in a page when it moves a row.
-            cursor.execute("VACUUM")
-            for _ in range(10):
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                busy, *_ = cursor.fetchall()[0]
-                if not busy:
-                    return
-        raise WardrankError(
-            "The text is deleted, but a long-running reader keeps it in the database's log. "
-            "Restart the server to clear it."
-        )
+        """Leave no deleted text in the files that are within reach. Others wait meanwhile."""
+        self._kind.scrub(self.engine, self._patience)
 
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
-        config = migration_config()
-        scripts = ScriptDirectory.from_config(config)
+    def is_current(self) -> bool:
+        """Whether it needs no migration."""
+        scripts = ScriptDirectory.from_config(migration_config())
         with self.engine.connect() as connection:
             current = MigrationContext.configure(connection).get_current_revision()
-        if current == scripts.get_current_head():
-            return
         if current and current not in {script.revision for script in scripts.walk_revisions()}:
             raise WardrankError(
                 f"{self.engine.url.database} was written by a newer Wardrank. Upgrade to open it."
             )
+        return current == scripts.get_current_head()
+
+    def _migrate(self) -> None:
+        config = migration_config()
         with self._writer.begin() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+
+
+def cause_of(error: DBAPIError) -> str:
+    """The driver's first line. PostgreSQL's later ones quote rows."""
+    return str(error.orig).partition("\n")[0].rstrip(".")
 
 
 def migration_config() -> Config:
@@ -90,16 +94,3 @@ def migration_config() -> Config:
     config = Config()
     config.set_main_option("script_location", str(Path(env.origin).parent).replace("%", "%%"))
     return config
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    # The driver would begin transactions only at the first write; `_begin` does it instead.
-    connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin(connection: Connection) -> None:
-    # A writer takes the lock before it reads, so two nurses cannot both take the last place.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

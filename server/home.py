@@ -2,22 +2,30 @@
 
 import os
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from platformdirs import user_data_path
+
+from server.settings import Settings
 
 
 @dataclass(frozen=True)
 class Home:
     path: Path
+    settings: Settings = field(default_factory=Settings)
+    """Which parts are elsewhere than in this folder."""
 
     @classmethod
-    def from_environment(cls) -> "Home":
-        return cls.at(Path(os.environ.get("WARDRANK_HOME") or user_data_path("wardrank")))
+    def from_environment(cls, *, create: bool = True) -> "Home":
+        settings = Settings.read()
+        path = Path(os.environ.get("WARDRANK_HOME") or user_data_path("wardrank"))
+        home = cls.at(path) if create else cls(path.expanduser().resolve())
+        return replace(home, settings=settings)
 
     @classmethod
     def at(cls, path: Path) -> "Home":
+        """A folder that holds every part, whatever the environment says."""
         path = path.expanduser().resolve()
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         return cls(path)
@@ -25,6 +33,17 @@ class Home:
     @property
     def database(self) -> Path:
         return self.path / "wardrank.sqlite3"
+
+    @property
+    def database_location(self) -> Path | str:
+        """What `Database` opens."""
+        return self.settings.database_url or self.database
+
+    @property
+    def database_name(self) -> str:
+        """For messages, which must not quote the URL."""
+        url = self.settings.database_url
+        return "PostgreSQL (WARDRANK_DATABASE_URL)" if url else str(self.database)
 
     @property
     def jobs(self) -> Path:
@@ -42,6 +61,11 @@ class Home:
     @property
     def lock(self) -> Path:
         return self.path / "serve.lock"
+
+    @property
+    def address(self) -> Path:
+        """Says where `serve` listens, while it does."""
+        return self.path / "serve.address"
 
     def log(self, name: str) -> Path:
         return self.path / f"{name}.log"

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 def opened() -> Iterator["Database"]:
     from sqlalchemy.exc import DatabaseError
 
-    from annotation.database import Database
+    from annotation.database import Database, cause_of
 
-    path = Home.from_environment().database
+    home = Home.from_environment()
     try:
-        with closing(Database(path)) as database:
+        with closing(Database(home.database_location)) as database:
             yield database
     except DatabaseError as error:
-        raise WardrankError(f"{path}: {error.orig}.") from error
+        raise WardrankError(f"{home.database_name}: {cause_of(error)}.") from error
 
 
 @contextmanager
