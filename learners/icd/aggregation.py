@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain, count
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz.distance import Jaro
 from rapidfuzz.process import cdist
-from scipy.sparse import csr_array
+
+Note = Sequence[str]
 
 THRESHOLD = 0.825
 
@@ -17,60 +17,52 @@ _ROUNDING = 1e-12
 _MOST_REMEMBERED = 1 << 25
 
 
-def kept_notes(notes: Sequence[Sequence[str]], threshold: float = THRESHOLD) -> list[int]:
+def kept_notes(notes: Sequence[Note], threshold: float = THRESHOLD) -> list[int]:
     """Which of a patient's notes, given as tokens and in time order, go into her aggregate.
 
     A note is left out if it has no tokens, or if its Monge-Elkan similarity to a kept note, the
-    mean over its own tokens of the best Jaro similarity, exceeds the threshold. Each kept note
-    is compared with all later ones at once, through the distinct tokens that they still hold.
+    mean over its own tokens of the best Jaro similarity, exceeds the threshold.
     """
-    lengths = np.array([len(note) for note in notes], dtype=np.int64)
+    waiting = [place for place, note in enumerate(notes) if note]
+    kept: list[int] = []
+    while len(waiting) > 1:
+        settled, rest = _compare([notes[place] for place in waiting], threshold + _ROUNDING)
+        kept += [waiting[place] for place in settled]
+        waiting = [waiting[place] for place in rest]
+    return kept + waiting
+
+
+def _compare(notes: list[Note], limit: float) -> tuple[list[int], list[int]]:
+    """The notes that are kept, and those that are still undecided.
+
+    Each kept note is compared with all later ones at once, and each pair of tokens only once.
+    It stops when most later notes are out, since their tokens would be compared for nothing.
+    """
+    # From the last note back, so that the tokens of the notes after any one are numbered first.
     numbers: dict[str, int] = defaultdict(count().__next__)
-    numbered = np.fromiter(map(numbers.__getitem__, chain.from_iterable(notes)), dtype=np.int64)
-    counts = csr_array(
-        (np.ones(len(numbered)), numbered, np.concatenate([[0], lengths.cumsum()])),
-        shape=(len(notes), len(numbers)),
-    )
-    jaro = _Similarities(list(numbers))
-    waiting, kept = np.flatnonzero(lengths), []
-    while len(waiting):
-        first, waiting = int(waiting[0]), waiting[1:]
-        kept.append(first)
-        if len(waiting):
-            later = counts[waiting]
-            own = np.unique(counts.indices[counts.indptr[first] : counts.indptr[first + 1]])
-            best = jaro.best(own.tolist(), np.flatnonzero(np.bincount(later.indices)))
-            waiting = waiting[later @ best / lengths[waiting] <= threshold + _ROUNDING]
-    return kept
+    numbered = np.fromiter(map(numbers.__getitem__, chain(*reversed(notes))), dtype=np.int64)
+    tokens = list(numbers)
+    lengths = np.array([len(note) for note in notes])
+    starts = lengths.sum() - lengths.cumsum()
 
-
-class _Similarities:
-    """Jaro similarities among one patient's tokens, remembered for as many as memory allows."""
-
-    def __init__(self, tokens: list[str]) -> None:
-        self._tokens = np.array(tokens, dtype=object)
-        self._rows: dict[int, NDArray[np.float64]] = {}
-
-    def best(self, candidates: list[int], wanted: NDArray[np.intp]) -> NDArray[np.float64]:
-        """By token, its best match among the candidates. `wanted` may only shrink between calls."""
-        width = len(self._tokens)
-        best = np.zeros(width)
-        new = []
-        for token in candidates:
-            if token in self._rows:
-                np.maximum(best, self._rows[token], out=best)
-            else:
-                new.append(token)
-        if new:
-            found = cdist(
-                self._tokens[new].tolist(),
-                self._tokens[wanted].tolist(),
-                scorer=Jaro.similarity,
-                dtype=np.float64,
-            )
-            best[wanted] = np.maximum(best[wanted], found.max(axis=0))
-            if (len(self._rows) + len(new)) * width <= _MOST_REMEMBERED:
-                rows = np.zeros((len(new), width))
-                rows[:, wanted] = found
-                self._rows.update(zip(new, rows, strict=True))
-        return best
+    table = np.empty((min(len(tokens), _MOST_REMEMBERED // len(tokens)), len(tokens)))
+    remembered = np.zeros(len(tokens), dtype=bool)
+    waiting, kept = np.arange(len(notes)), []
+    while len(waiting) > 1 and 2 * len(waiting) > len(notes) - waiting[0]:
+        place, waiting = int(waiting[0]), waiting[1:]
+        kept.append(place)
+        later = numbered[: starts[place]]
+        own = np.unique(numbered[len(later) : len(later) + lengths[place]])
+        old, new, width = own[remembered[own]], own[~remembered[own]], int(later.max()) + 1
+        found = cdist(
+            tokens[:width], [tokens[n] for n in new], scorer=Jaro.similarity, dtype=np.float64
+        )
+        best = np.maximum(
+            found.max(axis=1, initial=0.0), table[old, :width].max(axis=0, initial=0.0)
+        )
+        sums = np.add.reduceat(best[later], starts[:place:-1])[::-1]
+        waiting = waiting[sums[waiting - place - 1] / lengths[waiting] <= limit]
+        if 2 * len(waiting) > len(sums):
+            recurring = new[new < min(width, len(table))]
+            table[recurring, :width], remembered[recurring] = found.T[: len(recurring)], True
+    return kept, waiting.tolist()

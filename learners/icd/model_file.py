@@ -127,8 +127,6 @@ def _try_out(classifier: Classifier) -> None:
     else:
         fits = model.features.transform([[len(model.terms) - 1]]).shape[0] == 1
     classifier.predict(read_documents([["trial"]], classifier.language, [classifier.recipe]))
-    if not fits or (classifier.learnable.dtype, classifier.learnable.shape) != (
-        bool,
-        (len(GROUPS),),
-    ):
+    learnable = classifier.learnable
+    if not (fits and learnable.dtype.kind == "b" and learnable.shape == (len(GROUPS),)):
         raise ValueError("The parts do not fit together.")

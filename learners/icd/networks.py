@@ -66,7 +66,9 @@ def fit_network(
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, eps=1e-7, fused=True)
     for _ in tracked(range(EPOCHS), "Training", progress):
         order = torch.randperm(len(labels), generator=generator)
-        for here, there in zip(order.split(BATCH), order.to(device).split(BATCH), strict=True):
+        on_device = order.to(device)
+        for start in range(0, len(labels), BATCH):
+            here, there = order[start : start + BATCH], on_device[start : start + BATCH]
             optimiser.zero_grad()
             logits = network(rows.dense(here.numpy(), there))
             loss = nn.functional.binary_cross_entropy_with_logits(logits, targets[there])

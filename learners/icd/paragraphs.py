@@ -39,6 +39,9 @@ class ParagraphVectors:
         model.wv.vectors[places], model.syn1neg[places] = self.inputs, self.outputs
         start = (np.random.default_rng(0).random(WIDTH, dtype=np.float32) - 0.5) / WIDTH
         vectors = np.tile(start, (len(documents), 1))
+        # Left to make these scratch arrays itself, gensim frees them before it uses them.
+        work, hidden = np.zeros((2, WIDTH), dtype=np.float32)
+        unlocked = np.ones(1, dtype=np.float32)
         for row, document in enumerate(documents):
             model.random.seed(0)
             pieces = _pieces(document, names)
@@ -49,10 +52,12 @@ class ParagraphVectors:
                         piece,
                         [0],
                         rate,
+                        work,
+                        hidden,
                         learn_words=False,
                         learn_hidden=False,
                         doctag_vectors=vectors[row : row + 1],
-                        doctags_lockf=np.ones(1, dtype=np.float32),
+                        doctags_lockf=unlocked,
                     )
         return csr_array(vectors)
 

@@ -21,7 +21,7 @@ class Topics:
     """Topics × terms: exp E[log β], which is all that inference needs."""
 
     def transform(self, documents: Sequence[list[int]]) -> csr_array:
-        model = _untrained(*self.terms.shape, seed=0)
+        model = _untrained(len(self.terms), self.terms.shape[1], seed=0)
         model.expElogbeta[:] = self.terms
         mixtures = np.zeros((len(documents), len(self.terms)), dtype=np.float32)
         for row, document in enumerate(documents):
