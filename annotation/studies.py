@@ -127,8 +127,6 @@ def set_practice_size(study: Study, size: int) -> None:
 
 
 def set_recipe(study: Study, recipe: str, encoder: str | None) -> None:
-    if (recipe == "encoder") != bool(encoder):
-        raise WardrankError("The `encoder` recipe needs --encoder, and no other takes it.")
     study.recipe, study.encoder = recipe, encoder
     study.changed(phrases=True)
 

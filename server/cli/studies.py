@@ -59,7 +59,12 @@ def create(name: str, language: Language, topics: tuple[str, ...], guideline: Pa
 def recipe(name: str, recipe: str, encoder: str | None) -> None:
     """Choose how a study's ranker learns."""
     from annotation.studies import find_study, set_recipe
+    from learners.ranking.encoder import named_encoder
 
+    if encoder and recipe != "encoder":
+        raise WardrankError("--encoder is for the `encoder` recipe alone.")
+    # Any download happens here, where she has asked for it, and never in a worker.
+    encoder = named_encoder(encoder).name if recipe == "encoder" else None
     with transaction(writes=True) as session:
         set_recipe(find_study(session, name), recipe, encoder)
     click.echo(f"'{name}' now uses the {recipe} recipe.")

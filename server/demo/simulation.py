@@ -6,14 +6,15 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from annotation.answers import save_answer
+from annotation.answers import save_answer, skip
 from annotation.queue import open_offers
 from annotation.tables import Member, Study
 
-PHRASES = 140
+PHRASES = 160
 BREADTHS = (0.2, 0.5, 0.8)
 """How often each of them ticks a borderline phrase."""
 SLIPS = 0.04
+SKIPS = 0.01
 
 
 def simulate_nurses(session: Session, study: Study, cue_file: Path) -> None:
@@ -23,6 +24,9 @@ def simulate_nurses(session: Session, study: Study, cue_file: Path) -> None:
         session.add(nurse)
         session.flush()
         for offer in open_offers(session, nurse, PHRASES):
+            if random.random() < SKIPS:
+                skip(offer)
+                continue
             text = offer.phrase.text.lower()
             ticks = [
                 topic

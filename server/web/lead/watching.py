@@ -15,6 +15,7 @@ from annotation.guidelines import versions
 from annotation.ledger import read_ledger
 from annotation.people import nurses_of
 from annotation.progress import measure_progress
+from annotation.ranking.advice import LEVEL_GAIN
 from annotation.runs import latest_run, recent_runs
 from annotation.tables import Kind, Study, Training
 from learners.icd.groups import TITLES
@@ -30,6 +31,7 @@ def overview() -> ResponseReturnValue:
         ledger = read_ledger(session, study)
         return render_template(
             "lead/overview.html",
+            level_gain=LEVEL_GAIN,
             progress=measure_progress(session, study),
             headline=measure_agreement(session, study),
             everything=measure_agreement(session, study, all_phrases=True),
@@ -66,7 +68,9 @@ def ranker() -> ResponseReturnValue:
         return render_template(
             "lead/ranker.html",
             progress=measure_progress(session, study),
-            page=requested_page(partial(recent_runs, session, study.id), size=10),
+            page=requested_page(
+                partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
+            ),
             **_runs(session, study, "ranker"),
         )
 

@@ -1,0 +1,127 @@
+"""Thirty nurses in ten studies, each answering every three seconds, while training runs.
+
+One study holds 1,000,000 phrases. The nurses make the requests that their screens make.
+
+Usage: python -m benchmarks.load DATA_FOLDER [--phrases N] [--seconds S]
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import psutil
+from sqlalchemy import func, select
+
+from annotation.database import Database
+from annotation.imports import import_notes
+from annotation.runs import latest_run
+from annotation.tables import Answer, Offer, Study, Training
+from benchmarks.rank_queue import PHRASES_PER_NOTE, ticks, write_notes
+from server.home import Home
+from tests.making import NURSES, answer_next, make_study, member
+from tests.running import Server, Visitor, eventually
+
+STUDIES = 10
+INTERVAL = 3
+
+
+@dataclass
+class Tally:
+    seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    given: dict[str, list[str]] = field(default_factory=dict)
+    errors: list[int] = field(default_factory=list)
+
+
+def create_studies(database: Database, data: Path, folder: Path, phrases: int) -> list[Study]:
+    studies = []
+    for number, size in enumerate([phrases, *[2000] * (STUDIES - 1)]):
+        write_notes(data, folder / "notes.csv", size // PHRASES_PER_NOTE)
+        with database.write() as session:
+            studies.append(make_study(session, f"s{number}", language="fi", notes={}))
+            import_notes(session, studies[-1], folder / "notes.csv")
+            for name in NURSES:
+                answer_next(session, member(session, studies[-1], name), 100, ticks)
+    return studies
+
+
+def label(nurse: Visitor, seconds: float, tally: Tally) -> None:
+    time.sleep(random.uniform(0, INTERVAL))
+    task, end = nurse.next_task().json(), time.monotonic() + seconds
+    while (began := time.monotonic()) < end:
+        answer = ticks(task["data"]["phrase"])
+        saved = nurse.save(task, *answer or "-")
+        between = time.monotonic()
+        following = nurse.next_task()
+        ended = time.monotonic()
+        if saved.status_code == 201:
+            tally.given[task["data"]["offer"]] = answer
+        tally.errors += [r.status_code for r in (saved, following) if not r.is_success]
+        tally.seconds["Save"].append(between - began)
+        tally.seconds["Next phrase"].append(ended - between)
+        tally.seconds["Both"].append(ended - began)
+        task = following.json() if following.is_success else task
+        time.sleep(max(0, began + INTERVAL - time.monotonic()))
+
+
+def processor_seconds(server: Server) -> Counter[str]:
+    processes = {name: server.child(name) for name in ("studio", "ranker", "icd")}
+    processes["web"] = psutil.Process(server.process.pid)
+    return Counter({name: sum(p.cpu_times()[:2]) for name, p in processes.items()})
+
+
+def runs(database: Database) -> int:
+    with database.read() as session:
+        return session.scalars(select(func.count()).where(Training.state == "trained")).one()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--phrases", type=int, default=1_000_000)
+    parser.add_argument("--seconds", type=float, default=90)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        home = Home.at(folder / "home")
+        database = stack.enter_context(closing(Database(home.database)))
+        studies = create_studies(database, options.data, folder, options.phrases)
+        server = stack.enter_context(closing(Server(home)))
+        nurses = [
+            stack.enter_context(closing(Visitor(server, f"{study.name}-{name}")))
+            for study in studies
+            for name in NURSES
+        ]
+
+        def all_have_models() -> bool:
+            with database.read() as session:
+                return all(latest_run(session, study.id, "trained") for study in studies)
+
+        eventually(all_have_models, 900)
+        tally, runs_before, before = Tally(), runs(database), processor_seconds(server)
+        with ThreadPoolExecutor(len(nurses)) as pool:
+            list(pool.map(lambda nurse: label(nurse, options.seconds, tally), nurses))
+        used, trained = processor_seconds(server) - before, runs(database) - runs_before
+        with database.read() as session:
+            hers = (Answer.phrase_id == Offer.phrase_id) & (Answer.member_id == Offer.member_id)
+            stored = dict(session.execute(select(Offer.key, Answer.ticks).join(Answer, hers)).all())
+
+    lost = sum(stored.get(offer) != answer for offer, answer in tally.given.items())
+    print(
+        f"{len(tally.given)} answers, {len(tally.errors)} errors, {lost} lost; {trained} trainings"
+    )
+    for name, seconds in tally.seconds.items():
+        median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
+        print(f"{name}: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
+    for name, seconds in used.most_common():
+        print(f"Processor time for each answer, {name}: {1000 * seconds / len(tally.given):.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
