@@ -1,13 +1,53 @@
 """`backup` and `restore`."""
 
+from pathlib import Path
+
 import click
 
+from learners.errors import WardrankError
+from server.cli.session import opened
+from server.home import Home
+
 
 @click.command()
-def backup() -> None:
-    raise NotImplementedError
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Copy every study, with its people, to one file. Nurses can go on labelling."""
+    from annotation.audit import COMMAND_LINE
+    from annotation.backups import back_up
+
+    home = Home.from_environment()
+    _check_place(home, file)
+    with opened() as database:
+        studies = back_up(database, file, COMMAND_LINE)
+    click.echo(f"Backed up to {file}: {', '.join(studies)}. It holds patient text, unencrypted.")
 
 
 @click.command()
-def restore() -> None:
-    raise NotImplementedError
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Fill an empty installation from a backup."""
+    from filelock import FileLock, Timeout
+
+    from annotation import backups
+    from annotation.audit import COMMAND_LINE
+
+    home = Home.from_environment()
+    try:
+        with FileLock(home.lock, timeout=0), opened() as database:
+            home.scratch.mkdir(exist_ok=True)
+            studies = backups.restore(database, file, home.scratch, COMMAND_LINE)
+    except Timeout:
+        raise WardrankError(
+            f"Wardrank is serving {home.path}. Restore into an empty folder that is not in use."
+        ) from None
+    click.echo(f"Restored {', '.join(studies)}. Start `wardrank serve`; everyone signs in again.")
+
+
+def _check_place(home: Home, file: Path) -> None:
+    place = file.resolve()
+    own = (home.jobs, home.lock, home.scratch, home.studio)
+    if any(str(place).startswith(str(path)) for path in own) or (
+        place.parent == home.path and place.suffix in (".log", ".secret")
+    ):
+        raise WardrankError(f"{file}: the server writes there itself. Name another file.")
