@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from annotation.masking import wholly_masked
 from annotation.tables import PLACES, Answer, Member, Offer, Phrase, Study, new_key, now
 from learners.errors import WardrankError
 
@@ -109,7 +110,9 @@ def _span(phrase: Phrase) -> tuple[int, int]:
 
 
 def _cuts(phrase: Phrase) -> list[int]:
-    return [gap.end() for gap in re.finditer(r"(?<=\S)\s+(?=\S)|[.,;:/](?=[^\W\d])", phrase.text)]
+    text = phrase.text
+    cuts = (gap.end() for gap in re.finditer(r"(?<=\S)\s+(?=\S)|[.,;:/](?=[^\W\d])", text))
+    return [cut for cut in cuts if not (wholly_masked(text[:cut]) or wholly_masked(text[cut:]))]
 
 
 def _neighbours(session: Session, phrase: Phrase) -> tuple[Phrase | None, Phrase | None]:
