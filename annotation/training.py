@@ -131,7 +131,7 @@ def _test(
     passages = [memory.tests[phrase][0] for phrase in ids]
     vectors = np.array([memory.tests[phrase][1] for phrase in ids])
     corpus = read_corpus(passages, study.language, memory.learner.corpus.recipe)
-    scores = ranker.score_corpus(replace(corpus, vectors=vectors))
+    scores = memory.learner.score_other(replace(corpus, vectors=vectors))
     patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
     quality = evaluate_ranker(ranker, passages, given.ticks, patients, scores=scores)
     pairs = zip(ranker.topics, scores.T.tolist(), given.ticks.T.tolist(), strict=True)

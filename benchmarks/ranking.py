@@ -27,7 +27,7 @@ def variants(folder: Path, encoder: str | None) -> dict[str, Settings]:
     notes = folder / "notes.csv"
     default = Settings(DATA_SETS[folder.name], notes=notes if notes.exists() else None)
     found = {"paper": replace(default, recipe="paper"), "default": default}
-    if encoder:
+    if encoder and default.notes:
         found["encoder"] = replace(default, recipe="encoder", encoder=encoder)
     if default.notes:
         with_words = {
@@ -97,7 +97,7 @@ def peak_gigabytes() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder", type=Path)
-    parser.add_argument("--encoder", help="also measure the encoder recipe, with this model")
+    parser.add_argument("--encoder", help="also measure the encoder recipe on the clinical sets")
     parser.add_argument(
         "--training-only", action="store_true", help="hold out notes, and open no test file"
     )

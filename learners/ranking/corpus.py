@@ -23,6 +23,7 @@ class Corpus:
         notes: A number for each row's note. A row with no note has one of its own.
         P: Texts × words.
         T: Words × terms.
+        terms: Each term's column.
         examples: For each topic, the rows of P that hold its example words.
         vectors: Rows × the encoder's width, which is 0 where the recipe has no encoder.
     """
@@ -34,7 +35,7 @@ class Corpus:
     P: csr_array
     T: csr_array
     words: list[str]
-    terms: list[str]
+    terms: dict[str, int]
     examples: tuple[list[int], ...]
     vectors: Floats
 
@@ -96,7 +97,7 @@ def read_corpus(
         P=P,
         T=T,
         words=list(column_of),
-        terms=list(terms),
+        terms=terms,
         examples=own,
         vectors=np.zeros((len(notes), 0)),
     )

@@ -134,10 +134,10 @@ def term_weights(T: csr_array, D: Floats, C: Floats) -> Floats:
 def score(corpus: Corpus, weighting: Weighting, weights: Weights) -> Floats:
     """Every row of the corpus × topics."""
     by_term = term_weights(corpus.T, weighting.D, weights.C)
-    return score_terms(corpus, weighting, by_term, weights.encoded) + weights.intercepts
+    return _score_terms(corpus, weighting, by_term, weights.encoded) + weights.intercepts
 
 
-def score_terms(corpus: Corpus, weighting: Weighting, by_term: Floats, encoded: Floats) -> Floats:
+def _score_terms(corpus: Corpus, weighting: Weighting, by_term: Floats, encoded: Floats) -> Floats:
     by_word = (corpus.T @ by_term).reshape(len(corpus.words), ROLES, encoded.shape[1])
     by_text = [weighting.s[:, None] * (corpus.P @ by_word[:, r]) for r in range(ROLES)]
     scores: Floats = np.zeros((len(corpus), encoded.shape[1]))
@@ -147,6 +147,22 @@ def score_terms(corpus: Corpus, weighting: Weighting, by_term: Floats, encoded: 
         some = slice(start, start + _ROWS_AT_ONCE)
         scores[some] += corpus.vectors[some].astype(float) @ encoded
     return scores
+
+
+def score_elsewhere(
+    corpus: Corpus,
+    terms: dict[str, int],
+    holding: Floats,
+    phrases: int,
+    by_term: Floats,
+    encoded: Floats,
+) -> Floats:
+    """For a corpus other than the one that numbered the model's `terms`. Adds no intercepts."""
+    columns = np.array([terms.get(term, -1) for term in corpus.terms], dtype=int)
+    known = np.flatnonzero(columns >= 0)
+    own_holding, own_weights = np.zeros(len(columns)), np.zeros((len(columns), by_term.shape[1]))
+    own_holding[known], own_weights[known] = holding[columns[known]], by_term[columns[known]]
+    return _score_terms(corpus, weigh(corpus, own_holding, phrases), own_weights, encoded)
 
 
 def _roles(corpus: Corpus, weighting: Weighting, rows: Integers) -> list[csr_array]:

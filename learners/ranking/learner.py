@@ -31,6 +31,7 @@ class Search:
 
     answered: Answered
     counts: Integers
+    holding: Floats
     weighting: Weighting
     lambdas: Floats
     examples: Weights
@@ -97,6 +98,14 @@ class Learner:
         """Every row of the corpus × topics."""
         return features.score(self.corpus, self.search.weighting, self.weights)
 
+    def score_other(self, other: Corpus) -> Floats:
+        """What `ranker` would give phrases that it must not learn from, without building it."""
+        corpus, search, weights = self.corpus, self.search, self.weights
+        by_term = features.term_weights(corpus.T, search.weighting.D, weights.C)
+        return weights.intercepts + features.score_elsewhere(
+            other, corpus.terms, search.holding, len(search.answered), by_term, weights.encoded
+        )
+
     def weightiest_words(self, count: int) -> list[list[tuple[str, float]]]:
         """For each topic, the words of answered phrases that add the most, each as a phrase."""
         corpus, D = self.corpus, self.search.weighting.D
@@ -140,7 +149,8 @@ class Learner:
         corpus, topics = self.corpus, len(self.topics)
         self.G = {}
         counts = features.count_words(corpus, answered.rows)
-        weighting = features.weigh(corpus, features.term_counts(corpus.T, counts), len(answered))
+        holding = features.term_counts(corpus.T, counts)
+        weighting = features.weigh(corpus, holding, len(answered))
         examples = example_weights(corpus, weighting, topics)
         example_scores = (
             features.score(corpus, weighting, examples)
@@ -155,7 +165,9 @@ class Learner:
         else:
             rest, groups = (Y - first)[:, sample.varies], self._groups(sample)
             lambdas = np.full(topics, tuning.lambda_by_error(K, rest, w, groups))
-        self.search = Search(answered, counts, weighting, lambdas, examples, example_scores)
+        self.search = Search(
+            answered, counts, holding, weighting, lambdas, examples, example_scores
+        )
         self.sample, self.X = sample, X
         self.G = {lam: rls.invert(K, lam / w) for lam in set(lambdas.tolist())}
 

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from learners.errors import WardrankError
 from learners.languages import Language
 from learners.ranking import features
-from learners.ranking.corpus import Corpus, read_corpus, word_terms
+from learners.ranking.corpus import read_corpus, word_terms
 from learners.ranking.encoder import load_encoder
 from learners.ranking.passages import Floats, Integers, Passage
 from learners.ranking.recipes import RECIPES
@@ -56,14 +54,10 @@ class Ranker:
                     f"'{self.encoder}' is not the encoder that the model was trained with."
                 )
             corpus = replace(corpus, vectors=encoder.encode([p.text for p in passages]))
-        return self.score_corpus(corpus)
-
-    def score_corpus(self, corpus: Corpus) -> Floats:
-        """The same, for passages that have been read and encoded already."""
-        column_of, holding, by_term = self._terms
-        columns = np.array([column_of.get(term, -1) for term in corpus.terms], dtype=int)
-        weighting = features.weigh(corpus, holding[columns], self.phrases)
-        scores = features.score_terms(corpus, weighting, by_term[columns], self.encoded)
+        terms, holding, by_term = self._terms
+        scores = features.score_elsewhere(
+            corpus, terms, holding, self.phrases, by_term, self.encoded
+        )
         return scores + self.intercepts
 
     def rank(self, scores: Floats) -> Integers:
@@ -72,10 +66,9 @@ class Ranker:
 
     @cached_property
     def _terms(self) -> tuple[dict[str, int], Floats, Floats]:
-        """Each term's column, count and weights, with a last row of zeros for unseen terms."""
+        """Each term's column, count and weights."""
         recipe = RECIPES[self.recipe]
         T, column_of = word_terms(self.words, self.language, recipe)
-        T.resize(len(self.words), len(column_of) + 1)
         holding = features.term_counts(T, self.counts)
         D = features.idf(recipe, holding, self.phrases)
         return column_of, holding, features.term_weights(T, D, self.coefficients)

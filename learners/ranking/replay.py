@@ -13,6 +13,7 @@ from learners.ranking.kendall import tau_b
 from learners.ranking.learner import Learner
 from learners.ranking.passages import POSITIVE_RANK, TOP_RANK, Floats, Integers, Labelled
 from learners.ranking.selection import next_batch
+from learners.ranking.thresholds import apply_thresholds
 from learners.ranking.training import why_nothing_to_learn, with_vectors
 
 Strategy = Literal["uncertainty", "random"]
@@ -132,9 +133,8 @@ def rounds(
 
 def _figures(learner: Learner, test: Corpus, ranks: Integers, scored: Integers) -> Floats:
     """The mean τ_b, which may be NaN, and the mean average precision."""
-    ranker = learner.ranker()
-    scores = ranker.score_corpus(test)
-    predicted = ranker.rank(scores)
+    scores = learner.score_other(test)
+    predicted = apply_thresholds(scores, learner.thresholds)
     tables = np.zeros((len(scored), TOP_RANK + 1, TOP_RANK + 1), dtype=int)
     np.add.at(tables, (np.arange(len(scored)), ranks[:, scored], predicted[:, scored]), 1)
     precisions = [average_precision(ranks[:, t] >= POSITIVE_RANK, scores[:, t])[0] for t in scored]

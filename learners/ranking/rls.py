@@ -38,7 +38,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from learners.ranking.passages import Floats, Integers
 
 # BLAS multiplies about this many times faster than the sparse product does.
-_DENSE_ADVANTAGE = 200
+_DENSE_ADVANTAGE = 800
 _FEW_ROWS = 32
 _STRIP = 256
 

@@ -16,10 +16,12 @@ from learners.ranking.training import why_nothing_to_learn
 FEWEST_PHRASES = 10
 BOUNDARY = 1.0
 # σ is computed for this many phrases of the pool, and conditioned on this many pending ones.
-SHORTLIST = 450
+SHORTLIST = 300
 MOST_PENDING = 100
-NEAR_DUPLICATE = 85
-"""Wordings this similar, in per cent and in any order of their words, are near-duplicates."""
+# Wordings this similar, in per cent, are near-duplicates. Less will do where one only adds words
+# to the other, but not where a word differs: "pain is stable" is not "pulse is stable".
+NEAR_DUPLICATE = 90
+NEAR_WITH_ADDED_WORDS = 75
 
 Flags = NDArray[np.bool_]
 
@@ -112,8 +114,13 @@ def _shortlist(corpus: Corpus, distance: Floats, pool: Flags, size: int) -> Inte
 
 def _near_duplicates(corpus: Corpus, rows: Integers) -> Flags:
     wordings = [corpus.wording(row) for row in rows]
-    alike = np.eye(len(rows), dtype=bool)
+    words = [set(wording.split()) for wording in wordings]
     # A typo can move a word in the sorted order, so both orders are compared.
-    for texts in (wordings, [" ".join(sorted(wording.split())) for wording in wordings]):
-        alike |= process.cdist(texts, texts, scorer=fuzz.ratio, score_cutoff=NEAR_DUPLICATE) > 0
+    written, ordered = (
+        process.cdist(texts, texts, scorer=fuzz.ratio)
+        for texts in (wordings, [" ".join(sorted(own)) for own in words])
+    )
+    alike: Flags = np.maximum(written, ordered) >= NEAR_DUPLICATE
+    for i, j in np.argwhere(~alike & (ordered >= NEAR_WITH_ADDED_WORDS)):
+        alike[i, j] = words[i] <= words[j] or words[j] <= words[i]
     return alike

@@ -25,3 +25,7 @@ def test_threads_get_the_stems_that_one_thread_gets():
     with ThreadPoolExecutor(4) as threads:
         together = list(threads.map(lambda text: stems(text, "fi"), texts))
     assert together == [stems(text, "fi") for text in texts]
+
+
+def test_a_mask_is_no_token():
+    assert tokens("soitti ████ klo 8") == ["soitti", "klo", "8"]

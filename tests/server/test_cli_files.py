@@ -81,6 +81,39 @@ def test_one_export_serves_as_both_train_and_test(wardrank, write):
     assert f"τ_b undefined. {sleep['reason']}" in wardrank(*command).stdout
 
 
+def test_example_words_from_a_table_lift_a_word_that_no_label_has(wardrank, write, tmp_path):
+    write("labels.csv", HEADER + labels("a"))
+    write("in.csv", "phrase_id,text\n1,jomotusta\n")
+    scores = []
+    for options in ([], ["--examples", write("words.csv", "topic,word\nPain,jomotus\n")]):
+        wardrank("rank", "train", "labels.csv", "--language", "fi", *options, "-o", "model")
+        wardrank("rank", "predict", "model", "in.csv", "-o", "out.csv")
+        scores.append(float(table(tmp_path / "out.csv")[0]["pain_score"]))
+    assert scores[1] > scores[0] + 0.5
+
+
+def test_a_model_that_learned_in_context_warns_when_it_gets_none(wardrank, write):
+    write("notes.csv", "patient_id,note_id,text\np,n,Kova kipu. Vointi hyvä.\n")
+    rows = "1,n,0,9,Kova kipu,A,1\n2,n,11,22,Vointi hyvä,A,0\n"
+    write("a.csv", "phrase_id,note_id,start,end,text,annotator,pain\n" + rows)
+    wardrank("rank", "train", "a.csv", "--language", "fi", "--notes", "notes.csv", "-o", "model")
+    command = ["rank", "predict", "model", "a.csv", "-o", "out.csv"]
+    assert "Give --notes" in wardrank(*command).stderr
+    assert wardrank(*command, "--notes", "notes.csv").stderr == ""
+
+
+def test_replay_prints_and_draws_both_curves(wardrank, write, tmp_path):
+    write("all.csv", HEADER + labels("a", "train") + labels("b", "test"))
+    command = ["rank", "replay", "all.csv", "all.csv", "--language", "fi", "--seeds", 2]
+    result = json.loads(wardrank(*command, "--json").stdout)
+    assert result["topics"] == ["pain"]
+    for strategy in ("uncertainty", "random"):
+        points = [(p["labels"], p["average_precision"]) for p in result["curves"][strategy]]
+        assert points == [(10, 1), (12, 1)]
+    assert "Labels saved: 0." in wardrank(*command, "-o", "curves.svg").stdout
+    assert "Uncertainty" in (tmp_path / "curves.svg").read_text()
+
+
 def test_a_patient_on_both_sides_is_reported(wardrank, write):
     train, test = (
         write("a.csv", HEADER + labels("a")),
@@ -100,6 +133,12 @@ def test_a_patient_on_both_sides_is_reported(wardrank, write):
         ("rank train a.csv --language fi --recipe best -o m", "no recipe 'best'"),
         ("rank train a.csv --language fi --notes notes.csv -o m", "no note with this note_id"),
         ("rank train off.csv --language fi --notes notes.csv -o m", "not what the note holds"),
+        ("rank train a.csv --language fi --recipe paper --encoder e -o m", "has no encoder"),
+        ("rank train a.csv --language fi --examples words.csv -o m", "no example words for any"),
+        ("rank train a.csv --language fi --examples none.csv -o m", "none.csv"),
+        ("rank train a.csv --language fi --examples words.csv -o words.csv", "also an input"),
+        ("rank replay a.csv a.csv --language fi", "row 2: this phrase also trains"),
+        ("rank replay a.csv tests.csv --language fi -o c.gif", ".svg, .png or .pdf"),
         ("rank predict a.csv a.csv -o out.csv", "a.csv: The file is not a Wardrank"),
         ("rank train a.csv --language fi -o ./a.csv", "also an input"),
         ("split notes.csv --language fi -o notes.csv", "also an input"),
@@ -112,6 +151,7 @@ def test_a_failure_names_its_cause(wardrank, write, command, message):
     write("tests.csv", HEADER + labels("a", "test"))
     write("same-note.csv", HEADER + labels("a", word="särky").replace("vointi", "olo"))
     write("notes.csv", "patient_id,note_id,text\np,n,Kova kipu.\n")
+    write("words.csv", "topic,word\nmood,iloinen\n")
     write("off.csv", "phrase_id,note_id,start,end,text,annotator,pain\n1,n,4,8,kipu,A,1\n")
     assert message in wardrank(*command.split(), fails=True).stderr
 

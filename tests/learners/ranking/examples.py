@@ -1,6 +1,7 @@
 """Invented phrases, and a kernel and τ_b that share no algebra with the ranker's."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from scipy.stats import kendalltau
@@ -9,6 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import cosine_similarity
 
 from learners.ranking import Labelled, Passage
+from learners.ranking.training import new_learner
 from learners.stems import stems
 
 TOPICS = ("breathing", "circulation", "pain")
@@ -29,6 +31,29 @@ def study(n, seed=0):
     cued = np.array([[cue in p.text.split() for cue in CUES] for p in passages])
     ticks = rng.binomial(answers[:, None], np.where(cued, 0.8, 0.05))
     return Labelled(passages, TOPICS, ticks, answers)
+
+
+def in_notes(labelled, size=4):
+    """The same phrases, so many to a note, with headings and neighbours."""
+    texts = [p.text for p in labelled.passages]
+    passages = [
+        Passage(text, ("", "Night", "Cough")[i % 3], texts[i - 1], f"calm {i}", f"n{i // size}")
+        for i, text in enumerate(texts)
+    ]
+    return replace(labelled, passages=passages)
+
+
+def taught(labelled, n=None, recipe="default", **options):
+    """A learner that has read every phrase, and learned from the first n."""
+    learner = new_learner(labelled, "en", recipe, **options)
+    learner.learn(labelled.answered(None if n is None else np.arange(n)))
+    return learner
+
+
+def dense_kernel(learner):
+    """Between all rows of the learner's corpus."""
+    X = learner.features(np.arange(len(learner.corpus))).toarray()
+    return X @ X.T
 
 
 def complete(texts, ticks, topics=TOPICS):

@@ -15,7 +15,7 @@ def pain_quality(texts, ranks, patients=None, notes=None):
     labelled = complete(["ache", "ache", "calm", "calm"], [[3], [3], [0], [0]], ("pain",))
     passages = [Passage(text, note=notes[i] if notes else "") for i, text in enumerate(texts)]
     quality = evaluate_ranker(
-        train_ranker(labelled, "en"),
+        train_ranker(labelled, "en", "paper"),
         passages,
         np.array(ranks)[:, None],
         patients or [None] * len(texts),
@@ -33,7 +33,7 @@ def pain_quality(texts, ranks, patients=None, notes=None):
 
 
 def test_figures_equal_scipys_and_scikit_learns_and_the_interval_a_plain_patient_bootstrap():
-    ranker, test = train_ranker(study(100), "en"), study(300, seed=1)
+    ranker, test = train_ranker(study(100), "en", "paper"), study(300, seed=1)
     patient_of = np.arange(300) % 20
     # Nurses who never tick for some patients make patients, not phrases, the source of error.
     ranks = test.ticks * (patient_of >= 6)[:, None]
@@ -57,7 +57,7 @@ def test_figures_equal_scipys_and_scikit_learns_and_the_interval_a_plain_patient
 
 
 def test_the_seed_fixes_the_interval_whatever_the_order_of_the_phrases():
-    ranker, test = train_ranker(study(100), "en"), study(100, seed=1)
+    ranker, test = train_ranker(study(100), "en", "paper"), study(100, seed=1)
 
     def pain(step, seed):
         passages, ranks = test.passages[::step], test.ticks[::step]

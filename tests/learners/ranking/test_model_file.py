@@ -10,9 +10,9 @@ import pytest
 from learners.errors import WardrankError
 from learners.ranking import Passage, dump_ranker, load_ranker, train_ranker
 from learners.ranking.model_file import VERSION
-from tests.learners.ranking.examples import complete
+from tests.learners.ranking.examples import complete, in_notes, study
 
-# A constant topic, one with infinite thresholds and an ordinary one.
+# A constant topic, one that never reaches rank 2 and an ordinary one.
 LABELLED = complete(
     ["särky", "kova särky", "nukkuu", "nukkuu yön"], [[3, 1, 3]] * 2 + [[3, 0, 0]] * 2
 )
@@ -60,12 +60,20 @@ def test_a_file_that_was_cut_short_is_refused(ranker):
             load_ranker(data[:length])
 
 
-@pytest.mark.parametrize("flip", [0x01, 0x0E, 0xFF])
-def test_no_changed_byte_ever_loads_as_a_different_model(ranker, flip):
+def test_a_model_holds_sorted_words_and_no_phrase_or_id():
+    labelled = in_notes(study(30))
+    data = dump_ranker(train_ranker(labelled, "en"))
+    words = load_ranker(data).words
+    assert list(words) == sorted(words)
+    assert not any(p.text.encode() in data for p in labelled.passages if len(p.text.split()) > 2)
+    assert {p.note for p in labelled.passages}.isdisjoint(words)
+
+
+def test_no_changed_byte_ever_loads_as_a_different_model(ranker):
     data = dump_ranker(ranker)
     for position in range(len(data)):
         damaged = bytearray(data)
-        damaged[position] ^= flip
+        damaged[position] ^= (0x01, 0x0E, 0xFF)[position % 3]
         try:
             loaded = load_ranker(bytes(damaged))
         except WardrankError:
@@ -80,7 +88,9 @@ def test_no_changed_byte_ever_loads_as_a_different_model(ranker, flip):
         ({"version": "one"}, "damaged"),
         ({"format": "other"}, "not a Wardrank ranking model"),
         ({"recipe": "magic"}, "recipe 'magic'"),
-        ({"terms": ["too few"]}, "do not fit together"),
+        ({"words": ["too few"]}, "do not fit together"),
+        ({"phrases": -5}, "do not fit together"),
+        ({"encoder": "some/model"}, "do not fit together"),
         ({"topics": [1, 2, 3]}, "do not fit together"),
     ],
 )

@@ -2,35 +2,37 @@ from statistics import fmean
 
 import pytest
 
-from benchmarks.ranking import DATA_SETS, read_labels
-from learners.ranking import evaluate_ranker, train_ranker
+from annotation.files.ranking import evaluate_files
+from benchmarks.ranking import variants
 
 pytestmark = pytest.mark.real_data
 
 
-def qualities(folder):
-    language, topics = DATA_SETS[folder.name]
-    train, _ = read_labels(topics, folder / "labels-train.csv")
-    test, patients = read_labels(topics, folder / "labels-test.csv")
-    ranker = train_ranker(train, language, "paper")
-    return evaluate_ranker(ranker, test.passages, test.ticks, patients)
+def qualities(folder, variant):
+    settings = variants(folder, None)[variant]
+    return evaluate_files(folder / "labels-train.csv", folder / "labels-test.csv", settings)[1]
 
 
 @pytest.mark.parametrize(
-    ("name", "tau_b", "precision", "resampled"),
-    [("icu-fi", 0.31, 0.51, "notes"), ("gp-en", 0.66, 0.68, "patients")],
+    ("name", "variant", "tau_b", "precision"),
+    [
+        ("icu-fi", "paper", 0.31, 0.51),
+        ("gp-en", "paper", 0.66, 0.68),
+        ("icu-fi", "default", 0.60, 0.75),
+        ("gp-en", "default", 0.68, 0.72),
+        ("icu-fi", "default, no notes", 0.50, 0.65),
+        ("gp-en", "default, example words", 0.73, 0.77),
+    ],
 )
-def test_the_paper_recipe_holds_its_floor_on_clinical_notes(
-    data, name, tau_b, precision, resampled
-):
-    topics = qualities(data / name).values()
+def test_a_recipe_holds_its_floor_on_clinical_notes(data, name, variant, tau_b, precision):
+    topics = qualities(data / name, variant).values()
     assert fmean(topic.tau_b for topic in topics) >= tau_b
     assert fmean(topic.average_precision for topic in topics) >= precision
-    assert {topic.resampled for topic in topics} == {resampled}
+    assert {topic.resampled for topic in topics} == {"notes" if name == "icu-fi" else "patients"}
 
 
-def test_the_paper_recipe_holds_its_floor_on_labels_by_people(data):
-    topics = qualities(data / "finnsentiment")
-    assert topics["positive"].tau_b >= 0.49
-    assert topics["negative"].tau_b >= 0.22
-    assert all(topic.low < topic.tau_b < topic.high for topic in topics.values())
+def test_the_default_recipe_beats_the_papers_on_both_topics_that_people_labelled(data):
+    paper, default = (qualities(data / "finnsentiment", name) for name in ("paper", "default"))
+    for topic, floor in (("positive", 0.49), ("negative", 0.22)):
+        assert default[topic].tau_b > paper[topic].tau_b >= floor
+        assert default[topic].average_precision > paper[topic].average_precision

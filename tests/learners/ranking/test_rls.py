@@ -1,56 +1,45 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
-from learners.ranking import rls
-from learners.ranking.features import vectorise
-from tests.learners.ranking.examples import WORDS, kernel, kernel_ridge, phrases, study
-
-seeds = st.integers(0, 10_000)
-lambdas = st.floats(0.01, 50)
+from learners.ranking import rls, tuning
+from tests.learners.ranking.examples import (
+    dense_kernel,
+    in_notes,
+    kernel,
+    refit_without_each,
+    study,
+    taught,
+)
 
 
 @settings(max_examples=20)
-@given(st.integers(2, 15), seeds, lambdas)
+@given(st.integers(2, 15), st.integers(0, 10_000), st.floats(0.01, 50))
 def test_leave_one_out_equals_a_weighted_refit_per_left_out_phrase(n, seed, lam):
     labelled = study(n, seed)
-    y, w = labelled.targets[:, 0], labelled.weights
+    y, w = labelled.answered().targets[:, 0], labelled.answers / 3
     K = kernel(labelled.passages, labelled.passages)
-    refitted = []
-    for i in range(n):
-        rest = np.delete(np.arange(n), i)
-        model = kernel_ridge(K[np.ix_(rest, rest)], y[rest], w[rest], lam)
-        refitted.append(model.predict(K[np.ix_([i], rest)]))
-
-    X, _ = vectorise(labelled.passages, "en", "paper")
-    assert_allclose(rls.leave_one_out(rls.decompose(X, w), y, np.array([lam])), refitted, atol=1e-9)
+    held_out = rls.leave_one_out(rls.decompose(K, w), y, np.array([lam]))
+    assert_allclose(held_out[:, 0], refit_without_each(K, y, w, lam), atol=1e-9)
 
 
-@settings(max_examples=30)
-@given(st.integers(1, 25), seeds, lambdas)
-def test_covariance_is_the_gaussian_process_posterior_before_and_after_a_pick(n, seed, lam):
-    labelled, pool = study(n, seed), phrases(6, seed + 1, (*WORDS, "unseen", "novel"))
-
-    def posterior(known, w):
-        k = kernel(known, pool)
-        return kernel(pool, pool) - k.T @ np.linalg.inv(kernel(known, known) + np.diag(lam / w)) @ k
-
-    rows, _ = vectorise([*labelled.passages, *pool], "en", "paper")
-    C = rls.covariance(rows[:n], labelled.weights, rows[n:], lam)
-    assert_allclose(C, posterior(labelled.passages, labelled.weights), atol=1e-9)
-    assert_allclose(
-        rls.after_labelling(C, 2, lam),
-        posterior([*labelled.passages, pool[2]], np.append(labelled.weights, 1)),
-        atol=1e-9,
-    )
+def test_the_kernel_is_the_same_whichever_columns_are_multiplied_densely():
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 200)) * (rng.random((300, 200)) < np.geomspace(0.002, 1, 200))
+    sparse = csr_array(X)
+    assert_allclose(rls.gram(sparse, sparse), X @ X.T)
+    assert_allclose(rls.gram(sparse, sparse[:50]), X @ X[:50].T)
+    G = rls.invert(X @ X.T, np.ones(300))
+    assert_allclose(G, np.linalg.inv(X @ X.T + np.eye(300)), atol=1e-10)
 
 
-def test_rough_variance_is_exact_when_no_two_terms_share_a_labelled_phrase():
-    labelled = [p for p in phrases(200, 0) if " " not in p.text]
-    n = len(labelled)
-    rows, _ = vectorise([*labelled, *phrases(9, 1, (*WORDS, "unseen"))], "en", "paper")
-    X, w, Z = rows[:n], np.linspace(1 / 3, 1, n), rows[n:]
-    assert_allclose(
-        rls.rough_variance(X, w, Z, np.array([0.5]))[:, 0], rls.covariance(X, w, Z, 0.5).diagonal()
-    )
+@pytest.mark.parametrize(("n", "noise"), [(20, 0), (120, 0), (120, 2), (120, 20)])
+def test_walking_down_the_grid_finds_the_lambda_that_trying_all_does(n, noise):
+    learner = taught(in_notes(study(n)))
+    K, w, groups = dense_kernel(learner), learner.sample.weights, learner.corpus.notes
+    Y = learner.sample.targets + np.random.default_rng(0).normal(0, noise, (n, 3))
+    best = min(tuning.LAMBDAS, key=lambda lam: tuning.held_out_loss(K, Y, w, groups, lam))
+    assert tuning.lambda_by_error(K, Y, w, groups) == best

@@ -1,87 +1,105 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
-from learners.ranking import Passage, choose_uncertain, rls, selection, train_ranker
-from tests.learners.ranking.examples import WORDS, complete, kernel, phrases, study
+from learners.ranking import Labelled, Passage, selection
+from learners.ranking.selection import BOUNDARY, choose, next_batch
+from tests.learners.ranking.examples import TOPICS, dense_kernel, phrases, study, taught
 
-LABELLED = study(60)
-
-
-@pytest.fixture(scope="module")
-def ranker():
-    return train_ranker(LABELLED, "en")
+NONE = np.zeros(0, dtype=int)
 
 
-def distinct_pool(n):
-    """Each phrase has a word of its own, repeated so that no two phrases tie."""
-    return [
-        Passage(f"{p.text} {f'own{i} ' * (1 + i % 3)}")
-        for i, p in enumerate(phrases(n, 1, (*WORDS, "unseen", "novel")))
-    ]
+def with_pool(texts, n=60, **options):
+    """A learner of n answered phrases, and the flags of a pool that comes after them."""
+    known = study(n) if n else Labelled([], TOPICS, np.zeros((0, 3), int), NONE)
+    labelled = Labelled(
+        [*known.passages, *map(Passage, texts)],
+        TOPICS,
+        np.pad(known.ticks, ((0, len(texts)), (0, 0))),
+        np.pad(known.answers, (0, len(texts)), constant_values=3),
+    )
+    return taught(labelled, n, **options), np.arange(n + len(texts)) >= n
 
 
-@pytest.mark.parametrize(("first_topic", "waiting"), [(0, 0), (1, 0), (5, 8)])
+def distinct(n):
+    """Each phrase has a long word of its own, so that none is near another."""
+    rng = np.random.default_rng(0)
+    return [f"{p.text} {''.join(rng.choice(list('bdgjkqvxz'), 25))}" for p in phrases(n, 1)]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "first_topic", "waiting"), [("default", 0, 0), ("default", 5, 8), ("paper", 1, 3)]
+)
 def test_each_pick_is_the_least_certain_by_a_gaussian_process_refitted_after_every_pick(
-    ranker, first_topic, waiting
+    recipe, first_topic, waiting
 ):
-    both = distinct_pool(40 + waiting)
-    pool, pending = both[:40], both[40:]
-    picks = choose_uncertain(ranker, LABELLED, pool, 9, pending=pending, first_topic=first_topic)
+    learner, pool = with_pool(distinct(40), recipe=recipe)
+    pending = np.arange(60, 60 + waiting)
+    pool[pending] = False
+    picks = choose(learner, pool, 9, pending, first_topic)
 
-    assert len(set(picks)) == 9
+    K, scores = dense_kernel(learner), learner.scores()
+    assert len(picks) == 9
     for turn, pick in enumerate(picks):
-        t = (first_topic + turn) % 3
-        known = [*LABELLED.passages, *pending, *(pool[i] for i in picks[:turn])]
-        w = np.concatenate([LABELLED.answers / 3, np.ones(waiting + turn)])
-        k = kernel(known, pool)
-        G = np.linalg.inv(kernel(known, known) + np.diag(ranker.lambdas[t] / w))
-        certainty = np.abs(ranker.score(pool)[:, t] - 1.5) / np.sqrt(1 - np.diag(k.T @ G @ k))
-        assert certainty[pick] == pytest.approx(np.delete(certainty, picks[:turn]).min())
+        t, known = (first_topic + turn) % 3, [*range(60), *pending, *picks[:turn]]
+        w = np.concatenate([learner.sample.weights, np.ones(waiting + turn)])
+        G = np.linalg.inv(K[np.ix_(known, known)] + np.diag(learner.search.lambdas[t] / w))
+        sigma = np.sqrt(np.diag(K - K[known].T @ G @ K[known]))
+        certainty = np.abs(scores[:, t] - BOUNDARY) / sigma
+        assert certainty[pick] == pytest.approx(np.delete(certainty, known).min())
 
 
-def test_a_batch_holds_a_wording_once_however_uncertain_it_is(ranker):
-    others = distinct_pool(30)
-    text = others.pop(choose_uncertain(ranker, LABELLED, others, 1)[0]).text
-    pool = [Passage(text), Passage(text.upper()), Passage(f"{text}.")] * 500 + others
-    picks = choose_uncertain(ranker, LABELLED, pool, 100)
-    assert sum(pick < 1500 for pick in picks) == 1
-    assert len(set(picks)) == 30
+def test_a_batch_never_holds_a_phrase_and_its_near_duplicate():
+    twins = [
+        *("pulse 80 and regular all night", "Pulse 95, and regular all night."),
+        *("pulse and reguar all night", "all night pulse regular and"),
+    ]
+    learner, pool = with_pool(twins * 200 + distinct(20))
+    picks = choose(learner, pool, 100, NONE)
+    assert sum(pick < 860 for pick in picks) == 1
+    assert len(set(picks)) == 21
 
 
-def test_a_pending_wording_is_asked_again_only_when_nothing_else_is_left(ranker):
-    pending = [Passage("Cough")]
-    pool = [Passage("cough."), Passage("slept")]
-    assert choose_uncertain(ranker, LABELLED, pool, 2, pending=pending) == [1]
-    assert choose_uncertain(ranker, LABELLED, pool[:1], 2, pending=pending) == [0]
+def test_a_pending_wording_is_asked_again_only_when_nothing_else_is_left():
+    learner, pool = with_pool(["Cough", "cough.", "slept"])
+    pool[60] = False
+    assert choose(learner, pool, 2, np.array([60])) == [62]
+    pool[62] = False
+    assert choose(learner, pool, 2, np.array([60])) == [61]
 
 
-def test_a_shortlist_keeps_the_picks_that_the_whole_pool_gives(ranker, monkeypatch):
-    pool = distinct_pool(600)
-    whole = choose_uncertain(ranker, LABELLED, pool, 9)
-    monkeypatch.setattr(selection, "SHORTLIST", 90)
-    assert choose_uncertain(ranker, LABELLED, pool, 9) == whole
+def test_a_shortlist_keeps_the_picks_that_the_whole_pool_gives(monkeypatch):
+    learner, pool = with_pool(distinct(100))
+    whole = choose(learner, pool, 6, NONE)
+    monkeypatch.setattr(selection, "SHORTLIST", 45)
+    assert choose(learner, pool, 6, NONE) == whole
 
 
-def test_a_batch_is_full_even_past_the_shortlist_and_the_dense_limit(ranker, monkeypatch):
-    monkeypatch.setattr(selection, "SHORTLIST", 5)
-    monkeypatch.setattr(rls, "DENSE_LIMIT", 10)
-    assert len(set(choose_uncertain(ranker, LABELLED, distinct_pool(50), 20))) == 20
+def test_example_words_give_every_topic_its_turn_however_rare_it_is():
+    common = [f"{a} {b}" for a, b in product(["cough", "pulse", "slept"], distinct(30))]
+    examples = {"breathing": ["cough"], "circulation": ["pulse"], "pain": ["migraine"]}
+    texts = [*common, "migraine since Monday", "woke with migraine"]
+    learner, pool = with_pool(texts, 0, examples=examples)
+    batch = next_batch(learner, pool, 6, NONE)
+    assert batch.chosen == "examples"
+    for row, (word,) in zip(batch.rows, [*examples.values()] * 2, strict=True):
+        assert word in texts[row]
 
 
-def test_a_topic_with_no_ticks_explores_unseen_words():
-    labelled = complete(["ache", "slept"], [[0, 3], [0, 0]], ("breathing", "pain"))
-    pool = [Passage("ache"), Passage("wheezing"), Passage("slept ache")]
-    assert choose_uncertain(train_ranker(labelled, "en"), labelled, pool, 1) == [1]
+@pytest.mark.parametrize(("n", "chosen", "count"), [(9, "random", 0), (10, "uncertainty", 3)])
+def test_with_neither_examples_nor_a_model_phrases_are_left_to_chance(n, chosen, count):
+    batch = next_batch(*with_pool(distinct(5), n), 3, NONE)
+    assert (batch.chosen, len(batch.rows)) == (chosen, count)
 
 
-def test_a_phrase_with_no_text_comes_last(ranker):
-    assert choose_uncertain(ranker, LABELLED, [Passage(""), Passage("calm")], 5) == [1, 0]
+def test_an_empty_pool_or_an_empty_order_gives_an_empty_batch():
+    learner, pool = with_pool(distinct(5))
+    assert choose(learner, pool, 0, NONE) == choose(learner, pool & False, 5, NONE) == []
 
 
-def test_a_ranker_chooses_without_any_labelled_phrases(ranker):
-    assert len(choose_uncertain(ranker, complete([], []), distinct_pool(5), 3)) == 3
-
-
-def test_an_empty_pool_or_an_empty_order_gives_an_empty_batch(ranker):
-    assert choose_uncertain(ranker, LABELLED, [], 5) == []
-    assert choose_uncertain(ranker, LABELLED, distinct_pool(5), 0) == []
+@pytest.mark.parametrize(
+    ("other", "picks"), [("The pain is stable again", 1), ("The pulse is stable", 2)]
+)
+def test_an_added_word_makes_a_near_duplicate_but_another_word_does_not(other, picks):
+    assert len(choose(*with_pool(["The pain is stable", other]), 2, NONE)) == picks

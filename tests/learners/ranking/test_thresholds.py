@@ -8,7 +8,7 @@ from scipy.stats import kendalltau
 
 from learners.ranking import thresholds
 from learners.ranking.kendall import tau_b
-from learners.ranking.thresholds import apply_thresholds, best_thresholds
+from learners.ranking.thresholds import apply_thresholds, best_thresholds, matched_thresholds
 from tests.learners.ranking.examples import tau_per_answer
 
 
@@ -65,3 +65,19 @@ def test_ranks_that_the_nurses_never_gave_are_not_predicted(ranks):
 
 def test_no_threshold_parts_scores_that_differ_by_rounding_error():
     assert best_thresholds(np.array([0, 1e-16]), np.array([0.0, 3]), np.array([3, 3])) is None
+
+
+@given(st.integers(0, 10_000))
+@settings(max_examples=20)
+def test_matched_thresholds_give_each_rank_as_often_as_the_nurses_did(seed):
+    rng = np.random.default_rng(seed)
+    targets = rng.choice(rng.choice(4, 3, replace=False), 60)
+    scores = targets + rng.normal(0, 0.7, 60)
+    ranks = apply_thresholds(scores, matched_thresholds(scores, targets, np.ones(60)))
+    assert sorted(ranks) == sorted(targets)
+
+
+@pytest.mark.parametrize("scores", [[0.4, 0.4, 0.4, 0.4], [0.4, 0.4, 0.4, 0.1]])
+def test_held_out_scores_that_show_nothing_are_rounded(scores):
+    found = matched_thresholds(np.array(scores), np.array([0.0, 0, 0, 3]), np.ones(4))
+    assert found.tolist() == [0.5, 1.5, 2.5]

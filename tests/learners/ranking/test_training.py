@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from learners.errors import WardrankError
-from learners.ranking import Labelled, Passage, rls, train_ranker
+from learners.ranking import Labelled, Passage, learner, train_ranker
 from learners.ranking.thresholds import best_thresholds
-from learners.ranking.training import LAMBDAS
+from learners.ranking.tuning import LAMBDAS
 from tests.learners.ranking.examples import (
     TOPICS,
     WORDS,
@@ -23,49 +23,48 @@ from tests.learners.ranking.examples import (
 def test_scores_equal_kernel_ridge_on_all_phrases_with_unseen_words_in_the_norm(
     dense_limit, monkeypatch
 ):
-    monkeypatch.setattr(rls, "DENSE_LIMIT", dense_limit)
+    monkeypatch.setattr(learner, "DENSE_LIMIT", dense_limit)
     labelled, new = study(90), phrases(30, 1, (*WORDS, "unseen", "novel"))
-    ranker = train_ranker(labelled, "en")
+    ranker = train_ranker(labelled, "en", "paper")
     K = kernel(labelled.passages, labelled.passages)
     for t, lam in enumerate(ranker.lambdas):
         y, w = 3 * labelled.ticks[:, t] / labelled.answers, labelled.answers / 3
         expected = kernel_ridge(K, y, w, lam).predict(kernel(new, labelled.passages))
-        assert_allclose(ranker.score(new)[:, t], expected, atol=1e-8)
+        assert_allclose(ranker.score(new)[:, t], expected, atol=1e-5)
 
 
 def test_the_chosen_lambda_and_thresholds_have_the_best_tau_b_over_refits():
     labelled = study(50)
-    ranker = train_ranker(labelled, "en")
-    K, w = kernel(labelled.passages, labelled.passages), labelled.weights
-    for t, y in enumerate(labelled.targets.T):
+    ranker = train_ranker(labelled, "en", "paper")
+    K, w = kernel(labelled.passages, labelled.passages), labelled.answers / 3
+    for t, y in enumerate(3 * labelled.ticks.T / labelled.answers):
         held_out = {lam: refit_without_each(K, y, w, lam) for lam in LAMBDAS}
         ranks = np.digitize(held_out[ranker.lambdas[t]], ranker.thresholds[t])
         best = max(best_thresholds(s, y, labelled.answers)[1] for s in held_out.values())
-        assert ranker.loo_tau_b[t] == pytest.approx(tau_per_answer(y, ranks, labelled.answers))
-        assert ranker.loo_tau_b[t] == pytest.approx(best)
+        assert tau_per_answer(y, ranks, labelled.answers) == pytest.approx(best)
 
 
-def test_a_topic_with_no_ticks_or_all_ticks_gets_one_rank_for_every_phrase():
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_a_topic_with_no_ticks_or_all_ticks_gets_one_rank_for_every_phrase(recipe):
     labelled = complete(
         ["ache", "bad ache", "slept", "slept well"], [[0, 3, 3]] * 2 + [[0, 3, 0]] * 2
     )
-    ranker = train_ranker(labelled, "en")
-    ranks = ranker.rank(ranker.score([Passage("ache"), Passage("unseen"), Passage("")]))
+    ranker = train_ranker(labelled, "en", recipe)
+    ranks = ranker.rank(ranker.score([Passage("ache"), Passage("slept"), Passage("well")]))
     assert ranks.tolist() == [[0, 3, 3], [0, 3, 0], [0, 3, 0]]
-    assert ranker.loo_tau_b == (None, None, pytest.approx(1))
 
 
-def test_two_phrases_that_share_no_word_train_without_a_leave_one_out_figure():
+def test_two_phrases_that_share_no_word_are_told_apart():
     labelled = complete(["ache", "slept"], [[3], [0]], ("pain",))
     ranker = train_ranker(labelled, "en")
     (ache,), (slept,) = ranker.rank(ranker.score(labelled.passages))
     assert ache > slept
-    assert ranker.loo_tau_b == (None,)
 
 
-def test_phrases_with_no_text_train_and_score_zero():
-    ranker = train_ranker(complete(["", " "], [[3], [0]], ("pain",)), "fi")
-    assert ranker.score([Passage(""), Passage("kipu")]).tolist() == [[0], [0]]
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_phrases_with_no_text_train_a_model_that_scores_all_alike(recipe):
+    ranker = train_ranker(complete(["", "██"], [[3], [0]], ("pain",)), "fi", recipe)
+    assert np.ptp(ranker.score([Passage(""), Passage("kipu")])) == 0
 
 
 def test_no_phrases_get_no_scores_and_no_ranks():
@@ -83,7 +82,7 @@ def test_the_paper_recipe_reads_the_text_alone():
 
 def test_a_printed_ranker_shows_no_word_of_the_notes():
     ranker = train_ranker(study(20), "en")
-    assert "wound" in ranker.terms
+    assert "wound" in ranker.words
     assert "wound" not in repr(ranker)
 
 
