@@ -26,9 +26,23 @@ def run_training(
 ) -> None:
     """Train if the study is behind, and record how that went. Nothing is locked during `train`.
 
+    One worker at a time does this for a study, and holds a lease for as long as it takes.
     `train` raises WardrankError to say that there is too little to learn from yet.
     """
+    with database.lease(_lease(study_id, kind)) as held:
+        if held:
+            _run(database, study_id, kind, train, store)
+
+
+def _run(
+    database: Database,
+    study_id: int,
+    kind: Kind,
+    train: Callable[[Session, Study], Outcome],
+    store: Callable[[Session, Training, Outcome], None],
+) -> None:
     with database.write() as session:
+        _fail_running(session, study_id, kind)
         study = session.get_one(Study, study_id)
         if not is_behind(session, study, kind):
             return
@@ -41,7 +55,8 @@ def run_training(
             outcome = train(session, session.get_one(Study, study_id))
         with database.write() as session:
             # Forgetting a patient deletes the runs under way, whose models would hold her words.
-            if kept := session.get(Training, run.id):
+            # A worker that was cut off for a while finds that its run has been given up.
+            if (kept := session.get(Training, run.id)) and kept.state == "running":
                 _discard_models(session, study_id, kind)
                 kept.state, kept.ended_at = "trained", now()
                 store(session, kept, outcome)
@@ -51,7 +66,7 @@ def run_training(
     except Exception as error:
         state, reason = "failed", log_failure("Training", error)
     with database.write() as session:
-        ending = update(Training).filter_by(id=run.id)
+        ending = update(Training).filter_by(id=run.id, state="running")
         session.execute(ending.values(state=state, reason=reason, ended_at=now()))
 
 
@@ -96,11 +111,25 @@ def studies_behind(session: Session, kind: Kind) -> list[int]:
     return [s.id for s in session.scalars(select(Study)).all() if is_behind(session, s, kind)]
 
 
-def fail_interrupted_runs(session: Session, kind: Kind) -> None:
-    """For a worker that is starting: whatever was running died with the worker before it."""
+def fail_lost_runs(database: Database) -> None:
+    """A run whose lease is free has lost its worker. Once it has failed, it is due again."""
+    with database.read() as session:
+        running = session.scalars(select(Training).filter_by(state="running")).all()
+    for run in running:
+        with database.lease(_lease(run.study_id, run.kind)) as held:
+            if held:
+                with database.write() as session:
+                    _fail_running(session, run.study_id, run.kind)
+
+
+def _lease(study_id: int, kind: Kind) -> str:
+    return f"{kind}-{study_id}"
+
+
+def _fail_running(session: Session, study_id: int, kind: Kind) -> None:
     session.execute(
         update(Training)
-        .filter_by(kind=kind, state="running")
+        .filter_by(study_id=study_id, kind=kind, state="running")
         .values(state="failed", reason="The worker stopped during training.", ended_at=now())
     )
 

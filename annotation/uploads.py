@@ -52,6 +52,13 @@ def work_on(
     database: Database, upload_id: int, progress: Callable[[int, int | None], None]
 ) -> None:
     """Take an upload one step on. If the worker dies on the way, it is still due."""
+    # A second worker that is given the same job must not count as another attempt.
+    with database.lease("uploads") as held:
+        if held:
+            _step(database, upload_id, progress)
+
+
+def _step(database: Database, upload_id: int, progress: Callable[[int, int | None], None]) -> None:
     with database.write() as session:
         upload = session.get(Upload, upload_id)
         if upload is None or upload.state not in AT_WORK:
@@ -105,7 +112,9 @@ def _import(
 
 def _update(database: Database, upload_id: int, **values: Any) -> None:
     with database.write() as session:
-        session.execute(update(Upload).filter_by(id=upload_id).values(**values))
+        # A worker that was cut off may come back after another has finished its job.
+        unfinished = update(Upload).where(Upload.id == upload_id, Upload.state.in_(AT_WORK))
+        session.execute(unfinished.values(**values))
 
 
 @contextmanager

@@ -1,20 +1,32 @@
-"""The background jobs, on Huey. The ICD-9 classifier has a queue of its own, as it is slow."""
+"""The background jobs, on Huey. The ICD-9 classifier has a queue of its own, as it is slow.
 
+A queue holds the names of jobs and the numbers of rows, and nothing that the database lacks.
+"""
+
+import sqlite3
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Literal
+from typing import Any, Literal
 
-from huey import SqliteHuey
+from huey import RedisHuey, SqliteHuey
+from huey.serializer import JSONSerializer
+from redis import ConnectionPool, RedisError
 from sqlalchemy.orm import Session
 
 from annotation import uploads
 from annotation.database import Database
+from annotation.failures import log_failure
 from annotation.runs import studies_behind
 from annotation.tables import Kind
+from learners.errors import WardrankError
 from server.home import Home
 
 QUEUES: tuple[Kind, ...] = ("ranker", "icd")
+QUEUE_ERRORS = (RedisError, sqlite3.Error)
+REPORT_EVERY = 5
 
 
 @dataclass(frozen=True)
@@ -22,15 +34,20 @@ class Job:
     queue: Kind
     name: Literal["import", "retrain"]
     due: Callable[[Session], list[int]]
-    run: Callable[[int], None]
+    work: Callable[[int], None]
+
+    def run(self, subject: int) -> None:
+        try:
+            self.work(subject)
+        except Exception as error:
+            # Huey would log the message, which may quote a note.
+            log_failure(f"The job '{self.name}'", error)
 
 
 class Jobs:
     def __init__(self, home: Home, database: Database) -> None:
         self._database = database
-        self.queues = {
-            name: SqliteHuey(name, filename=str(home.jobs), results=False) for name in QUEUES
-        }
+        self.queues = {name: open_queue(home, name) for name in QUEUES}
         jobs = (
             Job("ranker", "import", uploads.uploads_due, self._work_on_upload),
             self._training("ranker", "annotation.training"),
@@ -38,8 +55,15 @@ class Jobs:
         )
         self._tasks = {job: self.queues[job.queue].task(name=job.name)(job.run) for job in jobs}
 
+    def close(self) -> None:
+        for queue in self.queues.values():
+            close_queue(queue)
+
     def queue_due(self) -> None:
-        """The database says what is due, so nothing is missed when a job or a process is lost."""
+        """The database says what is due, so nothing is missed when a job or a process is lost.
+
+        A job that is queued twice, by two web processes or while it runs, is done once.
+        """
         for job, enqueue in self._tasks.items():
             queued = {t.args[0] for t in self.queues[job.queue].pending() if t.name == job.name}
             with self._database.read() as session:
@@ -50,18 +74,60 @@ class Jobs:
 
     def progress(self, upload_id: int) -> tuple[int, int | None] | None:
         """Kept with the queue, since the import itself is one transaction."""
-        latest = self.queues["ranker"].get("progress", peek=True)
-        return latest[1:] if latest and latest[0] == upload_id else None
+        with suppress(*QUEUE_ERRORS):
+            latest = self.queues["ranker"].get("progress", peek=True)
+            if latest and latest[0] == upload_id:
+                return latest[1], latest[2]
+        return None
+
+    def keep_reporting(self, queue: Kind) -> None:
+        """Show that the queue has a worker, for as long as this process lives."""
+        while True:
+            with suppress(*QUEUE_ERRORS):
+                self.queues[queue].put("worker", time.time())
+            time.sleep(REPORT_EVERY)
 
     def _work_on_upload(self, upload_id: int) -> None:
         def report(done: int, total: int | None) -> None:
-            self.queues["ranker"].put("progress", (upload_id, done, total))
+            with suppress(*QUEUE_ERRORS):
+                self.queues["ranker"].put("progress", (upload_id, done, total))
 
         uploads.work_on(self._database, upload_id, report)
 
     def _training(self, kind: Kind, module: str) -> Job:
-        def run(study_id: int) -> None:
+        def work(study_id: int) -> None:
             # Only this queue's worker needs these learners in memory.
             import_module(module).retrain(self._database, study_id)
 
-        return Job(kind, "retrain", lambda session: studies_behind(session, kind), run)
+        return Job(kind, "retrain", lambda session: studies_behind(session, kind), work)
+
+
+def open_queue(home: Home, name: Kind) -> Any:
+    # With Huey's default, pickle, whoever can write to the queue can run code in a worker.
+    options = {"name": f"wardrank_{name}", "results": False, "serializer": JSONSerializer()}
+    if url := home.settings.redis_url:
+        return RedisHuey(connection_pool=redis_pool(url), **options)
+    return SqliteHuey(filename=str(home.jobs), **options)
+
+
+def close_queue(queue: Any) -> None:
+    queue.storage.close()
+    if isinstance(queue, RedisHuey):
+        queue.storage.pool.disconnect()
+
+
+def redis_pool(url: str) -> ConnectionPool:
+    try:
+        pool: ConnectionPool = ConnectionPool.from_url(  # type: ignore[no-untyped-call]
+            url, socket_connect_timeout=2, socket_timeout=3
+        )
+        pool.connection_class(**pool.connection_kwargs)
+    except (TypeError, ValueError):
+        raise WardrankError("WARDRANK_REDIS_URL has an option that is not understood.") from None
+    return pool
+
+
+def worker_last_seen(queue: Any) -> float | None:
+    """How many seconds ago a worker of this queue last reported."""
+    reported: float | None = queue.get("worker", peek=True)
+    return None if reported is None else time.time() - reported

@@ -1,163 +1,105 @@
-"""`serve`: the web app, with Label Studio and the workers as its children."""
+"""`serve`: the web app, with Label Studio and the workers as its children unless they are away."""
 
-import errno
 import logging
 import secrets
-import shutil
-import signal
 import socket
-import sqlite3
-import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from urllib.parse import urlsplit
 
 import waitress
-from filelock import FileLock, Timeout
-from sqlalchemy.exc import OperationalError
 
-from annotation import uploads
 from annotation.database import Database
 from annotation.studio.client import Studio
+from annotation.tables import Kind
 from learners.errors import WardrankError
-from server.children import TOKEN_VARIABLE
-from server.children.supervision import Child
+from server.children.kinds import studio_child, worker_child
+from server.children.supervision import Child, check_starts, supervise
+from server.chores import Chores
 from server.home import Home
 from server.jobs import QUEUES, Jobs
+from server.listening import address_of
+from server.settings import Settings, is_loopback
 from server.web.app import LARGEST_REQUEST, create_app
+from server.web.limiting import make_limiter
 from server.web.services import Services
-from server.wiping import wipe_studio
-
-TICK = 0.2
-MOST_FAILED_STARTS = 3
+from server.web.transport import proxy_options
+from server.wiping import OWN_STUDIO
 
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def claim(home: Home, host: str, port: int) -> Iterator[socket.socket]:
-    """Take the data folder and the port, or say who has them."""
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(home.lock, timeout=0))
-        except Timeout:
-            raise WardrankError(
-                f"Wardrank is already serving {home.path}. Stop it first, or set WARDRANK_HOME "
-                "to another folder."
-            ) from None
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            listener = stack.enter_context(socket.create_server((host, port), family=family))
-        except OSError as error:
-            raise WardrankError(
-                f"Port {port} is already in use. Choose another with --port."
-                if error.errno == errno.EADDRINUSE
-                else f"Cannot listen on {host}, port {port}: {error.strerror}"
-            ) from None
-        yield listener
+def check_settings(settings: Settings, queues: Sequence[Kind], *, plain_http: bool) -> None:
+    if set(queues) != set(QUEUES) and not (settings.database_url and settings.redis_url):
+        raise WardrankError(
+            "Nothing would do the other jobs: workers elsewhere need WARDRANK_DATABASE_URL and "
+            "WARDRANK_REDIS_URL."
+        )
+    if settings.database_url and settings.studio_url and not settings.secret:
+        raise WardrankError(
+            "Set WARDRANK_SECRET, the same for each web process, so that they accept each other's "
+            "cookies. `openssl rand -hex 20` makes one."
+        )
+    studio = urlsplit(settings.studio_url)
+    if studio.scheme == "http" and not (plain_http or is_loopback(studio.hostname or "")):
+        raise WardrankError(
+            "Patient text would go to Label Studio unencrypted. Give WARDRANK_STUDIO_URL an "
+            "https:// address, or accept that with --allow-plain-http."
+        )
 
 
-def serve(home: Home, listener: socket.socket, when_ready: Callable[[str], None]) -> None:
+def serve(
+    home: Home,
+    database: Database,
+    listener: socket.socket,
+    when_ready: Callable[[str], None],
+    queues: Sequence[Kind] = QUEUES,
+    *,
+    plain_http: bool = False,
+) -> None:
     """Serve until a signal comes. `when_ready` gets the address once nurses can label."""
-    stopping = threading.Event()
-    for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal_number != signal.SIGHUP or signal.getsignal(signal_number) != signal.SIG_IGN:
-            signal.signal(signal_number, lambda *_: stopping.set())
     with ExitStack() as stack:
-        database = stack.enter_context(closing(Database(home.database)))
-        # We own Label Studio's socket, so nothing else can answer there while it restarts.
-        inner = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        token = secrets.token_hex(20)
-        studio = stack.enter_context(closing(Studio(_address(inner), token)))
-        stack.enter_context(_scratch(home))
-        children = _children(home, inner, token)
-        for child in children:
-            stack.callback(child.stop)
-        jobs = Jobs(home, database)
-        services = Services(home, database, studio, jobs)
+        studio, own_studio = _studio(stack, home, database)
+        jobs = stack.enter_context(closing(Jobs(home, database)))
+        secret = home.settings.secret or home.secret("session")
+        services = Services(home, database, studio, jobs, limiter=make_limiter(home, secret))
         stack.callback(services.errands.shutdown, wait=False, cancel_futures=True)
-        app = create_app(home.secret("session"), services)
         web = waitress.create_server(
-            app,
+            create_app(secret, services, plain_http=plain_http),
             sockets=[listener],
             threads=32,
             ident="Wardrank",
             max_request_body_size=LARGEST_REQUEST,
+            **proxy_options(home.settings),
         )
         threading.Thread(target=web.run, daemon=True).start()
-        ready = False
-        while not stopping.is_set():
-            _look_after(children, services)
+        home.address.write_text(address_of(listener))
+        children = [own_studio] if own_studio else []
+        children += [worker_child(home, queue) for queue in queues]
+        chores = Chores(services, own_studio)
+        ready, said = False, None
+        for _ in stack.enter_context(supervise(children)):
+            chores.do()
             if not ready:
-                _check_starts(children)
-                if ready := studio.is_up():
-                    when_ready(_address(listener))
-            stopping.wait(TICK)
+                check_starts(children)
+                fault = studio.fault()
+                if ready := fault is None:
+                    when_ready(address_of(listener))
+                elif fault != said and not own_studio:
+                    log.warning("Waiting for Label Studio. %s", said := fault)
 
 
-@contextmanager
-def _scratch(home: Home) -> Iterator[None]:
-    """Keep temporary files in the data folder, and leave none behind, nor Label Studio's."""
-
-    def clear() -> None:
-        for folder in (home.scratch, home.studio):
-            shutil.rmtree(folder, ignore_errors=True)
-
-    clear()
-    home.scratch.mkdir()
-    tempfile.tempdir = str(home.scratch)
-    try:
-        yield
-    finally:
-        clear()
-
-
-def _children(home: Home, inner: socket.socket, token: str) -> list[Child]:
-    return [
-        Child(
-            "Label Studio",
-            "server.children.studio",
-            [str(inner.fileno()), str(home.studio)],
-            home.log("label-studio"),
-            {TOKEN_VARIABLE: token},
-            [inner.fileno()],
-        ),
-        *(
-            Child(
-                f"The {queue} worker",
-                "server.children.worker",
-                [str(home.path), queue],
-                home.log(f"{queue}-worker"),
-                {"TMPDIR": str(home.scratch)},
+def _studio(stack: ExitStack, home: Home, database: Database) -> tuple[Studio, Child | None]:
+    url, token, child = home.settings.studio_url, home.settings.studio_token, None
+    if not url:
+        if not stack.enter_context(database.lease(OWN_STUDIO)):
+            raise WardrankError(
+                "Another `serve` uses this database with a Label Studio of its own. "
+                "Web processes must share one: set WARDRANK_STUDIO_URL for each."
             )
-            for queue in QUEUES
-        ),
-    ]
-
-
-def _look_after(children: list[Child], services: Services) -> None:
-    try:
-        wipe_studio(services.home, services.database, children[0])
-        for child in children:
-            if child.keep_alive():
-                log.warning("%s had stopped and was started again. See %s", child.name, child.log)
-        services.jobs.queue_due()
-        with services.database.read() as session:
-            expired = uploads.expired_uploads(session)
-        for upload in expired:
-            with services.database.write() as session:
-                uploads.discard(session, upload)
-    except (OSError, sqlite3.Error, OperationalError) as error:
-        # A full disk or a busy database must not take the pages down too.
-        log.error("Could not look after the background work: %s", error)
-
-
-def _check_starts(children: list[Child]) -> None:
-    for child in children:
-        if child.deaths >= MOST_FAILED_STARTS:
-            raise WardrankError(f"{child.name} does not start. The cause is in {child.log}")
-
-
-def _address(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        # We own Label Studio's socket, so nothing else can answer there while it restarts.
+        inner = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        url, token = address_of(inner), secrets.token_hex(20)
+        child = studio_child(home, inner, token)
+    return stack.enter_context(closing(Studio(url, token))), child

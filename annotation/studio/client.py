@@ -1,6 +1,7 @@
 """Calls to Label Studio, as its owner or as a nurse."""
 
 import secrets
+import ssl
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +11,10 @@ from typing import Any
 import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
+
+VERSION = "1.23.2"
+"""The gateway's allow-list and the screen's guard are written for this one."""
+SIGN_UP_TRIES = 20
 
 
 class StudioDown(Exception):
@@ -28,6 +33,8 @@ class Studio:
             base_url=url,
             timeout=15,
             trust_env=False,
+            # The system's authorities, among which a hospital has its own.
+            verify=ssl.create_default_context(),
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
         self._owner = {"Authorization": f"Token {token}"}
@@ -46,32 +53,65 @@ class Studio:
             return False
         return reply.is_success
 
+    def fault(self) -> str | None:
+        """What keeps it from being used, and what to do."""
+        try:
+            reply = self._http.get("/api/current-user/whoami", headers=self._owner, timeout=2)
+            if reply.status_code in (401, 403):
+                return (
+                    "It refuses WARDRANK_STUDIO_TOKEN. That must be its owner's legacy token, and "
+                    "legacy tokens must be enabled."
+                )
+            reply.raise_for_status()
+            release = self._http.get("/api/version/").json()["release"]
+        except httpx.TransportError as error:
+            return f"It does not answer ({error}). Start it, or correct WARDRANK_STUDIO_URL."
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            return "It does not answer as Label Studio does. Check WARDRANK_STUDIO_URL and its log."
+        return None if release == VERSION else f"It is version {release}. Install {VERSION}."
+
+    def lets_anyone_sign_up(self) -> bool:
+        """Asked with an empty form, which makes no account."""
+        with _failures():
+            return self._sign_up(None, {}).is_success
+
     def create_account(self, name: str) -> str:
         """Sign a new account up, and return its session cookie. Its password is not kept."""
+        form = {
+            "email": f"{name}@wardrank.invalid",
+            "password": secrets.token_urlsafe(24),
+            "how_find_us": "",
+        }
         with self._invitation, _failures():
-            invitation = self._sdk.organizations.reset_token().token
-            form = self._http.get("/user/signup/").raise_for_status()
-            csrf = form.cookies["csrftoken"]
-            reply = self._http.post(
-                "/user/signup/",
-                params={"token": invitation},
-                headers={"Cookie": f"csrftoken={csrf}"},
-                data={
-                    "csrfmiddlewaretoken": csrf,
-                    "email": f"{name}@wardrank.invalid",
-                    "password": secrets.token_urlsafe(24),
-                    "how_find_us": "",
-                },
-            )
+            # There is one invitation at a time, which whoever has used it replaces. So a refusal
+            # means that another web process has just finished, and the next try can succeed.
+            for _ in range(SIGN_UP_TRIES):
+                invitation = self._http.get("/api/invite", headers=self._owner).raise_for_status()
+                reply = self._sign_up(invitation.json()["token"], form)
+                if reply.status_code != 403:
+                    break
             self._sdk.organizations.reset_token()
         if not reply.is_redirect:
             raise StudioDown(f"Signing up was answered with {reply.status_code}")
         return reply.cookies["sessionid"]
 
-    def create_project(self, config: str) -> int:
+    def _sign_up(self, invitation: str | None, form: Mapping[str, str]) -> httpx.Response:
+        page = self._http.get("/user/signup/").raise_for_status()
+        csrf = page.cookies["csrftoken"]
+        return self._http.post(
+            "/user/signup/",
+            params={"token": invitation} if invitation else None,
+            # Over HTTPS, Django also wants to know where the form was.
+            headers={"Cookie": f"csrftoken={csrf}", "Referer": str(page.url)},
+            data={"csrfmiddlewaretoken": csrf, **form},
+        )
+
+    def create_project(self, config: str, mark: str) -> int:
+        """`mark` is what `delete_project` knows it by."""
         with _failures():
             project = self._sdk.projects.create(
                 title="Wardrank",
+                description=mark,
                 label_config=config,
                 sampling="Sequential sampling",
                 show_collab_predictions=False,
@@ -80,6 +120,16 @@ class Studio:
             )
         assert project.id is not None
         return int(project.id)
+
+    def delete_project(self, project: int, mark: str) -> None:
+        """With its tasks. In a Label Studio that was rebuilt, the number is another's project."""
+        path = f"/api/projects/{project}/"
+        with _failures():
+            reply = self._http.get(path, headers=self._owner)
+            if reply.is_success and reply.json()["description"] == mark:
+                reply = self._http.delete(path, headers=self._owner, timeout=120)
+        if not reply.is_success and reply.status_code != 404:
+            raise StudioDown(f"Deleting a project was answered with {reply.status_code}")
 
     def create_task(self, cookie: str, project: int, data: Mapping[str, str]) -> int:
         # As the nurse: in a Label Studio that was rebuilt, the same number is another's project.

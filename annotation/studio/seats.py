@@ -27,7 +27,7 @@ def take_seat(database: Database, studio: Studio, member: Member) -> Seat:
             return seat
     key = new_key()
     cookie = studio.create_account(key)
-    project = studio.create_project(label_config(member.study))
+    project = studio.create_project(label_config(member.study), key)
     seat = Seat(member_id=member.id, key=key, cookie=cookie, project=project)
     with database.write() as session:
         session.add(seat)

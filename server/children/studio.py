@@ -17,13 +17,11 @@ from pathlib import Path
 
 import waitress
 
-from annotation.studio import STAND_IN_ORIGIN
 from server.children import TOKEN_VARIABLE
 from server.children.tether import exit_with_parent
 
 SETTINGS = {
     "DJANGO_SETTINGS_MODULE": "core.settings.label_studio",
-    "LABEL_STUDIO_HOST": f"{STAND_IN_ORIGIN}/studio",
     # Nothing leaves the machine.
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",

@@ -1,13 +1,21 @@
 """Starting a child process, again when it dies, and ending it."""
 
+import logging
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from learners.errors import WardrankError
+
+TICK = 0.2
+MOST_FAILED_STARTS = 3
 PAUSE = 3.0
 """The least time between two starts, in seconds."""
 
@@ -18,7 +26,7 @@ class Child:
     module: str
     arguments: Sequence[str]
     log: Path
-    environment: Mapping[str, str]
+    environment: Mapping[str, str] = field(repr=False)
     descriptors: Sequence[int] = ()
     deaths: int = field(default=0, init=False)
     _started_at: float = field(default=-PAUSE, init=False)
@@ -31,6 +39,7 @@ class Child:
             return False
         died = self._process is not None
         self.stop()
+        self._started_at = time.monotonic()
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 # -P, so that no file in the current folder is taken for a module.
@@ -43,7 +52,6 @@ class Child:
                 # Ctrl-C is for the parent, which would otherwise see a death and restart it.
                 start_new_session=True,
             )
-        self._started_at = time.monotonic()
         self.deaths += died
         return died
 
@@ -53,3 +61,39 @@ class Child:
             with self._process:
                 self._process.kill()
             self._process = None
+
+
+@contextmanager
+def supervise(children: Sequence[Child]) -> Iterator[Iterator[None]]:
+    """Gives a loop that keeps the children alive, and turns every TICK until a signal comes."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: stopping.set())
+
+    def ticks() -> Iterator[None]:
+        while not stopping.is_set():
+            for child in children:
+                _revive(child)
+            yield
+            stopping.wait(TICK)
+
+    with ExitStack() as stack:
+        for child in children:
+            stack.callback(child.stop)
+        yield ticks()
+
+
+def check_starts(children: Sequence[Child]) -> None:
+    for child in children:
+        if child.deaths >= MOST_FAILED_STARTS:
+            raise WardrankError(f"{child.name} does not start. The cause is in {child.log}")
+
+
+def _revive(child: Child) -> None:
+    log = logging.getLogger(__name__)
+    try:
+        if child.keep_alive():
+            log.warning("%s had stopped and was started again. See %s", child.name, child.log)
+    except OSError as error:
+        log.error("%s could not be started: %s", child.name, error)

@@ -1,16 +1,17 @@
-"""The Huey worker of one queue: `python -m server.children.worker FOLDER QUEUE`."""
+"""The Huey worker of one queue: `python -m server.children.worker QUEUE`."""
 
 import logging
 import os
+import shutil
 import sys
-from pathlib import Path
+import tempfile
+import threading
 
 from server.children.tether import exit_with_parent
 
 
-def main(folder: Path, queue: str) -> None:
+def main(queue: str) -> None:
     from annotation.database import Database
-    from annotation.runs import fail_interrupted_runs
     from server.home import Home
     from server.jobs import QUEUES, Jobs
 
@@ -18,21 +19,20 @@ def main(folder: Path, queue: str) -> None:
     # Nurses' screens come first, and their queue next.
     os.nice(5 if kind == "ranker" else 15)
     logging.basicConfig(format="%(asctime)s %(message)s")
-    home = Home.at(folder)
+    home = Home.from_environment()
+    # The worker before this one may have died with an unmasked file in hand.
+    scratch = home.scratch / kind
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
     # A finished model is worth waiting for the longest import.
-    database = Database(home.database, patience=3600)
-    with database.write() as session:
-        fail_interrupted_runs(session, kind)
-    consumer = (
-        Jobs(home, database)
-        .queues[kind]
-        .create_consumer(
-            periodic=False, initial_delay=0.05, max_delay=0.05 if kind == "ranker" else 1
-        )
-    )
-    consumer.run()
+    jobs = Jobs(home, Database(home.database_location, patience=3600))
+    threading.Thread(target=jobs.keep_reporting, args=[kind], daemon=True).start()
+    # SQLite is polled. Redis wakes the worker, so there the delay is only that after an error.
+    delay = 5 if home.settings.redis_url else 0.05 if kind == "ranker" else 1
+    jobs.queues[kind].create_consumer(periodic=False, initial_delay=0.05, max_delay=delay).run()
 
 
 if __name__ == "__main__":
     exit_with_parent()
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(sys.argv[1])

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
-from server.cli import agreement, backups, corpus, files, forgetting, icd, serving, studies
+from server.cli import agreement, backups, corpus, doctor, files, forgetting, icd, serving, studies
 
 
 class Wardrank(click.Group):
@@ -31,6 +31,9 @@ class Wardrank(click.Group):
     commands=[
         serving.demo,
         serving.serve,
+        serving.worker,
+        serving.studio,
+        doctor.doctor,
         studies.study,
         studies.user,
         corpus.import_,

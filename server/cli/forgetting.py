@@ -15,7 +15,7 @@ def forget(study: str, patient: str, yes: bool) -> None:
     from annotation import forgetting
     from annotation.audit import COMMAND_LINE
     from annotation.studies import find_study
-    from server.wiping import finish_removal
+    from server.wiping import beyond_reach, finish_removal
 
     with opened() as database:
         with database.read() as session:
@@ -31,5 +31,7 @@ def forget(study: str, patient: str, yes: bool) -> None:
     for name in forgotten.withdrawn:
         click.echo(f"Withdrew the snapshot {name}.")
     click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
+    for place in beyond_reach(Home.from_environment()):
+        click.echo(f"  {place}")
     for copy in forgotten.out_of_reach:
         click.echo(f"  {copy.at:%Y-%m-%d %H:%M} UTC, {copy.actor}: {copy.action}: {copy.detail}")

@@ -7,12 +7,26 @@ from apiflask import APIFlask
 from flask import Flask, Response, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import CSRFProtect
-from werkzeug.exceptions import HTTPException, InternalServerError, UnprocessableEntity
+from sqlalchemy import select
+from sqlalchemy.exc import DataError, DBAPIError
+from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, UnprocessableEntity
 
 from annotation.failures import log_failure
 from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
 from learners.errors import WardrankError
-from server.web import access, api, charts, gateway, joining, lead, nurse, releases, screen, sign_in
+from server.web import (
+    access,
+    api,
+    charts,
+    gateway,
+    joining,
+    lead,
+    nurse,
+    releases,
+    screen,
+    sign_in,
+    transport,
+)
 from server.web.services import Services, services
 
 LARGEST_REQUEST = UPLOAD_BYTES + 2**20
@@ -25,7 +39,7 @@ POLICY = (
 )
 
 
-def create_app(secret: str, parts: Services) -> Flask:
+def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Flask:
     app = APIFlask(
         __name__,
         title="Wardrank",
@@ -64,8 +78,10 @@ def create_app(secret: str, parts: Services) -> Flask:
     csrf.exempt(gateway.blueprint)
     csrf.exempt(api.blueprint)
     sign_in.install(app)
+    transport.install(app, parts.home.settings.public_url, plain_http=plain_http)
     app.register_error_handler(HTTPException, _error_page)
     app.register_error_handler(WardrankError, _mistake)
+    app.register_error_handler(DataError, _unstorable)
     app.register_error_handler(Exception, _crash)
     app.after_request(_protect)
     return app
@@ -73,6 +89,11 @@ def create_app(secret: str, parts: Services) -> Flask:
 
 def healthz() -> ResponseReturnValue:
     """Whether nurses can label."""
+    try:
+        with services().database.read() as session:
+            session.execute(select(1))
+    except DBAPIError:
+        return "The database does not answer\n", 503
     return ("ok\n", 200) if services().studio.is_up() else ("Label Studio is starting\n", 503)
 
 
@@ -97,6 +118,12 @@ def _mistake(error: WardrankError) -> ResponseReturnValue:
     return _error_page(UnprocessableEntity(str(error)))
 
 
+def _unstorable(error: DataError) -> ResponseReturnValue:
+    """PostgreSQL refuses some of what SQLite takes, such as a NUL in a text."""
+    log_failure(f"The route {request.endpoint}", error)
+    return _error_page(BadRequest("That holds a character or a number that cannot be stored."))
+
+
 def _crash(error: Exception) -> ResponseReturnValue:
     log_failure(f"The route {request.endpoint}", error)
     return _error_page(
@@ -111,6 +138,8 @@ def _protect(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = policy
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "same-origin"
+    if request.is_secure:
+        response.headers["Strict-Transport-Security"] = "max-age=31536000"
     # Ward computers are shared, so no page with patient text may stay in the browser's cache.
     if request.endpoint not in ("static", "screen.asset"):
         response.headers["Cache-Control"] = "no-store"

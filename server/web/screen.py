@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 
 from annotation import answers
 from annotation.guidelines import note_as_seen
-from annotation.studio import STAND_IN_ORIGIN
 from annotation.studio.client import SeatLost, StudioDown
 from server.web.services import services
 
@@ -95,6 +94,6 @@ def _correction(session: Session) -> tuple[answers.Earlier | None, str | None]:
 
 
 def _relocated(html: str) -> str:
-    """Point the page at whichever address the browser reached us by."""
-    html = html.replace(f'hostname: "{STAND_IN_ORIGIN}', 'hostname: location.origin + "')
-    return html.replace(STAND_IN_ORIGIN, "")
+    """Point the page at the gateway, whatever Label Studio believes its own address to be."""
+    html = re.sub(r'\bhostname: "[^"]*"', 'hostname: location.origin + "/studio"', html)
+    return re.sub(r'\b(src|href)="[^"?]*/(static|react-app)/', r'\1="/studio/\2/', html)

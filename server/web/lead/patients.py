@@ -18,7 +18,7 @@ from learners.icd.groups import TITLES, group_of, parse_code
 from server.web.forms import done
 from server.web.paging import requested_page
 from server.web.services import owned, reading, services, writing
-from server.wiping import finish_removal
+from server.wiping import beyond_reach, finish_removal
 
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
 
@@ -88,7 +88,8 @@ def forget(patient_id: int) -> ResponseReturnValue:
             raise WardrankError("Type the patient's id exactly, to confirm.")
         forgotten = forgetting.forget(session, study, gone, g.member.name)
     finish_removal(services().home, services().database)
-    return render_template("lead/forgotten.html", forgotten=forgotten)
+    elsewhere = beyond_reach(services().home)
+    return render_template("lead/forgotten.html", forgotten=forgotten, elsewhere=elsewhere)
 
 
 @blueprint.route("/paste", methods=["GET", "POST"])

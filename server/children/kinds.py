@@ -1,0 +1,32 @@
+"""How Label Studio and a worker are started."""
+
+import socket
+
+from annotation.tables import Kind
+from server.children import TOKEN_VARIABLE
+from server.children.supervision import Child
+from server.home import Home
+
+# The command that names an encoder downloads it. A worker uses what is on its machine.
+OFFLINE = {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def studio_child(home: Home, listener: socket.socket, token: str) -> Child:
+    return Child(
+        "Label Studio",
+        "server.children.studio",
+        [str(listener.fileno()), str(home.studio)],
+        home.log("label-studio"),
+        {TOKEN_VARIABLE: token, "TMPDIR": str(home.scratch)},
+        [listener.fileno()],
+    )
+
+
+def worker_child(home: Home, queue: Kind) -> Child:
+    return Child(
+        f"The {queue} worker",
+        "server.children.worker",
+        [queue],
+        home.log(f"{queue}-worker"),
+        {**home.settings.as_environment(), **OFFLINE, "WARDRANK_HOME": str(home.path)},
+    )

@@ -1,0 +1,24 @@
+"""`doctor`."""
+
+import click
+
+from learners.errors import WardrankError
+from server.home import Home
+
+_COLOURS = {"ok": "green", "note": None, "fault": "red"}
+
+
+@click.command()
+def doctor() -> None:
+    """Check the database, Label Studio, the queues, the GPU and the disk. Changes nothing."""
+    from server.doctor import examine
+
+    faulty = []
+    for finding in examine(Home.from_environment(create=False)):
+        verdict = click.style(f"{finding.verdict:<6}", fg=_COLOURS[finding.verdict])
+        click.echo(f"{verdict} {finding.part:<13} {finding.said}")
+        if finding.verdict == "fault":
+            faulty.append(finding.part)
+            click.echo(f"{'':<20} → {finding.remedy}")
+    if faulty:
+        raise WardrankError(f"Faults in: {', '.join(faulty)}.")
