@@ -41,7 +41,11 @@ class Memory:
         self._order = self.phrases.argsort()
 
     def rows_of(self, phrases: Integers) -> Integers:
-        return self._order[self.phrases.searchsorted(phrases, sorter=self._order)]
+        rows = self._order[self.phrases.searchsorted(phrases, sorter=self._order)]
+        if (self.phrases[rows] != phrases).any():
+            # Failing drops this memory. Going on would give answers to the wrong phrases.
+            raise LookupError("Phrases have changed, and the study's phrases_revision has not.")
+        return rows
 
     def vectors(
         self, database: Database, session: Session, study: Study, phrases: Integers

@@ -30,7 +30,8 @@ class Encoder:
         vectors = self.model.encode(
             list(row_of), batch_size=64, normalize_embeddings=True, show_progress_bar=False
         )
-        return np.asarray(vectors[[row_of[text] for text in texts]], dtype=np.float16)
+        each: Floats = vectors[[row_of[text] for text in texts]].astype(np.float16)
+        return each
 
     @cached_property
     def probe(self) -> Floats:

@@ -86,9 +86,8 @@ class Learner:
         self._solve(answered)
         return True
 
-    def first_scores(self, rows: Integers, phrases: int | None = None) -> Floats:
+    def _first_scores(self, rows: Integers, phrases: int) -> Floats:
         """What the model starts from at so many answered phrases: the faded examples."""
-        phrases = len(self.answered) if phrases is None else phrases
         return fade(phrases) * self.search.example_scores[rows]
 
     def features(self, rows: Integers) -> csr_array:
@@ -124,7 +123,7 @@ class Learner:
         ]
 
     def ranker(self) -> Ranker:
-        """The model by itself, with no word of the corpus's unanswered phrases but neighbours."""
+        """The model by itself. It holds only the words of answered passages and of examples."""
         corpus, C, counts = self.corpus, self.weights.C, self.search.counts
         used = np.flatnonzero(C.any(axis=(1, 2)) | (counts > 0)).tolist()
         used.sort(key=corpus.words.__getitem__)
@@ -198,7 +197,7 @@ class Learner:
         sample, search = self.sample, self.search
         # A topic whose targets never varied scores that constant, even with no intercept.
         constants = np.where(answered.varies, 0.0, answered.targets[:1].sum(axis=0))
-        first = constants + self.first_scores(sample.rows, len(answered))
+        first = constants + self._first_scores(sample.rows, len(answered))
         Y, groups = sample.targets - first, self._groups(sample)
         A, self.held_out = np.empty_like(Y), np.empty_like(Y)
         for lam, G in self.G.items():
@@ -220,7 +219,7 @@ class Learner:
 
     def _solve_all(self, answered: Answered, constants: Floats) -> Floats:
         X, w = self.features(answered.rows), answered.weights
-        Y = answered.targets - constants - self.first_scores(answered.rows, len(answered))
+        Y = answered.targets - constants - self._first_scores(answered.rows, len(answered))
         A = np.zeros_like(Y)
         if self._A is not None:
             _, now, then = np.intersect1d(answered.rows, self.answered.rows, return_indices=True)

@@ -68,7 +68,7 @@ def invert(K: Floats, noise: Floats) -> Floats:
     L, failed = potrf(G.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("λ is too small for this kernel.")
-    G = potri(L, lower=True, overwrite_c=True)[0].T
+    G = np.asarray(potri(L, lower=True, overwrite_c=True)[0].T)
     for i in range(0, len(G), _STRIP):
         strip, rest = slice(i, i + _STRIP), slice(i + _STRIP, None)
         G[strip, strip] += np.triu(G[strip, strip], 1).T
@@ -89,7 +89,7 @@ def with_more_noise(G: Floats, H: Integers, d: Floats) -> Floats:
 def without_rows(G: Floats, H: Integers) -> Floats:
     """Overwrites G."""
     kept = np.delete(np.arange(len(G)), H)
-    return with_more_noise(G, H, np.full(len(H), np.inf))[np.ix_(kept, kept)]
+    return np.asarray(with_more_noise(G, H, np.full(len(H), np.inf))[np.ix_(kept, kept)])
 
 
 def _plus(G: Floats, U: Floats, S: Floats) -> Floats:

@@ -14,6 +14,7 @@ from learners.ranking.passages import TOP_RANK, Answered, Floats, Integers
 from learners.ranking.training import why_nothing_to_learn
 
 FEWEST_PHRASES = 10
+# Below the middle of the scale, since a rare topic's scores are drawn towards 0.
 BOUNDARY = 1.0
 # σ is computed for this many phrases of the pool, and conditioned on this many pending ones.
 SHORTLIST = 300
@@ -61,7 +62,7 @@ def choose(
     count: int,
     pending: Integers,
     first_topic: int = 0,
-    aim: float | None = None,
+    aim: float = BOUNDARY,
 ) -> list[int]:
     """The topics take turns, and each takes the row with the least |score − aim| / σ.
 
@@ -72,7 +73,7 @@ def choose(
     if count <= 0 or not pool.any():
         return []
     corpus, pending = learner.corpus, pending[-MOST_PENDING:]
-    distance = np.abs(learner.scores() - (BOUNDARY if aim is None else aim))
+    distance = np.abs(learner.scores() - aim)
     rows = np.concatenate([pending, _shortlist(corpus, distance, pool, max(SHORTLIST, count))])
     distance, alike = distance[rows], _near_duplicates(corpus, rows)
 
