@@ -66,7 +66,7 @@ def back_up(database: Database, path: Path, actor: str) -> list[str]:
         with _sqlite(Path(file.name), f"{path}: cannot write it") as copy:
             _migrate(copy)
             with database.read() as session:
-                _copy(_at_one_moment(session), copy)
+                _copy(session.connection(), copy)
             names = list(copy.scalars(select(Study.name).order_by(Study.name)))
         for offset, value in ((_CHECKSUM_AT, _checksum(Path(file.name))), (_MARK_AT, _MARK)):
             file.seek(offset)
@@ -130,13 +130,6 @@ def _check_empty(session: Session) -> None:
             "This installation has studies or people already, and a backup is never merged. "
             "Set WARDRANK_HOME to an empty folder."
         )
-
-
-def _at_one_moment(session: Session) -> Connection:
-    # By default PostgreSQL gives each statement a view of its own.
-    if session.get_bind().dialect.name == "postgresql":
-        return session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
-    return session.connection()
 
 
 def _copy(source: Connection, target: Connection) -> None:
@@ -209,11 +202,11 @@ def _sqlite(path: Path, failure: str) -> Iterator[Connection]:
 
     @event.listens_for(engine, "handle_error")
     def name_the_file(context: ExceptionContext) -> None:
-        # The driver's own messages may quote a note.
-        cause = getattr(context.original_exception, "sqlite_errorcode", None)
-        if cause is not None:
-            raise WardrankError(f"{failure}: {context.original_exception}.")
-        if isinstance(context.original_exception, Exception):
+        error = context.original_exception
+        # SQLite's messages are safe to show. Those of Python's driver may quote a note.
+        if hasattr(error, "sqlite_errorcode"):
+            raise WardrankError(f"{failure}: {error}.")
+        if isinstance(error, Exception):
             raise WardrankError(f"{failure}.")
 
     with engine.begin() as connection:

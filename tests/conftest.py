@@ -1,5 +1,6 @@
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import settings
 from annotation.database import Database
 from server.cli import main
 from server.home import Home
+from server.settings import Settings
+from tests.daemons import redis_client, run_postgres, run_redis, unavailable
 from tests.running import Server, Visitor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -17,9 +20,50 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("WARDRANK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
-def unavailable(reason):
-    """Skip, except in CI, where a skip would hide a test that never ran."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--services",
+        action="store_true",
+        help="Put the tests' databases on PostgreSQL and their queues on Redis, and run the tests "
+        "that need those or nginx.",
+    )
+
+
+def pytest_configure(config):
+    # The shell that runs the tests may hold a real installation's settings.
+    for variable in Settings().as_environment():
+        os.environ.pop(variable, None)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("services"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("services")])
+        items[:] = [item for item in items if not item.get_closest_marker("services")]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with run_postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture(scope="session")
+def redis_url(tmp_path_factory):
+    with run_redis(tmp_path_factory.mktemp("redis")) as url:
+        yield url
+
+
+@contextmanager
+def shared_parts(request, redis_database):
+    """Settings for an empty database and queue, where --services asks for them."""
+    if not request.config.getoption("services"):
+        yield Settings()
+        return
+    queue = f"{request.getfixturevalue('redis_url')}/{redis_database}"
+    with redis_client(queue) as client:
+        client.flushdb()
+    with request.getfixturevalue("postgres").database() as url:
+        yield Settings(database_url=url, redis_url=queue)
 
 
 @pytest.fixture(scope="session")
@@ -30,14 +74,17 @@ def data():
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("WARDRANK_HOME", str(tmp_path / "home"))
-    return Home.from_environment()
+    with shared_parts(request, 0) as parts:
+        for variable, value in parts.as_environment().items():
+            monkeypatch.setenv(variable, value)
+        yield Home.from_environment()
 
 
 @pytest.fixture
 def database(home):
-    with closing(Database(home.database)) as database:
+    with closing(Database(home.database_location)) as database:
         yield database
 
 
@@ -62,16 +109,20 @@ def wardrank(home):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, request):
     """One running Wardrank, with the real Label Studio, shared by the tests."""
-    with closing(Server(Home.at(tmp_path_factory.mktemp("served") / "home"))) as server:
+    home = Home.at(tmp_path_factory.mktemp("served") / "home")
+    with (
+        shared_parts(request, 1) as parts,
+        closing(Server(replace(home, settings=parts))) as server,
+    ):
         yield server
 
 
 @pytest.fixture(scope="session")
 def served(server):
     """The running server's database."""
-    with closing(Database(server.home.database)) as database:
+    with closing(Database(server.home.database_location)) as database:
         yield database
 
 

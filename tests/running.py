@@ -25,15 +25,21 @@ def eventually(check, seconds=90):
     return value
 
 
+def environment_of(home):
+    return {**os.environ, **home.settings.as_environment(), "WARDRANK_HOME": str(home.path)}
+
+
 class Server:
-    def __init__(self, home, *arguments):
+    def __init__(self, home, *arguments, command=COMMAND):
         self.home = home
         self.output = home.path.with_suffix(".out")
-        self.environment = {**os.environ, "WARDRANK_HOME": str(home.path)}
+        self.command = command
+        self.environment = environment_of(home)
         with self.output.open("w") as output:
             self.process = subprocess.Popen(
-                [COMMAND, *(arguments or ["serve", "--port", "0"])],
+                [command, *(arguments or ["serve", "--port", "0"])],
                 env=self.environment,
+                cwd=home.path.parent,
                 stdout=output,
                 stderr=output,
             )
@@ -55,7 +61,7 @@ class Server:
         self.process.wait(30)
 
     def run(self, *arguments, check=True, input=None):
-        command = [COMMAND, *map(str, arguments)]
+        command = [self.command, *map(str, arguments)]
         done = subprocess.run(
             command, env=self.environment, capture_output=True, text=True, input=input
         )
@@ -91,9 +97,9 @@ def result_of(*choices):
 class Visitor(httpx.Client):
     """Signs in and, for a nurse, makes the requests that her screen makes."""
 
-    def __init__(self, server, name, password=PASSWORD):
-        super().__init__(base_url=server.url, trust_env=False, timeout=60)
-        self.headers["Origin"] = server.url
+    def __init__(self, server, name, password=PASSWORD, **options):
+        super().__init__(base_url=server.url, trust_env=False, timeout=60, **options)
+        self.headers.update({"Origin": server.url, "Referer": f"{server.url}/"})
         form = {"username": name, "password": password}
         form["csrf_token"] = csrf_token(self.get("/login").text)
         self.landing = self.post("/login", data=form, follow_redirects=True)

@@ -17,4 +17,4 @@ def test_a_newer_database_is_refused(database, home):
     with database.write() as session:
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(WardrankError, match="newer Wardrank"):
-        Database(home.database)
+        Database(home.database_location)

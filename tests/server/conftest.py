@@ -17,8 +17,8 @@ def app(home, database):
     with socket.socket() as closed_port:
         closed_port.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed_port.getsockname()[1]}"
-        with closing(Studio(url, "token")) as studio:
-            yield create_app("secret", Services(home, database, studio, Jobs(home, database)))
+        with closing(Studio(url, "token")) as studio, closing(Jobs(home, database)) as jobs:
+            yield create_app("secret", Services(home, database, studio, jobs))
 
 
 @pytest.fixture

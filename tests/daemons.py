@@ -1,0 +1,150 @@
+"""Real PostgreSQL, Redis and nginx: on loopback, with free ports and temporary folders."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+from annotation.database import Database
+from tests.running import eventually
+
+PASSWORD = "never-print-me"
+
+
+def unavailable(reason):
+    """Skip, except in CI, where a skip would hide a test that never ran."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", *debian]))
+    return found or unavailable(f"{name} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def daemon(command, log, is_ready, stop=signal.SIGTERM, seconds=90, **options):
+    with log.open("a") as output:
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, stderr=output, cwd=log.parent, **options
+        )
+
+    def has_started():
+        assert process.poll() is None, log.read_text()
+        return is_ready()
+
+    try:
+        eventually(has_started, seconds)
+        yield process
+    finally:
+        process.send_signal(stop)
+        process.wait(60)
+
+
+class Postgres:
+    def __init__(self, port):
+        self.port = port
+
+    def url(self, name):
+        return f"postgresql://wardrank:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def administer(self, statement, name="postgres"):
+        with psycopg.connect(
+            host="127.0.0.1",
+            port=self.port,
+            user="postgres",
+            password=PASSWORD,
+            dbname=name,
+            autocommit=True,
+        ) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def is_ready(self):
+        try:
+            return self.administer("SELECT 1")
+        except psycopg.OperationalError:
+            return False
+
+    @contextmanager
+    def database(self, template="migrated"):
+        """The URL of a new database, for an owner who is no superuser."""
+        name = f"test_{secrets.token_hex(4)}"
+        self.administer(f"CREATE DATABASE {name} OWNER wardrank TEMPLATE {template}")
+        try:
+            yield self.url(name)
+        finally:
+            self.administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def run_postgres():
+    initdb, postgres = program("initdb"), program("postgres")
+    # It refuses to run as root, and another user cannot enter pytest's folders.
+    user = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory(prefix="wardrank-postgres-") as name:
+        folder = Path(name)
+        if user:
+            shutil.chown(folder, **user)
+        (folder / "password").write_text(PASSWORD)
+        (folder / "password").chmod(0o644)
+        setup = "-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --no-locale -N"
+        # A hospital's database sorts by a language's rules, which SQLite never does.
+        setup += " --locale-provider icu --icu-locale fi"
+        subprocess.run(
+            [initdb, *setup.split()], cwd=folder, check=True, capture_output=True, **user
+        )
+        server = Postgres(free_port())
+        command = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", "", "-F"]
+        with daemon(command, folder / "log", server.is_ready, signal.SIGINT, **user):
+            server.administer(f"CREATE USER wardrank PASSWORD '{PASSWORD}'")
+            server.administer("CREATE DATABASE migrated OWNER wardrank")
+            Database(server.url("migrated")).close()
+            server.folder = folder / "data"
+            yield server
+
+
+@contextmanager
+def run_redis(folder, port=None):
+    """Gives its URL."""
+    port = port or free_port()
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    with daemon([*command, "--requirepass", PASSWORD], folder / "redis.log", lambda: listens(port)):
+        yield f"redis://:{PASSWORD}@127.0.0.1:{port}"
+
+
+def redis_client(url):
+    return closing(redis.Redis.from_url(url))
+
+
+@contextmanager
+def run_nginx(folder, servers, port):
+    """`servers` is what a file in conf.d would hold, and `port` one that it listens on."""
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    paths = "".join(f"{kind}_temp_path {folder / kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder / 'pid'}; events {{}}\n"
+        f"http {{ access_log off; {paths}\n{servers} }}"
+    )
+    command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
+    with daemon(command, folder / "nginx.log", lambda: listens(port)):
+        yield
