@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -6,16 +7,19 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from annotation.database import Database
 from server.cli import main
 from server.home import Home
 from server.settings import Settings
+from tests.browser.people import Nurse, sign_in
 from tests.daemons import redis_client, run_postgres, run_redis, unavailable
 from tests.running import Server, Visitor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+expect.set_options(timeout=30_000)
 
 DATA = Path(os.environ.get("WARDRANK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -36,9 +40,9 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("services"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("services")])
-        items[:] = [item for item in items if not item.get_closest_marker("services")]
+    unfit = "sqlite" if config.getoption("services") else "services"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(unfit)])
+    items[:] = [item for item in items if not item.get_closest_marker(unfit)]
 
 
 @pytest.fixture(scope="session")
@@ -130,3 +134,39 @@ def served(server):
 def visit(server):
     with ExitStack() as stack:
         yield lambda name: stack.enter_context(closing(Visitor(server, name)))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = (
+        os.environ.get("WARDRANK_TEST_BROWSER"),
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    )
+    program = next((path for name in names if name and (path := shutil.which(name))), None)
+    if program is None:
+        unavailable("No Chromium on PATH; install it, or set WARDRANK_TEST_BROWSER")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page_of(browser, server):
+    """Sign a person in, in a browser of her own."""
+    with ExitStack() as stack:
+
+        def page_of(name):
+            context = stack.enter_context(browser.new_context(base_url=server.url))
+            context.set_default_timeout(60_000)
+            page = context.new_page()
+            page.goto("/")
+            sign_in(page, name)
+            return page
+
+        yield page_of
+
+
+@pytest.fixture
+def nurse_of(page_of):
+    return lambda study, name="a": Nurse(page_of(f"{study.name}-{name}"))

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from tests.making import PASSWORD, make_study
 COMMAND = Path(sys.executable).with_name("wardrank")
 
 
-def eventually(check, seconds=90):
+def eventually(check, seconds=180):
     """The first true value of `check`."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
@@ -29,7 +30,9 @@ def environment_of(home):
     return {**os.environ, **home.settings.as_environment(), "WARDRANK_HOME": str(home.path)}
 
 
-class Server:
+class Running:
+    """A command that goes on until it is stopped."""
+
     def __init__(self, home, *arguments, command=COMMAND):
         self.home = home
         self.output = home.path.with_suffix(".out")
@@ -37,24 +40,21 @@ class Server:
         self.environment = environment_of(home)
         with self.output.open("w") as output:
             self.process = subprocess.Popen(
-                [command, *(arguments or ["serve", "--port", "0"])],
+                [command, *arguments],
                 env=self.environment,
                 cwd=home.path.parent,
                 stdout=output,
                 stderr=output,
             )
         try:
-            self.url = eventually(self._address)
+            eventually(self._is_ready)
         except BaseException:
             self.close()
             raise
-        self.port = self.url.rpartition(":")[2]
-        self._numbers = count(1)
 
-    def _address(self):
+    def _is_ready(self):
         assert self.process.poll() is None, self.output.read_text()
-        found = re.search(r"ready at (\S+)", self.output.read_text())
-        return found and found[1]
+        return "Ctrl-C stops it" in self.output.read_text()
 
     def close(self):
         self.process.terminate()
@@ -74,8 +74,19 @@ class Server:
     def child(self, name):
         """Label Studio is "studio", and a worker has its queue's name."""
         word = "server.children.studio" if name == "studio" else name
-        living = [c for c in self.children() if c.status() != psutil.STATUS_ZOMBIE]
-        return next((child for child in living if word in child.cmdline()), None)
+        for child in self.children():
+            with suppress(psutil.NoSuchProcess):
+                if child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline():
+                    return child
+        return None
+
+
+class Server(Running):
+    def __init__(self, home, *arguments, command=COMMAND):
+        super().__init__(home, *(arguments or ["serve", "--port", "0"]), command=command)
+        self.url = re.search(r"ready at (\S+)", self.output.read_text())[1]
+        self.port = self.url.rpartition(":")[2]
+        self._numbers = count(1)
 
     def is_healthy(self):
         return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200
