@@ -1,6 +1,7 @@
 """Small invented studies, and answers in them."""
 
 import csv
+import io
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -29,12 +30,17 @@ def invented_notes(patients, phrases, first=0):
     }
 
 
+def as_csv(notes):
+    file = io.StringIO()
+    rows = [(patient, f"note-of-{patient}", text) for patient, text in notes.items()]
+    csv.writer(file).writerows([("patient_id", "note_id", "text"), *rows])
+    return file.getvalue().encode()
+
+
 def add_notes(session, study, notes):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "notes.csv"
-        with path.open("w", newline="", encoding="utf-8") as file:
-            rows = [(patient, f"note-of-{patient}", text) for patient, text in notes.items()]
-            csv.writer(file).writerows([("patient_id", "note_id", "text"), *rows])
+        path.write_bytes(as_csv(notes))
         import_notes(session, study, path)
 
 
