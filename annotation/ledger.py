@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from annotation.tables import PLACES, Answer, Phrase, Study
@@ -26,7 +26,7 @@ class Ledger:
     patients: NDArray[np.int64]
     """0 for a phrase with no patient."""
     versions: NDArray[np.int64]
-    """The guideline's version, or 0 where it is unknown."""
+    """The guideline's version, or 0 for an imported answer."""
     times: NDArray[np.datetime64]
     unbiased: NDArray[np.bool_]
     """Whether the phrase was drawn at random or imported."""
@@ -86,9 +86,10 @@ def _joined(old: Ledger, new: Ledger) -> Ledger:
 def _read(session: Session, study: Study, after: int) -> Ledger:
     # As a subquery, so that the database starts from the new answers and not from the study.
     owner = select(Phrase.study_id).where(Phrase.id == Answer.phrase_id).correlate(Answer)
+    version = case((Answer.imported, 0), else_=Answer.guideline_version)
     rows = session.execute(
         select(Answer.id, Answer.phrase_id, Answer.member_id, Phrase.patient_id)
-        .add_columns(Answer.guideline_version, Answer.given_at, Phrase.chosen, Answer.ticks)
+        .add_columns(version, Answer.given_at, Phrase.chosen, Answer.ticks)
         .join(Answer.phrase)
         .where(Answer.id > after, Answer.replaced_at.is_(None))
         .where(owner.scalar_subquery() == study.id)

@@ -1,7 +1,8 @@
 """Label files: one row per phrase and annotator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,9 @@ from annotation.files.headers import Columns, column_name
 from annotation.files.label_studio import is_export, read_export
 from annotation.files.offsets import Shifts, could_span, locate, normalise
 from annotation.files.reading import open_table
-from annotation.files.rows import TICKS, Row
+from annotation.files.rows import TICKS, Row, Table
 from annotation.files.source import Source
+from annotation.limits import NOTE_CHARACTERS
 from annotation.masking import mask, masked_like
 from annotation.tables import PLACES, Chosen, Split
 
@@ -53,12 +55,32 @@ class LabelFile:
     """The 0/1 columns that are not among the topics."""
     phrases: list[LabelledPhrase]
 
-    def masked(self) -> Counter[str]:
-        return Counter(kind for phrase in self.phrases for kind in phrase.masked.elements())
 
-    def remarks(self) -> list[str]:
-        ignored = ", ".join(self.ignored)
-        return [f"Ignored, as no topic of the study: {ignored}."] if ignored else []
+RowAnswer = tuple[LabelledPhrase, Label]
+
+
+class TickColumns:
+    """Finds the columns of 0s and 1s in rows that pass by.
+
+    Most cells, not all: one mistyped cell must be reported, and not drop a topic unnoticed.
+    """
+
+    def __init__(self) -> None:
+        self.lead: Counter[str] = Counter()
+        """For each column, by how many its ticks outnumber its other words."""
+
+    def count(self, row: Row) -> Row:
+        for column in row.cells:
+            word = "" if column in RESERVED_COLUMNS else row.value(column).lower()
+            self.lead[column] += 1 if word in TICKS else -bool(word)
+        return row
+
+    def found(self, besides: Sequence[str] = ()) -> tuple[str, ...]:
+        # A table that was joined with the phrases export has these beside each topic.
+        derived = {f"{column}_{kind}" for column in self.lead for kind in ("rank", "ruling")}
+        return tuple(
+            c for c, lead in self.lead.items() if lead > 0 and c not in {*derived, *besides}
+        )
 
 
 class NoteText(Protocol):
@@ -70,41 +92,51 @@ class NoteText(Protocol):
     def shifts(self) -> Shifts: ...
 
 
-def read_labels(
-    file: Path | Source,
-    topics: Sequence[str] = (),
-    *,
-    labels: Mapping[str, str] | None = None,
-    names: Sequence[str] = (),
-) -> LabelFile:
-    """Read the given topics, by key or by label, or else every 0/1 column. Mask the names."""
-    source = Source.of(file)
+def read_labels(file: Path | Source, topics: Sequence[str] = ()) -> LabelFile:
+    """Read the given topics, or else every 0/1 column."""
+    source, columns = Source.of(file), TickColumns()
     topics = tuple(dict.fromkeys(map(column_name, topics)))
+    with open_label_rows(source, topics) as table:
+        rows = list(map(columns.count, table.rows))
+    topics = topics or columns.found()
+    if rows and not topics:
+        raise source.error("there is no topic, which is a column of 0s and 1s.")
+    phrases = gather(answer_in(row, topics) for row in rows)
+    return LabelFile(topics, columns.found(besides=topics), phrases)
+
+
+def open_label_rows(
+    source: Source, topics: tuple[str, ...], labels: Mapping[str, str] | None = None
+) -> AbstractContextManager[Table]:
+    """A topic's column is headed by its key, or by its label."""
     aliases = {key: [label] for key, label in (labels or {}).items()}
     columns = Columns([*REQUIRED_COLUMNS, *topics], OPTIONAL_COLUMNS, aliases)
     read = partial(read_export, topics=topics) if is_export(source) else None
-    with open_table(source, columns, read=read) as table:
-        rows = list(table.rows)
-    found = _tick_columns(rows)
-    topics = topics or found
-    if rows and not topics:
-        raise source.error("there is no topic, which is a column of 0s and 1s.")
+    return open_table(source, columns, read=read)
+
+
+def answer_in(row: Row, topics: Sequence[str], names: Sequence[str] = ()) -> RowAnswer:
+    """With the names masked, and without the row's cells, where they are not."""
+    phrase = replace(phrase_in(row, names), row=Row(row.place, {}))
+    ticks = [topic for topic in topics if row.tick(topic)]
+    if not (annotator := row.word("annotator")):
+        raise row.error("annotator is empty.")
+    return phrase, Label(phrase.row, annotator, ticks, row.offset("guideline_version"))
+
+
+def gather(answers: Iterable[RowAnswer]) -> list[LabelledPhrase]:
+    """Each phrase once, with all its labels."""
     by_key: dict[str, LabelledPhrase] = {}
     by_span: dict[object, LabelledPhrase] = {}
-    for row in rows:
-        phrase = phrase_in(row, names)
+    for phrase, label in answers:
         check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
         identity = (phrase.note, phrase.span) if phrase.note and phrase.span else phrase.key
         first = by_span.setdefault(identity, phrase)
         check_same(first, phrase, "span")
-        ticks = [topic for topic in topics if row.tick(topic)]
-        if not (annotator := row.word("annotator")):
-            raise row.error("annotator is empty.")
-        _add_label(first, Label(row, annotator, ticks, row.offset("guideline_version")))
-    ignored = tuple(column for column in found if column not in topics)
+        _add_label(first, label)
     phrases = list(by_span.values())
     _check_notes(phrases)
-    return LabelFile(topics, ignored, phrases)
+    return phrases
 
 
 def in_stored_offsets(
@@ -133,18 +165,6 @@ def in_stored_offsets(
     return mapped
 
 
-def _tick_columns(rows: Sequence[Row]) -> tuple[str, ...]:
-    # Most cells, not all: one mistyped cell must be reported, and not drop a topic unnoticed.
-    def mostly_ticks(column: str) -> bool:
-        words = [word.lower() for row in rows if (word := row.value(column))]
-        return 2 * sum(word in TICKS for word in words) > len(words)
-
-    columns = dict.fromkeys(column for row in rows for column in row.cells)
-    # A table that was joined with the phrases export has these beside each topic.
-    derived = {f"{column}_{kind}" for column in columns for kind in ("rank", "ruling")}
-    return tuple(c for c in columns if c not in RESERVED_COLUMNS | derived and mostly_ticks(c))
-
-
 def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
     text = row.text("text")
     if not text.strip():
@@ -153,6 +173,8 @@ def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
     if (start is None) != (end is None):
         raise row.error("give both start and end, or neither.")
     span = None if start is None or end is None else (start, end)
+    if span and span[1] > NOTE_CHARACTERS:
+        raise row.error(f"end is beyond the longest note, of {NOTE_CHARACTERS:,} characters.")
     if span is None or not could_span(text, span[1] - span[0]):
         # Spaces around a phrase are a slip, unless its offsets count them.
         text = text.strip()

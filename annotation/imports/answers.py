@@ -48,6 +48,7 @@ def add_answers(
                         "member_id": member,
                         "ticks": label.ticks,
                         "guideline_version": label.guideline_version,
+                        "imported": True,
                     }
                 )
     if answers:

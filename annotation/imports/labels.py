@@ -1,37 +1,39 @@
 """Importing labels: finding or making each row's phrase, and putting it on its side."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
+from annotation.files.labels import LabelledPhrase
 from annotation.files.source import Source
 from annotation.holdout import Claim, hold_out, take_census
 from annotation.imports.answers import add_answers
+from annotation.imports.label_batches import LabelBatches
 from annotation.imports.notes import coverage
 from annotation.imports.register import by_key, patient_ids
-from annotation.imports.returning import with_real_ids
 from annotation.masking import masking_remarks, same_but_for_masks, wholly_masked
 from annotation.tables import PLACES, Candidate, Note, Patient, Phrase, Split, Study, now
 
 
-@dataclass(frozen=True)
+@dataclass
 class LabelsImported:
-    file: LabelFile
-    phrases: int
+    phrases: int = 0
     """Phrases that gained answers."""
-    answers: int
-    known_answers: int
+    answers: int = 0
+    known_answers: int = 0
     """Answers that the study had already."""
-    displaced: int
+    displaced: int = 0
     """Unanswered phrases that gave way to imported ones."""
-    unreadable: int
+    unreadable: int = 0
     """Incomplete phrases that are wholly masked, so that no nurse could complete them."""
+    of_the_file: list[str] = field(default_factory=list)
 
     def remarks(self) -> list[str]:
         counts = {
@@ -41,9 +43,8 @@ class LabelsImported:
         }
         return [
             f"Added answers: {self.answers:,}, on phrases: {self.phrases:,}.",
-            *masking_remarks(self.file.masked()),
             *(f"{label}: {count:,}." for label, count in counts.items() if count),
-            *self.file.remarks(),
+            *self.of_the_file,
         ]
 
 
@@ -55,42 +56,46 @@ class _Placed:
 
 
 def import_labels(session: Session, study: Study, file: Path | Source) -> LabelsImported:
-    read, mapped = read_for_study(session, study, file)
-    pairs = [
-        (given, phrase)
-        for given, phrase in zip(read.phrases, mapped, strict=True)
-        if len(phrase.labels) == PLACES or not wholly_masked(phrase.text)
-    ]
+    """In two passes, since a patient's side is known only at the end of the file."""
+    read, done = LabelBatches(session, study, file), LabelsImported()
     before = take_census(session, study)
-    placed = _place(session, study, pairs)
-    claims = [
-        Claim(p.given.row, p.patient, p.note, p.given.split)
-        for p in placed
-        if p.patient and p.given.split
-    ]
-    hold_out(session, study, before, {p.patient for p in placed if p.patient}, claims)
-
-    stored = _nearby(session, study, placed)
-    displaced = _displace(session, placed, stored)
-    gained, answers = add_answers(session, study, _open(session, study, placed, stored))
-    if answers or displaced:
+    claims: dict[object, Claim] = {}
+    arrivals: set[int] = set()
+    with TemporaryFile() as spool:
+        for batch in read:
+            pairs = [(given, phrase) for given, phrase in batch if _can_be_completed(phrase)]
+            done.unreadable += len(batch) - len(pairs)
+            placed = _place(session, study, pairs)
+            arrivals.update(p.patient for p in placed if p.patient)
+            for p in placed:
+                if p.patient and (split := p.given.split):
+                    claim = Claim(p.given.row, p.patient, p.note, split)
+                    claims.setdefault((p.patient, p.note, split), claim)
+            pickle.dump(placed, spool)
+        hold_out(session, study, before, arrivals, list(claims.values()))
+        end = spool.tell()
+        spool.seek(0)
+        while spool.tell() < end:
+            _store(session, study, pickle.load(spool), done)
+    opened = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
+    session.execute(delete(Candidate).where(Candidate.phrase_id.in_(opened)))
+    if done.answers or done.displaced:
         study.changed(phrases=True)
-    known = sum(len(p.given.labels) for p in placed) - answers
-    return LabelsImported(read, gained, answers, known, displaced, len(mapped) - len(pairs))
+    done.of_the_file = [*masking_remarks(read.masked), *read.remarks()]
+    return done
 
 
-def read_for_study(
-    session: Session, study: Study, file: Path | Source
-) -> tuple[LabelFile, list[LabelledPhrase]]:
-    """The file, and its phrases as they stand in the study's notes."""
-    read = read_labels(
-        with_real_ids(session, study, file),
-        study.topic_keys,
-        labels={topic.key: topic.label for topic in study.topics},
-        names=study.masked_names,
-    )
-    notes = by_key(session, study, Note, (phrase.note for phrase in read.phrases))
-    return read, in_stored_offsets(read.phrases, notes)
+def _can_be_completed(phrase: LabelledPhrase) -> bool:
+    return len(phrase.labels) == PLACES or not wholly_masked(phrase.text)
+
+
+def _store(session: Session, study: Study, placed: list[_Placed], done: LabelsImported) -> None:
+    stored = _nearby(session, study, placed)
+    done.displaced += _displace(session, placed, stored)
+    gained, answers = add_answers(session, study, _open(session, study, placed, stored))
+    done.phrases += gained
+    done.answers += answers
+    done.known_answers += sum(len(p.given.labels) for p in placed) - answers
 
 
 def _place(
@@ -226,8 +231,6 @@ def _open(
             by_span[phrase.note_id, given.span] = phrase
         phrases.append((phrase, given))
     session.flush()
-    opened = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
-    session.execute(delete(Candidate).where(Candidate.phrase_id.in_(opened)))
     return phrases
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from sqlalchemy.orm import Session
 
@@ -12,7 +12,7 @@ from annotation.files.headers import LONGEST_HEADING
 from annotation.files.notes import distinct, open_notes
 from annotation.files.source import Source
 from annotation.imports.diagnoses import patients_with_notes
-from annotation.imports.labels import read_for_study
+from annotation.imports.label_batches import LabelBatches
 from annotation.imports.notes import find_stored
 from annotation.imports.returning import with_real_ids
 from annotation.tables import Study
@@ -55,19 +55,21 @@ def preview_notes(session: Session, study: Study, source: Source) -> Preview:
 
 
 def preview_labels(session: Session, study: Study, source: Source) -> Preview:
-    file, phrases = read_for_study(session, study, source)
-    labels = [(name, label) for phrase in phrases for name, label in phrase.labels.items()]
-    counts = {
-        "Answers": len(labels),
-        "Phrases": len(phrases),
-        "Annotators": len({name for name, _ in labels}),
-        "Patients": len({phrase.patient for phrase in phrases} - {""}),
-    }
-    for topic in study.topics:
-        counts[f"Ticks for {topic.label}"] = sum(topic.key in label.ticks for _, label in labels)
-    columns = list(phrases[0].row.cells) if phrases else []
-    samples = [phrase.text for phrase in phrases[:SAMPLES]]
-    return _preview(columns, counts | _masked(file.masked()), samples, file.remarks())
+    ticks = {topic.key: f"Ticks for {topic.label}" for topic in study.topics}
+    counts = dict.fromkeys(["Answers", "Phrases", "Annotators", "Patients", *ticks.values()], 0)
+    samples: list[str] = []
+    annotators, patients = set[str](), set[str]()
+    file = LabelBatches(session, study, source)
+    for _, phrase in chain.from_iterable(file):
+        counts["Answers"] += len(phrase.labels)
+        counts["Phrases"] += 1
+        for key in (key for label in phrase.labels.values() for key in label.ticks):
+            counts[ticks[key]] += 1
+        annotators.update(phrase.labels)
+        patients.add(phrase.patient)
+        samples += [phrase.text][: SAMPLES - len(samples)]
+    counts |= {"Annotators": len(annotators), "Patients": len(patients - {""})}
+    return _preview(list(file.columns.lead), counts | _masked(file.masked), samples, file.remarks())
 
 
 def preview_diagnoses(session: Session, study: Study, source: Source, codes: str) -> Preview:

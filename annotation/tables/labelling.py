@@ -35,6 +35,8 @@ class Answer(Base):
     """When it was corrected, or its phrase was dropped."""
     guideline_version: Mapped[int | None]
     """None for an imported answer that did not say."""
+    imported: Mapped[bool] = mapped_column(default=False)
+    """Given elsewhere: perhaps not blind, and under another study's guideline."""
 
     phrase: Mapped[Phrase] = relationship()
     member: Mapped[Member] = relationship()

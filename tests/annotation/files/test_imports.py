@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 from collections import Counter
 from dataclasses import asdict
 
@@ -233,7 +234,7 @@ def test_a_corrected_answer_is_neither_exported_nor_brought_back(ward):
 
 
 def test_every_topic_needs_a_column_and_others_are_named(new_ward):
-    assert new_ward().labels(label(sleep=0, ward="x")).file.ignored == ("sleep",)
+    assert new_ward().labels(label(sleep=0, ward="x")).remarks()[-1].endswith("study: sleep.")
     with pytest.raises(WardrankError, match="no column called sleep"):
         new_ward("pain", "sleep").labels(label())
 
@@ -350,3 +351,26 @@ def test_real_labels_come_out_as_they_went_in(new_ward, data, corpus):
         {column: str(row[column]) for column in given[0]} for row in ward.exported("labels")
     ]
     assert Counter(map(str, exported)) == Counter(map(str, given))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_import_alike_in_any_order_and_any_size_of_batch(new_ward, monkeypatch, seed):
+    notes = [f"{patient}/{note}" for patient in "abcd" for note in (1, 2)]
+    rows = [
+        label(note, annotator=name, pain=int(name < "C"), split="test" if "d" in note else "train")
+        for note in notes
+        for name in "ABC"
+    ]
+    rows += [label("", phrase_id=f"loose {n}", annotator=name) for n in (1, 2) for name in "AB"]
+    results = []
+    for characters in (10**6, 1):
+        monkeypatch.setattr("annotation.batches.CHARACTERS", characters)
+        ward = new_ward()
+        ward.notes(*notes)
+        remarks = ward.labels(*rows).remarks()
+        results.append((remarks, sorted(map(str, ward.exported("labels"))), ward.splits()))
+        random.Random(seed).shuffle(rows)
+    assert results[0] == results[1]
+    assert remarks[0] == "Added answers: 28, on phrases: 10."
+    with pytest.raises(WardrankError, match="same phrase_id but another patient"):
+        new_ward().labels(*rows, label("e/1", phrase_id="#a/1"))

@@ -198,6 +198,12 @@ def test_offsets_and_gaps_may_be_written_as_other_programs_write_them(tmp_path):
     assert second.labels["na"].annotator == "NA"
 
 
+def test_an_offset_that_no_note_could_have_is_refused(tmp_path):
+    content = "phrase_id,start,end,text,annotator,pain\n1,900000000,900000002,ok,A,1\n"
+    with pytest.raises(WardrankError, match="row 2: end is beyond the longest note"):
+        read_labels(saved(tmp_path, content))
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
