@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from annotation import audit
 from annotation.files.offsets import normalise
 from annotation.pseudonyms import pseudonym
-from annotation.redaction import mask_names, redact
+from annotation.redaction import find_words, mask_names, redact
 from annotation.releases.snapshots import snapshots_of, withdraw
 from annotation.studio.stale import retire_seats
 from annotation.tables import (
@@ -70,11 +70,9 @@ def forget(session: Session, study: Study, patient: Patient, actor: str) -> Forg
 
 def redact_words(session: Session, study: Study, note: Note, typed: str, actor: str) -> int:
     """Mask each place in one note where the words stand, and count the places."""
-    words = normalise(typed).split()
-    pattern = re.compile(r"\s+".join(map(re.escape, words)), re.IGNORECASE)
-    places = [found.span() for found in pattern.finditer(note.text or "")] if words else []
+    places = find_words(note.text or "", normalise(typed))
     if not places:
-        raise WardrankError("Those words are not in this note. Select them in it, or type them.")
+        raise WardrankError("Those words are not in this note. Select or type whole words.")
     for start, end in places:
         redact(session, study, note, start, end)
     audit.record(session, study.id, actor, "Redacted", pseudonym(study, "note", note.key))

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from stop_words import get_stop_words
+
 _WORD = re.compile(r"[^\W\d_]+")
 _CLITIC = re.compile(r"(?:kin|k[aä][aä]n|h[aä]n|k[oö])$")
 _PLURAL_CASES = ("en", "den", "ta", "lla", "lta", "lle", "ssa", "sta")
@@ -14,6 +16,8 @@ _GRADES = (
     *(("mp", "mm"), ("nk", "ng"), ("sk", "sk"), ("st", "st"), ("t", "d"), ("p", "v"), ("k", "")),
 )
 _VOWELS = "aeiouyäö"
+_EVERYDAY = frozenset({*get_stop_words("fi"), *get_stop_words("en"), "ollessa", "joitakin"})
+"""In lower case these only look like a name's form, as "ollessa" does Olli's."""
 
 
 def find_names(text: str, names: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -25,6 +29,8 @@ def find_names(text: str, names: Sequence[str]) -> Iterator[tuple[int, int]]:
     for found in _WORD.finditer(text):
         word = found[0].casefold()
         if word not in forms and _CLITIC.sub("", word) not in forms:
+            continue
+        if found[0] in _EVERYDAY and word not in _words(tuple(names)):
             continue
         if span and text[span[1] : found.start()] in (" ", "-"):
             span = (span[0], found.end())
@@ -38,9 +44,14 @@ def find_names(text: str, names: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 @lru_cache(maxsize=2)
 def _all_forms(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(form for word in _words(names) for form in _forms(word))
+
+
+@lru_cache(maxsize=2)
+def _words(names: tuple[str, ...]) -> frozenset[str]:
     words = _WORD.findall(unicodedata.normalize("NFC", " ".join(names)).casefold())
     # An initial would hide every "l" and "g".
-    return frozenset(form for word in words if len(word) > 1 for form in _forms(word))
+    return frozenset(word for word in words if len(word) > 1)
 
 
 def _forms(name: str) -> Iterator[str]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import phonenumbers
 from phonenumbers import PhoneNumberType
 
-_GAP = r"(?:\)? ?[-–‑] ?|[ \u00a0]?\(|\)?[ \u00a0]|[./)])"
-_NUMBER = re.compile(rf"\(?(?:\+ ?|0)\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}")
+_SPACE = r"[ \u00a0\u2007\u2009\u202f]"
+_GAP = rf"(?:\)?{_SPACE}?[-–‑]{_SPACE}?|{_SPACE}?\(|\)?{_SPACE}{{1,2}}|[./)])"
+_NUMBER = re.compile(rf"\(?(?:\+ ?|0|3(?=58))\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}")
 # Not inside a decimal, a date, a time or a code, unless "puh" is written against it.
 _START = re.compile(
-    r"(?=[(+0])(?:(?<!\w)(?<!\d[.,:/-])|(?<=\d{3}[,/])|(?<=puh|gsm|tel)|(?<=\bp)|(?=\+))"
+    r"(?=[(+03])(?:(?<!\w)(?<!\d[.,:/-])|(?<=\d{3}[,/])|(?<=puh|gsm|tel)|(?<=\bp)|(?=\+))"
     + _NUMBER.pattern,
     re.IGNORECASE,
 )
@@ -19,7 +20,8 @@ _CUE = re.compile(
     r"\b(?:p|puh\w*|gsm|tel\w*|phone|mobile|mob|nro|numero\w*|soit\w+|call)\W{0,3}$", re.IGNORECASE
 )
 _CLOCK = re.compile(r"\b(?:klo|kl|kello)\W{0,2}$", re.IGNORECASE)
-_GOES_ON = re.compile(r"[.,:/]\d{1,3}(?!\d)| ?(?:[mµu]?[lg]|mmhg|kcal|iu|ky)\b| ?%", re.IGNORECASE)
+# A capital L or G after a number is someone's initial.
+_GOES_ON = re.compile(r"[.,:/]\d{1,3}(?!\d)| ?(?:[lg]|(?i:[mµu][lg]|mmhg|kcal|iu|ky))\b| ?%")
 _DIGITS = re.compile(r"\d+")
 _PERSONAL = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE, PhoneNumberType.UAN)
 _HOME_COUNTRIES = (358, 44)
@@ -57,7 +59,9 @@ def _is_phone_number(typed: str, before: str) -> bool:
     if not 6 <= len(digits) <= 15:
         return False
     cued = bool(_CUE.search(before))
-    abroad = "+" in typed or digits.startswith("00")
+    abroad = "+" in typed or digits.startswith(("00", "358"))
+    if typed.startswith("358") and not cued and len(groups) > 1 and len(groups[1]) != 2:
+        return False  # Readings, such as 358 400 420.
     if not (cued or "+" in typed) and (_CLOCK.search(before) or _looks_clinical(typed, groups)):
         return False
     try:
@@ -72,6 +76,10 @@ def _is_phone_number(typed: str, before: str) -> bool:
         return True  # The shape of a British number.
     if cued:
         return phonenumbers.is_valid_number(number) and not re.search(r"^\d\d[./]\d\d[./]", typed)
+    # Readings such as 098 102 110 have the digits of a number, but not its area code first.
+    area = phonenumbers.length_of_geographical_area_code(number)
+    if area == 1 and [len(group) for group in groups] == [3, 3, 3]:
+        return False
     return phonenumbers.number_type(number) in _PERSONAL
 
 
@@ -79,5 +87,7 @@ def _looks_clinical(typed: str, groups: list[str]) -> bool:
     lengths = [len(group) for group in groups]
     if sum(lengths) < 8 or lengths[0] < 2 or lengths[:2] == [4, 4]:
         return True  # Too short, or times such as 0800-1600.
+    if set(lengths) == {3} and (len(groups) > 3 or _round(groups)):
+        return True  # Readings, such as 050 100 150 200.
     # Dates and hours, such as 05-12-2026 and 08 12 16 20, start like an area code.
     return lengths[0] == 2 and (lengths[1] < 3 or "." in typed or len(groups) > 3)

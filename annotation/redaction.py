@@ -1,5 +1,6 @@
 """Masking more of what a study already holds. It cannot be undone."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -8,11 +9,10 @@ from sqlalchemy.orm import Session
 
 from annotation import limits
 from annotation.batches import batches
-from annotation.masking import hide, mask, masked_like, wholly_masked
+from annotation.masking import Span, hide, mask, masked_like, wholly_masked
 from annotation.skipped import drop
 from annotation.tables import PLACES, Note, Phrase, Study
 from learners.errors import WardrankError
-from learners.splitting.characters import MASK
 
 
 def mask_names(session: Session, study: Study, names: Iterable[str]) -> int:
@@ -49,14 +49,23 @@ def mask_names(session: Session, study: Study, names: Iterable[str]) -> int:
     return places
 
 
+def find_words(text: str, words: str) -> list[Span]:
+    """In any case and spacing, but not inside a longer word: "Ann" is not in "cannula"."""
+    if not words.strip():
+        return []
+    spaced = r"\s+".join(map(re.escape, words.split()))
+    edge = r"(?!(?<=[^\W\d_])[^\W\d_]|(?<=\d)\d)"
+    return [found.span() for found in re.finditer(edge + spaced + edge, text, re.IGNORECASE)]
+
+
 def redact(session: Session, study: Study, note: Note, start: int, end: int) -> None:
     """Mask a span of a note, in its phrases and in the comments that quote it."""
     if note.study_id != study.id or note.text is None or not 0 <= start < end <= len(note.text):
         raise WardrankError("Choose a span inside the note.")
-    hidden = note.text[start:end].strip()
     commented = select(Phrase).where(Phrase.note_id == note.id, Phrase.comment.is_not(None))
     for phrase in session.scalars(commented):
-        phrase.comment = (phrase.comment or "").replace(hidden, MASK * len(hidden))
+        comment = phrase.comment or ""
+        phrase.comment = hide(comment, find_words(comment, note.text[start:end]))
     _rewrite(session, note, hide(note.text, [(start, end)]))
     study.changed(phrases=True, patients=True)
 

@@ -28,6 +28,7 @@ def forget(study: str, patient: str, yes: bool) -> None:
             forgotten = forgetting.forget(session, found, gone, COMMAND_LINE)
         finish_removal(Home.from_environment(), database)
     click.echo("The patient is removed. The models are trained anew while the server runs.")
+    click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
     for name in forgotten.withdrawn:
         click.echo(f"Withdrew the snapshot {name}.")
     click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")

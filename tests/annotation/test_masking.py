@@ -20,6 +20,7 @@ IDENTIFIERS = {
         *("+358 (0)40 123 4567", "+46 70 123 45 67", "07700 900123", "020 7946 0123"),
         *("+44 7700 900123", "(617) 555-0123", "617-555-0123", "+1 617 555 0123"),
         *("+1 (617) 555-0123", "+1-617-555-0123", "040\xa0123\xa04567"),
+        *("040  123 4567", "040\u202f123\u202f4567", "358401234567", "358 40 123 4567"),
     ],
     "e-mail addresses": ["aino.o'neil+x@mail.example.org", "ÄITI_1@EXAMPLE.FI"],
 }
@@ -30,6 +31,7 @@ CLINICAL = [
     *("0600 1200 ml", "040 123 4567 ml", "200-400-1000", "pH 7.35 7.41", "100000-1500", "p 60-100"),
     *("given@0800.Pt calm", "O2@2L.Sats 95", "N02BE01", "0-0-1-0", "ICD 038.9 042"),
     *("p. 01.02.2026", "000006062126", "BE -2.0 +1.5", "3 x 500 mg 08-14-20"),
+    *("Hb 098 102 110", "050 100 150 200", "diur 358 400 420 380", "358 420 450"),
 ]
 CASES = [(kind, typed) for kind, own in IDENTIFIERS.items() for typed in own]
 
@@ -52,6 +54,8 @@ def test_clinical_numbers_are_left_alone(text):
         "0401234567-0501234567",
         "040 123 4567 050 123 4567",
         "puh0401234567",
+        "040 1234567 L. Virtanen",
+        "puh 358 401234567",
         "p. 09 12 34 56",
     ],
 )
@@ -92,3 +96,9 @@ def test_masking_keeps_offsets_and_a_second_time_changes_nothing(pieces):
 def test_nothing_is_masked_in_real_notes_that_hold_no_identifier(data, corpus):
     with (data / corpus / "notes.csv").open(encoding="utf-8", newline="") as file:
         assert not any(mask(row["text"])[1] for row in csv.DictReader(file))
+
+
+def test_everyday_words_that_look_like_a_names_form_stay():
+    text = "ollessa ainakin joitakin joilla"
+    assert mask(f"{text} Ollille", ["Olli Joki", "Aina"])[0] == f"{text} ███████"
+    assert mask("aina, Ainoa", ["Aina Aino"])[0] == "████, █████"

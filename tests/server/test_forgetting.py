@@ -85,3 +85,14 @@ def test_the_page_forgets_a_patient_only_when_her_id_is_typed(database, home, si
     assert post(lead, "patients/1/forget", patient="q").status_code == 422
     assert "is removed" in post(lead, "patients/1/forget", patient="p").text
     assert files_with(home, WORD) == []
+
+
+def test_redacting_takes_whole_words_in_any_case_in_the_note_and_its_comments(database, sign_in):
+    labelled_study(database, {"p": "Ann pulled the cannula, ANN2 says", **invented_notes(4, 5)})
+    with database.write() as session:
+        session.get_one(Phrase, 1).comment = "ask ann"
+    post(sign_in("ward-lead"), "notes/1/redact", words="Ann")
+    with database.read() as session:
+        phrase = session.get_one(Phrase, 1)
+        assert phrase.note.text == "███ pulled the cannula, ███2 says"
+        assert phrase.comment == "ask ███"
