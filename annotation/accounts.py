@@ -7,7 +7,7 @@ from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlalchemy import delete, select
+from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
 from annotation import audit
@@ -64,6 +64,20 @@ def set_password(session: Session, user: User, password: str, actor: str) -> Non
     session.execute(delete(ApiToken).where(ApiToken.member_id.in_(members)))
     for member in session.scalars(select(Member).filter_by(user_id=user.id)).all():
         audit.record(session, member.study_id, actor, "Set a new password", member.name)
+
+
+def change_password(session: Session, user: User, current: str, new: str) -> None:
+    if not check_password(user, current):
+        raise WrongPassword
+    if check_password(user, new):
+        raise WardrankError("The new password is the same as the old one.")
+    set_password(session, user, new, user.name)
+
+
+def delete_user(session: Session, user_id: int) -> None:
+    concerned = or_(Invitation.user_id == user_id, Invitation.inviter_id == user_id)
+    session.execute(delete(Invitation).where(concerned))
+    session.execute(delete(User).filter_by(id=user_id))
 
 
 def hash_password(password: str) -> str:

@@ -76,8 +76,13 @@ def existing_account(session: Session, invitation: Invitation) -> User | None:
     return accounts.find_user(session, invitation.name or "") if invitation.study_id else None
 
 
-def accept(session: Session, invitation: Invitation, name: str, password: str) -> User:
-    """`name` counts for the first lead alone."""
+def accept(
+    session: Session, invitation: Invitation, name: str, password: str, current: str
+) -> User:
+    """`name` counts for the first lead alone, and the `current` password for an existing account.
+
+    That account gets a new password too: the lead of her other study may have set the old one.
+    """
     name = invitation.name or name
     session.delete(invitation)
     session.flush()
@@ -86,8 +91,8 @@ def accept(session: Session, invitation: Invitation, name: str, password: str) -
         accounts.set_password(session, reset, password, name)
         return reset
     known = existing_account(session, invitation)
-    if known and not accounts.check_password(known, password):
-        raise accounts.WrongPassword
+    if known:
+        accounts.change_password(session, known, current, password)
     user = known or accounts.create_user(session, name, password)
     if invitation.study and invitation.role:
         inviter = session.get_one(User, invitation.inviter_id).name

@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, joinedload
 
 from annotation import audit
-from annotation.accounts import checked_person, end_sign_ins, plain_name
+from annotation.accounts import checked_person, delete_user, end_sign_ins, plain_name
 from annotation.tables import ApiToken, Invitation, Member, Offer, Role, Study, User
 from learners.errors import WardrankError
 
@@ -78,4 +78,7 @@ def remove_member(
     session.execute(delete(Offer).filter_by(member_id=member.id, state="open"))
     session.execute(delete(ApiToken).filter_by(member_id=member.id))
     session.execute(delete(Invitation).filter_by(study_id=study.id, inviter_id=user_id))
+    # Nobody could reset the password of an account with no study, so its name would be lost.
+    if not memberships(session, user_id):
+        delete_user(session, user_id)
     audit.record(session, study.id, actor, "Took a role away", f"{member.name}: {member.role}")

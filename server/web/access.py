@@ -100,6 +100,7 @@ RULES: dict[str, Rule] = {
     "openapi.spec": anyone,
     **_each(anyone, "sign_in", "form submit sign_out"),
     **_each(anyone, "joining", "join"),
+    **_each(signed_in, "joining", "password"),
     **_each(signed_in, "sign_in", "start studies"),
     **_each(signed_in, "screen", "asset"),
     **_each(seated, "screen", "page"),

@@ -1,12 +1,14 @@
-"""Where a one-time link leads."""
+"""Choosing a password: where a one-time link leads, and changing one's own."""
 
 from contextlib import nullcontext
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_login import current_user
 
 from annotation import invitations
-from annotation.accounts import WrongPassword
+from annotation.accounts import WrongPassword, change_password
+from annotation.tables import User
 from learners.errors import WardrankError
 from server.web.attempts import attempt
 from server.web.services import services
@@ -26,8 +28,8 @@ def join(token: str) -> ResponseReturnValue:
 
     if request.method != "POST" or invitation is None:
         return page(200 if invitation else 404)
-    password = request.form.get("password", "")
-    if not known and password != request.form.get("again"):
+    name, password, current = (request.form.get(f, "") for f in ("username", "password", "current"))
+    if password != request.form.get("again"):
         return page(422, word="passwords_differ")
     try:
         with (
@@ -36,7 +38,27 @@ def join(token: str) -> ResponseReturnValue:
         ):
             if (unused := invitations.find_invitation(session, token)) is None:
                 return page(404, word="link_used")
-            user = invitations.accept(session, unused, request.form.get("username", ""), password)
+            user = invitations.accept(session, unused, name, password, current)
+    except WrongPassword:
+        return page(401, word="wrong_password")
+    except WardrankError as error:
+        return page(422, message=str(error))
+    return admit(user)
+
+
+@blueprint.route("/password", methods=["GET", "POST"])
+def password() -> ResponseReturnValue:
+    def page(status: int, **said: str) -> ResponseReturnValue:
+        return render_template("password.html", **said), status
+
+    if request.method != "POST":
+        return page(200)
+    if request.form["password"] != request.form["again"]:
+        return page(422, word="passwords_differ")
+    try:
+        with attempt(current_user.name), services().database.write() as session:
+            user = session.get_one(User, current_user.id)
+            change_password(session, user, request.form["current"], request.form["password"])
     except WrongPassword:
         return page(401, word="wrong_password")
     except WardrankError as error:

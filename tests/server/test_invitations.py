@@ -56,7 +56,36 @@ def test_inviting_someone_elses_name_does_not_open_her_account(app, sign_in):
     link = secret_in(post(sign_in("ward-lead"), "people", name="other-lead", role="modeller"))
     guest = app.test_client()
     assert post(guest, link, **NEW).status_code == 401
-    assert "other" in post(guest, link, password=PASSWORD).text
+    assert "other" in post(guest, link, current=PASSWORD, **NEW).text
+
+
+@pytest.mark.usefixtures("studies")
+def test_whoever_knew_her_old_password_does_not_follow_her_into_a_new_study(app, sign_in):
+    link = secret_in(post(sign_in("ward-lead"), "people", name="other-a", role="lead"))
+    earlier, guest = sign_in("other-a"), app.test_client()
+    same = dict.fromkeys(("current", "password", "again"), PASSWORD)
+    assert "same as the old one" in post(guest, link, **same).text
+    post(guest, link, current=PASSWORD, **NEW)
+    assert guest.get("/studies/ward/").status_code == 200
+    assert earlier.get("/studies/ward/").location == "/login"
+    assert sign_in("other-a").reply.status_code == 401
+
+
+@pytest.mark.usefixtures("studies")
+def test_she_changes_her_own_password_and_is_signed_out_elsewhere(sign_in):
+    here, elsewhere = sign_in("ward-modeller"), sign_in("ward-modeller")
+    assert post(here, "/password", current="a guess", **NEW).status_code == 401
+    assert "Snapshots" in post(here, "/password", current=PASSWORD, **NEW).text
+    assert elsewhere.get("/").location == "/login"
+    assert sign_in("ward-modeller", NEW["password"]).reply.status_code == 302
+
+
+def test_someone_who_left_her_last_study_can_be_invited_afresh(app, database, sign_in, studies):
+    lead, hers = sign_in("ward-lead"), id_of(database, studies[0], "modeller")
+    post(lead, f"people/{hers}/reset")
+    post(lead, f"people/{hers}/remove")
+    link = secret_in(post(lead, "people", name="ward-modeller", role="modeller"))
+    assert "Snapshots" in post(app.test_client(), link, **NEW).text
 
 
 def test_a_password_is_reset_only_by_a_lead_of_all_her_studies(app, database, sign_in, studies):

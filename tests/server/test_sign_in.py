@@ -90,6 +90,8 @@ def test_a_new_password_ends_her_sign_ins(wardrank, sign_in):
 
 
 def test_removing_a_person_closes_the_study_to_her_at_once(wardrank, sign_in):
+    wardrank("study", "create", "other", "--language", "en")
+    wardrank("user", "add", "ward-a", "--study", "other", "--role", "nurse")
     client = sign_in("ward-a")
     assert client.get("/studies/ward/answers").status_code == 200
     wardrank("user", "remove", "ward-a", "--study", "ward")
