@@ -59,6 +59,12 @@ def open_answers(session: Session, study: Study, phrases: list[int], actor: str)
     audit.record(session, study.id, actor, "Opened disagreements", f"Phrases: {len(phrases)}")
 
 
+def fix_answers(session: Session, study: Study) -> None:
+    """A lead who takes the answers away has opened them all."""
+    complete = update(Phrase).filter_by(study_id=study.id, answer_count=PLACES, revealed_at=None)
+    session.execute(complete.values(revealed_at=now()))
+
+
 def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
     found = {phrase: Opened(session.get_one(Phrase, phrase), {}) for phrase in phrases}
     answers = session.scalars(

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.files.offsets import normalise
+from annotation.files.source import storable
 from annotation.limits import PASTED_CHARACTERS
 from annotation.masking import mask
 from annotation.passages import note_passages
@@ -74,11 +75,11 @@ def score_texts(ranker: Ranker | None, texts: Sequence[str]) -> list[ScoredText]
     ]
 
 
-def score_pasted(ranker: Ranker | None, study: Study, pasted: str) -> ScoredText:
+def score_pasted(ranker: Ranker | None, pasted: str, names: Sequence[str]) -> ScoredText:
     """Prepared as a note would be. Nothing is stored."""
     if ranker is None:
         raise WardrankError("There is no trained ranker yet.")
     if len(pasted) > PASTED_CHARACTERS:
         raise WardrankError(f"The text is too long: the limit is {PASTED_CHARACTERS:,} characters.")
-    text, _ = mask(normalise(pasted), study.masked_names)
+    text, _ = mask(normalise(storable(pasted)), names)
     return score_texts(ranker, [text])[0]

@@ -1,11 +1,11 @@
-"""The list of a study's patients."""
+"""The list of a study's patients, and what it holds on each."""
 
 from dataclasses import dataclass
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from annotation.tables import Diagnosis, Note, Patient, Prediction, Study
+from annotation.tables import Diagnosis, Note, Patient, Phrase, Prediction, Study
 
 _CODED = exists().where(Diagnosis.patient_id == Patient.id)
 
@@ -38,6 +38,12 @@ def list_patients(
         query = query.where(~_CODED).order_by(Prediction.uncertainty.desc().nulls_last())
     rows = session.execute(query.order_by(Patient.key).limit(limit).offset(offset))
     return [Listed(*row) for row in rows]
+
+
+def phrases_without_notes(session: Session, patient: Patient) -> list[str]:
+    """What came with imported labels, which a lead must be able to check for names too."""
+    hers = select(Phrase.text).outerjoin(Phrase.note).where(Phrase.patient_id == patient.id)
+    return list(session.scalars(hers.where(Note.text.is_(None)).order_by(Phrase.id)))
 
 
 def prediction_for(session: Session, patient: Patient) -> Prediction | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from annotation.ledger import Ledger, read_ledger
@@ -62,11 +62,13 @@ def measure_progress(session: Session, study: Study) -> Progress:
     answers, ticks = ledger.counts()
     ranks = ticks[answers == PLACES]
     spare = select(Phrase.id).filter_by(study_id=study.id, split="test", opened_at=None).limit(1)
+    # A patient who has only diagnoses is no part of the corpus.
+    written = or_(*(exists().where(table.patient_id == Patient.id) for table in (Note, Phrase)))
     return Progress(
         nurses=[_nurse_progress(session, ledger, nurse) for nurse in nurses_of(session, study)],
-        patients=count_rows(session, study, Patient),
-        test_patients=count_rows(session, study, Patient, Patient.split == "test"),
-        notes_held_out=count_rows(session, study, Patient, Patient.split.is_(None)) > 0,
+        patients=count_rows(session, study, Patient, written),
+        test_patients=count_rows(session, study, Patient, Patient.split == "test", written),
+        notes_held_out=count_rows(session, study, Patient, Patient.split.is_(None), written) > 0,
         notes=count_rows(session, study, Note, Note.text.is_not(None)),
         phrases=count_rows(session, study, Phrase),
         complete=len(ranks),

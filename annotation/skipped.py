@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from annotation.masking import wholly_masked
 from annotation.tables import PLACES, Answer, Member, Offer, Phrase, Study, new_key, now
 from learners.errors import WardrankError
+from learners.splitting.characters import WORD
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,17 @@ def _cuts(phrase: Phrase) -> list[int]:
 
 
 def _neighbours(session: Session, phrase: Phrase) -> tuple[Phrase | None, Phrase | None]:
+    """Only with no word between: a merge would take in a heading, or a phrase that was dropped."""
     start, end = _span(phrase)
+    note = (phrase.note and phrase.note.text) or ""
     in_note = select(Phrase).filter_by(note_id=phrase.note_id, use="study").limit(1)
+    before = session.scalar(in_note.where(Phrase.end <= start).order_by(Phrase.end.desc()))
+    after = session.scalar(in_note.where(Phrase.start >= end).order_by(Phrase.start))
     return (
-        session.scalar(in_note.where(Phrase.end <= start).order_by(Phrase.end.desc())),
-        session.scalar(in_note.where(Phrase.start >= end).order_by(Phrase.start)),
+        before if before and _adjoin(note[before.end : start]) else None,
+        after if after and _adjoin(note[end : after.start]) else None,
     )
+
+
+def _adjoin(between: str) -> bool:
+    return not WORD.search(between)

@@ -1,9 +1,9 @@
 """Agreement between each pair of a study's nurses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,22 @@ from sqlalchemy.orm import Session
 from annotation.agreement.kappa import Kappa, bootstrap_interval, cohen_kappa
 from annotation.ledger import Ledger, read_ledger
 from annotation.people import nurses_of
-from annotation.tables import PLACES, Member, Study
+from annotation.pseudonyms import nurse_pseudonym
+from annotation.tables import PLACES, Study
 
 HEADLINE = "Phrases that were drawn at random or imported. Those the ranker chose are left out."
 ALL_PHRASES = "All phrases, including those the ranker chose, which can bias κ either way."
 
 
+class Nurse(NamedTuple):
+    name: str
+    id: int
+
+
 @dataclass(frozen=True)
 class Pair:
-    a: Member
-    b: Member
+    a: Nurse
+    b: Nurse
     figure: Kappa
     counts: NDArray[np.int64]
     """Rows are a's ticks and columns b's, no before yes."""
@@ -48,28 +54,36 @@ class Agreement:
     covers: str
     topics: dict[str, list[Pair]]
 
-    def as_json(self, name: Callable[[Member], str] = lambda m: m.name) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {
             "covers": self.covers,
             "topics": {
-                key: {
-                    "pairs": [{"a": name(p.a), "b": name(p.b), **asdict(p.figure)} for p in pairs]
-                }
+                key: {"pairs": [{"a": p.a.name, "b": p.b.name, **asdict(p.figure)} for p in pairs]}
                 for key, pairs in self.topics.items()
             },
         }
 
 
 def measure_agreement(
-    session: Session, study: Study, *, all_phrases: bool = False, version: int | None = None
+    session: Session,
+    study: Study,
+    *,
+    all_phrases: bool = False,
+    version: int | None = None,
+    pseudonyms: bool = False,
 ) -> Agreement:
     """κ per topic and pair, on the phrases that both answered, complete or not."""
     ledger = read_ledger(session, study).covering(all_phrases=all_phrases, version=version)
-    pairs = _pairs(ledger, nurses_of(session, study), study.topic_keys)
+    members = nurses_of(session, study)
+    nurses = [Nurse(member.name, member.id) for member in members]
+    if pseudonyms:
+        # In the order of the real names, pseudonyms would hide nobody.
+        nurses = sorted(Nurse(nurse_pseudonym(study, member), member.id) for member in members)
+    pairs = _pairs(ledger, nurses, study.topic_keys)
     return Agreement(ALL_PHRASES if all_phrases else HEADLINE, pairs)
 
 
-def _pairs(ledger: Ledger, nurses: list[Member], keys: Sequence[str]) -> dict[str, list[Pair]]:
+def _pairs(ledger: Ledger, nurses: list[Nurse], keys: Sequence[str]) -> dict[str, list[Pair]]:
     # A phrase's answers are neighbours in the ledger, the lower member id first.
     shared = [np.flatnonzero(ledger.phrases[:-d] == ledger.phrases[d:]) for d in range(1, PLACES)]
     lower = np.concatenate(shared)

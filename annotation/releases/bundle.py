@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from annotation import audit
 from annotation.agreement.pairs import measure_agreement
 from annotation.database import Database
+from annotation.disagreements import fix_answers
 from annotation.exports import TABLES, export_table
-from annotation.pseudonyms import nurse_pseudonym
 from annotation.releases.card import data_card
 from annotation.releases.snapshots import AGREEMENT_FILE, MODEL_FILES
 from annotation.runs import latest_model
@@ -51,6 +51,7 @@ def release(database: Database, lead: Member, name: str, *, names_checked: bool)
                 bundle=bundle,
             )
         )
+        fix_answers(session, study)
         detail = f"{name}, having checked for names"
         audit.record(session, study.id, lead.name, "Released a snapshot", detail)
 
@@ -71,10 +72,8 @@ def _files(session: Session, study: Study, name: str) -> dict[str, bytes]:
         if model := latest_model(session, study.id, kind):
             files[MODEL_FILES[kind]] = model
     agreement = {
-        key: measure_agreement(session, study, all_phrases=key == "all_phrases").as_json(
-            lambda nurse: nurse_pseudonym(study, nurse)
-        )
-        for key in ("headline", "all_phrases")
+        key: measure_agreement(session, study, all_phrases=every, pseudonyms=True).as_json()
+        for key, every in (("headline", False), ("all_phrases", True))
     }
     files[AGREEMENT_FILE] = json.dumps(agreement, indent=2).encode()
     files["README.md"] = data_card(session, study, name, rows, list(files)).encode()

@@ -12,7 +12,6 @@ from annotation.agreement.pairs import measure_agreement
 from annotation.guidelines import versions
 from annotation.ledger import read_ledger
 from annotation.progress import count_rows, measure_progress
-from annotation.pseudonyms import nurse_pseudonym
 from annotation.runs import latest_run
 from annotation.tables import Phrase, Study, now
 
@@ -53,11 +52,10 @@ def data_card(
             way: sum(count for _, chosen, count in sampling if chosen == way)
             for way in ("random", "examples", "uncertainty", "imported")
         },
-        headline=measure_agreement(session, study),
-        everything=measure_agreement(session, study, all_phrases=True),
+        headline=measure_agreement(session, study, pseudonyms=True),
+        everything=measure_agreement(session, study, all_phrases=True, pseudonyms=True),
         groups=group_agreement(ledger.covering(all_phrases=False)),
         guidelines=versions(session, study),
         answers_under=lambda version: int((ledger.versions == version).sum()),
         model=latest_run(session, study.id, "trained") if "ranker.model" in files else None,
-        alias=lambda nurse: nurse_pseudonym(study, nurse),
     )

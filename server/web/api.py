@@ -10,7 +10,6 @@ from flask.typing import ResponseReturnValue
 
 from annotation.agreement.pairs import measure_agreement
 from annotation.highlights import current_ranker, score_pasted
-from annotation.pseudonyms import nurse_pseudonym
 from annotation.releases.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
 from learners.errors import WardrankError
 from learners.ranking import load_ranker
@@ -33,10 +32,9 @@ def agreement(query: dict[str, bool]) -> Any:
     """Cohen's κ for each topic and pair of nurses."""
     with reading() as (session, study):
         if g.member.role == "lead":
-            measured = measure_agreement(session, study, all_phrases=query["all_phrases"])
-            return measured.as_json(
-                lambda nurse: nurse.name if query["real_ids"] else nurse_pseudonym(study, nurse)
-            )
+            return measure_agreement(
+                session, study, all_phrases=query["all_phrases"], pseudonyms=not query["real_ids"]
+            ).as_json()
         if query["real_ids"]:
             raise WardrankError("Only a lead can ask for real names.")
         released = json.loads(released_file(session, study, AGREEMENT_FILE) or b"")
@@ -51,11 +49,12 @@ def score(body: dict[str, str]) -> Any:
     """Cut a text into phrases, and score and rank each. Nothing is stored."""
     with reading() as (session, study):
         if g.member.role == "lead":
-            ranker = current_ranker(session, study)
+            ranker, names = current_ranker(session, study), study.masked_names
         else:
             model = released_file(session, study, MODEL_FILES["ranker"])
-            ranker = load_ranker(model) if model else None
-    return asdict(score_pasted(ranker, study, body["text"]))
+            # Masking the lead's list would tell a modeller, guess by guess, who is on it.
+            ranker, names = load_ranker(model) if model else None, []
+    return asdict(score_pasted(ranker, body["text"], names))
 
 
 @blueprint.get("/export")

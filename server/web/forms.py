@@ -9,6 +9,7 @@ from flask import Response, flash, g, redirect, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation import audit
+from annotation.disagreements import fix_answers
 from annotation.exports import export_table
 from server.web.services import reading, writing
 
@@ -24,12 +25,14 @@ def attachment(data: bytes, name: str) -> Response:
     return send_file(io.BytesIO(data), as_attachment=True, download_name=name)
 
 
-def exported_table(table: str, extension: str, *, real_ids: bool, bom: bool = False) -> Response:
+def exported_table(table: str, extension: str, *, real_ids: bool) -> Response:
     with TemporaryDirectory() as folder:
         path = Path(folder) / f"{g.member.study.name}-{table}.{extension}"
         with reading() as (session, study):
-            export_table(session, study, table, path, real_ids=real_ids, bom=bom)
+            export_table(session, study, table, path, real_ids=real_ids)
         with writing() as (session, study):
+            if table in ("phrases", "labels"):
+                fix_answers(session, study)
             detail = f"{path.name}, with {'real ids' if real_ids else 'pseudonyms'}"
             audit.record(session, study.id, g.member.name, audit.EXPORTED, detail)
         # The file is opened here, so it can be sent after its folder is gone.

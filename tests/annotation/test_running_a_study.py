@@ -10,7 +10,7 @@ from annotation.progress import measure_progress
 from annotation.queue import open_offers
 from annotation.sheet import read_sheet
 from annotation.studies import set_topics, topics_from_names
-from annotation.tables import Answer
+from annotation.tables import Answer, Phrase
 from learners.errors import WardrankError
 from tests.making import answer_next, make_study, member
 
@@ -130,3 +130,11 @@ def test_answers_never_move_to_a_merged_phrase(session, stuck):
     assert merged.text == merged.note.text[merged.start : merged.end]
     assert (merged.text, merged.chosen) == ("Chest clear no pain\nAte lunch", "uncertainty")
     assert (merged.answer_count, measure_progress(session, study).complete) == (0, 1)
+
+
+def test_a_merge_never_takes_in_the_words_of_a_dropped_phrase(session):
+    study = make_study(session, notes={"p": "Slept well\nChest clear\nAte lunch"})
+    first, middle, last = session.scalars(select(Phrase).order_by(Phrase.start))
+    skipped.drop(session, study, middle)
+    with pytest.raises(WardrankError, match="before or after it"):
+        skipped.merge(session, study, first, last.id)

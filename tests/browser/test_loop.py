@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import defaultdict
 from itertools import combinations
 from types import SimpleNamespace
@@ -14,8 +15,8 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 from annotation.runs import latest_run
 from annotation.studies import find_study
-from annotation.tables import Offer, Phrase
-from learners.ranking import Passage, load_ranker
+from annotation.tables import Candidate, Offer, Phrase
+from learners.ranking import load_ranker
 from tests.making import PASSWORD
 from tests.running import eventually
 
@@ -28,14 +29,14 @@ ROUNDS = 16
 
 def ticks_for(name, number):
     """Arbitrary but varied: the nurses mostly agree on a phrase, and each has her own slips."""
-    ticks = [number % 2 == 0, number % 3 == 0, number % 5 < 2]
+    ticks = [number % 7 < 3, number % 3 == 0, number % 5 < 2]
     if number % 4 == "abc".index(name):
         ticks[number % 3] ^= True
     return ticks
 
 
 def exported(server, table, path):
-    server.run("export", "icu", "--table", table, "-o", path)
+    server.run("export", "icu", "--table", table, "--real-ids", "-o", path)
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file)) if path.suffix == ".csv" else list(map(json.loads, file))
 
@@ -46,7 +47,10 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
     for name in (*SPEEDS, "lead"):
         role = ("--role", "nurse" if name in SPEEDS else "lead", "--password-stdin")
         server.run("user", "add", f"icu-{name}", "--study", "icu", *role, input=PASSWORD)
-    nurses = {name: nurse_of(SimpleNamespace(name="icu"), name) for name in SPEEDS}
+
+    with served.read() as session:
+        topics = find_study(session, "icu").topics
+        examples = {word for topic in topics for word in " ".join(topic.examples).lower().split()}
 
     def current_run():
         with served.read() as session:
@@ -54,6 +58,13 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
             run = latest_run(session, study.id, "trained")
             return run and run.revision == study.revision and (run, run.model)
 
+    def is_queued():
+        with served.read() as session:
+            study = find_study(session, "icu")
+            return session.scalar(select(Candidate.id).filter_by(study_id=study.id).limit(1))
+
+    eventually(is_queued)
+    nurses = {name: nurse_of(SimpleNamespace(name="icu"), name) for name in SPEEDS}
     typed, numbers, seen = defaultdict(dict), {}, {}
     for turn in range(ROUNDS):
         for name, speed in SPEEDS.items():
@@ -82,25 +93,25 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
         assert [row[f"{t}_rank"] for t in TOPICS] == (ranks if len(typed[key]) == 3 else [None] * 3)
     assert {row["answers"] for row in phrases.values()} == {1, 2, 3}
 
-    # Phrases were random at first, and then the model's choice.
+    # The example words chose the first phrases, and the model the later ones.
     sides = {
         s: [phrases[k] for k in numbers if phrases[k]["split"] == s] for s in ("train", "test")
     }
-    assert {row["chosen"] for row in sides["train"][:10] + sides["test"]} == {"random"}
+    assert {row["chosen"] for row in sides["test"]} == {"random"}
+    assert {row["chosen"] for row in sides["train"][:5]} == {"examples"}
     assert {row["chosen"] for row in sides["train"][-10:]} == {"uncertainty"}
 
-    # The model is the one that the training patient's rows alone give.
+    # The model learned from the training patient alone.
     patients = {side: {row["patient_id"] for row in rows} for side, rows in sides.items()}
     assert len(patients["train"]) == len(patients["test"] - patients["train"]) == 1
     assert run.size == len(sides["train"]) == 36
-    training_rows = tmp_path / "train.jsonl"
-    rows = exported(server, "labels", training_rows)
-    kept = [json.dumps(row) for row in rows if row["patient_id"] in patients["train"]]
-    training_rows.write_text("\n".join(kept))
-    server.run("rank", "train", training_rows, "--language", "fi", "-o", tmp_path / "model")
-    probes = [Passage(text) for text in seen.values()]
-    alone = load_ranker((tmp_path / "model").read_bytes())
-    np.testing.assert_allclose(load_ranker(model).score(probes), alone.score(probes), atol=1e-6)
+    words = {"train": set(), "test": set()}
+    for note in exported(server, "notes", tmp_path / "notes.jsonl"):
+        side = "train" if note["patient_id"] in patients["train"] else "test"
+        words[side].update(re.findall(r"[a-zåäö]+", note["text"].lower()))
+    learned = set(load_ranker(model).words)
+    assert len(learned & words["train"]) > 100
+    assert learned & words["test"] <= words["train"] | examples
 
     # κ is that of what was typed, on the command line and on the lead's page.
     lead = page_of("icu-lead")

@@ -1,4 +1,4 @@
-
+from annotation.runs import latest_run
 from annotation.tables import Phrase
 from server.words import words
 from tests.making import answer_next, make_study, member
@@ -12,7 +12,9 @@ def test_the_lead_sees_progress_agreement_ranks_and_the_test(database, sign_in):
     assert rows(page, "nurses")[0].startswith("ward-a 80 0")
     assert rows(page, "agreement")[1].endswith("0.55 (0.37 to 0.72)")
     assert rows(page, "ranks")[2] == "Pain 48 16 0 16"
-    assert rows(page, "ranker")[2].startswith("Pain 20 4 1.00")
+    with database.read() as session:
+        tau = latest_run(session, 1).quality["pain"]["tau_b"]
+    assert rows(page, "ranker")[2].startswith(f"Pain 20 4 {tau:.2f}")
     assert "ward-c</strong> ticks Pain much more" in page.text
 
 

@@ -9,11 +9,11 @@ import zipfile
 import pandas as pd
 import pytest
 
-from annotation.answers import save_answer
-from annotation.tables import Offer
+from annotation.answers import Closed, save_answer
+from annotation.tables import Answer, Offer, Patient, Study
 from learners.ranking import load_ranker
 from tests.making import make_study
-from tests.server.leading import labelled_study, post, secret_in
+from tests.server.leading import labelled_study, post, secret_in, soup
 
 DOWNLOAD = "/studies/ward/snapshots/v1/download"
 
@@ -46,7 +46,7 @@ def test_a_snapshot_is_frozen_checked_and_loads_in_one_line(lead, database, sign
     release(lead)
     bundle = modeller.get(DOWNLOAD).data
     with database.write() as session:
-        save_answer(session, session.get_one(Offer, 1), ["breathing", "circulation", "pain"])
+        session.get_one(Answer, 1).ticks = ["breathing", "circulation", "pain"]
     assert modeller.get(DOWNLOAD).data == bundle
     assert hashlib.sha256(bundle).hexdigest() in modeller.get("/studies/ward/snapshots").text
 
@@ -134,3 +134,61 @@ def test_the_openapi_description_lists_every_call(app):
     routes = {r.rule for r in app.url_map.iter_rules() if r.endpoint.startswith("api.")}
     assert {route.replace("<", "{").replace(">", "}") for route in routes} <= set(described)
     assert described["/api/v1/score"]["post"]["security"] == [{"token": []}]
+
+
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("export", {"table": "labels", "format": "csv"}),
+        ("snapshots", {"name": "v1", "names_checked": "on"}),
+    ],
+)
+def test_answers_that_a_lead_has_taken_away_can_no_longer_be_corrected(lead, database, path, form):
+    post(lead, "export", table="notes", format="csv").close()
+    with database.write() as session:
+        save_answer(session, session.get_one(Offer, 1), ["breathing", "circulation"])
+    post(lead, path, **form).close()
+    with pytest.raises(Closed, match="fixed"), database.write() as session:
+        save_answer(session, session.get_one(Offer, 1), ["breathing", "pain"])
+
+
+def test_the_order_of_pseudonyms_does_not_follow_the_nurses_names(app, database, sign_in):
+    with database.write() as session:
+        make_study(session, nurses="abcdefgh")
+    lead = sign_in("ward-lead")
+    release(lead)
+    for token in (bearer(lead), bearer(sign_in("ward-modeller"))):
+        topics = app.test_client().get("/api/v1/agreement", headers=token).json["topics"]
+        pairs = [(pair["a"], pair["b"]) for pair in topics["pain"]["pairs"]]
+        assert pairs == sorted(tuple(sorted(pair)) for pair in pairs)
+
+
+def test_scoring_does_not_tell_a_modeller_which_names_are_listed(app, database, lead, sign_in):
+    with database.write() as session:
+        session.get_one(Study, 1).masked_names = ["Virtanen"]
+    release(lead)
+    text = {"text": "Virtanen \ud83d slept"}
+    for client, name in ((lead, "████████"), (sign_in("ward-modeller"), "Virtanen")):
+        scored = app.test_client().post("/api/v1/score", json=text, headers=bearer(client))
+        assert scored.json["text"] == f"{name} \ufffd slept"
+
+
+def test_the_card_claims_nothing_for_imported_answers_or_patients_without_text(
+    database, lead, wardrank, tmp_path
+):
+    wardrank("study", "create", "copy", "--language", "en")
+    wardrank("user", "add", "ward-lead", "--study", "copy", "--role", "lead")
+    wardrank("export", "ward", "--table", "labels", "-o", tmp_path / "labels.csv")
+    wardrank("import", "labels", "copy", tmp_path / "labels.csv")
+    with database.write() as session:
+        session.add(Patient(study_id=2, key="only coded", split="train"))
+    cards = {}
+    for study in ("ward", "copy"):
+        post(lead, f"/studies/{study}/snapshots", name="v1", names_checked="on")
+        cards[study] = " ".join(soup(lead.get(f"/studies/{study}/snapshots/v1/card")).text.split())
+        assert "Patients 4 " in cards[study]
+    assert "For 240 answers, annotators saw" in cards["ward"]
+    assert "We imported 240 answers" in cards["copy"]
+    assert "given under it: 0." in cards["copy"]
+    assert "blind" not in cards["copy"]
+    assert "is noted" in soup(lead.get("/studies/copy/patients/5")).select_one("#loose").text

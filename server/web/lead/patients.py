@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from annotation import audit, forgetting
 from annotation.diagnoses import codes_of, set_codes
 from annotation.highlights import ScoredText, current_ranker, notes_of, score_pasted, score_texts
-from annotation.patients import list_patients, prediction_for
+from annotation.patients import list_patients, phrases_without_notes, prediction_for
 from annotation.pseudonyms import pseudonym
 from annotation.tables import Note, Patient, Study
 from learners.errors import WardrankError
@@ -50,6 +50,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
             patient=shown,
             alias=alias,
             notes=list(zip(notes, texts, strict=True)),
+            loose=phrases_without_notes(session, shown),
             has_ranker=ranker is not None,
             codes=codes,
             coded_groups={group_of(parse_code(code)) for code in codes},
@@ -97,7 +98,7 @@ def paste() -> ResponseReturnValue:
     with reading() as (session, study):
         ranker = current_ranker(session, study)
     pasted = request.form.get("text")
-    texts = [score_pasted(ranker, study, pasted)] if pasted else []
+    texts = [score_pasted(ranker, pasted, study.masked_names)] if pasted else []
     return render_template(
         "lead/paste.html", texts=texts, has_ranker=ranker is not None, **_view(study, texts)
     )
