@@ -73,6 +73,8 @@ def _configure(folder: Path) -> None:
         "transaction_mode": "IMMEDIATE",
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF",
     }
+    # It would hand its jobs to whatever Redis it finds on this machine. With none, it does them.
+    base["RQ_QUEUES"] = {}
     # Tables are made straight from the models, which is far quicker than migrating.
     base["MIGRATION_MODULES"] = _NoMigrations()
 
