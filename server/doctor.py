@@ -1,5 +1,6 @@
 """Checking an installation, without changing it."""
 
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
@@ -39,6 +40,8 @@ def examine(home: Home) -> Iterator[Finding]:
         yield _queue(home, queue)
     yield _gpu()
     yield _disk(home)
+    if home.path.exists():
+        yield _folder(home)
 
 
 def _database(home: Home) -> Finding:
@@ -164,3 +167,10 @@ def _disk(home: Home) -> Finding:
         remedy = f"Make {needed / 1e9:.1f} GB free, or move WARDRANK_HOME to a larger disk."
         return Finding("Disk", "fault", said, remedy)
     return Finding("Disk", "ok", said)
+
+
+def _folder(home: Home) -> Finding:
+    if home.path.stat().st_mode & 0o077:
+        remedy = f"chmod 700 {shlex.quote(str(home.path))}"
+        return Finding("Folder", "fault", f"Other users have access to {home.path}.", remedy)
+    return Finding("Folder", "ok", f"{home.path} is its owner's alone.")

@@ -28,6 +28,9 @@ class Home:
         """A folder that holds every part, whatever the environment says."""
         path = path.expanduser().resolve()
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # One that holds other things may be shared on purpose. `doctor` points that out.
+        if path.stat().st_uid == os.geteuid() and not any(path.iterdir()):
+            path.chmod(0o700)
         return cls(path)
 
     @property

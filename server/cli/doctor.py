@@ -10,7 +10,7 @@ _COLOURS = {"ok": "green", "note": None, "fault": "red"}
 
 @click.command()
 def doctor() -> None:
-    """Check the database, Label Studio, the queues, the GPU and the disk. Changes nothing."""
+    """Check the database, Label Studio, the queues, the GPU and the data folder."""
     from server.doctor import examine
 
     faulty = []
