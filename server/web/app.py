@@ -64,7 +64,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     app.jinja_env.globals["charts"] = charts
     app.jinja_env.filters.update(
         grouped="{:,}".format,
-        decimals="{:z.2f}".format,
+        decimals=lambda value, places=2: f"{value:z.{places}f}",
         percent="{:.0%}".format,
         moment="{:%Y-%m-%d %H:%M}".format,
     )
