@@ -1,6 +1,6 @@
 """Time and peak memory of importing and exporting generated notes, at two sizes.
 
-python benchmarks/files.py [--phrases 1000000]
+Usage: python -m benchmarks.files [--phrases 1000000]
 """
 
 import argparse

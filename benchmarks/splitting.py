@@ -1,6 +1,6 @@
 """Measure the phrase splitter on the public notes.
 
-Usage: python benchmarks/splitting.py DATA_FOLDER
+Usage: python -m benchmarks.splitting DATA_FOLDER
 """
 
 import argparse
