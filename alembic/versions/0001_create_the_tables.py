@@ -189,9 +189,12 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("trainings", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_trainings_study_id_kind_state"),
-            ["study_id", "kind", "state"],
+            batch_op.f("ix_trainings_state_study_id_kind_id"),
+            ["state", "study_id", "kind", "id"],
             unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_trainings_study_id_kind_id"), ["study_id", "kind", "id"], unique=False
         )
 
     op.create_table(

@@ -61,8 +61,3 @@ def read_ticks(result: object) -> list[str]:
             if NONE not in choices:
                 return list(choices)
     raise WardrankError('An answer is one or more topics, or "none of these" alone.')
-
-
-def as_result(ticks: list[str]) -> list[dict[str, object]]:
-    value = {"choices": ticks or [NONE]}
-    return [{"from_name": "topics", "to_name": "phrase", "type": "choices", "value": value}]

@@ -10,7 +10,7 @@ from annotation.answers import Closed, current_answer, find_offer, save_answer, 
 from annotation.database import Database
 from annotation.queue import open_offers
 from annotation.studio.client import Studio
-from annotation.studio.screen import as_result, read_ticks, task_data
+from annotation.studio.screen import read_ticks, task_data
 from annotation.studio.seats import find_task, present_task, spend_tasks, task_for
 from annotation.tables import Offer, Seat
 
@@ -47,22 +47,14 @@ class Screen:
         return task_data(self.seat.member.study, offer, prompt, self.words["none"])
 
 
-@dataclass(frozen=True)
-class Recorded:
-    annotation: dict[str, Any]
-    """What to give Label Studio."""
-    replaced: bool
-    """Whether it replaced an answer that she had given to the same task, in another tab."""
-
-
 def record(
     session: Session,
     seat: Seat,
     number: int,
     body: Mapping[str, Any],
     guideline_version: int | None,
-) -> Recorded:
-    """Store what the screen sent for a task."""
+) -> bool:
+    """Store what the screen sent. Says whether that replaced her answer from another tab."""
     task = find_task(session, seat, number)
     if task is None:
         raise Closed("unneeded")
@@ -70,7 +62,6 @@ def record(
     spend_tasks(session, task.offer)
     if body.get("was_cancelled") is True:
         skip(task.offer)
-        return Recorded({"result": [], "was_cancelled": True}, replaced=False)
-    ticks = read_ticks(body.get("result"))
-    save_answer(session, task.offer, ticks, guideline_version)
-    return Recorded({"result": as_result(ticks)}, bool(given and given.replaced_at))
+        return False
+    save_answer(session, task.offer, read_ticks(body.get("result")), guideline_version)
+    return bool(given and given.replaced_at)

@@ -25,8 +25,13 @@ class Training(Base):
     """One training run of the ranker or of the ICD-9 classifier."""
 
     __tablename__ = "trainings"
-    # A run whose row was deleted under it must not find another run's in its place.
-    __table_args__ = (Index(None, "study_id", "kind", "state"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        # There is a run for almost every answer, and the latest is looked up all the time.
+        Index(None, "study_id", "kind", "id"),
+        Index(None, "state", "study_id", "kind", "id"),
+        # A run whose row was deleted under it must not find another run's in its place.
+        {"sqlite_autoincrement": True},
+    )
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
     kind: Mapped[Kind]

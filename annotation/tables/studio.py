@@ -35,6 +35,6 @@ class Task(Base):
     number: Mapped[int]
     offer_id: Mapped[int] = mapped_column(ForeignKey("offers.id", ondelete="CASCADE"), index=True)
     spent: Mapped[bool] = mapped_column(default=False)
-    """Label Studio shows a task until it is saved, so a correction needs a new one."""
+    """Saved or outdated. A correction gets a new task, which tells it from a second tab's save."""
 
     offer: Mapped[Offer] = relationship()

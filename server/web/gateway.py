@@ -67,17 +67,14 @@ def next_task() -> ResponseReturnValue:
 
 @blueprint.post("/tasks/<int(max=2147483647):task>/annotations")
 def save(task: int) -> ResponseReturnValue:
+    """Label Studio never gets an answer, so it has none to show to anyone."""
     body = request.get_json()
     if not isinstance(body, dict):
         abort(400)
-    parts = services()
-    with parts.database.write() as session:
-        recorded = stream.record(session, g.seat, task, body, _guideline_version())
+    with services().database.write() as session:
+        replaced = stream.record(session, g.seat, task, body, _guideline_version())
         answered = answers.answered_count(session, g.member)
-    # The answer is safe now. Label Studio's copy is never read, so she need not wait for it.
-    path = f"api/tasks/{task}/annotations/"
-    parts.errands.submit(parts.studio.send, g.seat.cookie, "POST", path, body=recorded.annotation)
-    return {"id": task, "answered": answered, "why": "replaced" if recorded.replaced else None}, 201
+    return {"id": task, "answered": answered, "why": "replaced" if replaced else None}, 201
 
 
 @blueprint.post("/tasks/<int:task>/drafts")
