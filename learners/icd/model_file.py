@@ -1,14 +1,13 @@
-"""The model file: a ZIP archive of one JSON document and NumPy arrays. Never a pickle."""
+"""The classifier's model file."""
 
 import io
-import json
-import zipfile
-import zlib
 from dataclasses import fields, is_dataclass
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
+from learners.archives import open_model, read_array, write_array, write_header
 from learners.errors import WardrankError
 from learners.icd.classifier import Classifier
 from learners.icd.default import DefaultModel, Vocabulary
@@ -26,7 +25,6 @@ from learners.languages import LANGUAGES
 FORMAT = "wardrank-icd"
 VERSION = 1
 
-_HEADER = "model.json"
 # All that a file can ask to have built. Renaming one, or a field of one, changes the format.
 _PARTS = {
     part.__name__: part
@@ -35,51 +33,34 @@ _PARTS = {
         *(PaperModel, TermWeights, ParagraphVectors, Topics),
     )
 }
-# What zipfile, json, NumPy and torch raise between them on data that is not what they expect.
-_UNREADABLE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    AssertionError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def dump_classifier(classifier: Classifier) -> bytes:
     """The same classifier always gives the same bytes. They hold words from the notes."""
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
+    with ZipFile(file, "w") as archive:
         packed = _pack(classifier, "classifier", archive)
         header = {"format": FORMAT, "version": VERSION, "groups": GROUPS, "classifier": packed}
-        # A bare ZipInfo carries a fixed date, where a name alone would get the present time.
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
+        write_header(archive, header)
     return file.getvalue()
 
 
 def load_classifier(data: bytes) -> Classifier:
     """Raises WardrankError for a file that is no model, is damaged or is too new."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            header = json.loads(archive.read(_HEADER))
-            _check_header(header)
-            classifier: Classifier = _unpack(header["classifier"], archive)
+    with open_model(data, "ICD-9", FORMAT, VERSION) as (header, archive):
+        packed = header["classifier"]
+        if packed["recipe"] not in RECIPES or packed["language"] not in LANGUAGES:
+            raise WardrankError(
+                "The model needs a recipe or a language that this Wardrank lacks. Upgrade Wardrank."
+            )
+        classifier: Classifier = _unpack(packed, archive)
         _try_out(classifier)
-    except WardrankError:
-        raise
-    except _UNREADABLE as error:
-        raise WardrankError("The file is not a Wardrank ICD-9 model, or it is damaged.") from error
     return classifier
 
 
-def _pack(value: Any, path: str, archive: zipfile.ZipFile) -> Any:
+def _pack(value: Any, path: str, archive: ZipFile) -> Any:
     if isinstance(value, np.ndarray):
-        with archive.open(zipfile.ZipInfo(f"{path}.npy"), "w") as member:
-            np.save(member, np.ascontiguousarray(value), allow_pickle=False)
+        write_array(archive, f"{path}.npy", value)
         return {"array": f"{path}.npy"}
     if is_dataclass(value):
         own = {field.name: getattr(value, field.name) for field in fields(value)}
@@ -89,34 +70,18 @@ def _pack(value: Any, path: str, archive: zipfile.ZipFile) -> Any:
     return value
 
 
-def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
+def _unpack(value: Any, archive: ZipFile) -> Any:
     if isinstance(value, list):
         return tuple(value)
     if not isinstance(value, dict):
         return value
     if "array" in value:
-        # Reading a member whole makes zipfile verify its checksum.
-        array = np.load(io.BytesIO(archive.read(value["array"])), allow_pickle=False)
+        array = read_array(archive, value["array"])
         if not np.isfinite(array).all():
             raise ValueError("An array is not finite.")
         return array
     own = {key: _unpack(item, archive) for key, item in value.items() if key != "part"}
     return _PARTS[value["part"]](**own) if "part" in value else own
-
-
-def _check_header(header: dict[str, Any]) -> None:
-    if header["format"] != FORMAT:
-        raise WardrankError("The file is not a Wardrank ICD-9 model.")
-    if header["version"] > VERSION:
-        raise WardrankError(
-            f"The model was written by a newer Wardrank: its format is version "
-            f"{header['version']}, and this one reads version {VERSION}. Upgrade Wardrank."
-        )
-    own = header["classifier"]
-    if own["recipe"] not in RECIPES or own["language"] not in LANGUAGES:
-        raise WardrankError(
-            "The model needs a recipe or a language that this Wardrank lacks. Upgrade Wardrank."
-        )
 
 
 def _try_out(classifier: Classifier) -> None:

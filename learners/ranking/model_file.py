@@ -1,13 +1,11 @@
-"""The model file: a ZIP archive of one JSON document and NumPy arrays. Never a pickle."""
+"""The ranker's model file."""
 
 import io
-import json
-import zipfile
-import zlib
-from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
+from learners.archives import open_model, read_array, write_array, write_header
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES
 from learners.ranking.features import ROLES
@@ -18,19 +16,7 @@ from learners.ranking.recipes import RECIPES
 FORMAT = "wardrank-ranker"
 VERSION = 1
 
-_HEADER = "model.json"
 _ARRAYS = ("counts", "coefficients", "encoded", "probe", "intercepts", "lambdas", "thresholds")
-# What zipfile, json and NumPy raise between them on bytes that are not what they expect.
-_UNREADABLE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    KeyError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def dump_ranker(ranker: Ranker) -> bytes:
@@ -47,26 +33,21 @@ def dump_ranker(ranker: Ranker) -> bytes:
         "words": ranker.words,
     }
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        # A bare ZipInfo carries a fixed date, where a name alone would get the present time.
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
+    with ZipFile(file, "w") as archive:
+        write_header(archive, header)
         for name in _ARRAYS:
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.save(member, np.ascontiguousarray(getattr(ranker, name), dtype="<f8"))
+            write_array(archive, f"{name}.npy", np.asarray(getattr(ranker, name), dtype="<f8"))
     return file.getvalue()
 
 
 def load_ranker(data: bytes) -> Ranker:
     """Raises WardrankError for a file that is no model, is damaged or is too new."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            header = json.loads(archive.read(_HEADER))
-            _check_header(header)
-            arrays = {
-                # Reading a member whole makes zipfile verify its checksum.
-                name: np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
-                for name in _ARRAYS
-            }
+    with open_model(data, "ranking", FORMAT, VERSION) as (header, archive):
+        if header["recipe"] not in RECIPES or header["language"] not in LANGUAGES:
+            raise WardrankError(
+                f"The model needs the recipe '{header['recipe']}' in the language "
+                f"'{header['language']}', which this Wardrank does not have. Upgrade Wardrank."
+            )
         ranker = Ranker(
             topics=tuple(header["topics"]),
             language=header["language"],
@@ -75,32 +56,11 @@ def load_ranker(data: bytes) -> Ranker:
             in_context=bool(header["in_context"]),
             phrases=header["phrases"],
             words=tuple(header["words"]),
-            **arrays,
+            **{name: read_array(archive, f"{name}.npy") for name in _ARRAYS},
         )
         if not _is_consistent(ranker):
             raise WardrankError("The model file is damaged: its parts do not fit together.")
-    except WardrankError:
-        raise
-    except _UNREADABLE as error:
-        raise WardrankError(
-            "The file is not a Wardrank ranking model, or it is damaged."
-        ) from error
     return ranker
-
-
-def _check_header(header: dict[str, Any]) -> None:
-    if header["format"] != FORMAT:
-        raise WardrankError("The file is not a Wardrank ranking model.")
-    if header["version"] > VERSION:
-        raise WardrankError(
-            f"The model was written by a newer Wardrank: its format is version "
-            f"{header['version']}, and this one reads version {VERSION}. Upgrade Wardrank."
-        )
-    if header["recipe"] not in RECIPES or header["language"] not in LANGUAGES:
-        raise WardrankError(
-            f"The model needs the recipe '{header['recipe']}' in the language "
-            f"'{header['language']}', which this Wardrank does not have. Upgrade Wardrank."
-        )
 
 
 def _is_consistent(ranker: Ranker) -> bool:
