@@ -1,6 +1,6 @@
 """The paper's aggregation against rapidfuzz called once per pair of notes.
 
-Usage: python benchmarks/icd_aggregation.py DATA_FOLDER
+Usage: python -m benchmarks.icd_aggregation DATA_FOLDER
 
 No public set has many notes per patient, so real notes are dealt out, 34 to a patient: the paper's
 mean. All three ways start from tokens. "Every pair" scores each note against each earlier one.

@@ -1,6 +1,6 @@
 """Training on the GPU against the CPU, on generated counts of the paper's size.
 
-Usage, from the repository's root: python -m benchmarks.icd_gpu [--patients N] [--words N]
+Usage: python -m benchmarks.icd_gpu [--patients N] [--words N]
 
 It needs only torch, NumPy and SciPy. A time covers copying the data to the device, training, and
 copying the weights back. With no GPU, it times the CPU alone.

@@ -1,6 +1,6 @@
-"""How far the default's figures on codiesp depend on the folds, and on the English code titles.
+"""Every recipe on codiesp, then how the default's figures depend on the folds and code titles.
 
-Usage: python benchmarks/icd_quality.py DATA_FOLDER
+Usage: python -m benchmarks.icd_quality DATA_FOLDER
 """
 
 import argparse
@@ -18,12 +18,21 @@ from learners.icd.lexicon import load_lexicon
 from learners.icd.metrics import BINS, calibration_error
 from learners.icd.recipes import Settings
 from learners.icd.words import count_words
+from server.cli.icd import evaluate
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     folder = parser.parse_args().data / "codiesp"
+    files = [str(folder / name) for name in ("notes.csv", "diagnoses.csv")]
+    options = ["--language", "en", "--device", "cpu", "--recipe", "default", "--recipe", "paper"]
+    evaluate.main([*files, *options], standalone_mode=False)
+    print()
+    vary_the_default(folder)
+
+
+def vary_the_default(folder: Path) -> None:
     notes = read_notes(folder / "notes.csv").values()
     cohort = gather(
         ((note.patient, note.written_at, note.text) for note in notes),

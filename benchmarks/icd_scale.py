@@ -1,6 +1,6 @@
 """Time and memory of `icd train` and `icd predict` on a generated cohort of the paper's size.
 
-Usage: python benchmarks/icd_scale.py [--share 0.1 1] [--recipe tags-mlp default]
+Usage: python -m benchmarks.icd_scale [--share 0.1 1] [--recipe tags-mlp default]
 
 The notes are invented words, so this says nothing about the quality of a model.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.memory import peak_gigabytes
 from learners.icd.groups import GROUPS
 
 PATIENTS, NOTES = 6_532, 223_556
@@ -78,7 +79,7 @@ def measure(name: str, *arguments: object) -> None:
         lines = output.read().splitlines()
     if process.returncode:
         sys.exit("\n".join(lines))
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    peak = peak_gigabytes(usage)
     cpu = usage.ru_utime + usage.ru_stime
     left_out = "".join(line for line in lines if line.startswith("Notes left out"))
     print(f"  {name:17} {cpu:5.0f} s CPU {wall:5.0f} s wall {peak:5.2f} GB  {left_out}", flush=True)

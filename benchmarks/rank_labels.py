@@ -1,6 +1,6 @@
 """Labels that choosing phrases saves, with and without example words, and the stopping advice.
 
-Usage: python benchmarks/rank_labels.py DATA_FOLDER [--seeds N]
+Usage: python -m benchmarks.rank_labels DATA_FOLDER [--seeds N]
 """
 
 import argparse
@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from annotation.files.examples import read_examples
-from annotation.files.ranking import Settings, read_labelled, replay_files
+from annotation.files.ranker_input import Settings, read_training
+from annotation.files.ranking import replay_files
 from annotation.ranking.advice import advise, measure_trend
 from learners.languages import Language
 from learners.ranking.replay import rounds
@@ -43,7 +44,9 @@ def savings(folder: Path, settings: Settings, seeds: int, batch: int, most: int 
 
 def stopping(folder: Path, settings: Settings) -> None:
     """Where one replayed study is first told that it can stop, and its test AP there."""
-    train, test = (read_labelled(folder / f"labels-{s}.csv", settings) for s in ("train", "test"))
+    train, test = (
+        read_training(folder / f"labels-{s}.csv", settings).labelled for s in ("train", "test")
+    )
     examples = read_examples("default", settings.language, train.topics)
     like = new_learner(train, settings.language, examples=examples if settings.examples else None)
     sizes = [*range(20, len(train.passages), 20), len(train.passages)]

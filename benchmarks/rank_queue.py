@@ -2,14 +2,13 @@
 
 The notes are invented from the words of the Finnish data sets, so nearly every phrase is distinct.
 
-Usage: python benchmarks/rank_queue.py DATA_FOLDER [--pool N]... [--labelled N]
+Usage: python -m benchmarks.rank_queue DATA_FOLDER [--pool N]... [--labelled N]
 """
 
 import argparse
 import csv
 import multiprocessing
 import re
-import resource
 import sys
 import tempfile
 import time
@@ -29,6 +28,7 @@ from annotation.runs import latest_run
 from annotation.studies import create_study
 from annotation.tables import PLACES, Answer, Member, Phrase, Study, now
 from annotation.training import retrain
+from benchmarks.memory import peak_gigabytes
 from learners.ranking.learner import SEARCH_AFTER_SHARE
 
 HEADINGS = ("HENGITYS", "HEMODYNAMIIKKA", "TAJUNTA", "DIUREESI")
@@ -141,8 +141,7 @@ def measure(folder: Path, labelled: int) -> list[float]:
         show("an answer, slowest", np.max(runs, axis=0).tolist())
         add_answers(database, "train", int(labelled * SEARCH_AFTER_SHARE))
         show("a full search", timed_run(database, study_id))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"  peak memory {peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB")
+    print(f"  peak memory {peak_gigabytes():.2f} GB")
     return median[:2]
 
 

@@ -1,6 +1,6 @@
 """Taking in 10 answers, and the full search, each beside refitting scikit-learn's RidgeCV.
 
-Usage: python benchmarks/rank_speed.py DATA_FOLDER
+Usage: python -m benchmarks.rank_speed DATA_FOLDER
 """
 
 import argparse
@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
 
-from annotation.files.ranking import Settings, read_labelled
+from annotation.files.ranker_input import Settings, read_training
 from learners.ranking import Labelled
 from learners.ranking.passages import Floats
 from learners.ranking.training import new_learner
@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder", type=Path)
     path = parser.parse_args().data_folder / "finnsentiment" / "labels-train.csv"
-    labelled = read_labelled(path, Settings("fi"))
+    labelled = read_training(path, Settings("fi")).labelled
     with threadpool_limits(1):
         rounds = [one_round(labelled) for _ in range(REPEATS)]
     medians = {name: np.median([own[name] for own in rounds], axis=0) for name in rounds[0]}

@@ -1,11 +1,11 @@
 """Each recipe's τ_b and average precision, from each training file to its test file.
 
-Usage: python benchmarks/ranking.py DATA_FOLDER [--encoder NAME] [--training-only] [--large]
+Usage: python -m benchmarks.ranking DATA_FOLDER [--encoder NAME] [--training-only]
+
+The encoder is downloaded if it is not on this machine.
 """
 
 import argparse
-import resource
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -15,8 +15,11 @@ from statistics import fmean
 from scipy.stats import kendalltau
 from sklearn.metrics import average_precision_score
 
-from annotation.files.ranking import Settings, evaluate_files, read_labelled
+from annotation.files.ranker_input import Settings, read_training
+from annotation.files.ranking import evaluate_files
+from benchmarks.memory import peak_gigabytes
 from learners.languages import Language
+from learners.ranking import SUGGESTED_ENCODER
 from learners.ranking.thresholds import apply_thresholds
 from learners.ranking.training import new_learner
 
@@ -67,7 +70,7 @@ def on_test_file(name: str, train: Path, test: Path, settings: Settings) -> None
 
 
 def on_held_out_notes(name: str, train: Path, settings: Settings) -> None:
-    labelled = read_labelled(train, settings)
+    labelled = read_training(train, settings).labelled
     learner = new_learner(labelled, settings.language, settings.recipe, encoder=settings.encoder)
     learner.learn(labelled.answered())
     true, scores = learner.sample.ticks.T, learner.held_out
@@ -89,35 +92,30 @@ def large(folder: Path) -> None:
     print(f"Peak memory: {peak_gigabytes():.2f} GB")
 
 
-def peak_gigabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder", type=Path)
-    parser.add_argument("--encoder", help="also measure the encoder recipe on the clinical sets")
-    parser.add_argument(
-        "--training-only", action="store_true", help="hold out notes, and open no test file"
-    )
-    parser.add_argument("--large", action="store_true", help="train on 16,200 phrases instead")
+    parser.add_argument("--encoder", default=SUGGESTED_ENCODER, help="'' leaves that recipe out")
+    parser.add_argument("--training-only", action="store_true", help="open no test file")
     arguments = parser.parse_args()
-    for name in DATA_SETS:
-        if not (arguments.data_folder / name).is_dir():
-            parser.error(f"{arguments.data_folder} has no folder {name}")
+    folders = [arguments.data_folder / name for name in DATA_SETS]
+    for folder in folders:
+        if not folder.is_dir():
+            parser.error(f"{arguments.data_folder} has no folder {folder.name}")
 
-    if arguments.large:
+    if not arguments.training_only:
+        # First, so that the peak memory is its own.
         large(arguments.data_folder / "finnsentiment")
-        return
-    for folder in (arguments.data_folder / name for name in DATA_SETS):
-        print(folder.name)
-        train = folder / "labels-train.csv"
-        for name, settings in variants(folder, arguments.encoder).items():
-            if not arguments.training_only:
-                on_test_file(name, train, folder / "labels-test.csv", settings)
-            elif settings.recipe != "paper" and not settings.examples:
+    for folder in folders:
+        train, recipes = folder / "labels-train.csv", variants(folder, arguments.encoder)
+        print(f"{folder.name}, each training note held out in turn")
+        for name, settings in recipes.items():
+            if settings.recipe != "paper" and not settings.examples:
                 on_held_out_notes(name, train, settings)
+        if not arguments.training_only:
+            print(f"{folder.name}, on the test file")
+            for name, settings in recipes.items():
+                on_test_file(name, train, folder / "labels-test.csv", settings)
 
 
 if __name__ == "__main__":

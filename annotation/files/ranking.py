@@ -1,49 +1,25 @@
 """Training, applying, testing and replaying a ranker on files alone."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from annotation.files.examples import read_examples
-from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
-from annotation.files.notes import SuppliedNote, read_notes
-from annotation.files.phrases import read_phrases
+from annotation.files.ranker_input import (
+    Comparison,
+    Settings,
+    Trained,
+    TrainingSet,
+    read_both_sides,
+    read_passages,
+    read_training,
+)
 from annotation.files.writing import protect_inputs, replacing, write_table
-from annotation.passages import note_passages
-from annotation.tables import PLACES, Split
 from learners import ranking
 from learners.errors import WardrankError
-from learners.languages import Language
-from learners.ranking import Labelled, Passage, TopicQuality
+from learners.ranking import TopicQuality
 from learners.ranking.encoder import load_encoder
 from learners.ranking.replay import Replay, replay
 from learners.ranking.training import new_learner
-
-Notes = dict[str, SuppliedNote] | None
-
-
-@dataclass(frozen=True)
-class Settings:
-    language: Language
-    recipe: str = ranking.DEFAULT_RECIPE
-    notes: Path | None = None
-    topics: Sequence[str] = ()
-    examples: str | None = None
-    """A file of example words, or "default"."""
-    encoder: str | None = None
-
-
-@dataclass(frozen=True)
-class Trained:
-    recipe: str
-    topics: tuple[str, ...]
-    phrases: int
-    test_phrases_left_out: int
-    topics_with_examples: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -53,28 +29,9 @@ class Predicted:
     """The model learned from headings and neighbours, and these phrases came with no notes."""
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """What was trained on, and what was tested on."""
-
-    training: Trained
-    train_phrases_left_out: int
-    incomplete_phrases_left_out: int
-    shared_patients: int
-    """Patients with some notes in training and others in the test."""
-
-
-@dataclass(frozen=True)
-class _Training:
-    labelled: Labelled
-    examples: dict[str, list[str]]
-    summary: Trained
-
-
 def train_file(labels: Path, output: Path, settings: Settings) -> Trained:
     protect_inputs(output, labels, *_inputs(settings))
-    notes = read_notes(settings.notes) if settings.notes else None
-    training = _training(labels, _read(labels, settings.topics, notes), notes, settings)
+    training = read_training(labels, settings)
     ranker = _train(training, settings)
     with replacing(output) as model:
         model.write(ranking.dump_ranker(ranker))
@@ -92,31 +49,29 @@ def predict_file(
         raise WardrankError(f"{model}: {error}") from error
     if encoder and ranker.encoder is None:
         raise WardrankError(f"{model}: the model has no encoder. Leave out --encoder.")
-    supplied = read_notes(notes) if notes else None
-    given = _checked(read_phrases(phrases), supplied)
+    given = read_passages(phrases, notes, ranker.language)
     if encoder:
         ranker = replace(ranker, encoder=load_encoder(encoder, download=True).name)
-    scores = ranker.score(_passages(given, supplied, ranker.language))
+    scores = ranker.score(given.passages)
     columns = {"phrase_id": str} | {
         f"{topic}_{name}": kind
         for topic in ranker.topics
         for name, kind in (("score", float), ("rank", int))
     }
     rows = (
-        [phrase.key, *(cell for pair in zip(*figures, strict=True) for cell in pair)]
-        for phrase, *figures in zip(
-            given, scores.tolist(), ranker.rank(scores).tolist(), strict=True
+        [key, *(cell for pair in zip(*figures, strict=True) for cell in pair)]
+        for key, *figures in zip(
+            given.keys, scores.tolist(), ranker.rank(scores).tolist(), strict=True
         )
     )
-    placed = supplied is not None and any(phrase.note and phrase.span for phrase in given)
-    lacks_context = ranker.in_context and bool(given) and not placed
+    lacks_context = ranker.in_context and bool(given.keys) and not given.in_context
     return Predicted(write_table(output, columns, rows), lacks_context)
 
 
 def evaluate_files(
     train: Path, test: Path, settings: Settings
 ) -> tuple[Comparison, dict[str, TopicQuality]]:
-    comparison, training, scored, patients = _both_sides(train, test, settings)
+    comparison, training, scored, patients = read_both_sides(train, test, settings)
     ranker = _train(training, settings)
     return comparison, ranking.evaluate_ranker(ranker, scored.passages, scored.ticks, patients)
 
@@ -140,7 +95,7 @@ def replay_files(
             raise WardrankError(f"{chart}: a chart's name ends in .svg, .png or .pdf.")
     # Opened first, so that a path that cannot be written does not cost a whole replay.
     with replacing(chart) if chart else nullcontext() as file:
-        comparison, training, scored, _ = _both_sides(train, test, settings)
+        comparison, training, scored, _ = read_both_sides(train, test, settings)
         learner = new_learner(
             training.labelled,
             settings.language,
@@ -156,93 +111,11 @@ def replay_files(
     return comparison, result
 
 
-def read_labelled(path: Path, settings: Settings) -> Labelled:
-    """A label file's training phrases, as the ranker gets them."""
-    notes = read_notes(settings.notes) if settings.notes else None
-    return _training(path, _read(path, settings.topics, notes), notes, settings).labelled
-
-
 def _inputs(settings: Settings) -> list[Path | None]:
     return [settings.notes, Path(settings.examples) if settings.examples else None]
 
 
-def _both_sides(
-    train: Path, test: Path, settings: Settings
-) -> tuple[Comparison, _Training, Labelled, list[str]]:
-    """With the complete test phrases, and each one's patient."""
-    notes = read_notes(settings.notes) if settings.notes else None
-    train_labels = _read(train, settings.topics, notes)
-    test_labels = _read(test, train_labels.topics, notes)
-    held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
-    complete = [phrase for phrase in held_out if len(phrase.labels) == PLACES]
-    if test_labels.phrases and not held_out:
-        raise WardrankError(
-            f"{test}: there is nothing to test on, since every row's split is train."
-        )
-    shared = _shared_patients(_training_phrases(train_labels), complete)
-    training = _training(train, train_labels, notes, settings)
-    comparison = Comparison(
-        training=training.summary,
-        train_phrases_left_out=len(test_labels.phrases) - len(held_out),
-        incomplete_phrases_left_out=len(held_out) - len(complete),
-        shared_patients=shared,
-    )
-    scored = _labelled(complete, train_labels.topics, notes, settings.language)
-    return comparison, training, scored, [phrase.patient for phrase in complete]
-
-
-def _read(path: Path, topics: Sequence[str], notes: Notes) -> LabelFile:
-    file = read_labels(path, topics)
-    return replace(file, phrases=_with_splits(_checked(file.phrases, notes)))
-
-
-def _checked(phrases: list[LabelledPhrase], notes: Notes) -> list[LabelledPhrase]:
-    if notes is None:
-        return phrases
-    for phrase in phrases:
-        if phrase.note and phrase.note not in notes:
-            raise phrase.row.error("the notes file has no note with this note_id.")
-        if phrase.note and phrase.patient not in ("", notes[phrase.note].patient):
-            raise phrase.row.error("in the notes file, this note_id belongs to another patient.")
-    return [
-        replace(phrase, patient=notes[phrase.note].patient) if phrase.note else phrase
-        for phrase in in_stored_offsets(phrases, notes)
-    ]
-
-
-def _with_splits(phrases: list[LabelledPhrase]) -> list[LabelledPhrase]:
-    """An empty split follows the rest of the note or patient, so that a gap cannot leak."""
-    of_note = {phrase.note: phrase.split for phrase in phrases if phrase.note and phrase.split}
-    of_patient: dict[str, set[Split]] = defaultdict(set)
-    for phrase in phrases:
-        if phrase.patient and phrase.split:
-            of_patient[phrase.patient].add(phrase.split)
-    whole = {patient: splits.pop() for patient, splits in of_patient.items() if len(splits) == 1}
-    return [
-        replace(p, split=p.split or of_note.get(p.note) or whole.get(p.patient)) for p in phrases
-    ]
-
-
-def _training_phrases(file: LabelFile) -> list[LabelledPhrase]:
-    return [phrase for phrase in file.phrases if phrase.split != "test"]
-
-
-def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> _Training:
-    phrases = _training_phrases(file)
-    if not phrases:
-        cause = "every row's split is test" if file.phrases else "it has no rows"
-        raise WardrankError(f"{path}: there is nothing to learn from, since {cause}.")
-    language, source = settings.language, settings.examples
-    examples = read_examples(source, language, file.topics) if source else {}
-    left_out = len(file.phrases) - len(phrases)
-    return _Training(
-        _labelled(phrases, file.topics, notes, language),
-        examples,
-        Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
-    )
-
-
-def _train(training: _Training, settings: Settings) -> ranking.Ranker:
+def _train(training: TrainingSet, settings: Settings) -> ranking.Ranker:
     return ranking.train_ranker(
         training.labelled,
         settings.language,
@@ -250,47 +123,3 @@ def _train(training: _Training, settings: Settings) -> ranking.Ranker:
         examples=training.examples,
         encoder=settings.encoder,
     )
-
-
-def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) -> int:
-    """A lone patient's study can only hold out notes. Sharing more than a patient is refused."""
-    notes = {(phrase.patient, phrase.note): phrase for phrase in train if phrase.note}
-    phrases = {(phrase.patient, phrase.key, phrase.text): phrase for phrase in train}
-    for phrase in test:
-        same = phrases.get((phrase.patient, phrase.key, phrase.text))
-        if seen := same or notes.get((phrase.patient, phrase.note)):
-            raise phrase.row.error(
-                f"this {'phrase' if same else 'note'} also trains the model, in {seen.row.place}. "
-                "Test on other patients than those who train, or mark their rows' split as test."
-            )
-    return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
-
-
-def _labelled(
-    phrases: list[LabelledPhrase], topics: tuple[str, ...], notes: Notes, language: Language
-) -> Labelled:
-    ticks = [
-        [sum(topic in label.ticks for label in phrase.labels.values()) for topic in topics]
-        for phrase in phrases
-    ]
-    return Labelled(
-        passages=_passages(phrases, notes, language),
-        topics=topics,
-        ticks=np.array(ticks, dtype=int).reshape(len(phrases), len(topics)),
-        answers=np.array([len(phrase.labels) for phrase in phrases], dtype=int),
-    )
-
-
-def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
-    passages = [Passage(phrase.text, note=phrase.note) for phrase in phrases]
-    if notes is None:
-        return passages
-    spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
-    for index, phrase in enumerate(phrases):
-        if phrase.note and phrase.span:
-            spans[phrase.note][index] = phrase.span
-    for key, own in spans.items():
-        found = note_passages(notes[key].text, language, list(own.values()), key)
-        for index, (_, passage) in zip(own, found, strict=True):
-            passages[index] = passage
-    return passages

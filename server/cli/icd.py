@@ -1,15 +1,14 @@
 """`icd`: the ICD-9 group classifiers, on files alone."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from learners.icd.groups import TITLES
+from learners.errors import WardrankError
 from learners.icd.progress import Progress
 from learners.icd.recipes import (
     DEFAULT,
@@ -21,11 +20,8 @@ from learners.icd.recipes import (
 )
 from learners.languages import Language
 from server.cli.corpus import INPUT, OUTPUT
-from server.cli.files import language_option, table_option
-
-if TYPE_CHECKING:
-    from annotation.icd.files import Run
-    from learners.icd.evaluation import Figure, Quality
+from server.cli.files import json_option, language_option, table_option
+from server.cli.icd_figures import describe_groups, describe_metrics, describe_run
 
 
 def _topic_counts(_context: click.Context, _option: click.Parameter, typed: str) -> tuple[int, ...]:
@@ -98,9 +94,9 @@ def train(
     from annotation.icd.files import Sources, train_file
 
     sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
-    with _bars() as progress:
+    with _naming_the_option(codes), _bars() as progress:
         run = train_file(sources, output, settings, recipe, device, progress)
-    _describe_run(f"Trained the {recipe} recipe", run)
+    describe_run(f"Trained the {recipe} recipe", run)
     click.echo(f"Wrote {click.format_filename(output)}. It holds words from the notes.")
 
 
@@ -131,7 +127,7 @@ def predict(model: Path, notes: Path, evidence: bool, output: Path) -> None:
     show_default=True,
     help="Repeat it for more. paper stands for all nine of the paper's.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+@json_option
 def evaluate(
     notes: Path,
     diagnoses: Path,
@@ -150,18 +146,28 @@ def evaluate(
         one for recipe in recipes for one in (PAPER_RECIPES if recipe == "paper" else [recipe])
     ]
     sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
-    with _bars() as progress:
+    with _naming_the_option(codes), _bars() as progress:
         result = evaluate_files(sources, settings, chosen, device, progress)
     if as_json:
         for remark in result.run.remarks:
             click.echo(remark, err=True)
         click.echo(json.dumps(asdict(result), indent=2, allow_nan=False))
         return
-    _describe_run("Scored five folds", result.run)
-    _describe_metrics(result.recipes)
+    describe_run("Scored five folds", result.run)
+    describe_metrics(result.recipes)
     for recipe, quality in result.recipes.items():
         if recipe != BASELINE:
-            _describe_groups(recipe, quality)
+            describe_groups(recipe, quality)
+
+
+@contextmanager
+def _naming_the_option(codes: str) -> Iterator[None]:
+    try:
+        yield
+    except WardrankError as error:
+        if codes == "icd9" and ("ICD-10" in str(error) or "icd10_code" in str(error)):
+            raise WardrankError(f"{error} For ICD-10 codes, add --codes icd10.") from error
+        raise
 
 
 @contextmanager
@@ -191,61 +197,3 @@ def _bars() -> Iterator[Progress]:
             bars.update(stages[stage], completed=done, total=total)
 
         yield show
-
-
-def _describe_run(what: str, run: "Run") -> None:
-    click.echo(f"{what} on {run.device}, with seed {run.seed}. Patients: {run.patients:,}.")
-    for remark in run.remarks:
-        click.echo(remark)
-    if run.not_learnable:
-        click.echo(f"Not learnable yet, with too few examples: {', '.join(run.not_learnable)}.")
-
-
-def _describe_metrics(recipes: dict[str, "Quality"]) -> None:
-    from learners.icd.metrics import METRICS, PAPER_METRICS
-
-    def table(keys: Sequence[str]) -> list[list[str]]:
-        rows = [[name, *(_spread(q.metrics[key]) for key in keys)] for name, q in recipes.items()]
-        return [["Recipe", *(METRICS[key].name for key in keys)], *rows]
-
-    click.echo("\nMean ± standard error over the folds, on the learnable groups")
-    _print_table(table(PAPER_METRICS))
-    click.echo()
-    further = table([key for key in METRICS if key not in PAPER_METRICS])
-    errors = ["Calibration error", *(_number(q.calibration_error) for q in recipes.values())]
-    _print_table([[*row, error] for row, error in zip(further, errors, strict=True)])
-    for name, quality in recipes.items():
-        for key, figure in quality.metrics.items():
-            if figure.reason:
-                click.echo(f"{METRICS[key].name} of {name} is undefined. {figure.reason}")
-
-
-def _describe_groups(recipe: str, quality: "Quality") -> None:
-    click.echo(f"\n{recipe}, by group")
-    rows = [
-        [
-            group,
-            f"{own.patients:,}",
-            _number(own.auroc),
-            _number(own.auprc),
-            str(own.folds),
-            f"{TITLES[group]}. {own.reason}" if own.reason else TITLES[group],
-        ]
-        for group, own in quality.groups.items()
-    ]
-    _print_table([["Group", "Patients", "AUROC", "AUPRC", "Folds", ""], *rows])
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    """Never wrapped or cut to the terminal's width, so that it can be pasted."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _number(figure: float | None) -> str:
-    return "undefined" if figure is None else f"{figure:.4f}"
-
-
-def _spread(figure: "Figure") -> str:
-    return "undefined" if figure.mean is None else f"{figure.mean:.4f} ± {figure.error:.4f}"

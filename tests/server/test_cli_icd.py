@@ -73,7 +73,7 @@ def test_icd10_is_mapped_only_where_the_user_says_so(wardrank, tmp_path):
     icd10 = {"2449": "E03.9", "4280": "I50.9", "486": "J18.9", "V1582": "Z87.891"}
     files = write_cohort(tmp_path, notes, [{icd10[code] for code in own} for own in codes])
     command = ("icd", "train", *files, *ENGLISH, "--recipe", "lda-mlp", "-o", tmp_path / "model")
-    assert "looks like ICD-10" in wardrank(*command, fails=True).stderr
+    assert "add --codes icd10" in wardrank(*command, fails=True).stderr
     result = wardrank(*command, "--codes", "icd10", "--lda-topics", "3").stdout
     assert "LDA topics: 3." in result
     assert [group for group in GROUPS if group not in result] == list(CODES)
