@@ -96,6 +96,7 @@ def test_a_study_that_loses_its_codes_waits_and_keeps_no_stale_predictions(datab
         assert "needs 10 patients" in run.reason
 
 
+@pytest.mark.sqlite
 def test_a_study_with_no_diagnoses_waits_without_loading_torch(database, home):
     study = coded_study(database, codes=[])
     code = f"""if True:
