@@ -30,6 +30,7 @@ from annotation.tables import (
 )
 from annotation.training import retrain
 from server.home import Home
+from tests.conftest import shared_parts
 from tests.making import answer_next, make_study, member
 from tests.running import COMMAND
 
@@ -50,18 +51,20 @@ def file(tmp_path):
 
 
 @pytest.fixture
-def move(tmp_path, monkeypatch):
+def move(tmp_path, monkeypatch, request):
     """Turn the commands to an empty installation."""
+    with shared_parts(request, 0) as parts:
 
-    def move():
-        monkeypatch.setenv("WARDRANK_HOME", str(tmp_path / "new"))
-        return Home.from_environment()
+        def move():
+            monkeypatch.setenv("WARDRANK_HOME", str(tmp_path / "new"))
+            monkeypatch.setenv("WARDRANK_DATABASE_URL", parts.database_url)
+            return Home.from_environment()
 
-    return move
+        yield move
 
 
 def contents(home):
-    with closing(Database(home.database)) as database, database.read() as session:
+    with closing(Database(home.database_location)) as database, database.read() as session:
         tables = Base.metadata.sorted_tables
         return {t.name: session.execute(select(t).order_by(t.c.id)).all() for t in tables}
 
@@ -93,7 +96,7 @@ def test_a_restored_installation_has_the_same_rows_and_goes_on(
     after = contents(new)
     assert after["events"].pop().action == "Restored"
     assert after == before
-    with closing(Database(new.database)) as restored, restored.write() as session:
+    with closing(Database(new.database_location)) as restored, restored.write() as session:
         assert answer_next(session, member(session, study, "a"))[0].key == waiting
     assert list(new.scratch.iterdir()) == []
 
@@ -115,7 +118,7 @@ def test_ways_in_unmasked_uploads_and_runs_under_way_are_left_out(
     for secret in (b"a-sign-in", b"a-cookie", b"not masked yet"):
         assert secret not in file.read_bytes()
     new = move()
-    with closing(Database(new.database)) as restored:
+    with closing(Database(new.database_location)) as restored:
         with restored.write() as session:
             assert invite_first_lead(session)
         wardrank("restore", file)
@@ -163,6 +166,7 @@ def test_forget_lists_a_backup_in_every_study_and_after_a_restore(
     assert f"Backed up: {file}" in wardrank("forget", "ward", "p1", "--yes").stdout
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(
     "name", ["wardrank.sqlite3", "wardrank.sqlite3-wal", "jobs.sqlite3", "scratch/b", "link"]
 )
@@ -260,6 +264,7 @@ def test_a_restore_that_fails_at_the_end_can_be_done_again(
     assert len(contents(new)["answers"]) == 2
 
 
+@pytest.mark.sqlite
 def test_a_database_copied_by_hand_is_restored_with_its_log(wardrank, home, study, file, move):
     copy = [f"{home.database}", f"{home.database}-wal", file.parent]
     # By another process, since closing a database's file here would drop SQLite's locks.
