@@ -4,6 +4,8 @@ import json
 import pytest
 
 from annotation.studies import create_study
+from learners.ranking.replay import STRATEGIES, Point, Replay
+from server.cli.rank_figures import describe_replay
 
 HEADER = "phrase_id,patient_id,note_id,text,split,annotator,pain,sleep\n"
 
@@ -112,6 +114,23 @@ def test_replay_prints_and_draws_both_curves(wardrank, write, tmp_path):
         assert points == [(10, 1), (12, 1)]
     assert "Labels saved: 0." in wardrank(*command, "-o", "curves.svg").stdout
     assert "Uncertainty" in (tmp_path / "curves.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("chosen", "drawn", "said"),
+    [
+        (10, 20, "10."),
+        (20, 10, "none. Random needed 10"),
+        (10, None, "more than 20."),
+        (None, 10, "unknown"),
+    ],
+)
+def test_labels_saved_claims_only_what_the_curves_show(capsys, chosen, drawn, said):
+    curves = {name: [Point(30, None, None, 0, 0.5, None)] for name in STRATEGIES}
+    needed = {"uncertainty": chosen, "random": drawn}
+    saved = drawn - chosen if chosen and drawn else None
+    describe_replay(Replay(curves, ("pain",), 1, 10, 90, 0.6, 0.57, needed, saved))
+    assert f"Labels saved: {said}" in capsys.readouterr().out
 
 
 def test_a_patient_on_both_sides_is_reported(wardrank, write):
