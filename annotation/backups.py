@@ -128,7 +128,7 @@ def _check_empty(session: Session) -> None:
     if any(session.scalar(select(table.id).limit(1)) for table in (Study, User)):
         raise WardrankError(
             "This installation has studies or people already, and a backup is never merged. "
-            "Set WARDRANK_HOME to an empty folder."
+            "Set WARDRANK_HOME to an empty folder, or WARDRANK_DATABASE_URL to an empty database."
         )
 
 

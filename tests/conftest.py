@@ -37,6 +37,9 @@ def pytest_configure(config):
     # The shell that runs the tests may hold a real installation's settings.
     for variable in Settings().as_environment():
         os.environ.pop(variable, None)
+    if config.getoption("numprocesses", None):
+        # Each process would start a thread for every core, and they would spin against each other.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -122,7 +122,6 @@ def test_a_label_studio_that_does_not_answer(fault_in, monkeypatch, closed_port)
 
 
 @pytest.mark.services
-@pytest.mark.xdist_group("cluster")
 def test_a_label_studio_that_refuses_the_token_or_lets_anyone_in(cluster, fault_in, monkeypatch):
     monkeypatch.setenv("WARDRANK_STUDIO_URL", cluster.studio.url)
     monkeypatch.setenv("WARDRANK_STUDIO_TOKEN", PASSWORD)

@@ -1,6 +1,7 @@
 """Workers and a Label Studio that share only PostgreSQL and Redis with the web processes."""
 
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 
 import httpx
@@ -12,13 +13,13 @@ from annotation.runs import RETRY_AFTER, latest_model, latest_run
 from annotation.tables import Patient, Phrase, Study, Training, now
 from learners.ranking import load_ranker
 from server.jobs import Jobs
-from tests.daemons import redis_client
+from tests.daemons import PASSWORD, free_port, redis_client, run_redis
 from tests.faults.killing import kill_if
 from tests.making import answer_next, as_csv, invented_notes, member, stored_answers
-from tests.running import csrf_token, eventually
+from tests.running import Server, Visitor, csrf_token, eventually
 from tests.server.leading import post
 
-pytestmark = [pytest.mark.services, pytest.mark.xdist_group("cluster")]
+pytestmark = pytest.mark.services
 
 
 def latest(cluster, study, *states, kind="ranker"):
@@ -92,6 +93,22 @@ def test_jobs_that_redis_has_lost_are_queued_again(cluster):
     with redis_client(cluster.settings.redis_url) as redis:
         redis.flushdb()
     assert eventually(lambda: study.id in queued(cluster, "ranker"))
+
+
+def test_nurses_label_while_redis_is_down_and_training_catches_up(home, database, tmp_path):
+    port = free_port()
+    away = replace(home.settings, redis_url=f"redis://:{PASSWORD}@127.0.0.1:{port}")
+    with closing(Server(replace(home, settings=away))) as server:
+        study = server.study(database)
+        with closing(Visitor(server, f"{study.name}-a")) as nurse:
+            assert nurse.save(nurse.next_task().json(), "pain").status_code == 201
+        with database.write() as session:
+            answer_next(session, member(session, study, "a"), 30)
+        with run_redis(tmp_path, port), closing(Visitor(server, f"{study.name}-lead")) as lead:
+            eventually(lambda: "Trained on" in lead.get(f"/studies/{study.name}/").text)
+    said = "".join(log.read_text() for log in (server.output, *home.path.glob("*.log")))
+    assert "Cannot queue the jobs, and will keep trying" in said
+    assert PASSWORD not in said
 
 
 def test_nurses_go_on_when_postgresql_drops_every_connection(cluster, postgres):

@@ -14,7 +14,7 @@ from tests.making import invented_notes, stored_answers
 from tests.running import csrf_token
 from tests.server.leading import post, secret_in
 
-pytestmark = [pytest.mark.services, pytest.mark.xdist_group("cluster")]
+pytestmark = pytest.mark.services
 
 
 @pytest.mark.browser

@@ -17,7 +17,7 @@ import pytest
 from tests.making import NURSES, PASSWORD, as_csv, by_subject, invented_notes
 from tests.running import Server, Visitor, eventually
 
-pytestmark = [pytest.mark.sqlite, pytest.mark.xdist_group("wheel")]
+pytestmark = pytest.mark.sqlite
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = {
