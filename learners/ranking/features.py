@@ -26,7 +26,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
-from learners.languages import Language
 from learners.ranking.corpus import Corpus
 from learners.ranking.passages import Floats, Integers
 from learners.ranking.recipes import Recipe
@@ -58,10 +57,10 @@ def count_words(corpus: Corpus, rows: Integers) -> Integers:
     return np.bincount(corpus.P[corpus.texts[rows, 0]].indices, minlength=len(corpus.words))
 
 
-def idf(recipe: Recipe, language: Language, holding: Floats, phrases: int) -> Floats:
+def idf(recipe: Recipe, holding: Floats, phrases: int) -> Floats:
     """For terms that so many of the labelled phrases hold."""
     rarity: Floats = 1 + np.log((1 + phrases) / (1 + np.minimum(holding, phrases)))
-    return rarity ** recipe.idf_power[language]
+    return rarity**recipe.idf_power
 
 
 def term_counts(T: csr_array, counts: Integers) -> Floats:
@@ -71,20 +70,19 @@ def term_counts(T: csr_array, counts: Integers) -> Floats:
 
 
 def weigh(corpus: Corpus, holding: Floats, phrases: int) -> Weighting:
-    D, T = idf(corpus.recipe, corpus.language, holding, phrases), corpus.T
+    D, T = idf(corpus.recipe, holding, phrases), corpus.T
     TD = csr_array((T.data * D[T.indices], T.indices, T.indptr), T.shape)
     squares = np.empty(corpus.P.shape[0])
     for start in range(0, len(squares), _ROWS_AT_ONCE):
         v = corpus.P[start : start + _ROWS_AT_ONCE] @ TD
         v.data **= 2
         squares[start : start + _ROWS_AT_ONCE] = v.sum(axis=1)
-    return Weighting(D, scales(corpus, squares, phrases))
+    return Weighting(D, scales(corpus.recipe, squares, phrases))
 
 
-def scales(corpus: Corpus, squares: Floats, phrases: int) -> Floats:
+def scales(recipe: Recipe, squares: Floats, phrases: int) -> Floats:
     """s, from ‖v‖²."""
-    recipe = corpus.recipe
-    u = idf(recipe, corpus.language, np.zeros(1), phrases)
+    u = idf(recipe, np.zeros(1), phrases)
     length = np.sqrt(squares + recipe.pivot * u**2)
     s: Floats = np.divide(recipe.gain, length, np.zeros_like(length), where=length > 0)
     return s

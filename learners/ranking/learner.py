@@ -112,7 +112,7 @@ class Learner:
         seen = seen[[corpus.words[i].isalpha() for i in seen]]
         by_term = features.term_weights(corpus.T, D, self.weights.C)[:, : len(self.topics)]
         T = corpus.T[seen]
-        s = features.scales(corpus, T.power(2) @ D**2, len(self.search.answered))
+        s = features.scales(corpus.recipe, T.power(2) @ D**2, len(self.search.answered))
         return [
             [
                 (corpus.words[seen[i]], float(adds[i]))

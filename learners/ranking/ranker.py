@@ -70,5 +70,5 @@ class Ranker:
         recipe = RECIPES[self.recipe]
         T, column_of = word_terms(self.words, self.language, recipe)
         holding = features.term_counts(T, self.counts)
-        D = features.idf(recipe, self.language, holding, self.phrases)
+        D = features.idf(recipe, holding, self.phrases)
         return column_of, holding, features.term_weights(T, D, self.coefficients)

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from learners.errors import WardrankError
-from learners.languages import LANGUAGES, Language
+from learners.languages import Language
 from learners.splitting.characters import MASK
 from learners.stems import stem, tokens
 
 _WORD = re.compile(rf"[^\W\d_]+|\d+|[^\s{MASK}]")
-# Cross-validation chose these for each language, and the IDF's power too.
-_STEM_WEIGHT: dict[Language, float] = {"fi": 2.0, "en": 1.0}
+_STEM_WEIGHT = 2.0
 # Short n-grams are common in any text, which the IDF of a few phrases cannot show yet.
 _WEIGHT_BY_LENGTH = {2: 0.25, 3: 0.75, 4: 1.0, 5: 1.0}
 
@@ -26,7 +25,7 @@ class Recipe:
     words: Callable[[str], list[str]]
     terms: Callable[[str, Language], dict[str, float]]
     """A word's row of T."""
-    idf_power: dict[Language, float]
+    idf_power: float
     pivot: float
     gain: float
     mixing: tuple[tuple[float, float, float], ...]
@@ -53,14 +52,14 @@ def _stem_and_ngrams(word: str, language: Language) -> dict[str, float]:
         for i in range(len(padded) - n + 1)
     }
     # No n-gram holds a tab, so a stem cannot be taken for one.
-    return {f"\t{stem(word, language)}": _STEM_WEIGHT[language], **ngrams}
+    return {f"\t{stem(word, language)}": _STEM_WEIGHT, **ngrams}
 
 
 _DEFAULT = Recipe(
     name="default",
     words=_distinct_words,
     terms=_stem_and_ngrams,
-    idf_power={"fi": 1.5, "en": 2.0},
+    idf_power=1.5,
     pivot=64.0,
     gain=2.0,
     mixing=((1.0, 0.2, 0.15), (0.0, 0.3, 0.0), (0.0, 0.0, 0.15)),
@@ -72,7 +71,7 @@ _PAPER = Recipe(
     name="paper",
     words=tokens,
     terms=_stem_alone,
-    idf_power=dict.fromkeys(LANGUAGES, 0.0),
+    idf_power=0.0,
     pivot=0.0,
     gain=1.0,
     mixing=((1.0, 0.0, 0.0),),

@@ -12,7 +12,6 @@ from learners.ranking import learner as learning
 from learners.ranking.corpus import read_corpus
 from learners.ranking.passages import Answered
 from learners.ranking.recipes import RECIPES
-from learners.ranking.training import new_learner
 from tests.learners.ranking.examples import (
     complete,
     dense_kernel,
@@ -95,30 +94,27 @@ def test_a_full_search_comes_when_a_tenth_of_the_phrases_have_changed(monkeypatc
     assert searched == [30, 30, 30, 33, 33, 33, 33, 37]
 
 
-@pytest.mark.parametrize(("language", "stem", "power"), [("fi", 2, 1.5), ("en", 1, 2)])
-def test_the_default_kernel_is_the_documented_one(language, stem, power):
+def test_the_default_kernel_is_the_documented_one():
     passages = [
         Passage("no ache, no cough", "Night", "ate", "aches"),
         Passage("Headache", "", "no"),
     ]
-    labelled = replace(complete("ab", [[3], [0]], ("pain",)), passages=passages)
-    learner = new_learner(labelled, language)
-    learner.learn(labelled.answered())
+    learner = taught(replace(complete("ab", [[3], [0]], ("pain",)), passages=passages))
     recipe = RECIPES["default"]
-    assert recipe.terms("no", language) == {
-        **{"\tno": stem, " n": 0.25, "no": 0.25, "o ": 0.25},
+    assert recipe.terms("no", "en") == {
+        **{"\tno": 2, " n": 0.25, "no": 0.25, "o ": 0.25},
         **{" no": 0.75, "no ": 0.75, " no ": 1},
     }
     holding = Counter(
-        t for p in passages for w in recipe.words(p.text) for t in recipe.terms(w, language)
+        t for p in passages for w in recipe.words(p.text) for t in recipe.terms(w, "en")
     )
     terms = list(learner.corpus.terms)
-    idf = np.array([(1 + np.log(3 / (1 + min(holding[t], 2)))) ** power for t in terms])
+    idf = np.array([(1 + np.log(3 / (1 + min(holding[t], 2)))) ** 1.5 for t in terms])
 
     def vector(text):
-        own = [recipe.terms(word, language) for word in recipe.words(text)]
+        own = [recipe.terms(word, "en") for word in recipe.words(text)]
         v = idf * [sum(word.get(t, 0) for word in own) for t in terms]
-        return 2 * v / np.sqrt(v @ v + 64 * (1 + np.log(3)) ** (2 * power))
+        return 2 * v / np.sqrt(v @ v + 64 * (1 + np.log(3)) ** 3)
 
     def row(p):
         heading, around = vector(p.heading), vector(p.before) + vector(p.after)
