@@ -89,15 +89,22 @@ def test_the_modules_come_from_the_wheel(installed):
     assert "__editable__" not in done.stderr
 
 
-def test_the_demo_runs_from_the_wheel(installed, home):
+def test_the_demo_prints_sign_ins_that_work_and_leaves_real_studies_alone(installed, home):
     with closing(Server(home, "demo", "--port", "0", command=installed / "wardrank")) as demo:
         passwords = dict(re.findall(r"^  (\w+) +(\w+-\w+-\w+)", demo.output.read_text(), re.M))
-        assert {child.cmdline()[0] for child in demo.children()} == {str(installed / "python")}
+        assert len(set(passwords.values())) == 8
+        children = demo.children()
+        assert {child.cmdline()[0] for child in children} == {str(installed / "python")}
         with closing(Visitor(demo, "hoitaja1", passwords["hoitaja1"])) as nurse:
-            assert nurse.save(nurse.next_task().json(), "pain").status_code == 201
+            task = nurse.next_task().json()
+            assert task["data"]["choice_0"] == "Hengitys"
+            assert nurse.save(task, "pain").status_code == 201
             assert nurse.get("/static/screen.js").is_success
         with closing(Visitor(demo, "lead", passwords["lead"])) as lead:
             eventually(lambda: "Trained on" in lead.get("/studies/invented-en/").text)
+            assert "The notes are invented" in lead.get("/studies/invented-fi/").text
+    assert not any(child.is_running() for child in children)
+    assert list(home.path.iterdir()) == []
 
 
 def test_the_whole_loop_runs_from_the_wheel(installed, home, tmp_path):

@@ -1,4 +1,3 @@
-import re
 import signal
 import socket
 from contextlib import closing
@@ -76,17 +75,3 @@ def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):
     assert stored_answers(database, study, "b") == {}
     assert have_ended(children)
     assert not home.studio.exists()
-
-
-def test_the_demo_prints_sign_ins_that_work_and_leaves_real_studies_alone(home):
-    with closing(Server(home, "demo", "--port", "0")) as demo:
-        passwords = dict(re.findall(r"^  (\w+) +(\w+-\w+-\w+)", demo.output.read_text(), re.M))
-        assert len(set(passwords.values())) == 8
-        with closing(Visitor(demo, "hoitaja1", passwords["hoitaja1"])) as nurse:
-            assert nurse.next_task().json()["data"]["choice_0"] == "Hengitys"
-        with closing(Visitor(demo, "lead", passwords["lead"])) as lead:
-            eventually(lambda: "Trained on" in lead.get("/studies/invented-en/").text)
-            assert "The notes are invented" in lead.get("/studies/invented-fi/").text
-        children = demo.children()
-    assert have_ended(children)
-    assert list(home.path.iterdir()) == []
