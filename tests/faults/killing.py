@@ -1,6 +1,5 @@
 """Killing a server's processes at random while three nurses answer, and counting what is left."""
 
-import math
 import random
 import socket
 import subprocess
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from sqlalchemy import select, text
 
@@ -22,14 +22,11 @@ from tests.running import Server, eventually
 
 KINDS = ("web", "studio", "worker")
 PATIENCE = 300
-MOST_REPEATS = 4
 
 
 @dataclass(frozen=True)
 class Outcome:
     kills: Counter
-    kills_while_answering: Counter
-    """The others hit a process that was starting."""
     acknowledged: int
     resent: int
     resent_though_stored: int
@@ -38,46 +35,34 @@ class Outcome:
     faults: dict[str, int]
 
 
-def kill_at_random(home, kills, seed, seconds=math.inf, tell=lambda line: None):
-    """Each kill comes during a save, once all the nurses are answering again.
-
-    A run that would last over `seconds` catches up by killing a process again as it starts.
-    """
+def kill_at_random(home, kills, seed, tell=lambda line: None):
+    """Each kill comes during a save, once all the nurses are answering again."""
     # Closed at once, since an open connection would spare SQLite its recovery after a kill.
     with closing(Database(home.database)) as database, database.write() as session:
         study = make_study(session, notes=invented_notes(20 + kills, 40))
     draw, begun = random.Random(seed), time.monotonic()
-    killed, while_answering = Counter(), Counter()
+    killed, dead = Counter(), []
     with ExitStack() as stack:
         port = stack.enter_context(_reserved_port())
         server = stack.enter_context(closing(Server(home, "serve", "--port", port)))
         crew = stack.enter_context(_answering([Screen(server, study, n, seed) for n in NURSES]))
-        victims, dead, repeats = _victims(draw), [], 0
-        for done in range(kills):
-            hurry = repeats > 0 and time.monotonic() - begun > seconds * done / kills
-            if hurry:
-                repeats -= 1
-            else:
-                kind, name, pause = next(victims)
-                repeats = 0 if kind == "worker" else MOST_REPEATS
-                crew.wait_for_answers()
+        for kind, name, pause in islice(_victims(draw), kills):
+            crew.wait_for_answers()
             victim = eventually(partial(_find, server, name, dead), PATIENCE)
-            if not hurry:
-                crew.wait_for_a_save()
-            # A save takes some hundredths of a second, and a start some seconds.
-            time.sleep(pause * (repeats + 1 if hurry else 0.05))
+            crew.wait_for_a_save()
+            # A save takes some hundredths of a second.
+            time.sleep(pause * 0.05)
             victim.kill()
             dead.append(victim)
             if kind == "web":
                 _start_again(server)
             killed[kind] += 1
-            while_answering[kind] += not hurry
-            tell(f"{time.monotonic() - begun:5.0f} s  kill {done + 1}: {name}; {crew}")
+            tell(f"{time.monotonic() - begun:5.0f} s  kill {len(dead)}: {name}; {crew}")
         crew.wait_for_answers()
         crew.finish()
         with closing(Database(home.database)) as database:
             eventually(lambda: _has_learned_everything(database, study), PATIENCE)
-            return _count(database, crew.screens, killed, while_answering)
+            return _count(database, crew.screens, killed)
 
 
 def kill_if(worker, is_at_work):
@@ -176,7 +161,7 @@ def _has_learned_everything(database, study):
         return run and run.revision == session.get_one(Study, study.id).revision
 
 
-def _count(database, screens, killed, while_answering):
+def _count(database, screens, killed):
     with database.read() as session:
         # Replaced answers too: nobody corrects, so one of those would have been counted twice.
         rows = session.execute(
@@ -196,7 +181,6 @@ def _count(database, screens, killed, while_answering):
     interrupted = sum("worker stopped" in reason for reason in failures)
     return Outcome(
         kills=killed,
-        kills_while_answering=while_answering,
         acknowledged=len(given),
         resent=len(resent),
         resent_though_stored=sum(at is not None and at < failed for at, failed in resent),
