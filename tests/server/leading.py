@@ -20,7 +20,9 @@ def soup(page):
 
 
 def rows(page, section):
-    return [" ".join(row.get_text(" ").split()) for row in soup(page).select(f"#{section} tbody tr")]
+    return [
+        " ".join(row.get_text(" ").split()) for row in soup(page).select(f"#{section} tbody tr")
+    ]
 
 
 def secret_in(page):
