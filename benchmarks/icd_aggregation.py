@@ -22,6 +22,7 @@ from learners.icd.terms import tokens_of
 
 NOTES_EACH = 34
 PATIENTS = 14
+REPEATS = 3
 
 Notes = list[list[str]]
 
@@ -80,7 +81,8 @@ def main() -> None:
             [notes[n] for n in random.choice(len(notes), NOTES_EACH, replace=False)]
             for _ in range(PATIENTS)
         ]
-        kept, times = timed(patients, threshold)
+        runs = [timed(patients, threshold) for _ in range(REPEATS)]
+        kept, times = runs[0][0], np.median([own for _, own in runs], axis=0)
         print(f"{name} at {threshold}: {kept} of {PATIENTS * NOTES_EACH} notes kept")
         for way, (cpu, wall) in zip(WAYS, times, strict=True):
             print(

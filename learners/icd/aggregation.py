@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, count
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import Jaro
 from rapidfuzz.process import cdist
 
@@ -45,24 +46,25 @@ def _compare(notes: list[Note], limit: float) -> tuple[list[int], list[int]]:
     lengths = np.array([len(note) for note in notes])
     starts = lengths.sum() - lengths.cumsum()
 
-    table = np.empty((min(len(tokens), _MOST_REMEMBERED // len(tokens)), len(tokens)))
-    remembered = np.zeros(len(tokens), dtype=bool)
-    waiting, kept = np.arange(len(notes)), []
+    remembered: dict[int, NDArray[np.float64]] = {}
+    room = _MOST_REMEMBERED
+    waiting: NDArray[np.intp] = np.arange(len(notes))
+    kept = []
     while len(waiting) > 1 and 2 * len(waiting) > len(notes) - waiting[0]:
         place, waiting = int(waiting[0]), waiting[1:]
         kept.append(place)
         later = numbered[: starts[place]]
-        own = np.unique(numbered[len(later) : len(later) + lengths[place]])
-        old, new, width = own[remembered[own]], own[~remembered[own]], int(later.max()) + 1
+        own = set(numbered[len(later) : len(later) + lengths[place]].tolist())
+        new, width = [n for n in own if n not in remembered], int(later.max()) + 1
         found = cdist(
-            tokens[:width], [tokens[n] for n in new], scorer=Jaro.similarity, dtype=np.float64
+            [tokens[n] for n in new], tokens[:width], scorer=Jaro.similarity, dtype=np.float64
         )
-        best = np.maximum(
-            found.max(axis=1, initial=0.0), table[old, :width].max(axis=0, initial=0.0)
-        )
+        best = found.max(axis=0, initial=0.0)
+        for number in own & remembered.keys():
+            np.maximum(best, remembered[number][:width], out=best)
         sums = np.add.reduceat(best[later], starts[:place:-1])[::-1]
         waiting = waiting[sums[waiting - place - 1] / lengths[waiting] <= limit]
-        if 2 * len(waiting) > len(sums):
-            recurring = new[new < min(width, len(table))]
-            table[recurring, :width], remembered[recurring] = found.T[: len(recurring)], True
+        if found.size <= room:
+            remembered.update(zip(new, found, strict=True))
+            room -= found.size
     return kept, waiting.tolist()
