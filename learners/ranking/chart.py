@@ -28,10 +28,11 @@ def draw_replay(replay: Replay, file: BinaryIO, format: str) -> None:
             axes.plot(labels, mean, dashes, color=colour, label=strategy.capitalize())
             axes.fill_between(labels, mean - sd, mean + sd, color=colour, alpha=0.18, linewidth=0)
         axes.set(xlabel="Labelled phrases", ylabel=title)
+        axes.locator_params(axis="x", integer=True)
         axes.spines[["top", "right"]].set_visible(False)
     share = f"{SHARE_OF_FULL:.0%} of the AP with all {replay.full_labels:,}"
     left.axhline(replay.target, color="grey", linestyle=":", label=share)
-    left.legend(loc="lower right", frameon=False)
+    left.legend(loc="best", frameon=False)
     figure.suptitle(
         f"Mean of {', '.join(replay.topics)} on the test phrases. "
         f"Bands: ± one standard deviation between seeds ({replay.seeds})",

@@ -36,7 +36,8 @@ class Encoder:
     @cached_property
     def probe(self) -> Floats:
         """The vector of a fixed sentence, by which a model knows its encoder under any name."""
-        return self.encode([_PROBE])[0].astype(float)
+        vector: Floats = self.encode([_PROBE])[0].astype(float)
+        return vector
 
     @property
     def fingerprint(self) -> str:
@@ -63,6 +64,10 @@ def load_encoder(name: str, *, download: bool = False) -> Encoder:
     """On the GPU where there is one. The hub is asked only if need be, and only with `download`."""
     if os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112 (Path would raise)
         name = str(Path(folder).resolve())
+    elif name.startswith((".", "/", "~")):
+        raise WardrankError(
+            f"There is no encoder in '{name}': it is not a folder. Give its place with --encoder."
+        )
     if found := _last.get(name):
         return found
     model = _open(name, local=True)

@@ -52,3 +52,9 @@ def test_training_downloads_only_an_encoder_that_was_named(attempts, name, local
     with pytest.raises(WardrankError, match="encoder"):
         train_ranker(LABELLED, "en", "encoder", encoder=name)
     assert attempts == local
+
+
+def test_a_mistyped_folder_is_not_taken_for_a_hub_id(attempts, tmp_path):
+    with pytest.raises(WardrankError, match="not a folder"):
+        train_ranker(LABELLED, "en", "encoder", encoder=str(tmp_path / "nowhere"))
+    assert attempts == []
