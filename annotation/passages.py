@@ -35,17 +35,10 @@ def note_passages(
     return [(span, passage(span)) for span in wanted]
 
 
-def stored_passages(
-    session: Session, study: Study, *conditions: ColumnElement[bool]
-) -> dict[int, Passage]:
-    """The phrases that meet the conditions, by id and in its order."""
-    return dict(sorted(stream_passages(session, study, *conditions), key=lambda pair: pair[0]))
-
-
 def stream_passages(
     session: Session, study: Study, *conditions: ColumnElement[bool]
 ) -> Iterator[tuple[int, Passage]]:
-    """The same phrases with their ids, a note at a time."""
+    """The phrases that meet the conditions, with their ids, a note at a time."""
     rows = session.connection().execute(
         select(Phrase.note_id, Phrase.id, Phrase.text, Phrase.start, Phrase.end)
         .where(Phrase.study_id == study.id, *conditions)

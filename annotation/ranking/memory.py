@@ -20,9 +20,9 @@ from learners.ranking.learner import Learner
 from learners.ranking.passages import Floats, Integers
 from learners.ranking.recipes import find_recipe
 
-# The study in hand is kept whatever its size. Others make way for it, the longest idle first.
-MOST_STUDIES = 4
-MOST_PHRASES = 1_500_000
+MOST_BYTES = 2_000_000_000
+"""The study in hand is kept whatever its size. Others make way for it, the longest idle first."""
+PHRASE_BYTES = 1000
 
 
 @dataclass(eq=False, repr=False)
@@ -39,6 +39,11 @@ class Memory:
 
     def __post_init__(self) -> None:
         self._order = self.phrases.argsort()
+
+    def bytes_held(self) -> int:
+        """Roughly."""
+        arrays = (self.learner.corpus.vectors, *self.learner.G.values())
+        return PHRASE_BYTES * len(self.phrases) + sum(array.nbytes for array in arrays)
 
     def rows_of(self, phrases: Integers) -> Integers:
         rows = self._order[self.phrases.searchsorted(phrases, sorter=self._order)]
@@ -69,13 +74,10 @@ def memory_of(database: Database, session: Session, study: Study) -> Iterator[Me
         # The old text goes before anything can fail: a patient may have been forgotten.
         del memory
         memory = _read(database, session, study, basis)
-    while _kept and (
-        len(_kept) >= MOST_STUDIES
-        or sum(len(m.phrases) for m in (memory, *_kept.values())) > MOST_PHRASES
-    ):
-        del _kept[next(iter(_kept))]
     yield memory
     _kept[key] = memory
+    while len(_kept) > 1 and sum(kept.bytes_held() for kept in _kept.values()) > MOST_BYTES:
+        del _kept[next(iter(_kept))]
 
 
 def _read(database: Database, session: Session, study: Study, basis: Hashable) -> Memory:

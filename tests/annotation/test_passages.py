@@ -1,4 +1,4 @@
-from annotation.passages import note_passages, stored_passages
+from annotation.passages import note_passages, stream_passages
 from learners.ranking import Passage
 from tests.making import make_study
 
@@ -21,4 +21,4 @@ def test_a_phrase_that_was_cut_otherwise_gets_what_is_left_of_its_neighbours():
 def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):
     study = make_study(session, notes={"p": NOTE})
     expected = [passage for _, passage in note_passages(NOTE, "en", note="note-of-p")]
-    assert list(stored_passages(session, study).values()) == expected
+    assert list(dict(sorted(stream_passages(session, study))).values()) == expected

@@ -8,7 +8,7 @@ from sqlalchemy import func, select, update
 from annotation import training
 from annotation.answers import save_answer
 from annotation.forgetting import forget
-from annotation.passages import stored_passages
+from annotation.passages import stream_passages
 from annotation.ranking import memory
 from annotation.redaction import redact
 from annotation.runs import fail_lost_runs, latest_run, studies_behind
@@ -153,7 +153,11 @@ def test_the_report_is_json_and_its_test_scores_are_the_stored_models(database, 
     assert pain["advice"]["verdict"] == "cannot_tell"
     assert (pain["words"][0][0], pain["nurse_kappa"], len(pain["curve"])) == ("pain", 1, 8)
     with database.read() as session:
-        tests = stored_passages(session, study, Phrase.split == "test", Phrase.answer_count == 3)
+        tests = dict(
+            sorted(
+                stream_passages(session, study, Phrase.split == "test", Phrase.answer_count == 3)
+            )
+        )
     passages = list(tests.values())
     scores = load_ranker(model).score(passages)[:, 2]
     expected = [[s, 3 * ("pain" in p.text)] for s, p in zip(scores, passages, strict=True)]
@@ -170,7 +174,7 @@ def test_training_on_the_export_gives_the_studys_scores(database, study, wardran
     options = ["--language", "en", "--notes", notes, "--examples", "default", "-o", output]
     wardrank("rank", "train", labels, *options)
     with database.read() as session:
-        passages = list(stored_passages(session, study).values())
+        passages = list(dict(sorted(stream_passages(session, study))).values())
     ours, theirs = load_ranker(model), load_ranker(output.read_bytes())
     np.testing.assert_allclose(ours.score(passages), theirs.score(passages), atol=1e-9)
     np.testing.assert_allclose(ours.thresholds, theirs.thresholds, atol=1e-9)
@@ -224,13 +228,14 @@ def test_a_forgotten_patients_words_leave_the_model_and_the_workers_memory(datab
     assert hers not in memory._kept[database.engine.url, study.id].learner.corpus.words
 
 
-def test_the_worker_keeps_only_a_few_studies_in_memory(database, study, monkeypatch):
-    monkeypatch.setattr(memory, "MOST_PHRASES", 125)
+def test_the_worker_keeps_as_many_studies_as_its_memory_holds(database, monkeypatch):
+    monkeypatch.setattr(memory, "_kept", {})
+    monkeypatch.setattr(memory, "MOST_BYTES", 6.5 * 30 * memory.PHRASE_BYTES)
     with database.write() as session:
-        other = make_study(session, "other")
-    retrain(database, study)
-    retrain(database, other)
-    assert [study_id for _, study_id in memory._kept] == [other.id]
+        studies = [make_study(session, f"s{number}") for number in range(8)]
+    for study in studies:
+        retrain(database, study)
+    assert [study_id for _, study_id in memory._kept] == [study.id for study in studies[2:]]
 
 
 class Letters:

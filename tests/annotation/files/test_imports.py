@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from annotation.files.phrases import split_file
 from annotation.imports import ImportOptions, import_file, import_labels, import_notes, preview_file
-from annotation.passages import stored_passages
+from annotation.passages import stream_passages
 from annotation.skipped import merge, split
 from annotation.tables import Answer, Candidate, Event, Member, Note, Offer, Patient, Phrase, now
 from learners.errors import WardrankError
@@ -334,7 +334,7 @@ def test_passages_come_by_id_from_one_study_alone(new_ward):
     new_ward().labels(label(""))
     ward.notes("a/1")
     ward.labels(label(), label("", text="Muuta"))
-    passages = stored_passages(ward.session, ward.study, Phrase.answer_count > 0)
+    passages = dict(sorted(stream_passages(ward.session, ward.study, Phrase.answer_count > 0)))
     assert list(passages) == [phrase.id for phrase in ward.all(Phrase, answer_count=1)]
     assert [(p.text, p.note) for p in passages.values()] == [("Ei", "a/1"), ("Muuta", "")]
 
