@@ -42,7 +42,7 @@ def check_answerable(study: Study, offer: Offer, given: Answer | None) -> None:
         raise Closed("closed")
     if given is None and offer.phrase.answer_count >= PLACES:
         raise Closed("unneeded")
-    if given is not None and offer.phrase.revealed_at is not None:
+    if given is not None and (given.fixed or offer.phrase.revealed_at is not None):
         raise Closed("fixed")
 
 

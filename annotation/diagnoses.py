@@ -19,13 +19,14 @@ def set_codes(
     check_system(codes)
     if len(typed) > limits.PASTED_CHARACTERS:
         raise WardrankError(f"Enter at most {limits.PASTED_CHARACTERS:,} characters.")
-    read = DiagnosesFile()
+    read, stored = DiagnosesFile(), codes_of(session, patient)
     for code in re.findall(r"[^\s,;]+", typed):
-        read.add(patient.key, code, codes)
+        # The form shows her codes in ICD-9, whichever system is added to them.
+        read.add(patient.key, code, "icd9" if code in stored else codes)
     wanted = read.by_patient.get(patient.key, set())
     if read.unmatched and not wanted:
         raise WardrankError("None of these codes has a match in ICD-9, so nothing was changed.")
-    if sorted(map(dotted, wanted)) != codes_of(session, patient):
+    if sorted(map(dotted, wanted)) != stored:
         session.execute(delete(Diagnosis).filter_by(patient_id=patient.id))
         session.add_all(Diagnosis(patient_id=patient.id, code=code) for code in sorted(wanted))
         study.changed(patients=True)

@@ -11,7 +11,7 @@ from annotation import audit
 from annotation.ledger import read_ledger
 from annotation.masking import mask
 from annotation.pseudonyms import pseudonym
-from annotation.tables import PLACES, Answer, Phrase, Study, now
+from annotation.tables import PLACES, Answer, Member, Phrase, Study, now
 from learners.errors import WardrankError
 
 
@@ -61,8 +61,9 @@ def open_answers(session: Session, study: Study, phrases: list[int], actor: str)
 
 def fix_answers(session: Session, study: Study) -> None:
     """A lead who takes the answers away has opened them all."""
-    complete = update(Phrase).filter_by(study_id=study.id, answer_count=PLACES, revealed_at=None)
-    session.execute(complete.values(revealed_at=now()))
+    members = select(Member.id).filter_by(study_id=study.id)
+    answers = update(Answer).where(Answer.member_id.in_(members), ~Answer.fixed)
+    session.execute(answers.values(fixed=True))
 
 
 def with_answers(session: Session, phrases: list[int]) -> list[Opened]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
-from annotation.tables import PLACES, Answer, Phrase, Study
+from annotation.tables import PLACES, STEERED, Answer, Phrase, Study
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,6 @@ def _read(session: Session, study: Study, after: int) -> Ledger:
         patients,
         versions,
         times=np.array([row.given_at for row in rows], dtype="datetime64[us]"),
-        unbiased=np.array([row.chosen in ("random", "imported") for row in rows], dtype=np.bool_),
+        unbiased=np.array([row.chosen not in STEERED for row in rows], dtype=np.bool_),
         ticks=ticks.reshape(len(rows), len(keys)),
     )

@@ -7,11 +7,11 @@ import phonenumbers
 from phonenumbers import PhoneNumberType
 
 _SPACE = r"[ \u00a0\u2007\u2009\u202f]"
-_GAP = rf"(?:\)?{_SPACE}?[-–‑]{_SPACE}?|{_SPACE}?\(|\)?{_SPACE}{{1,2}}|[./)])"
+_GAP = rf"(?:\)?{_SPACE}?[-‐‑–—−]{_SPACE}?|{_SPACE}?\(|\)?{_SPACE}{{1,2}}|[./)])"
 _NUMBER = re.compile(rf"\(?(?:\+ ?|0|3(?=58))\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}")
 # Not inside a decimal, a date, a time or a code, unless "puh" is written against it.
 _START = re.compile(
-    r"(?=[(+03])(?:(?<!\w)(?<!\d[.,:/-])|(?<=\d{3}[,/])|(?<=puh|gsm|tel)|(?<=\bp)|(?=\+))"
+    r"(?=[(+03])(?:(?<!\w)(?<!\d[.,:/-])|(?<=\d{3}[,/])|(?<=puh|gsm|tel|nro)|(?<=\bp)|(?=\+))"
     + _NUMBER.pattern,
     re.IGNORECASE,
 )
@@ -19,6 +19,12 @@ _AMERICAN = re.compile(r"(?<![\w.-])(?:\+?1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-.
 _CUE = re.compile(
     r"\b(?:p|puh\w*|gsm|tel\w*|phone|mobile|mob|nro|numero\w*|soit\w+|call)\W{0,3}$", re.IGNORECASE
 )
+_CUED_AMERICAN = re.compile(
+    r"\b(?:tel|telephone|phone|mobile|cell|call)\W{0,3}((?:1 ?)?[2-9]\d\d ?\d{3} ?\d{4})\b",
+    re.IGNORECASE,
+)
+_TIME = re.compile(r"0\d[0-5]\d")
+_COMPACT_DATE = re.compile(r"0[1-9](?:0[1-9]|1[0-2])(?:19|20)\d\d")
 _CLOCK = re.compile(r"\b(?:klo|kl|kello)\W{0,2}$", re.IGNORECASE)
 # A capital L or G after a number is someone's initial.
 _GOES_ON = re.compile(r"[.,:/]\d{1,3}(?!\d)| ?(?:[lg]|(?i:[mµu][lg]|mmhg|kcal|iu|ky))\b| ?%")
@@ -29,7 +35,7 @@ _HOME_COUNTRIES = (358, 44)
 
 def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
     american = [f.span() for f in _AMERICAN.finditer(text) if not _round(_DIGITS.findall(f[0]))]
-    if american:
+    if american := american or [found.span(1) for found in _CUED_AMERICAN.finditer(text)]:
         # `mask` looks again once these are hidden, so spans need no merging.
         yield from american
         return
@@ -87,6 +93,12 @@ def _looks_clinical(typed: str, groups: list[str]) -> bool:
     lengths = [len(group) for group in groups]
     if sum(lengths) < 8 or lengths[0] < 2 or lengths[:2] == [4, 4]:
         return True  # Too short, or times such as 0800-1600.
+    if _TIME.fullmatch(groups[0]) and len(groups) > 2:
+        # A time and its readings, such as 0400 120/80, unless they are grouped as a number is.
+        shapes = [[3, 3], [3, 4], [2, 2, 2]] if groups[0][1] in "45" else [[3, 4]]
+        return lengths[1:] not in shapes or "/" in typed or "." in typed
+    if _COMPACT_DATE.fullmatch(typed):
+        return True
     if set(lengths) == {3} and (len(groups) > 3 or _round(groups)):
         return True  # Readings, such as 050 100 150 200.
     # Dates and hours, such as 05-12-2026 and 08 12 16 20, start like an area code.

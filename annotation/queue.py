@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from annotation.practice import next_practice_phrase
 from annotation.tables import (
     PLACES,
+    STEERED,
     Answer,
     Candidate,
     Member,
@@ -66,6 +67,7 @@ def next_test_phrase(session: Session, study: Study) -> Phrase | None:
         Phrase.split == "test",
         Phrase.opened_at.is_not(None),
         Phrase.use == "study",
+        Phrase.chosen.not_in(STEERED),
         Phrase.lot <= phrase.lot,
     )
     return phrase if session.scalars(ahead).one() < study.test_size else None

@@ -7,7 +7,7 @@ from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from annotation.masking import wholly_masked
-from annotation.tables import PLACES, Answer, Member, Offer, Phrase, Study, new_key, now
+from annotation.tables import PLACES, STEERED, Answer, Member, Offer, Phrase, Study, new_key, now
 from learners.errors import WardrankError
 from learners.splitting.characters import WORD
 
@@ -85,7 +85,7 @@ def _add(session: Session, old: list[Phrase], start: int, end: int) -> None:
     first = old[0]
     assert first.note is not None
     assert first.note.text is not None
-    biased = (p.chosen for p in old if p.chosen in ("examples", "uncertainty"))
+    biased = (p.chosen for p in old if p.chosen in STEERED)
     session.add(
         Phrase(
             study_id=first.study_id,

@@ -15,7 +15,7 @@ from annotation.ranking.advice import measure_trend, report
 from annotation.ranking.memory import Memory, memory_of
 from annotation.runs import run_training
 from annotation.sheet import Sheet, read_sheet, tally
-from annotation.tables import PLACES, Candidate, Phrase, Study, Training
+from annotation.tables import PLACES, STEERED, Candidate, Phrase, Study, Training
 from learners.errors import WardrankError
 from learners.ranking import Ranker, dump_ranker, evaluate_ranker
 from learners.ranking.corpus import read_corpus
@@ -57,7 +57,7 @@ def _learn_and_queue(
     database: Database, session: Session, study: Study, memory: Memory, sheet: Sheet
 ) -> None:
     opened = session.execute(
-        select(Phrase.id, _COUNTS, Phrase.chosen.in_(["examples", "uncertainty"]))
+        select(Phrase.id, _COUNTS, Phrase.chosen.in_(STEERED))
         .where(Phrase.study_id == study.id, Phrase.split == "train", _OPENED)
         .order_by(Phrase.opened_at, Phrase.id)
     )
@@ -115,7 +115,9 @@ def _describe(
 def _test(
     database: Database, session: Session, study: Study, memory: Memory, ranker: Ranker
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    complete = (Phrase.split == "test", _OPENED, _COUNTS, Phrase.answer_count == PLACES)
+    # Imported labels can put a phrase that a model chose on the test side.
+    fair = (Phrase.split == "test", _OPENED, _COUNTS, Phrase.chosen.not_in(STEERED))
+    complete = (*fair, Phrase.answer_count == PLACES)
     patient_of = dict(
         session.execute(
             select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)

@@ -375,6 +375,7 @@ def upgrade() -> None:
         sa.Column("given_at", sa.DateTime(), nullable=False),
         sa.Column("replaced_at", sa.DateTime(), nullable=True),
         sa.Column("guideline_version", sa.Integer(), nullable=True),
+        sa.Column("fixed", sa.Boolean(), nullable=False),
         sa.Column("imported", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["member_id"], ["members.id"], name=op.f("fk_answers_member_id")),
         sa.ForeignKeyConstraint(["phrase_id"], ["phrases.id"], name=op.f("fk_answers_phrase_id")),

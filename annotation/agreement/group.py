@@ -38,7 +38,7 @@ def group_agreement(ledger: Ledger) -> list[Group]:
     return [
         Group(
             fleiss_kappa(t[m == PLACES]),
-            _coefficient(m[m > 1], t[m > 1], 1, "No phrase has two answers."),
+            _coefficient(m[m > 1], t[m > 1], 1, "No such phrase has two answers."),
             float(t.sum() / m.sum()) if len(m) else None,
         )
         for t in ticks.T
@@ -46,7 +46,7 @@ def group_agreement(ledger: Ledger) -> list[Group]:
 
 
 def fleiss_kappa(ranks: NDArray[np.int64]) -> Coefficient:
-    return _coefficient(np.full(len(ranks), PLACES), ranks, 0, "No phrase has three answers.")
+    return _coefficient(np.full(len(ranks), PLACES), ranks, 0, "No such phrase has three answers.")
 
 
 def _coefficient(

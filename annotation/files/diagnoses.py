@@ -67,7 +67,10 @@ class DiagnosesFile:
         if self.unmatched:
             commonest = (code for code, _ in self.unmatched.most_common(_NAMED))
             named = ", ".join(f"{code[:3]}.{code[3:]}".rstrip(".") for code in commonest)
-            remarks.append(f"The commonest with no match: {named}.")
+            remarks.append(
+                f"The commonest with no match: {named}. A patient who has other codes counts as "
+                "lacking their groups."
+            )
         if self.zeros_lost:
             remarks.append(
                 "No code begins with 0. If a spreadsheet has removed the zeros, 038.9 has become "

@@ -42,7 +42,7 @@ class Columns:
             called = " or ".join(self.mapped.get(column, column) for column in missing)
             raise MissingColumns(
                 f"{place}: there is no column called {called}. The file needs the columns "
-                f"{', '.join(self.required)}; other headings can be mapped to them.",
+                f"{', '.join(self.required)}.",
                 # In a file with no header, these cells are a note.
                 [mask(h.strip())[0] for h in headings if 0 < len(h.strip()) <= LONGEST_HEADING],
                 missing,

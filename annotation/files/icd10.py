@@ -30,11 +30,14 @@ def to_icd9(code: str) -> tuple[str, ...]:
 
     The tables are for the American ICD-10-CM, which subdivides many of WHO's codes. Such a code
     gets the ICD-9 category of its first subdivision, if all of them agree on the group.
+    A subdivision that the tables lack is mapped as the code above it.
     """
     table, ordered = _tables()
     if code in table:
         return table[code]
     below = ordered[bisect_left(ordered, code) : bisect_left(ordered, f"{code}~")]
+    if not below and len(code) > 3:
+        return to_icd9(code[:-1])
     # A seventh character from D on marks an injury's aftercare or late effect.
     matches = [table[other] for other in below if other[6:] < "D" and table[other]]
     if not matches:

@@ -17,6 +17,7 @@ from annotation.files.source import Source
 from annotation.limits import NOTE_CHARACTERS
 from annotation.masking import mask, masked_like
 from annotation.tables import PLACES, Chosen, Split
+from learners.splitting.characters import MASK
 
 REQUIRED_COLUMNS = ("phrase_id", "text", "annotator")
 OPTIONAL_COLUMNS = ("patient_id", "note_id", "start", "end", "split", "chosen", "guideline_version")
@@ -119,7 +120,7 @@ def answer_in(row: Row, topics: Sequence[str], names: Sequence[str] = ()) -> Row
     """With the names masked, and without the row's cells, where they are not."""
     phrase = replace(phrase_in(row, names), row=Row(row.place, {}))
     ticks = [topic for topic in topics if row.tick(topic)]
-    if not (annotator := row.word("annotator")):
+    if not (annotator := _spaced(row.word("annotator"))):
         raise row.error("annotator is empty.")
     return phrase, Label(phrase.row, annotator, ticks, row.offset("guideline_version"))
 
@@ -149,7 +150,10 @@ def in_stored_offsets(
         if phrase.span and phrase.note in notes:
             by_note[phrase.note][index] = (*phrase.span, phrase.text)
         elif phrase.note in notes:
-            masked = masked_like(phrase.text, notes[phrase.note].text or "")
+            note = notes[phrase.note].text or ""
+            masked = masked_like(phrase.text, note)
+            if note and MASK not in masked + note and _spaced(masked) not in _spaced(note):
+                raise phrase.row.error("text is not in the note that note_id names.")
             mapped[index] = replace(phrase, text=masked)
     for key, spans in by_note.items():
         if (text := notes[key].text) is None:
@@ -163,6 +167,10 @@ def in_stored_offsets(
                 )
             mapped[index] = replace(phrases[index], span=span, text=text[slice(*span)])
     return mapped
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:

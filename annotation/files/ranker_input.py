@@ -12,7 +12,7 @@ from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets
 from annotation.files.notes import SuppliedNote, read_notes
 from annotation.files.phrases import read_phrases
 from annotation.passages import note_passages
-from annotation.tables import PLACES, Split
+from annotation.tables import PLACES, STEERED, Split
 from learners import ranking
 from learners.errors import WardrankError
 from learners.languages import Language
@@ -47,9 +47,13 @@ class Comparison:
 
     training: Trained
     train_phrases_left_out: int
+    chosen_phrases_left_out: int
+    """Those that a model or example words chose, which are no fair test."""
     incomplete_phrases_left_out: int
     shared_patients: int
     """Patients with some notes in training and others in the test."""
+    phrases_without_context: int
+    """Those that cannot be found in the notes that were given."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,8 @@ def read_both_sides(
     train_labels = _read(train, settings.topics, notes)
     test_labels = _read(test, train_labels.topics, notes)
     held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
-    complete = [phrase for phrase in held_out if len(phrase.labels) == PLACES]
+    drawn = [phrase for phrase in held_out if phrase.chosen not in STEERED]
+    complete = [phrase for phrase in drawn if len(phrase.labels) == PLACES]
     if test_labels.phrases and not held_out:
         raise WardrankError(
             f"{test}: there is nothing to test on, since every row's split is train."
@@ -98,11 +103,17 @@ def read_both_sides(
     comparison = Comparison(
         training=training.summary,
         train_phrases_left_out=len(test_labels.phrases) - len(held_out),
-        incomplete_phrases_left_out=len(held_out) - len(complete),
+        chosen_phrases_left_out=len(held_out) - len(drawn),
+        incomplete_phrases_left_out=len(drawn) - len(complete),
         shared_patients=shared,
+        phrases_without_context=_unplaced([*_training_phrases(train_labels), *complete], notes),
     )
     scored = _labelled(complete, train_labels.topics, notes, settings.language)
     return comparison, training, scored, [phrase.patient for phrase in complete]
+
+
+def _unplaced(phrases: list[LabelledPhrase], notes: Notes) -> int:
+    return 0 if notes is None else sum(not (phrase.note and phrase.span) for phrase in phrases)
 
 
 def _read(path: Path, topics: Sequence[str], notes: Notes) -> LabelFile:
@@ -158,11 +169,22 @@ def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> 
 
 def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) -> int:
     """A lone patient's study can only hold out notes. Sharing more than a patient is refused."""
-    notes = {(phrase.patient, phrase.note): phrase for phrase in train if phrase.note}
-    phrases = {(phrase.patient, phrase.key, phrase.text): phrase for phrase in train}
+    trains: dict[object, dict[str, LabelledPhrase]] = defaultdict(dict)
+    for phrase in train:
+        trains[phrase.key, phrase.text][phrase.patient] = phrase
+        trains[phrase.note or None][phrase.patient] = phrase
+    trains.pop(None, None)
+
+    def namesake(name: object, patient: str) -> LabelledPhrase | None:
+        # A row that names no patient may be anyone's.
+        found = trains.get(name, {})
+        if not patient:
+            return next(iter(found.values()), None)
+        return found.get(patient) or found.get("")
+
     for phrase in test:
-        same = phrases.get((phrase.patient, phrase.key, phrase.text))
-        if seen := same or notes.get((phrase.patient, phrase.note)):
+        same = namesake((phrase.key, phrase.text), phrase.patient)
+        if seen := same or namesake(phrase.note, phrase.patient):
             raise phrase.row.error(
                 f"this {'phrase' if same else 'note'} also trains the model, in {seen.row.place}. "
                 "Test on other patients than those who train, or mark their rows' split as test."

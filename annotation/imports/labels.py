@@ -1,7 +1,7 @@
 """Importing labels: finding or making each row's phrase, and putting it on its side."""
 
 import pickle
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,14 +12,15 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.files.labels import LabelledPhrase
+from annotation.files.rows import Row
 from annotation.files.source import Source
 from annotation.holdout import Claim, hold_out, take_census
 from annotation.imports.answers import add_answers
 from annotation.imports.label_batches import LabelBatches
 from annotation.imports.notes import coverage
-from annotation.imports.register import by_key, patient_ids
+from annotation.imports.register import by_key, patient_ids, refuse_lookalikes
 from annotation.masking import masking_remarks, same_but_for_masks, wholly_masked
-from annotation.tables import PLACES, Candidate, Note, Patient, Phrase, Split, Study, now
+from annotation.tables import PLACES, STEERED, Candidate, Note, Patient, Phrase, Split, Study, now
 
 
 @dataclass
@@ -33,10 +34,18 @@ class LabelsImported:
     """Unanswered phrases that gave way to imported ones."""
     unreadable: int = 0
     """Incomplete phrases that are wholly masked, so that no nurse could complete them."""
+    sides: Counter[str] = field(default_factory=Counter)
+    """The file's phrases, by what they do in the study."""
+    strangers: int = 0
+    """Patients whom the file brought into a study that had others."""
     of_the_file: list[str] = field(default_factory=list)
 
     def remarks(self) -> list[str]:
         counts = {
+            "Phrases that train": self.sides["train"],
+            "Phrases of the test": self.sides["test"],
+            "Held out, but not chosen at random and so not tested on": self.sides["neither"],
+            "Patients who were not in the study": self.strangers,
             "Answers that the study had already": self.known_answers,
             "Unanswered phrases that they overlap, now removed": self.displaced,
             "Incomplete phrases left out because they are wholly masked": self.unreadable,
@@ -60,18 +69,23 @@ def import_labels(session: Session, study: Study, file: Path | Source) -> Labels
     read, done = LabelBatches(session, study, file), LabelsImported()
     before = take_census(session, study)
     claims: dict[object, Claim] = {}
-    arrivals: set[int] = set()
+    arrivals: dict[int, Row] = {}
     with TemporaryFile() as spool:
         for batch in read:
             pairs = [(given, phrase) for given, phrase in batch if _can_be_completed(phrase)]
             done.unreadable += len(batch) - len(pairs)
             placed = _place(session, study, pairs)
-            arrivals.update(p.patient for p in placed if p.patient)
             for p in placed:
+                if p.patient:
+                    arrivals.setdefault(p.patient, p.given.row)
                 if p.patient and (split := p.given.split):
                     claim = Claim(p.given.row, p.patient, p.note, split)
                     claims.setdefault((p.patient, p.note, split), claim)
             pickle.dump(placed, spool)
+        if before.patients:
+            strangers = {p: row for p, row in arrivals.items() if p not in before.patients}
+            refuse_lookalikes(session, study, strangers)
+            done.strangers = len(strangers)
         hold_out(session, study, before, arrivals, list(claims.values()))
         end = spool.tell()
         spool.seek(0)
@@ -92,7 +106,11 @@ def _can_be_completed(phrase: LabelledPhrase) -> bool:
 def _store(session: Session, study: Study, placed: list[_Placed], done: LabelsImported) -> None:
     stored = _nearby(session, study, placed)
     done.displaced += _displace(session, placed, stored)
-    gained, answers = add_answers(session, study, _open(session, study, placed, stored))
+    phrases = _open(session, study, placed, stored)
+    done.sides.update(
+        "neither" if p.split == "test" and p.chosen in STEERED else p.split for p, _ in phrases
+    )
+    gained, answers = add_answers(session, study, phrases)
     done.phrases += gained
     done.answers += answers
     done.known_answers += sum(len(p.given.labels) for p in placed) - answers

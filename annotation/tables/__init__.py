@@ -1,6 +1,6 @@
 """The database's tables, which are the only record of a study."""
 
-from annotation.tables.base import PLACES, Base, Chosen, Kind, Role, Split, new_key, now
+from annotation.tables.base import PLACES, STEERED, Base, Chosen, Kind, Role, Split, new_key, now
 from annotation.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.tables.encodings import Encoding
 from annotation.tables.labelling import Answer, Offer
@@ -12,6 +12,7 @@ from annotation.tables.studio import Seat, Task
 
 __all__ = [
     "PLACES",
+    "STEERED",
     "Answer",
     "ApiToken",
     "Base",

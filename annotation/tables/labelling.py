@@ -35,6 +35,8 @@ class Answer(Base):
     """When it was corrected, or its phrase was dropped."""
     guideline_version: Mapped[int | None]
     """None for an imported answer that did not say."""
+    fixed: Mapped[bool] = mapped_column(default=False)
+    """A lead has taken it away in an export or a snapshot, so it can no longer be corrected."""
     imported: Mapped[bool] = mapped_column(default=False)
     """Given elsewhere: perhaps not blind, and under another study's guideline."""
 

@@ -16,8 +16,11 @@ def backup(file: Path) -> None:
     from annotation.audit import COMMAND_LINE
     from annotation.backups import back_up
 
-    home = Home.from_environment()
-    _check_place(home, file)
+    if file.resolve().is_relative_to(Home.from_environment().path):
+        raise WardrankError(
+            f"{file}: a backup in the data folder would be lost with it, and would keep what "
+            "`forget` removes. Name another file."
+        )
     with opened() as database:
         studies = back_up(database, file, COMMAND_LINE)
     click.echo(f"Backed up to {file}: {', '.join(studies)}. It holds patient text, unencrypted.")
@@ -42,12 +45,3 @@ def restore(file: Path) -> None:
             f"Wardrank is serving {home.path}. Restore into an empty folder that is not in use."
         ) from None
     click.echo(f"Restored {', '.join(studies)}. Start `wardrank serve`; everyone signs in again.")
-
-
-def _check_place(home: Home, file: Path) -> None:
-    place = file.resolve()
-    own = (home.jobs, home.lock, home.scratch, home.studio)
-    if any(str(place).startswith(str(path)) for path in own) or (
-        place.parent == home.path and place.suffix in (".log", ".secret")
-    ):
-        raise WardrankError(f"{file}: the server writes there itself. Name another file.")

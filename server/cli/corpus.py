@@ -158,7 +158,9 @@ def _import(
             )
     except MissingColumns as error:
         hint = " For ICD-10 codes, add --codes icd10." * (table == "diagnoses" and codes == "icd9")
-        raise click.ClickException(f"{error} Use --column OURS=THEIRS.{hint}") from error
+        raise click.ClickException(
+            f"{error} Use --column OURS=THEIRS for other headings.{hint}"
+        ) from error
     click.echo("\n".join(remarks))
 
 

@@ -21,12 +21,22 @@ def describe_comparison(comparison: "Comparison", figures: dict[str, Any], as_js
             "These figures do not show how the model does on new patients.",
             err=True,
         )
+    if unplaced := comparison.phrases_without_context:
+        click.echo(
+            f"Warning: phrases with no note_id, start and end: {unplaced:,}. They get no heading "
+            "or neighbours from --notes, so the figures run low.",
+            err=True,
+        )
     if as_json:
         click.echo(json.dumps(asdict(comparison) | figures, indent=2, allow_nan=False))
         return
     describe_training(comparison.training)
     if left_out := comparison.train_phrases_left_out:
         click.echo(f"Train phrases left out of the test: {left_out:,}.")
+    if left_out := comparison.chosen_phrases_left_out:
+        click.echo(
+            f"Phrases left out of the test, as they were not chosen at random: {left_out:,}."
+        )
     if left_out := comparison.incomplete_phrases_left_out:
         click.echo(f"Incomplete phrases left out of the test: {left_out:,}.")
 

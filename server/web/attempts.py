@@ -7,6 +7,7 @@ from flask import abort, request
 from limits import parse
 
 from annotation.accounts import WrongPassword, plain_name
+from learners.errors import WardrankError
 from server.web.services import services
 
 PER_NAME = parse("5 per 5 minutes")
@@ -27,5 +28,9 @@ def attempt(name: str) -> Iterator[None]:
         yield
     except WrongPassword:
         limiter.hit(PER_ADDRESS, *where)
+        raise
+    except WardrankError:
+        # The password was right, and something else was refused.
+        limiter.clear(PER_NAME, *who)
         raise
     limiter.clear(PER_NAME, *who)

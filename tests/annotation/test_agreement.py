@@ -26,7 +26,7 @@ def test_kappa_and_its_interval_match_statsmodels(cells, empty):
 @pytest.mark.parametrize(
     ("table", "reason"),
     [
-        ([0, 0, 0, 0], "no phrase in common"),
+        ([0, 0, 0, 0], "no such phrase in common"),
         ([9, 0, 0, 0], "Neither"),
         ([0, 0, 0, 9], "Both"),
         ([0, 9, 0, 0], "the other on none"),

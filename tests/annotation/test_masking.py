@@ -21,6 +21,7 @@ IDENTIFIERS = {
         *("+44 7700 900123", "(617) 555-0123", "617-555-0123", "+1 617 555 0123"),
         *("+1 (617) 555-0123", "+1-617-555-0123", "040\xa0123\xa04567"),
         *("040  123 4567", "040\u202f123\u202f4567", "358401234567", "358 40 123 4567"),
+        *("040‐1234567", "040−1234567", "0400 12 34 56", "0400/123456", "0113 496 0123"),
     ],
     "e-mail addresses": ["aino.o'neil+x@mail.example.org", "ÄITI_1@EXAMPLE.FI"],
 }
@@ -32,6 +33,7 @@ CLINICAL = [
     *("given@0800.Pt calm", "O2@2L.Sats 95", "N02BE01", "0-0-1-0", "ICD 038.9 042"),
     *("p. 01.02.2026", "000006062126", "BE -2.0 +1.5", "3 x 500 mg 08-14-20"),
     *("Hb 098 102 110", "050 100 150 200", "diur 358 400 420 380", "358 420 450"),
+    *("0500 140 85", "0400 37.5 120 80", "0200 98/60 (72)", "05122026", "01012026"),
 ]
 CASES = [(kind, typed) for kind, own in IDENTIFIERS.items() for typed in own]
 
@@ -54,6 +56,8 @@ def test_clinical_numbers_are_left_alone(text):
         "0401234567-0501234567",
         "040 123 4567 050 123 4567",
         "puh0401234567",
+        "puhnro0401234567",
+        "phone 617 555 0123, call 6175550123",
         "040 1234567 L. Virtanen",
         "puh 358 401234567",
         "p. 09 12 34 56",
@@ -102,3 +106,9 @@ def test_everyday_words_that_look_like_a_names_form_stay():
     text = "ollessa ainakin joitakin joilla"
     assert mask(f"{text} Ollille", ["Olli Joki", "Aina"])[0] == f"{text} ███████"
     assert mask("aina, Ainoa", ["Aina Aino"])[0] == "████, █████"
+
+
+@pytest.mark.parametrize("readings", ["120/80", "98/60", "180/100", "142/88 72 18", "37.5 120/80"])
+def test_readings_after_any_time_of_day_are_left_alone(readings):
+    notes = [f"At {h:02}{m:02} {readings}, calm." for h in range(24) for m in range(0, 60, 5)]
+    assert [note for note in notes if mask(note)[1]] == []

@@ -16,6 +16,7 @@ from annotation.tables import Candidate, Encoding, Offer, Phrase, Study, Trainin
 from learners.ranking import Passage, learner, load_ranker
 from learners.ranking.encoder import Encoder
 from tests.making import answer_next, invented_notes, make_study, member
+from tests.server.leading import labelled_study
 
 
 @pytest.fixture
@@ -283,3 +284,13 @@ def test_a_phrase_is_encoded_once_until_it_is_redacted(database, study, monkeypa
     change(database, study, recipe="default")
     retrain(database, study)
     assert stored() == {}
+
+
+def test_a_test_patients_phrase_that_a_model_chose_is_not_tested_on(database):
+    study = labelled_study(database)
+    with database.write() as session:
+        session.scalar(select(Phrase).filter_by(split="test").limit(1)).chosen = "uncertainty"
+        session.get_one(Study, study.id).changed()
+    retrain(database, study)
+    with database.read() as session:
+        assert latest_run(session, study.id).quality["pain"]["n"] == 19

@@ -212,3 +212,25 @@ def test_the_paper_recipe_finds_breathing_in_real_notes(wardrank, data):
     breathing = result["topics"]["breathing"]
     assert (result["shared_patients"], breathing["n"]) == (0, 229)
     assert 0.3 < breathing["low"] < breathing["tau_b"] < breathing["high"]
+
+
+@pytest.mark.parametrize(
+    "test", ["phrase_id,text,annotator,pain\n{}", "note_id,phrase_id,text,annotator,pain\n{}"]
+)
+def test_training_phrases_are_refused_as_a_test_when_they_name_no_patient(wardrank, write, test):
+    write("a.csv", "patient_id,note_id,phrase_id,text,annotator,pain\np,n,1,Kipu,A,1\n")
+    phrase = "n,2,Uni" if test.startswith("note") else "1,Kipu"
+    write("b.csv", test.format("".join(f"{phrase},{name},1\n" for name in "ABC")))
+    said = wardrank("rank", "evaluate", "a.csv", "b.csv", "--language", "fi", fails=True).stderr
+    assert "also trains the model" in said
+
+
+def test_evaluate_says_which_test_phrases_lack_context_or_were_chosen(wardrank, write):
+    write("notes.csv", "patient_id,note_id,text\np,n,Kova kipu. Vointi hyvä.\n")
+    rows = "1,n,0,9,Kova kipu,A,1\n2,n,11,22,Vointi hyvä,A,0\n"
+    write("a.csv", "phrase_id,note_id,start,end,text,annotator,pain\n" + rows)
+    rows = "".join(f"{c},{c},Kipu,{n},1\n" for c in ("random", "examples") for n in "ABC")
+    write("b.csv", "phrase_id,chosen,text,annotator,pain\n" + rows)
+    said = wardrank("rank", "evaluate", "a.csv", "b.csv", "--language=fi", "--notes=notes.csv")
+    assert "no note_id, start and end: 1." in said.stderr
+    assert "not chosen at random: 1." in said.stdout

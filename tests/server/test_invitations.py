@@ -75,6 +75,9 @@ def test_whoever_knew_her_old_password_does_not_follow_her_into_a_new_study(app,
 def test_she_changes_her_own_password_and_is_signed_out_elsewhere(sign_in):
     here, elsewhere = sign_in("ward-modeller"), sign_in("ward-modeller")
     assert post(here, "/password", current="a guess", **NEW).status_code == 401
+    for _ in range(6):
+        short = post(here, "/password", current=PASSWORD, password="short", again="short")
+        assert short.status_code == 422
     assert "Snapshots" in post(here, "/password", current=PASSWORD, **NEW).text
     assert elsewhere.get("/").location == "/login"
     assert sign_in("ward-modeller", NEW["password"]).reply.status_code == 302

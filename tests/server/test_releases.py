@@ -12,7 +12,7 @@ import pytest
 from annotation.answers import Closed, save_answer
 from annotation.tables import Answer, Offer, Patient, Study
 from learners.ranking import load_ranker
-from tests.making import make_study
+from tests.making import answer_next, make_study, member
 from tests.server.leading import labelled_study, post, secret_in, soup
 
 DOWNLOAD = "/studies/ward/snapshots/v1/download"
@@ -192,3 +192,15 @@ def test_the_card_claims_nothing_for_imported_answers_or_patients_without_text(
     assert "given under it: 0." in cards["copy"]
     assert "blind" not in cards["copy"]
     assert "is noted" in soup(lead.get("/studies/copy/patients/5")).select_one("#loose").text
+
+
+def test_an_export_fixes_an_incomplete_phrases_answers_but_not_later_ones(database, sign_in):
+    with database.write() as session:
+        study = make_study(session)
+        [first] = answer_next(session, member(session, study, "a"), ticks=[])
+    post(sign_in("ward-lead"), "export", table="labels", format="csv").close()
+    with database.write() as session:
+        [later] = answer_next(session, member(session, study, "b"), ticks=[])
+        save_answer(session, later, ["pain"])
+        with pytest.raises(Closed, match="fixed"):
+            save_answer(session, session.get_one(Offer, first.id), ["pain"])

@@ -61,6 +61,8 @@ def test_many_codes_with_no_leading_zero_get_a_warning(saved):
         ("A021", ("0031", "99591")),
         ("S720", ("820",)),
         ("F102", ("303",)),
+        ("I219", ("410",)),
+        ("J1897", ("486",)),
         ("R52", ()),
         ("R402130", ()),
         ("U071", ()),
@@ -76,7 +78,8 @@ def test_what_has_no_match_is_counted_and_leaves_its_patient_uncoded(saved):
     assert file.by_patient == {"a": {"486", "25000", "4019"}}
     assert file.remarks() == [
         "ICD-10 codes left out because they have no match in ICD-9: 1.",
-        "The commonest with no match: U07.1.",
+        "The commonest with no match: U07.1. A patient who has other codes counts as lacking their "
+        "groups.",
     ]
     with pytest.raises(WardrankError, match="no column called icd9_code"):
         read_diagnoses(path)
@@ -120,7 +123,8 @@ def test_typed_codes_replace_a_patients_codes(ward):
         with pytest.raises(WardrankError):
             enter(*typed)
     assert enter("4019 0389 V4581") == ["038.9", "401.9", "V45.81"]
-    assert (enter("J18.9", "icd10"), enter(" "), ward.study.patients_revision) == (["486"], [], 4)
+    assert enter("038.9, V45.81, I10, J18.9", "icd10") == ["038.9", "401.9", "486", "V45.81"]
+    assert (enter("J18.9", "icd10"), enter(" "), ward.study.patients_revision) == (["486"], [], 5)
 
 
 MIMIC = {

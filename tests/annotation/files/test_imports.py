@@ -10,6 +10,7 @@ from sqlalchemy import select
 from annotation.files.phrases import split_file
 from annotation.imports import ImportOptions, import_file, import_labels, import_notes, preview_file
 from annotation.passages import stream_passages
+from annotation.queue import next_test_phrase
 from annotation.skipped import merge, split
 from annotation.tables import Answer, Candidate, Event, Member, Note, Offer, Patient, Phrase, now
 from learners.errors import WardrankError
@@ -374,3 +375,28 @@ def test_labels_import_alike_in_any_order_and_any_size_of_batch(new_ward, monkey
     assert remarks[0] == "Added answers: 28, on phrases: 10."
     with pytest.raises(WardrankError, match="same phrase_id but another patient"):
         new_ward().labels(*rows, label("e/1", phrase_id="#a/1"))
+
+
+@pytest.mark.parametrize("typed", ["A", "7"])
+def test_a_patients_id_in_another_case_or_without_its_zeros_is_refused(ward, typed):
+    ward.notes("a/1", "007/1")
+    with pytest.raises(WardrankError, match="case or leading zeros"):
+        ward.labels(label("", patient_id=typed))
+    assert (
+        "Patients who were not in the study: 1." in ward.labels(label("", patient_id="b")).remarks()
+    )
+
+
+def test_a_phrase_without_offsets_must_still_be_in_its_note(ward):
+    ward.notes("a/1")
+    assert ward.labels(label("", note_id="a/1", text="kipuja.\nHengitys")).answers == 1
+    with pytest.raises(WardrankError, match="not in the note"):
+        ward.labels(label("", note_id="a/1", phrase_id="2", text="Nukkui"))
+
+
+def test_a_phrase_that_a_model_chose_takes_no_place_in_the_test(ward):
+    ward.notes("a/1", "b/1")
+    ward.study.test_size = 1
+    said = ward.labels(label(split="test", chosen="uncertainty")).remarks()
+    assert "Held out, but not chosen at random and so not tested on: 1." in said
+    assert next_test_phrase(ward.session, ward.study) is not None

@@ -49,7 +49,7 @@ def test_annotations_become_answers_and_a_skip_does_not(imported):
         ("project-4-task-1", "aino@example.org", 0, 0),
         ("x", "Label Studio user 7", 0, 0),
     ]
-    assert said == ["Added answers: 3, on phrases: 2."]
+    assert said == ["Added answers: 3, on phrases: 2.", "Phrases that train: 2."]
 
 
 def test_a_topic_may_have_a_yes_or_no_of_its_own(imported):

@@ -27,7 +27,7 @@ def test_a_label_is_masked_like_its_note_even_where_it_cuts_a_number(ward, label
 
 def test_a_label_with_no_note_is_masked_and_counted(ward):
     added = ward.labels(label("", text="Tytär aino@example.org"))
-    assert (texts(ward), added.remarks()[1]) == (
+    assert (texts(ward), added.remarks()[-1]) == (
         [f"Tytär {'█' * 16}"],
         "Masked e-mail addresses: 1.",
     )
