@@ -1,5 +1,6 @@
 """How Label Studio and a worker are started."""
 
+import os
 import socket
 
 from annotation.tables import Kind
@@ -23,10 +24,13 @@ def studio_child(home: Home, listener: socket.socket, token: str) -> Child:
 
 
 def worker_child(home: Home, queue: Kind) -> Child:
+    # BLAS would take every core, and its idle threads spin. One is left for nurses' screens.
+    spare = str(max(1, (os.cpu_count() or 1) - 1))
+    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", spare)}
     return Child(
         f"The {queue} worker",
         "server.children.worker",
         [queue],
         home.log(f"{queue}-worker"),
-        {**home.settings.as_environment(), **OFFLINE, "WARDRANK_HOME": str(home.path)},
+        {**home.settings.as_environment(), **OFFLINE, **threads, "WARDRANK_HOME": str(home.path)},
     )
