@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: $(INSTALLED)
 
@@ -23,3 +23,21 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every figure in docs/figures. It takes about an hour, and needs Chromium and a quiet machine.
+bench: install
+	$(if $(DATA),,$(error Name the folder of the public data sets: make bench DATA=FOLDER))
+	$(BIN)/python -m benchmarks.splitting $(DATA)
+	$(BIN)/python -m benchmarks.ranking $(DATA)
+	$(BIN)/python -m benchmarks.rank_labels $(DATA)
+	$(BIN)/python -m benchmarks.rank_speed $(DATA)
+	$(BIN)/python -m benchmarks.rank_queue $(DATA)
+	$(BIN)/python -m benchmarks.icd_quality $(DATA)
+	$(BIN)/python -m benchmarks.icd_aggregation $(DATA)
+	$(BIN)/python -m benchmarks.icd_scale
+	$(BIN)/python -m benchmarks.icd_gpu
+	$(BIN)/python -m benchmarks.screen $(DATA)
+	$(BIN)/python -m benchmarks.load $(DATA)
+	$(BIN)/python -m benchmarks.overview
+	$(BIN)/python -m benchmarks.files
+	$(BIN)/python -m benchmarks.kills

@@ -1,16 +1,17 @@
-"""All of a study's current answers as arrays, kept between requests.
+"""All of a study's current answers as arrays, kept between requests and between training runs.
 
 Answers are only ever added, unless phrases change too. So a page that refreshes itself reads just
 the answers that are new, however many there are in all.
 """
 
+import json
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import case, select
+from numpy.typing import ArrayLike, NDArray
+from sqlalchemy import Text, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from annotation.tables import PLACES, STEERED, Answer, Phrase, Study
@@ -34,7 +35,13 @@ class Ledger:
     """Answers × topics."""
 
     def take(self, rows: NDArray[Any]) -> "Ledger":
-        return Ledger(*(getattr(self, field.name)[rows] for field in fields(self)))
+        """The rows with these numbers, or those that a mask marks."""
+        if rows.dtype == np.bool_:
+            return self if rows.all() else self.take(np.flatnonzero(rows))
+        return Ledger(*(getattr(self, field.name).take(rows, axis=0) for field in fields(self)))
+
+    def of(self, phrases: ArrayLike) -> "Ledger":
+        return self.take(np.isin(self.phrases, phrases))
 
     def covering(self, *, all_phrases: bool, version: int | None = None) -> "Ledger":
         rows = self.unbiased | all_phrases
@@ -88,24 +95,26 @@ def _read(session: Session, study: Study, after: int) -> Ledger:
     owner = select(Phrase.study_id).where(Phrase.id == Answer.phrase_id).correlate(Answer)
     version = case((Answer.imported, 0), else_=Answer.guideline_version)
     rows = session.execute(
-        select(Answer.id, Answer.phrase_id, Answer.member_id, Phrase.patient_id)
-        .add_columns(version, Answer.given_at, Phrase.chosen, Answer.ticks)
+        select(Answer.id, Answer.phrase_id, Answer.member_id)
+        .add_columns(func.coalesce(Phrase.patient_id, 0), func.coalesce(version, 0))
+        # As text, which NumPy and the few distinct ticks turn into arrays several times faster.
+        .add_columns(cast(Answer.given_at, Text), cast(Answer.ticks, Text))
+        .add_columns(Phrase.chosen.not_in(STEERED))
         .join(Answer.phrase)
         .where(Answer.id > after, Answer.replaced_at.is_(None))
         .where(owner.scalar_subquery() == study.id)
-    ).all()
-    keys = study.topic_keys
-    ids, phrases, members, patients, versions = (
-        np.array([row[column] or 0 for row in rows], dtype=np.int64) for column in range(5)
     )
-    ticks = np.array([[key in row.ticks for key in keys] for row in rows], dtype=np.bool_)
+    *numbers, times, ticked, unbiased = list(zip(*rows, strict=True)) or [()] * 8
+    keys = study.topic_keys
+    decoded = {text: [key in json.loads(text) for key in keys] for text in set(ticked)}
+    ids, phrases, members, patients, versions = np.array(numbers, dtype=np.int64)
     return Ledger(
         ids,
         phrases,
         members,
         patients,
         versions,
-        times=np.array([row.given_at for row in rows], dtype="datetime64[us]"),
-        unbiased=np.array([row.chosen not in STEERED for row in rows], dtype=np.bool_),
-        ticks=ticks.reshape(len(rows), len(keys)),
+        times=np.array(times, dtype="datetime64[us]"),
+        unbiased=np.array(unbiased, dtype=np.bool_),
+        ticks=np.array([decoded[text] for text in ticked], np.bool_).reshape(-1, len(keys)),
     )

@@ -10,11 +10,11 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.database import Database
+from annotation.ledger import Ledger, read_ledger
 from annotation.passages import stream_passages
 from annotation.ranking.advice import measure_trend, report
 from annotation.ranking.memory import Memory, memory_of
 from annotation.runs import run_training
-from annotation.sheet import Sheet, read_sheet, tally
 from annotation.tables import PLACES, STEERED, Candidate, Phrase, Study, Training
 from learners.errors import WardrankError
 from learners.ranking import Ranker, dump_ranker, evaluate_ranker
@@ -46,26 +46,25 @@ def retrain(database: Database, study_id: int) -> None:
 
 def _train(database: Database, session: Session, study: Study) -> Outcome:
     with memory_of(database, session, study) as memory:
-        sheet = read_sheet(session, study, Phrase.split == "train", _OPENED, _COUNTS)
-        _learn_and_queue(database, session, study, memory, sheet)
+        given = _learn_and_queue(database, session, study, memory)
         if (reason := why_no_model(memory.learner.answered)) is None:
-            return _describe(database, session, study, memory, sheet)
+            return _describe(database, session, study, memory, given)
     raise WardrankError(reason)
 
 
-def _learn_and_queue(
-    database: Database, session: Session, study: Study, memory: Memory, sheet: Sheet
-) -> None:
+def _learn_and_queue(database: Database, session: Session, study: Study, memory: Memory) -> Ledger:
+    """Returns the answers that train."""
     opened = session.execute(
         select(Phrase.id, _COUNTS, Phrase.chosen.in_(STEERED))
         .where(Phrase.study_id == study.id, Phrase.split == "train", _OPENED)
         .order_by(Phrase.opened_at, Phrase.id)
     )
     ids, counts, steered = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3).T
-    rows, given = memory.rows_of(ids), tally(sheet)
-    has_answer = np.isin(ids, given.phrases)
-    at = given.phrases.searchsorted(ids[has_answer])
-    if memory.learner.learn(Answered(rows[has_answer], given.ticks[at], given.answers[at])):
+    rows, given = memory.rows_of(ids), read_ledger(session, study).of(ids)
+    answered, (answers, ticks) = given.phrases[given.starts()], given.counts()
+    has_answer = np.isin(ids, answered)
+    at = answered.searchsorted(ids[has_answer])
+    if memory.learner.learn(Answered(rows[has_answer], ticks[at], answers[at])):
         memory.ranker = None
 
     pool = np.ones(len(memory.phrases), dtype=bool)
@@ -85,10 +84,11 @@ def _learn_and_queue(
             if phrase in still_there
         ]:
             writing.execute(insert(Candidate), candidates)
+    return given
 
 
 def _describe(
-    database: Database, session: Session, study: Study, memory: Memory, sheet: Sheet
+    database: Database, session: Session, study: Study, memory: Memory, given: Ledger
 ) -> Outcome:
     def answers_are_waiting() -> bool:
         with database.read() as later:
@@ -99,7 +99,7 @@ def _describe(
         # Whatever interrupts this brings another run, which tries again.
         memory.trend = measure_trend(learner, answers_are_waiting) or memory.trend
     topics = report(
-        learner, memory.trend, memory.rows_of(sheet.phrases), sheet.members, sheet.ticks
+        learner, memory.trend, memory.rows_of(given.phrases), given.members, given.ticks
     )
     ranker = memory.ranker = memory.ranker or learner.ranker()
     quality, test_scores = _test(database, session, study, memory, ranker)
@@ -123,8 +123,8 @@ def _test(
             select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)
         ).all()
     )
-    given = tally(read_sheet(session, study, *complete))
-    ids = given.phrases.tolist()
+    ids = sorted(patient_of)
+    _, ranks = read_ledger(session, study).of(ids).counts()
     for batch in batches(phrase for phrase in ids if phrase not in memory.tests):
         new = dict(stream_passages(session, study, Phrase.id.in_(batch)))
         vectors = memory.vectors(database, session, study, np.array(list(new)))
@@ -135,11 +135,11 @@ def _test(
     corpus = read_corpus(passages, study.language, memory.learner.corpus.recipe)
     scores = memory.learner.score_other(replace(corpus, vectors=vectors))
     patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
-    quality = evaluate_ranker(ranker, passages, given.ticks, patients, scores=scores)
-    pairs = zip(ranker.topics, scores.T.tolist(), given.ticks.T.tolist(), strict=True)
+    quality = evaluate_ranker(ranker, passages, ranks, patients, scores=scores)
+    pairs = zip(ranker.topics, scores.T.tolist(), ranks.T.tolist(), strict=True)
     return (
         {key: asdict(figures) for key, figures in quality.items()},
-        {key: list(map(list, zip(own, ranks, strict=True))) for key, own, ranks in pairs},
+        {key: list(map(list, zip(own, true, strict=True))) for key, own, true in pairs},
     )
 
 

@@ -17,7 +17,7 @@ from server.home import Home
 from tests.making import NURSES, answer_next, by_subject, invented_notes, make_study, member
 from tests.running import Server, Visitor
 
-REPEATS = 20
+REPEATS = 100
 
 
 def create_study(database: Database, answers: int) -> Study:

@@ -29,12 +29,13 @@ def find_outliers(
     found: dict[int, tuple[float, Outlier]] = {}
     for nurse in nurses:
         rows = np.flatnonzero(complete.members == nurse.id)
+        own, beside = complete.ticks.take(rows, axis=0), others.take(rows, axis=0)
         for column, topic in enumerate(topics):
-            hers, theirs = complete.ticks[rows, column], others[rows, column]
+            hers, theirs = own[:, column], beside[:, column]
             gaps = hers - theirs
             if not gaps.any():
                 continue
-            z = abs(gaps.sum()) / np.sqrt(gaps @ gaps)
+            z = abs(gaps.sum()) / np.sqrt(np.square(gaps).sum())
             shares = float(hers.mean()), float(theirs.mean())
             stands_out = z >= LEAST_STANDARD_ERRORS and max(shares) >= LEAST_RATIO * min(shares)
             gap = abs(shares[0] - shares[1])

@@ -93,7 +93,8 @@ def _pairs(ledger: Ledger, nurses: list[Nurse], keys: Sequence[str]) -> dict[str
     for a, b in combinations(nurses, 2):
         theirs = np.flatnonzero(who == min(a.id, b.id) << 32 | max(a.id, b.id))
         of_a, of_b = (lower, higher) if a.id < b.id else (higher, lower)
-        table = 2 * ledger.ticks[of_a[theirs]] + ledger.ticks[of_b[theirs]]
+        hers, others = (ledger.ticks.take(rows[theirs], axis=0) for rows in (of_a, of_b))
+        table = 2 * hers + others
         patients = ledger.patients[lower[theirs]]
         for cells, pairs in zip(table.T, topics.values(), strict=True):
             counts = np.bincount(cells, minlength=4).reshape(2, 2)

@@ -8,6 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from nltk.metrics.agreement import AnnotationTask
 from sklearn.metrics import f1_score
+from sqlalchemy import select
 from statsmodels.stats.inter_rater import fleiss_kappa
 
 from annotation.agreement.group import group_agreement
@@ -18,9 +19,8 @@ from annotation.agreement.trend import agreement_trend
 from annotation.answers import save_answer
 from annotation.database import Database
 from annotation.ledger import Ledger, read_ledger
-from annotation.sheet import read_sheet
 from annotation.skipped import drop
-from annotation.tables import Guideline, Member, Topic
+from annotation.tables import Answer, Guideline, Member, Topic
 from tests.making import answer_next, make_study, member
 
 START = datetime.fromisoformat("2026-01-01")
@@ -115,8 +115,10 @@ def test_the_kept_ledger_always_equals_the_database(tmp_path_factory, steps):
                 save_answer(session, offers[number % len(offers)], ticks)
             elif offers:
                 drop(session, study, offers[number % len(offers)].phrase)
-            kept, fresh = (
-                Counter(zip(s.phrases, s.members, map(tuple, s.ticks), strict=True))
-                for s in (read_ledger(session, study), read_sheet(session, study))
-            )
-            assert kept == fresh
+            kept = read_ledger(session, study)
+            assert Counter(
+                zip(kept.phrases, kept.members, map(tuple, kept.ticks), strict=True)
+            ) == {
+                (a.phrase_id, a.member_id, tuple(key in a.ticks for key in study.topic_keys)): 1
+                for a in session.scalars(select(Answer).filter_by(replaced_at=None))
+            }

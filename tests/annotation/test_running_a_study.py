@@ -5,10 +5,10 @@ from annotation import skipped
 from annotation.agreement.pairs import measure_agreement
 from annotation.answers import Closed, answered_count, save_answer, skip
 from annotation.guidelines import TopicText, revise, versions
+from annotation.ledger import read_ledger
 from annotation.practice import practice_answers
 from annotation.progress import measure_progress
 from annotation.queue import open_offers
-from annotation.sheet import read_sheet
 from annotation.studies import set_topics, topics_from_names
 from annotation.tables import Answer, Phrase
 from learners.errors import WardrankError
@@ -26,7 +26,7 @@ def test_every_nurse_practises_on_the_same_phrases_and_they_count_nowhere(sessio
     a, b, c = (answer_next(session, member(session, study, name), 5) for name in "abc")
     assert [o.phrase for o in a] == [o.phrase for o in b] == [o.phrase for o in c]
     assert [(o.phrase.use, o.phrase.split) for o in a[:3]] == [("practice", "train")] * 3
-    assert set(read_sheet(session, study).phrases) == {offer.phrase_id for offer in a[3:]}
+    assert set(read_ledger(session, study).phrases) == {offer.phrase_id for offer in a[3:]}
     assert measure_progress(session, study).complete == 2
     assert answered_count(session, member(session, study, "a")) == 2
     assert [len(shown.ticks) for shown in practice_answers(session, study)] == [3, 3, 3]

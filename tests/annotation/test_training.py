@@ -290,7 +290,7 @@ def test_a_test_patients_phrase_that_a_model_chose_is_not_tested_on(database):
     study = labelled_study(database)
     with database.write() as session:
         session.scalar(select(Phrase).filter_by(split="test").limit(1)).chosen = "uncertainty"
-        session.get_one(Study, study.id).changed()
+        session.get_one(Study, study.id).changed(phrases=True)
     retrain(database, study)
     with database.read() as session:
         assert latest_run(session, study.id).quality["pain"]["n"] == 19

@@ -1,0 +1,50 @@
+"""What a stored file must still mean, as plain data."""
+
+import hashlib
+
+from sqlalchemy import func, select
+
+from annotation.agreement.pairs import measure_agreement
+from annotation.exports import TABLES, table_rows
+from annotation.guidelines import versions
+from annotation.people import members_of
+from annotation.runs import latest_model
+from annotation.studies import find_study
+from annotation.tables import Answer, Offer, Prediction, Snapshot
+from learners.icd.documents import read_documents
+from learners.icd.model_file import load_classifier
+from learners.ranking import Passage, load_ranker
+
+PASSAGES = [Passage("Pain in the chest", "Pain", "Slept", "Ate"), Passage("Breathing is calm")]
+NOTES = [["Slept, pneumonia and oedema."], ["A smoker walked.", "Lunch."]]
+
+
+def study_contents(session):
+    study = find_study(session, "ward")
+    tables = {}
+    for name in TABLES:
+        columns, rows = table_rows(session, study, name)
+        tables[name] = [list(columns), *([str(cell) for cell in row] for row in rows)]
+    return tables | {
+        "kappa": [
+            pair.figure.kappa and round(pair.figure.kappa, 9)
+            for pairs in measure_agreement(session, study).topics.values()
+            for pair in pairs
+        ],
+        "people": [[member.name, member.role] for member in members_of(session, study)],
+        "guidelines": [guideline.text for guideline in versions(session, study)],
+        "history": [session.scalar(select(func.count(table.id))) for table in (Answer, Offer)],
+        "snapshot": hashlib.sha256(session.scalar(select(Snapshot.bundle))).hexdigest(),
+        "ranker": load_ranker(latest_model(session, study.id, "ranker")).phrases,
+        "predictions": session.scalars(select(Prediction.evidence).order_by(Prediction.id)).all(),
+    }
+
+
+def model_output(path):
+    if path.name.startswith("ranker"):
+        ranker = load_ranker(path.read_bytes())
+        scores = ranker.score(PASSAGES)
+        return [scores.tolist(), ranker.rank(scores).tolist()]
+    classifier = load_classifier(path.read_bytes())
+    documents = read_documents(NOTES, classifier.language, [classifier.recipe])
+    return classifier.predict(documents).probabilities.tolist()

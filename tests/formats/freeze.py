@@ -1,0 +1,84 @@
+"""Write a new format's fixtures, from invented notes: `python -m tests.formats.freeze FOLDER`."""
+
+import gzip
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from annotation import training
+from annotation.answers import save_answer, skip
+from annotation.backups import back_up
+from annotation.database import Database
+from annotation.disagreements import open_answers, rule
+from annotation.exports import export_table
+from annotation.guidelines import TopicText, revise
+from annotation.icd import training as icd_training
+from annotation.imports.diagnoses import import_diagnoses
+from annotation.queue import open_offers
+from annotation.releases.bundle import release
+from annotation.runs import latest_model, latest_run
+from annotation.tables import Study
+from server.cli import main
+from tests.formats.contents import model_output, study_contents
+from tests.learners.icd.examples import invented, write_cohort
+from tests.making import NURSES, answer_next, by_subject, invented_notes, make_study, member
+
+ICD_RECIPES = ("tags-cnn", "doc2vec-mlp", "lda-mlp")
+
+
+def fill(database, folder):
+    notes, codes = invented(24)
+    texts = zip(invented_notes(24, 3).values(), notes, strict=True)
+    both = {f"p{n:02}": f"{first}\nYö 😀 {second}" for n, (first, [second]) in enumerate(texts)}
+    with database.write() as session:
+        study = make_study(session, notes=both)
+        import_diagnoses(session, study, write_cohort(folder, notes, codes)[1])
+        a, b, c = (member(session, study, name) for name in NURSES)
+        offers = answer_next(session, a, 40)
+        save_answer(session, offers[0], ["breathing", "pain"])
+        same = {
+            t.key: TopicText(t.label, t.description, ", ".join(t.examples)) for t in study.topics
+        }
+        revise(session, study, "Read each phrase twice.", same)
+        answer_next(session, b, 40)
+        answer_next(session, c, 35, lambda text: by_subject(text.replace("slept", "pain")))
+        skip(open_offers(session, c, 2)[0])
+        open_answers(session, study, [offers[0].phrase_id], "ward-lead")
+        rule(session, study, offers[0].phrase, ["pain"], "Talked over.", "ward-lead")
+        lead = member(session, study, "lead")
+    training.retrain(database, study.id)
+    release(database, lead, "v1", names_checked=True)
+    icd_training.retrain(database, study.id, "cpu")
+
+
+def freeze(target, folder):
+    with closing(Database(folder / "database")) as database:
+        fill(database, folder)
+        with database.write() as session:
+            expected = {"study": study_contents(session)}
+            for kind in ("ranker", "icd"):
+                (target / f"{kind}-default.model").write_bytes(latest_model(session, 1, kind))
+            export_table(session, session.get_one(Study, 1), "labels", folder / "labels.csv")
+            # It takes megabytes, so it is kept once.
+            latest_run(session, 1, kind="icd").model = None
+        database.scrub()
+        back_up(database, folder / "backup", "ward-lead")
+    for name in ("database", "backup"):
+        (target / f"{name}.gz").write_bytes(gzip.compress((folder / name).read_bytes()))
+    commands = {"ranker-paper": f"rank train {folder}/labels.csv --recipe paper"}
+    for recipe in ICD_RECIPES:
+        files = f"{folder}/notes.csv {folder}/diagnoses.csv"
+        commands[f"icd-{recipe}"] = f"icd train {files} --recipe {recipe} --lda-topics 3"
+    for name, command in commands.items():
+        arguments = [*command.split(), "--language", "en", "-o", f"{target}/{name}.model"]
+        main(arguments, standalone_mode=False)
+    expected |= {path.name: model_output(path) for path in sorted(target.glob("*.model"))}
+    (target / "expected.json").write_text(json.dumps(expected))
+
+
+if __name__ == "__main__":
+    (target := Path(sys.argv[1])).mkdir()
+    with TemporaryDirectory() as folder:
+        freeze(target, Path(folder))

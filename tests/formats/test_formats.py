@@ -1,0 +1,64 @@
+"""Each numbered folder holds files that a release wrote. They are never written again."""
+
+import gzip
+import json
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from annotation.accounts import authenticate
+from annotation.database import Database
+from annotation.runs import latest_run
+from annotation.studies import find_study
+from annotation.training import retrain
+from tests.formats.contents import model_output, study_contents
+from tests.making import PASSWORD, answer_next, member
+
+FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+MODELS = [model for folder in FORMATS for model in sorted(folder.glob("*.model"))]
+
+
+def expected(folder, name):
+    return json.loads((folder / "expected.json").read_text())[name]
+
+
+def unpacked(path, folder):
+    (folder / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    return folder / path.stem
+
+
+def check_whole_and_usable(database, folder):
+    with database.write() as session:
+        assert study_contents(session) == expected(folder, "study")
+        study = find_study(session, "ward")
+        nurse = member(session, study, "c")
+        assert authenticate(session, "ward-c", PASSWORD).id == nurse.user_id
+        assert answer_next(session, nurse)[0].phrase.answer_count == 3
+    retrain(database, study.id)
+    with database.read() as session:
+        run = latest_run(session, study.id)
+        assert (run.state, run.revision) == ("trained", study.revision)
+
+
+def test_the_first_format_is_kept():
+    assert FORMATS[0].name == "1"
+    assert len(list(FORMATS[0].glob("*.model"))) == 6
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_a_released_database_opens_whole_and_nurses_go_on(folder, tmp_path):
+    with closing(Database(unpacked(folder / "database.gz", tmp_path))) as database:
+        check_whole_and_usable(database, folder)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_a_released_backup_restores_whole(folder, tmp_path, wardrank, database):
+    wardrank("restore", unpacked(folder / "backup.gz", tmp_path))
+    check_whole_and_usable(database, folder)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: f"{model.parent.name}/{model.name}")
+def test_a_released_model_predicts_as_it_did(model):
+    np.testing.assert_allclose(model_output(model), expected(model.parent, model.name), atol=1e-4)
