@@ -28,14 +28,14 @@ lint: install
 bench: install
 	$(if $(DATA),,$(error Name the folder of the public data sets: make bench DATA=FOLDER))
 	$(BIN)/python -m benchmarks.splitting $(DATA)
-	$(BIN)/python -m benchmarks.ranking $(DATA)
-	$(BIN)/python -m benchmarks.rank_labels $(DATA)
-	$(BIN)/python -m benchmarks.rank_speed $(DATA)
-	$(BIN)/python -m benchmarks.rank_queue $(DATA)
-	$(BIN)/python -m benchmarks.icd_quality $(DATA)
-	$(BIN)/python -m benchmarks.icd_aggregation $(DATA)
-	$(BIN)/python -m benchmarks.icd_scale
-	$(BIN)/python -m benchmarks.icd_gpu
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ranking $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_labels $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_speed $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_quality $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_aggregation $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_scale
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_gpu
 	$(BIN)/python -m benchmarks.screen $(DATA)
 	$(BIN)/python -m benchmarks.load $(DATA)
 	$(BIN)/python -m benchmarks.overview

@@ -5,7 +5,8 @@ import re
 import zipfile
 from contextlib import ExitStack, closing
 
-import pandas as pd
+import pandas as pdfrom urllib.parse import urljoin
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -25,7 +26,8 @@ def check_accessible(page):
 
 
 def check_every_page(page):
-    for address in page.locator(".wr-menu a").evaluate_all("links => links.map(a => a.href)"):
+    addresses = page.locator(".wr-menu a").evaluate_all("links => links.map(a => a.href)")
+    for address in [urljoin(page.url, "/password"), *addresses]:
         assert page.goto(address).ok
         check_accessible(page)
 
