@@ -4,9 +4,9 @@ import csv
 import re
 import zipfile
 from contextlib import ExitStack, closing
+from urllib.parse import urljoin
 
-import pandas as pdfrom urllib.parse import urljoin
-
+import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
