@@ -32,6 +32,9 @@ SETTINGS = {
     "CORS_ALLOW_ALL_ORIGINS": "false",
     "LOCAL_FILES_SERVING_ENABLED": "false",
     "DEBUG": "false",
+    # Given git, it takes any repository around it for its own, and its threads race to write
+    # version_.py, sometimes into the folder that Wardrank was started in.
+    "PATH": os.devnull,
     # The gateway's sign-in is the one that expires.
     "INACTIVITY_SESSION_TIMEOUT_ENABLED": "0",
 }
@@ -58,7 +61,7 @@ def _empty(folder: Path) -> None:
 def _configure(folder: Path) -> None:
     # It reads hundreds of settings from variables with names as common as DEBUG and HOST, so a
     # variable meant for another program could switch a call-out on or move its database.
-    kept = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+    kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
     os.environ.clear()
     os.environ.update(
         kept | SETTINGS, LABEL_STUDIO_BASE_DATA_DIR=str(folder), SECRET_KEY=secrets.token_hex(32)
