@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -46,6 +47,12 @@ def pytest_collection_modifyitems(config, items):
     unfit = "sqlite" if config.getoption("services") else "services"
     config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(unfit)])
     items[:] = [item for item in items if not item.get_closest_marker(unfit)]
+
+
+@pytest.fixture(autouse=True)
+def _same_draws():
+    """Of test patients and of phrases, on which a small study's figures depend."""
+    random.seed(0)
 
 
 @pytest.fixture(scope="session")
