@@ -25,6 +25,8 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
         study = server.study(database, notes=invented_notes(8, 6))
         with database.write() as session:
             patient = session.scalar(select(Note).filter_by(split="train")).patient
+            # Her pseudonym stays in the audit trail, and could start as "patient-1" does.
+            patient.key = "quixotic-id"
             for phrase in session.scalars(select(Phrase).filter_by(patient_id=patient.id)):
                 phrase.lot = 0
                 phrase.text = phrase.text.replace("is noted p", f"{WORD[:9]} ")
