@@ -14,6 +14,11 @@ from annotation.files.rows import Row
 from annotation.tables import Candidate, Note, Patient, Phrase, Split, Study
 
 TEST_SHARE = 0.25
+HAS_TEXT = or_(
+    exists().where(Note.patient_id == Patient.id),
+    exists().where(Phrase.patient_id == Patient.id),
+)
+"""A patient who has only diagnoses is no part of the corpus."""
 
 Opened = dict[int | None, Split]
 """A patient's notes that have a phrase handed out or answered. None stands for no note."""
@@ -49,11 +54,7 @@ class _Unit:
 
 
 def take_census(session: Session, study: Study) -> Census:
-    has_text = or_(
-        exists().where(Note.patient_id == Patient.id),
-        exists().where(Phrase.patient_id == Patient.id),
-    )
-    patients = session.scalars(select(Patient.id).where(Patient.study_id == study.id, has_text))
+    patients = session.scalars(select(Patient.id).where(Patient.study_id == study.id, HAS_TEXT))
     return Census(set(patients), session.scalar(select(func.max(Note.id))) or 0)
 
 

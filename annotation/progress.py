@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from sqlalchemy import ColumnElement, exists, func, or_, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from annotation.holdout import HAS_TEXT
 from annotation.ledger import Ledger, read_ledger
 from annotation.people import nurses_of
 from annotation.queue import next_test_phrase
@@ -62,13 +63,11 @@ def measure_progress(session: Session, study: Study) -> Progress:
     answers, ticks = ledger.counts()
     ranks = ticks[answers == PLACES]
     spare = select(Phrase.id).filter_by(study_id=study.id, split="test", opened_at=None).limit(1)
-    # A patient who has only diagnoses is no part of the corpus.
-    written = or_(*(exists().where(table.patient_id == Patient.id) for table in (Note, Phrase)))
     return Progress(
         nurses=[_nurse_progress(session, ledger, nurse) for nurse in nurses_of(session, study)],
-        patients=count_rows(session, study, Patient, written),
-        test_patients=count_rows(session, study, Patient, Patient.split == "test", written),
-        notes_held_out=count_rows(session, study, Patient, Patient.split.is_(None), written) > 0,
+        patients=count_rows(session, study, Patient, HAS_TEXT),
+        test_patients=count_rows(session, study, Patient, Patient.split == "test", HAS_TEXT),
+        notes_held_out=count_rows(session, study, Patient, Patient.split.is_(None), HAS_TEXT) > 0,
         notes=count_rows(session, study, Note, Note.text.is_not(None)),
         phrases=count_rows(session, study, Phrase),
         complete=len(ranks),

@@ -52,8 +52,6 @@ class LabelledPhrase:
 @dataclass(frozen=True)
 class LabelFile:
     topics: tuple[str, ...]
-    ignored: tuple[str, ...]
-    """The 0/1 columns that are not among the topics."""
     phrases: list[LabelledPhrase]
 
 
@@ -103,7 +101,7 @@ def read_labels(file: Path | Source, topics: Sequence[str] = ()) -> LabelFile:
     if rows and not topics:
         raise source.error("there is no topic, which is a column of 0s and 1s.")
     phrases = gather(answer_in(row, topics) for row in rows)
-    return LabelFile(topics, columns.found(besides=topics), phrases)
+    return LabelFile(topics, phrases)
 
 
 def open_label_rows(

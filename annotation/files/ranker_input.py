@@ -98,7 +98,8 @@ def read_both_sides(
         raise WardrankError(
             f"{test}: there is nothing to test on, since every row's split is train."
         )
-    shared = _shared_patients(_training_phrases(train_labels), complete)
+    trains = _training_phrases(train_labels)
+    shared = _shared_patients(trains, complete)
     training = _training(train, train_labels, notes, settings)
     comparison = Comparison(
         training=training.summary,
@@ -106,7 +107,7 @@ def read_both_sides(
         chosen_phrases_left_out=len(held_out) - len(drawn),
         incomplete_phrases_left_out=len(drawn) - len(complete),
         shared_patients=shared,
-        phrases_without_context=_unplaced([*_training_phrases(train_labels), *complete], notes),
+        phrases_without_context=_unplaced([*trains, *complete], notes),
     )
     scored = _labelled(complete, train_labels.topics, notes, settings.language)
     return comparison, training, scored, [phrase.patient for phrase in complete]
