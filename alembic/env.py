@@ -1,8 +1,8 @@
-"""Runs migrations on the connection that `annotation.database` hands over."""
+"""Runs migrations on the connection that `annotation.db.database` hands over."""
 
 from alembic import context
 
-from annotation.tables import Base
+from annotation.db.tables import Base
 
 context.configure(
     connection=context.config.attributes["connection"],

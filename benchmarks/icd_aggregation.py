@@ -17,8 +17,8 @@ import numpy as np
 from rapidfuzz.distance import Jaro
 from rapidfuzz.process import cdist
 
-from learners.icd.aggregation import THRESHOLD, kept_notes
-from learners.icd.terms import tokens_of
+from learners.icd.tags.aggregation import THRESHOLD, kept_notes
+from learners.icd.tags.terms import tokens_of
 
 NOTES_EACH = 34
 PATIENTS = 14

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array, vstack
 from scipy.special import expit
 
+from learners.icd.default.fit import fit_weights
+from learners.icd.default.scoring import Design, score_patients
 from learners.icd.devices import choose_device
 from learners.icd.groups import GROUPS
-from learners.icd.networks import apply_network, fit_network
 from learners.icd.recipes import DEFAULT, RECIPES
-from learners.icd.scoring import Design, score_patients
-from learners.icd.signals import fit_weights
+from learners.icd.tags.networks import apply_network, fit_network
 
 TESTED = 100
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from annotation.files.diagnoses import read_diagnoses
 from annotation.files.notes import read_notes
-from annotation.icd.cohort import gather
-from learners.icd.default import fit_default
+from learners.icd.cohort import gather
+from learners.icd.default.lexicon import load_lexicon
+from learners.icd.default.model import fit_default
+from learners.icd.default.words import count_words
 from learners.icd.evaluation import assess, split_patients
-from learners.icd.lexicon import load_lexicon
 from learners.icd.metrics import BINS, calibration_error
 from learners.icd.recipes import Settings
-from learners.icd.words import count_words
 from server.cli.icd import evaluate
 
 

@@ -19,10 +19,10 @@ import numpy as np
 import psutil
 from sqlalchemy import func, select
 
-from annotation.database import Database
+from annotation.db.database import Database
+from annotation.db.tables import Answer, Offer, Study, Training
 from annotation.imports import import_notes
-from annotation.runs import latest_run
-from annotation.tables import Answer, Offer, Study, Training
+from annotation.training.runs import latest_run
 from benchmarks.rank_queue import PHRASES_PER_NOTE, ticks, write_notes
 from server.home import Home
 from tests.making import NURSES, answer_next, make_study, member

@@ -11,8 +11,8 @@ from statistics import median
 
 from sqlalchemy import insert, select, update
 
-from annotation.database import Database
-from annotation.tables import PLACES, Answer, Phrase, Study, now
+from annotation.db.database import Database
+from annotation.db.tables import PLACES, Answer, Phrase, Study, now
 from server.home import Home
 from tests.making import NURSES, answer_next, by_subject, invented_notes, make_study, member
 from tests.running import Server, Visitor

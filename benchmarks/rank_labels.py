@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from annotation.files.examples import read_examples
-from annotation.files.ranker_input import Settings, read_training
-from annotation.files.ranking import replay_files
-from annotation.ranking.advice import advise, measure_trend
+from annotation.offline.rank import replay_files
+from annotation.offline.rank_input import Settings, read_examples, read_training
+from annotation.training.stopping import advise, measure_trend
 from learners.languages import Language
 from learners.ranking.replay import rounds
 from learners.ranking.training import new_learner

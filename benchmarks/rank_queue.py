@@ -20,14 +20,14 @@ import numpy as np
 from sqlalchemy import event, func, select
 from threadpoolctl import threadpool_limits
 
-from annotation.answers import save_answer
-from annotation.database import Database
+from annotation.db.database import Database
+from annotation.db.tables import PLACES, Answer, Member, Phrase, Study, now
 from annotation.imports import import_notes
-from annotation.queue import open_offers
-from annotation.runs import latest_run
-from annotation.studies import create_study
-from annotation.tables import PLACES, Answer, Member, Phrase, Study, now
-from annotation.training import retrain
+from annotation.labelling.answers import save_answer
+from annotation.labelling.queue import open_offers
+from annotation.study.settings import create_study
+from annotation.training.ranker import retrain
+from annotation.training.runs import latest_run
 from benchmarks.memory import peak_gigabytes
 from learners.ranking.learner import SEARCH_AFTER_SHARE
 

@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
 
-from annotation.files.ranker_input import Settings, read_training
+from annotation.offline.rank_input import Settings, read_training
 from learners.ranking import Labelled
-from learners.ranking.passages import Floats
+from learners.ranking.inputs import Floats
 from learners.ranking.training import new_learner
 from learners.ranking.tuning import LAMBDAS
 

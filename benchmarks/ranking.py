@@ -15,8 +15,8 @@ from statistics import fmean
 from scipy.stats import kendalltau
 from sklearn.metrics import average_precision_score
 
-from annotation.files.ranker_input import Settings, read_training
-from annotation.files.ranking import evaluate_files
+from annotation.offline.rank import evaluate_files
+from annotation.offline.rank_input import Settings, read_training
 from benchmarks.memory import peak_gigabytes
 from learners.languages import Language
 from learners.ranking import SUGGESTED_ENCODER

@@ -22,15 +22,15 @@ from statistics import median
 import httpx
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from annotation.database import Database
+from annotation.db.database import Database
+from annotation.db.tables import Study
 from annotation.imports import import_notes
-from annotation.queue import open_offers
-from annotation.runs import is_behind, latest_run
-from annotation.studio.screen import label_config, task_data
-from annotation.tables import Study
+from annotation.labelling.queue import open_offers
+from annotation.labelling.studio.config import label_config, task_data
+from annotation.training.runs import is_behind, latest_run
 from benchmarks.rank_queue import PHRASES_PER_NOTE, ticks, write_notes
-from server.children.studio import SETTINGS
 from server.home import Home
+from server.processes.studio import SETTINGS
 from tests.browser.people import sign_in
 from tests.making import NURSES, answer_next, make_study, member
 from tests.running import Server, eventually

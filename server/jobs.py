@@ -16,11 +16,11 @@ from huey.serializer import JSONSerializer
 from redis import ConnectionPool, RedisError
 from sqlalchemy.orm import Session
 
-from annotation import uploads
-from annotation.database import Database
+from annotation.db.database import Database
+from annotation.db.tables import Kind
 from annotation.failures import log_failure
-from annotation.runs import studies_behind
-from annotation.tables import Kind
+from annotation.imports import uploads
+from annotation.training.runs import studies_behind
 from learners.errors import WardrankError
 from server.home import Home
 
@@ -50,8 +50,8 @@ class Jobs:
         self.queues = {name: open_queue(home, name) for name in QUEUES}
         jobs = (
             Job("ranker", "import", uploads.uploads_due, self._work_on_upload),
-            self._training("ranker", "annotation.training"),
-            self._training("icd", "annotation.icd.training"),
+            self._training("ranker", "annotation.training.ranker"),
+            self._training("icd", "annotation.training.icd"),
         )
         self._tasks = {job: self.queues[job.queue].task(name=job.name)(job.run) for job in jobs}
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
-from annotation.database import Database
+from annotation.db.database import Database
 from server.cli import main
 from server.home import Home
 from server.settings import Settings

@@ -14,7 +14,7 @@ import psycopg
 import pytest
 import redis
 
-from annotation.database import Database
+from annotation.db.database import Database
 from tests.running import eventually
 
 PASSWORD = "never-print-me"

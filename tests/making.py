@@ -8,12 +8,12 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from annotation import accounts, people
-from annotation.answers import save_answer
+from annotation.db.tables import Answer, Member, Phrase, User
 from annotation.imports import import_notes
-from annotation.queue import open_offers
-from annotation.studies import create_study
-from annotation.tables import Answer, Member, Phrase, User
+from annotation.labelling.answers import save_answer
+from annotation.labelling.queue import open_offers
+from annotation.people import accounts, members
+from annotation.study.settings import create_study
 
 PASSWORD = "a long password"
 NURSES = ("a", "b", "c")
@@ -60,12 +60,12 @@ def make_study(session, name="ward", *, language="en", notes=None, nurses=NURSES
         user = User(name=f"{name}-{person}", password_hash=_password_hash())
         session.add(user)
         session.flush()
-        people.add_member(session, study, user, user.name, role)
+        members.add_member(session, study, user, user.name, role)
     return study
 
 
 def member(session, study, person):
-    return people.find_member(session, study, f"{study.name}-{person}")
+    return members.find_member(session, study, f"{study.name}-{person}")
 
 
 def by_subject(text):

@@ -73,7 +73,7 @@ class Running:
 
     def child(self, name):
         """Label Studio is "studio", and a worker has its queue's name."""
-        word = "server.children.studio" if name == "studio" else name
+        word = "server.processes.studio" if name == "studio" else name
         for child in self.children():
             with suppress(psutil.NoSuchProcess):
                 if child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline():

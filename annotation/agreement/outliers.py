@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotation.ledger import Ledger
-from annotation.tables import PLACES, Member, Topic
+from annotation.db.tables import PLACES, Member, Topic
+from annotation.labelling.answer_matrix import AnswerMatrix
 
 LEAST_RATIO = 1.25
 LEAST_STANDARD_ERRORS = 3
@@ -21,10 +21,10 @@ class Outlier:
 
 
 def find_outliers(
-    ledger: Ledger, nurses: Sequence[Member], topics: Sequence[Topic]
+    matrix: AnswerMatrix, nurses: Sequence[Member], topics: Sequence[Topic]
 ) -> list[Outlier]:
     """At most one for each topic, since one who ticks more makes the others seem to tick less."""
-    complete = ledger.complete()
+    complete = matrix.complete()
     others = (np.repeat(complete.counts()[1], PLACES, axis=0) - complete.ticks) / (PLACES - 1)
     found: dict[int, tuple[float, Outlier]] = {}
     for nurse in nurses:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from annotation.agreement.kappa import Kappa, bootstrap_interval, cohen_kappa
-from annotation.ledger import Ledger, read_ledger
-from annotation.people import nurses_of
-from annotation.pseudonyms import nurse_pseudonym
-from annotation.tables import PLACES, Study
+from annotation.agreement.cohen import Kappa, bootstrap_interval, cohen_kappa
+from annotation.db.tables import PLACES, Study
+from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
+from annotation.people.members import nurses_of
+from annotation.privacy.pseudonyms import nurse_pseudonym
 
 HEADLINE = "Phrases that were drawn at random or imported. Those the ranker chose are left out."
 ALL_PHRASES = "All phrases, including those the ranker chose, which can bias κ either way."
@@ -73,29 +73,29 @@ def measure_agreement(
     pseudonyms: bool = False,
 ) -> Agreement:
     """κ per topic and pair, on the phrases that both answered, complete or not."""
-    ledger = read_ledger(session, study).covering(all_phrases=all_phrases, version=version)
+    matrix = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
     members = nurses_of(session, study)
     nurses = [Nurse(member.name, member.id) for member in members]
     if pseudonyms:
         # In the order of the real names, pseudonyms would hide nobody.
         nurses = sorted(Nurse(nurse_pseudonym(study, member), member.id) for member in members)
-    pairs = _pairs(ledger, nurses, study.topic_keys)
+    pairs = _pairs(matrix, nurses, study.topic_keys)
     return Agreement(ALL_PHRASES if all_phrases else HEADLINE, pairs)
 
 
-def _pairs(ledger: Ledger, nurses: list[Nurse], keys: Sequence[str]) -> dict[str, list[Pair]]:
-    # A phrase's answers are neighbours in the ledger, the lower member id first.
-    shared = [np.flatnonzero(ledger.phrases[:-d] == ledger.phrases[d:]) for d in range(1, PLACES)]
+def _pairs(matrix: AnswerMatrix, nurses: list[Nurse], keys: Sequence[str]) -> dict[str, list[Pair]]:
+    # A phrase's answers are neighbours in the matrix, the lower member id first.
+    shared = [np.flatnonzero(matrix.phrases[:-d] == matrix.phrases[d:]) for d in range(1, PLACES)]
     lower = np.concatenate(shared)
     higher = np.concatenate([rows + d for d, rows in enumerate(shared, start=1)])
-    who = ledger.members[lower] << 32 | ledger.members[higher]
+    who = matrix.members[lower] << 32 | matrix.members[higher]
     topics: dict[str, list[Pair]] = {key: [] for key in keys}
     for a, b in combinations(nurses, 2):
         theirs = np.flatnonzero(who == min(a.id, b.id) << 32 | max(a.id, b.id))
         of_a, of_b = (lower, higher) if a.id < b.id else (higher, lower)
-        hers, others = (ledger.ticks.take(rows[theirs], axis=0) for rows in (of_a, of_b))
+        hers, others = (matrix.ticks.take(rows[theirs], axis=0) for rows in (of_a, of_b))
         table = 2 * hers + others
-        patients = ledger.patients[lower[theirs]]
+        patients = matrix.patients[lower[theirs]]
         for cells, pairs in zip(table.T, topics.values(), strict=True):
             counts = np.bincount(cells, minlength=4).reshape(2, 2)
             pairs.append(Pair(a, b, cohen_kappa(counts), counts, cells, patients))

@@ -6,9 +6,9 @@ from datetime import datetime
 
 import numpy as np
 
-from annotation.agreement.group import fleiss_kappa
-from annotation.ledger import Ledger
-from annotation.tables import PLACES, Guideline
+from annotation.agreement.fleiss import fleiss_kappa
+from annotation.db.tables import PLACES, Guideline
+from annotation.labelling.answer_matrix import AnswerMatrix
 
 FEWEST_PHRASES = 30
 MOST_STRETCHES = 12
@@ -32,8 +32,8 @@ class Trend:
     """For each later version of the guideline, how many phrases were complete when it came."""
 
 
-def agreement_trend(ledger: Ledger, guidelines: Sequence[Guideline]) -> Trend:
-    complete = ledger.complete()
+def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Trend:
+    complete = matrix.complete()
     times = complete.times.reshape(-1, PLACES).max(axis=1)
     order = np.argsort(times, kind="stable")
     times, ranks = times[order], complete.counts()[1][order]

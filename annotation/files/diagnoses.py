@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotation.files.headers import Columns
-from annotation.files.icd10 import parse_icd10, to_icd9
-from annotation.files.reading import open_table
-from annotation.files.rows import Date, Number, Row
-from annotation.files.source import Source
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import Date, Number, Row
+from annotation.files.formats.source import Source
 from learners.errors import WardrankError
 from learners.icd.groups import group_of, parse_code
+from learners.icd.icd10 import parse_icd10, to_icd9
 
 DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code")
 CODE_SYSTEMS = ("icd9", "icd10")

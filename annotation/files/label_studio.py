@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from annotation.files.headers import Columns, column_name
-from annotation.files.json_lines import json_row
-from annotation.files.rows import TICKS, Row
-from annotation.files.source import Source, read_lines
+from annotation.files.formats.headers import Columns, column_name
+from annotation.files.formats.json_lines import json_row
+from annotation.files.formats.rows import TICKS, Row
+from annotation.files.formats.source import Source, read_lines
 from learners.errors import WardrankError
 
 _NO_TOPIC = {"_", "none", "none_of_these", "ei_mikään", "ei_mikään_näistä"}

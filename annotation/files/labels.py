@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, get_args
 
-from annotation.files.headers import Columns, column_name
+from annotation.db.tables import PLACES, Chosen, Split
+from annotation.files.formats.headers import Columns, column_name
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import TICKS, Row, Table
+from annotation.files.formats.source import Source
 from annotation.files.label_studio import is_export, read_export
 from annotation.files.offsets import Shifts, could_span, locate, normalise
-from annotation.files.reading import open_table
-from annotation.files.rows import TICKS, Row, Table
-from annotation.files.source import Source
 from annotation.limits import NOTE_CHARACTERS
-from annotation.masking import mask, masked_like
-from annotation.tables import PLACES, Chosen, Split
+from annotation.privacy.masking import mask, masked_like
 from learners.splitting.characters import MASK
 
 REQUIRED_COLUMNS = ("phrase_id", "text", "annotator")

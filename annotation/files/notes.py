@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from annotation import limits
-from annotation.files.headers import Columns
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import Row, days_come_first
+from annotation.files.formats.source import Source
 from annotation.files.offsets import Shifts, find_shifts, normalise
-from annotation.files.reading import open_table
-from annotation.files.rows import Row, days_come_first
-from annotation.files.source import Source
-from annotation.masking import mask
+from annotation.privacy.masking import mask
 from learners.errors import WardrankError
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")

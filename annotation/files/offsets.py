@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
-from annotation.masking import same_but_for_masks
+from annotation.privacy.masking import same_but_for_masks
 from learners.splitting.characters import MASK
 
 Shifts = list[list[int]]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from annotation.files.headers import Columns
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import Row
+from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import distinct, open_notes
 from annotation.files.offsets import to_supplied
-from annotation.files.reading import open_table
-from annotation.files.rows import Row
-from annotation.files.writing import Cell, protect_inputs, write_table
 from learners.languages import Language
 from learners.splitting import split_note
 from learners.splitting.characters import MASK

@@ -7,11 +7,10 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
+from annotation.db.tables import Diagnosis, Note, Patient, Study
 from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
-from annotation.files.source import Source
-from annotation.imports.register import patient_ids
-from annotation.imports.returning import with_real_ids
-from annotation.tables import Diagnosis, Note, Patient, Study
+from annotation.files.formats.source import Source
+from annotation.imports.ids import patient_ids, with_real_ids
 
 
 @dataclass(frozen=True)

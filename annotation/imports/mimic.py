@@ -9,16 +9,16 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from annotation import audit
-from annotation.files.delimited import read_delimited
+from annotation.db import audit
+from annotation.db.tables import Study
 from annotation.files.diagnoses import DiagnosesFile
-from annotation.files.headers import Columns
+from annotation.files.formats.delimited import read_delimited
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import Row, Table
 from annotation.files.notes import SuppliedNote, note_in
-from annotation.files.reading import open_table
-from annotation.files.rows import Row, Table
 from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
-from annotation.tables import Study
 from learners.errors import WardrankError
 
 YOUNGEST = 15

@@ -11,16 +11,15 @@ from sqlalchemy import Row, insert, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
+from annotation.db.tables import Note, Patient, Phrase, Study
+from annotation.files.formats.source import Source
 from annotation.files.notes import SuppliedNote, clash, open_notes
 from annotation.files.offsets import locate
 from annotation.files.phrases import phrase_key
-from annotation.files.source import Source
-from annotation.holdout import hold_out, take_census
-from annotation.imports.register import patient_ids
-from annotation.imports.returning import with_real_ids
-from annotation.masking import masking_remarks, same_but_for_masks
-from annotation.redaction import follow_note
-from annotation.tables import Note, Patient, Phrase, Study
+from annotation.imports.ids import patient_ids, with_real_ids
+from annotation.patients.redaction import follow_note
+from annotation.privacy.masking import masking_remarks, same_but_for_masks
+from annotation.study.holdout import hold_out, take_census
 from learners.splitting import split_note
 
 Progress = Callable[[int, int | None], None]

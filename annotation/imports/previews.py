@@ -7,15 +7,15 @@ from itertools import chain, islice
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
+from annotation.db.tables import Study
 from annotation.files.diagnoses import read_diagnoses
-from annotation.files.headers import LONGEST_HEADING
+from annotation.files.formats.headers import LONGEST_HEADING
+from annotation.files.formats.source import Source
 from annotation.files.notes import distinct, open_notes
-from annotation.files.source import Source
 from annotation.imports.diagnoses import patients_with_notes
-from annotation.imports.label_batches import LabelBatches
+from annotation.imports.ids import with_real_ids
+from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.notes import find_stored
-from annotation.imports.returning import with_real_ids
-from annotation.tables import Study
 from learners.icd.groups import dotted
 from learners.splitting import split_note
 

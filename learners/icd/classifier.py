@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from learners.icd.default import DefaultModel, Evidence, fit_default
+from learners.icd.default.lexicon import load_lexicon
+from learners.icd.default.model import DefaultModel, Evidence, fit_default
 from learners.icd.documents import Documents
 from learners.icd.labels import Labels, learnable_groups
-from learners.icd.lexicon import load_lexicon
-from learners.icd.paper import PaperModel, fit_paper
 from learners.icd.progress import Progress, silent
 from learners.icd.recipes import DEFAULT, FEATURES, NETWORKS, Settings
+from learners.icd.tags.model import PaperModel, fit_paper
 from learners.languages import Language
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.icd.default.words import WordCounts, count_words
 from learners.icd.progress import Progress, silent, tracked
 from learners.icd.recipes import DEFAULT, check_recipe
-from learners.icd.terms import Aggregate, aggregate_patients
-from learners.icd.words import WordCounts, count_words
+from learners.icd.tags.terms import Aggregate, aggregate_patients
 from learners.languages import Language
 
 

@@ -10,16 +10,16 @@ import numpy as np
 from learners.archives import open_model, read_array, write_array, write_header
 from learners.errors import WardrankError
 from learners.icd.classifier import Classifier
-from learners.icd.default import DefaultModel, Vocabulary
+from learners.icd.default.lexicon import Lexicon
+from learners.icd.default.model import DefaultModel, Vocabulary
+from learners.icd.default.scoring import Weights
 from learners.icd.documents import read_documents
 from learners.icd.groups import GROUPS
-from learners.icd.lexicon import Lexicon
-from learners.icd.paper import PaperModel
-from learners.icd.paragraphs import ParagraphVectors
 from learners.icd.recipes import RECIPES
-from learners.icd.scoring import Weights
-from learners.icd.topics import Topics
-from learners.icd.weighting import TermWeights
+from learners.icd.tags.doc2vec import ParagraphVectors
+from learners.icd.tags.lda import Topics
+from learners.icd.tags.model import PaperModel
+from learners.icd.tags.term_weights import TermWeights
 from learners.languages import LANGUAGES
 
 FORMAT = "wardrank-icd"

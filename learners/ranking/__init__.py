@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from learners.ranking.encoder import SUGGESTED_ENCODER
 from learners.ranking.evaluation import TopicQuality, evaluate_ranker
+from learners.ranking.inputs import Labelled, Passage
 from learners.ranking.model_file import dump_ranker, load_ranker
-from learners.ranking.passages import Labelled, Passage
 from learners.ranking.ranker import Ranker
 from learners.ranking.recipes import DEFAULT_RECIPE, RECIPES
 from learners.ranking.training import train_ranker

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
-from learners.ranking.passages import Floats, Integers, Passage
+from learners.ranking.inputs import Floats, Integers, Passage
 from learners.ranking.recipes import Recipe
 
 

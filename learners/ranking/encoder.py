@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from learners.errors import WardrankError
-from learners.ranking.passages import Floats
+from learners.ranking.inputs import Floats
 
 SUGGESTED_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PROBE = "The patient slept well. Potilas nukkui hyvin."

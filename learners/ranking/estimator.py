@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from learners.ranking import rls
-from learners.ranking.passages import Floats, Integers
+from learners.ranking.inputs import Floats, Integers
 from learners.ranking.thresholds import apply_thresholds, matched_thresholds
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.ranking.inputs import POSITIVE_RANK, TOP_RANK, Floats, Integers, Passage
 from learners.ranking.kendall import tau_b
-from learners.ranking.passages import POSITIVE_RANK, TOP_RANK, Floats, Integers, Passage
 from learners.ranking.ranker import Ranker
 
 RESAMPLES = 2000

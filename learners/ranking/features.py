@@ -27,7 +27,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
 from learners.ranking.corpus import Corpus
-from learners.ranking.passages import Floats, Integers
+from learners.ranking.inputs import Floats, Integers
 from learners.ranking.recipes import Recipe
 
 ROLES = 3

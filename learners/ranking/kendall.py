@@ -14,7 +14,7 @@ Multiplying N by a constant changes nothing, so counts may be weights.
 
 import numpy as np
 
-from learners.ranking.passages import Floats, Integers
+from learners.ranking.inputs import Floats, Integers
 
 
 def signs(levels: int) -> Floats:

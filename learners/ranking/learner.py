@@ -12,9 +12,9 @@ from scipy.sparse import csr_array, vstack
 from learners.ranking import features, rls, tuning
 from learners.ranking.corpus import Corpus
 from learners.ranking.encoder import Encoder
-from learners.ranking.examples import example_weights, fade
 from learners.ranking.features import Weighting, Weights
-from learners.ranking.passages import Answered, Floats, Integers
+from learners.ranking.inputs import Answered, Floats, Integers
+from learners.ranking.prior import example_weights, fade
 from learners.ranking.ranker import Ranker
 from learners.ranking.thresholds import ROUNDING, best_thresholds, matched_thresholds
 

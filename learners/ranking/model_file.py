@@ -9,7 +9,7 @@ from learners.archives import open_model, read_array, write_array, write_header
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES
 from learners.ranking.features import ROLES
-from learners.ranking.passages import TOP_RANK
+from learners.ranking.inputs import TOP_RANK
 from learners.ranking.ranker import Ranker
 from learners.ranking.recipes import RECIPES
 

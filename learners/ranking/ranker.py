@@ -9,7 +9,7 @@ from learners.languages import Language
 from learners.ranking import features
 from learners.ranking.corpus import read_corpus, word_terms
 from learners.ranking.encoder import load_encoder
-from learners.ranking.passages import Floats, Integers, Passage
+from learners.ranking.inputs import Floats, Integers, Passage
 from learners.ranking.recipes import RECIPES
 from learners.ranking.thresholds import apply_thresholds
 

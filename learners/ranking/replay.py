@@ -9,9 +9,9 @@ import numpy as np
 from learners.errors import WardrankError
 from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.evaluation import average_precision
+from learners.ranking.inputs import POSITIVE_RANK, TOP_RANK, Floats, Integers, Labelled
 from learners.ranking.kendall import tau_b
 from learners.ranking.learner import Learner
-from learners.ranking.passages import POSITIVE_RANK, TOP_RANK, Floats, Integers, Labelled
 from learners.ranking.selection import next_batch
 from learners.ranking.thresholds import apply_thresholds
 from learners.ranking.training import why_nothing_to_learn, with_vectors

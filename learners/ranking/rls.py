@@ -35,7 +35,7 @@ from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
-from learners.ranking.passages import Floats, Integers
+from learners.ranking.inputs import Floats, Integers
 
 # BLAS multiplies about this many times faster than the sparse product does.
 _DENSE_ADVANTAGE = 800

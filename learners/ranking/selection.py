@@ -9,8 +9,8 @@ from rapidfuzz import fuzz, process
 
 from learners.ranking import rls
 from learners.ranking.corpus import Corpus
+from learners.ranking.inputs import TOP_RANK, Answered, Floats, Integers
 from learners.ranking.learner import Learner
-from learners.ranking.passages import TOP_RANK, Answered, Floats, Integers
 from learners.ranking.training import why_nothing_to_learn
 
 FEWEST_PHRASES = 10

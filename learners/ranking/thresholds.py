@@ -17,8 +17,8 @@ from itertools import combinations
 
 import numpy as np
 
+from learners.ranking.inputs import TOP_RANK, Floats, Integers
 from learners.ranking.kendall import signs, untied_pairs
-from learners.ranking.passages import TOP_RANK, Floats, Integers
 
 # Scores that are equal on paper differ by rounding error, and no threshold may part them.
 _SAME_SCORE = 1e-9

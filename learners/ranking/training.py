@@ -7,8 +7,8 @@ from learners.errors import WardrankError
 from learners.languages import Language
 from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.encoder import Encoder, named_encoder
+from learners.ranking.inputs import Answered, Labelled, Passage
 from learners.ranking.learner import Learner
-from learners.ranking.passages import Answered, Labelled, Passage
 from learners.ranking.ranker import Ranker
 from learners.ranking.recipes import DEFAULT_RECIPE, find_recipe
 

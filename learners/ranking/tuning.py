@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from learners.ranking import rls
-from learners.ranking.passages import Floats, Integers
+from learners.ranking.inputs import Floats, Integers
 from learners.ranking.thresholds import best_thresholds
 
 LAMBDAS = 2.0 ** np.arange(-6, 6)

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
-from server.cli import agreement, backups, corpus, doctor, files, forgetting, icd, serving, studies
+from server.cli import agreement, backups, doctor, forget, icd, import_export, rank, serve, studies
 
 
 class Wardrank(click.Group):
@@ -29,20 +29,20 @@ class Wardrank(click.Group):
 @click.group(
     cls=Wardrank,
     commands=[
-        serving.demo,
-        serving.serve,
-        serving.worker,
-        serving.studio,
+        serve.demo,
+        serve.serve,
+        serve.worker,
+        serve.studio,
         doctor.doctor,
         studies.study,
         studies.user,
-        corpus.import_,
-        corpus.export,
+        import_export.import_,
+        import_export.export,
         agreement.agreement,
-        files.split,
-        files.rank,
+        rank.split,
+        rank.rank,
         icd.icd,
-        forgetting.forget,
+        forget.forget,
         backups.backup,
         backups.restore,
     ],

@@ -17,7 +17,7 @@ def agreement(study: str, all_phrases: bool, as_json: bool) -> None:
     from rich.table import Table
 
     from annotation.agreement.pairs import measure_agreement
-    from annotation.studies import find_study
+    from annotation.study.settings import find_study
 
     with transaction(writes=False) as session:
         measured = measure_agreement(session, find_study(session, study), all_phrases=all_phrases)

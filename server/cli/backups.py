@@ -13,8 +13,8 @@ from server.home import Home
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Copy every study, with its people, to one file. Nurses can go on labelling."""
-    from annotation.audit import COMMAND_LINE
-    from annotation.backups import back_up
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.exports.backups import back_up
 
     if file.resolve().is_relative_to(Home.from_environment().path):
         raise WardrankError(
@@ -32,8 +32,8 @@ def restore(file: Path) -> None:
     """Fill an empty installation from a backup."""
     from filelock import FileLock, Timeout
 
-    from annotation import backups
-    from annotation.audit import COMMAND_LINE
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.exports import backups
 
     home = Home.from_environment()
     try:

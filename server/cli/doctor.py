@@ -11,7 +11,7 @@ _COLOURS = {"ok": "green", "note": None, "fault": "red"}
 @click.command()
 def doctor() -> None:
     """Check the database, Label Studio, the queues, the GPU and the data folder."""
-    from server.doctor import examine
+    from server.run.doctor import examine
 
     faulty = []
     for finding in examine(Home.from_environment(create=False)):

@@ -19,9 +19,9 @@ from learners.icd.recipes import (
     Settings,
 )
 from learners.languages import Language
-from server.cli.corpus import INPUT, OUTPUT
-from server.cli.files import json_option, language_option, table_option
 from server.cli.icd_figures import describe_groups, describe_metrics, describe_run
+from server.cli.import_export import INPUT, OUTPUT
+from server.cli.rank import json_option, language_option, table_option
 
 
 def _topic_counts(_context: click.Context, _option: click.Parameter, typed: str) -> tuple[int, ...]:
@@ -91,7 +91,7 @@ def train(
     output: Path,
 ) -> None:
     """Train a classifier on the patients who have both notes and diagnoses."""
-    from annotation.icd.files import Sources, train_file
+    from annotation.offline.icd import Sources, train_file
 
     sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
     with _naming_the_option(codes), _bars() as progress:
@@ -107,7 +107,7 @@ def train(
 @table_option
 def predict(model: Path, notes: Path, evidence: bool, output: Path) -> None:
     """Give each patient a probability per group. A research aid, not a diagnosis."""
-    from annotation.icd.files import predict_file
+    from annotation.offline.icd import predict_file
 
     with _bars() as progress:
         patients, remarks = predict_file(model, notes, output, evidence, progress)
@@ -140,7 +140,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score recipes over five folds of patients, beside each group's frequency."""
-    from annotation.icd.files import BASELINE, Sources, evaluate_files
+    from annotation.offline.icd import BASELINE, Sources, evaluate_files
 
     chosen = [
         one for recipe in recipes for one in (PAPER_RECIPES if recipe == "paper" else [recipe])

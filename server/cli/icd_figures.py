@@ -8,7 +8,7 @@ import click
 from learners.icd.groups import TITLES
 
 if TYPE_CHECKING:
-    from annotation.icd.files import Run
+    from annotation.offline.icd import Run
     from learners.icd.evaluation import Figure, Quality
 
 

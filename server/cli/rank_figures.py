@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from annotation.files.ranker_input import Comparison, Trained
+    from annotation.offline.rank_input import Comparison, Trained
     from learners.ranking import TopicQuality
     from learners.ranking.replay import Replay
 

@@ -10,14 +10,14 @@ from server.home import Home
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-    from annotation.database import Database
+    from annotation.db.database import Database
 
 
 @contextmanager
 def opened() -> Iterator["Database"]:
     from sqlalchemy.exc import DatabaseError
 
-    from annotation.database import Database, cause_of
+    from annotation.db.database import Database, cause_of
 
     home = Home.from_environment()
     try:

@@ -11,7 +11,7 @@ from learners.languages import LANGUAGES, Language
 from server.cli.session import transaction
 
 if TYPE_CHECKING:
-    from annotation.tables import Role
+    from annotation.db.tables import Role
 
 _study = click.option("--study", "study_name", required=True, metavar="STUDY")
 _password_stdin = click.option(
@@ -43,8 +43,8 @@ def study() -> None:
 )
 def create(name: str, language: Language, topics: tuple[str, ...], guideline: Path | None) -> None:
     """Create a study."""
-    from annotation.files.reading import read_text
-    from annotation.studies import create_study
+    from annotation.files.formats.reading import read_text
+    from annotation.study.settings import create_study
 
     text = read_text(guideline) if guideline else ""
     with transaction(writes=True) as session:
@@ -58,7 +58,7 @@ def create(name: str, language: Language, topics: tuple[str, ...], guideline: Pa
 @click.option("--encoder", metavar="HUB_ID|FOLDER", help="Downloaded now, unless it is a folder.")
 def recipe(name: str, recipe: str, encoder: str | None) -> None:
     """Choose how a study's ranker learns."""
-    from annotation.studies import find_study, set_recipe
+    from annotation.study.settings import find_study, set_recipe
     from learners.ranking.encoder import named_encoder
 
     if encoder and recipe != "encoder":
@@ -82,9 +82,9 @@ def user() -> None:
 @_password_stdin
 def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
     """Add a person to a study, with a sign-in if she has none."""
-    from annotation import accounts, people
-    from annotation.answers import answered_count
-    from annotation.studies import find_study
+    from annotation.labelling.answers import answered_count
+    from annotation.people import accounts, members
+    from annotation.study.settings import find_study
 
     password = _password(password_stdin)
     with transaction(writes=True) as session:
@@ -96,7 +96,7 @@ def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
                 "if this is the same person, or choose another name."
             )
         account = known or accounts.create_user(session, name, password)
-        member = people.add_member(session, found, account, name, role)
+        member = members.add_member(session, found, account, name, role)
         answered = answered_count(session, member)
     click.echo(f"{member.name} is now a {role} in '{found.name}'.")
     if answered:
@@ -112,8 +112,8 @@ def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
 @_study
 def remove(name: str, study_name: str) -> None:
     """End a person's access to a study. Her answers stay."""
-    from annotation.people import remove_member
-    from annotation.studies import find_study
+    from annotation.people.members import remove_member
+    from annotation.study.settings import find_study
 
     with transaction(writes=True) as session:
         remove_member(session, find_study(session, study_name), name)
@@ -125,8 +125,8 @@ def remove(name: str, study_name: str) -> None:
 @_password_stdin
 def reset_password(name: str, password_stdin: bool) -> None:
     """Give a person a new password, and sign her out everywhere."""
-    from annotation.accounts import find_user, set_password
-    from annotation.audit import COMMAND_LINE
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.people.accounts import find_user, set_password
 
     password = _password(password_stdin)
     with transaction(writes=True) as session:
@@ -137,6 +137,6 @@ def reset_password(name: str, password_stdin: bool) -> None:
 
 
 def _password(from_stdin: bool) -> str:
-    from annotation.accounts import random_password
+    from annotation.people.accounts import random_password
 
     return sys.stdin.readline().rstrip("\r\n") if from_stdin else random_password()

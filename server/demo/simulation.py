@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from annotation.answers import save_answer, skip
-from annotation.queue import open_offers
-from annotation.tables import Member, Study
+from annotation.db.tables import Member, Study
+from annotation.labelling.answers import save_answer, skip
+from annotation.labelling.queue import open_offers
 
 PHRASES = 160
 BREADTHS = (0.2, 0.5, 0.8)

@@ -3,11 +3,11 @@
 from contextlib import closing
 from pathlib import Path
 
-from annotation import accounts, people
-from annotation.database import Database
+from annotation.db.database import Database
+from annotation.db.tables import Role
 from annotation.imports import import_notes
-from annotation.studies import create_study
-from annotation.tables import Role
+from annotation.people import accounts, members
+from annotation.study.settings import create_study
 from learners.languages import LANGUAGES
 from server.demo.simulation import simulate_nurses
 from server.home import Home
@@ -35,7 +35,7 @@ def create_demo(home: Home) -> list[tuple[str, str, str]]:
             password = accounts.random_password()
             user = accounts.create_user(session, name, password)
             for code in languages:
-                people.add_member(session, studies[code], user, name, role)
+                members.add_member(session, studies[code], user, name, role)
             where = " and ".join(studies[code].name for code in languages)
             sign_ins.append((name, password, f"{role} in {where}"))
     return sign_ins

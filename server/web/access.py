@@ -6,10 +6,10 @@ from flask import abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
-from annotation.people import may_create_study, memberships
-from annotation.studio.seats import find_seat
-from annotation.tables import Role
-from annotation.tokens import token_holder
+from annotation.db.tables import Role
+from annotation.labelling.studio.seats import find_seat
+from annotation.people.members import may_create_study, memberships
+from annotation.people.tokens import token_holder
 from server.web.services import services
 
 Rule = Callable[[], None]
@@ -99,23 +99,23 @@ RULES: dict[str, Rule] = {
     "healthz": anyone,
     "openapi.spec": anyone,
     **_each(anyone, "sign_in", "form submit sign_out"),
-    **_each(anyone, "joining", "join"),
-    **_each(signed_in, "joining", "password"),
+    **_each(anyone, "passwords", "join"),
+    **_each(signed_in, "passwords", "password"),
     **_each(signed_in, "sign_in", "start studies"),
     **_each(signed_in, "screen", "asset"),
     **_each(seated, "screen", "page"),
     **_each(seated, "gateway", "relay project stand_in next_task draft save"),
     **_each(in_study("nurse"), "nurse", "label history"),
-    **_each(may_create, "creating", "form create"),
-    **_each(in_study("lead"), "watching", "overview agreement ranker classifier trail"),
-    **_each(in_study("lead"), "reviewing", "disagreements reveal ruling skips settle practice"),
+    **_each(may_create, "new_study", "form create"),
+    **_each(in_study("lead"), "dashboards", "overview agreement ranker classifier trail"),
+    **_each(in_study("lead"), "review", "disagreements reveal ruling skipped settle practice"),
     **_each(in_study("lead"), "patients", "index patient codes redact forget paste"),
-    **_each(in_study("lead"), "importing", "index upload status step"),
-    **_each(in_study("lead"), "exporting", "index table model release withdraw"),
-    **_each(in_study("lead"), "members", "index invite cancel remove reset"),
+    **_each(in_study("lead"), "imports", "index upload status step"),
+    **_each(in_study("lead"), "exports", "index table model release withdraw"),
+    **_each(in_study("lead"), "people", "index invite cancel remove reset"),
     **_each(in_study("lead"), "settings", "index state sizes topics names guideline revise"),
-    **_each(in_study("lead", "modeller"), "releases", "index card bundle tokens issue revoke"),
-    **_each(by_token("lead", "modeller"), "api", "agreement score snapshots bundle"),
+    **_each(in_study("lead", "modeller"), "snapshots", "index card bundle tokens issue revoke"),
+    **_each(by_token("lead", "modeller"), "api", "agreement score released bundle"),
     **_each(by_token("lead"), "api", "table"),
 }
 

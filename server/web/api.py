@@ -9,13 +9,13 @@ from flask import g
 from flask.typing import ResponseReturnValue
 
 from annotation.agreement.pairs import measure_agreement
-from annotation.highlights import current_ranker, score_pasted
-from annotation.releases.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
+from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
+from annotation.training.highlights import current_ranker, score_pasted
 from learners.errors import WardrankError
 from learners.ranking import load_ranker
 from server.web import api_schemas as schemas
-from server.web import releases
-from server.web.forms import exported_table
+from server.web import snapshots
+from server.web.responses import exported_table
 from server.web.services import reading
 
 blueprint = APIBlueprint("api", __name__, url_prefix="/api/v1", tag="Study")
@@ -69,7 +69,7 @@ def table(query: dict[str, Any]) -> ResponseReturnValue:
 @blueprint.get("/snapshots")
 @blueprint.output(schemas.Snapshot(many=True))
 @_needs_token
-def snapshots() -> Any:
+def released() -> Any:
     """The released snapshots, the latest first."""
     with reading() as (session, study):
         return [s for s in snapshots_of(session, study) if not s.withdrawn_at]
@@ -80,4 +80,4 @@ def snapshots() -> Any:
 @_needs_token
 def bundle(name: str) -> ResponseReturnValue:
     """A snapshot, as a zip file."""
-    return releases.bundle(name)
+    return snapshots.bundle(name)

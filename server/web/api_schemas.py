@@ -4,8 +4,8 @@ from apiflask import Schema
 from apiflask.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, String
 from apiflask.validators import OneOf
 
-from annotation.exports import TABLES
-from server.web.forms import FORMATS
+from annotation.exports.tables import TABLES
+from server.web.responses import FORMATS
 
 
 class RealIds(Schema):

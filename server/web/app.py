@@ -19,13 +19,13 @@ from server.web import (
     api,
     charts,
     gateway,
-    joining,
+    https,
     lead,
     nurse,
-    releases,
+    passwords,
     screen,
     sign_in,
-    transport,
+    snapshots,
 )
 from server.web.services import Services, services
 
@@ -68,7 +68,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
         percent="{:.0%}".format,
         moment="{:%Y-%m-%d %H:%M}".format,
     )
-    for module in (sign_in, joining, nurse, screen, gateway, releases, api, *lead.PAGES):
+    for module in (sign_in, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):
         app.register_blueprint(module.blueprint)
     app.add_url_rule("/healthz", view_func=healthz)
     app.url_defaults(_name_the_study)
@@ -78,7 +78,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     csrf.exempt(gateway.blueprint)
     csrf.exempt(api.blueprint)
     sign_in.install(app)
-    transport.install(app, parts.home.settings.public_url, plain_http=plain_http)
+    https.install(app, parts.home.settings.public_url, plain_http=plain_http)
     app.register_error_handler(HTTPException, _error_page)
     app.register_error_handler(WardrankError, _mistake)
     app.register_error_handler(DataError, _unstorable)
@@ -104,7 +104,7 @@ def _name_the_study(endpoint: str, values: dict[str, object]) -> None:
 
 
 def _allow_upload() -> None:
-    if request.endpoint == "importing.upload":
+    if request.endpoint == "imports.upload":
         request.max_content_length = LARGEST_REQUEST
 
 

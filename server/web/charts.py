@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotation.tables import PLACES
+from annotation.db.tables import PLACES
 
 BINS = 24
 

@@ -9,9 +9,9 @@ from typing import Any
 from flask import Blueprint, Response, abort, g, jsonify, request
 from flask.typing import ResponseReturnValue
 
-from annotation import answers
-from annotation.studio import stream
-from annotation.studio.client import SeatLost, StudioDown
+from annotation.labelling import answers
+from annotation.labelling.studio import tasks
+from annotation.labelling.studio.client import SeatLost, StudioDown
 from learners.errors import WardrankError
 from server.web.services import services
 from server.words import words
@@ -57,7 +57,7 @@ def next_task() -> ResponseReturnValue:
     parts, study = services(), g.member.study
     if g.seat.state != "live" or _guideline_version() not in (None, study.guideline_version):
         raise SeatLost
-    screen = stream.Screen(parts.database, parts.studio, g.seat, words(study.language))
+    screen = tasks.Screen(parts.database, parts.studio, g.seat, words(study.language))
     task = screen.next_task(correcting=request.headers.get("X-Wardrank-Correcting"))
     if task is None:
         return {"why": "empty" if study.state == "open" else study.state}, 404
@@ -72,7 +72,7 @@ def save(task: int) -> ResponseReturnValue:
     if not isinstance(body, dict):
         abort(400)
     with services().database.write() as session:
-        replaced = stream.record(session, g.seat, task, body, _guideline_version())
+        replaced = tasks.record(session, g.seat, task, body, _guideline_version())
         answered = answers.answered_count(session, g.member)
     return {"id": task, "answered": answered, "why": "replaced" if replaced else None}, 201
 

@@ -5,9 +5,9 @@ from functools import partial
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from annotation import answers
-from annotation.studio.client import StudioDown
-from annotation.studio.seats import take_seat
+from annotation.labelling import answers
+from annotation.labelling.studio.client import StudioDown
+from annotation.labelling.studio.seats import take_seat
 from server.web.paging import requested_page
 from server.web.screen import while_starting
 from server.web.services import services

@@ -8,9 +8,9 @@ from flask import Blueprint, Response, abort, g, redirect, render_template, requ
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
-from annotation import answers
-from annotation.guidelines import note_as_seen
-from annotation.studio.client import SeatLost, StudioDown
+from annotation.labelling import answers
+from annotation.labelling.studio.client import SeatLost, StudioDown
+from annotation.study.guidelines import note_as_seen
 from server.web.services import services
 
 blueprint = Blueprint("screen", __name__, url_prefix="/studio")

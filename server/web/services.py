@@ -11,9 +11,9 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter, RateLimiter
 from sqlalchemy.orm import Session
 
-from annotation.database import Database
-from annotation.studio.client import Studio
-from annotation.tables import Invitation, Member, Note, Patient, Phrase, Study, Upload
+from annotation.db.database import Database
+from annotation.db.tables import Invitation, Member, Note, Patient, Phrase, Study, Upload
+from annotation.labelling.studio.client import Studio
 from server.home import Home
 from server.jobs import Jobs
 

@@ -17,11 +17,11 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_wtf.csrf import CSRFError
 
-from annotation import accounts, people
-from annotation.tables import Member, User
+from annotation.db.tables import Member, User
+from annotation.people import accounts, members
 from learners.languages import Language
 from server.web.access import ask_to_sign_in, is_same_origin
-from server.web.attempts import attempt
+from server.web.rate_limit import attempt
 from server.web.services import services
 from server.words import words
 
@@ -78,8 +78,8 @@ def sign_out() -> ResponseReturnValue:
 @blueprint.get("/")
 def start() -> ResponseReturnValue:
     with services().database.read() as database:
-        members = people.memberships(database, current_user.id)
-    return redirect(_start_page(members[0])) if len(members) == 1 else studies()
+        hers = members.memberships(database, current_user.id)
+    return redirect(_start_page(hers[0])) if len(hers) == 1 else studies()
 
 
 @blueprint.get("/studies")
@@ -87,8 +87,8 @@ def studies() -> ResponseReturnValue:
     with services().database.read() as database:
         return render_template(
             "studies.html",
-            members=people.memberships(database, current_user.id),
-            may_create=people.may_create_study(database, current_user.id),
+            members=members.memberships(database, current_user.id),
+            may_create=members.may_create_study(database, current_user.id),
             start_page=_start_page,
         )
 
@@ -102,7 +102,7 @@ def form_expired(_error: CSRFError) -> ResponseReturnValue:
 
 
 def _start_page(member: Member) -> str:
-    pages = {"nurse": "nurse.label", "lead": "watching.overview", "modeller": "releases.index"}
+    pages = {"nurse": "nurse.label", "lead": "dashboards.overview", "modeller": "snapshots.index"}
     return url_for(pages[member.role], study=member.study.name)
 
 

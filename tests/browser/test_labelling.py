@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
-from annotation.tables import Phrase, now
+from annotation.db.tables import Phrase, now
 from tests.making import stored_answers
 
 pytestmark = pytest.mark.browser

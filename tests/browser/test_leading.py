@@ -11,7 +11,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from annotation.studies import find_study
+from annotation.study.settings import find_study
 from tests.browser.people import Nurse
 from tests.making import PASSWORD, answer_next, by_subject, invented_notes, member
 from tests.running import Server

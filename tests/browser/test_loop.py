@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from annotation.runs import latest_run
-from annotation.studies import find_study
-from annotation.tables import Candidate, Offer, Phrase
+from annotation.db.tables import Candidate, Offer, Phrase
+from annotation.study.settings import find_study
+from annotation.training.runs import latest_run
 from learners.ranking import load_ranker
 from tests.making import PASSWORD
 from tests.running import eventually

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import delete
 
-from annotation.tables import SignIn
+from annotation.db.tables import SignIn
 from tests.browser.people import sign_in
 from tests.making import add_notes, stored_answers
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from annotation.database import Database
+from annotation.db.database import Database
 from server.home import Home
 from server.settings import Settings
 from tests.daemons import free_port, program, run_nginx

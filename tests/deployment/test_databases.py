@@ -8,10 +8,10 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from annotation import backups
-from annotation.database import Database
-from annotation.tables import Base
-from annotation.training import retrain
+from annotation.db.database import Database
+from annotation.db.tables import Base
+from annotation.exports import backups
+from annotation.training.ranker import retrain
 from tests.daemons import PASSWORD
 from tests.making import answer_next, make_study, member
 from tests.running import COMMAND

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import text
 
-from annotation.database import Database
+from annotation.db.database import Database
 from learners.icd import devices
-from server import doctor
 from server.jobs import close_queue, open_queue
+from server.run import doctor
 from tests.daemons import PASSWORD
 from tests.making import make_study
 from tests.running import eventually

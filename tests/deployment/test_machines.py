@@ -8,9 +8,9 @@ import httpx
 import pytest
 from sqlalchemy import func, select, update
 
-from annotation.diagnoses import set_codes
-from annotation.runs import RETRY_AFTER, latest_model, latest_run
-from annotation.tables import Patient, Phrase, Study, Training, now
+from annotation.db.tables import Patient, Phrase, Study, Training, now
+from annotation.patients.codes import set_codes
+from annotation.training.runs import RETRY_AFTER, latest_model, latest_run
 from learners.ranking import load_ranker
 from server.jobs import Jobs
 from tests.daemons import PASSWORD, free_port, redis_client, run_redis

@@ -6,8 +6,8 @@ from unittest.mock import Mock
 import pytest
 from flask import Flask
 
-from server.listening import listen
-from server.web import transport
+from server.run.startup import listen
+from server.web import https
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def create_server(monkeypatch):
 def client_of(public_url="", *, plain_http=False):
     app = Flask(__name__)
     app.add_url_rule("/<page>", view_func=lambda page: page)
-    transport.install(app, public_url, plain_http=plain_http)
+    https.install(app, public_url, plain_http=plain_http)
     return app.test_client()
 
 

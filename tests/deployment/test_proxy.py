@@ -8,7 +8,7 @@ import httpx
 import pytest
 from sqlalchemy import func, select
 
-from annotation.tables import Answer, Phrase, Upload
+from annotation.db.tables import Answer, Phrase, Upload
 from tests.browser.people import Nurse, sign_in
 from tests.making import invented_notes, stored_answers
 from tests.running import csrf_token

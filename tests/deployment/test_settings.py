@@ -1,10 +1,10 @@
 import pytest
 
 from learners.errors import WardrankError
+from server.erasure import OWN_STUDIO
 from server.jobs import QUEUES, redis_pool
-from server.serving import check_settings
+from server.run.serve import check_settings
 from server.settings import Settings, variable
-from server.wiping import OWN_STUDIO
 
 SECRET = "hunter2"
 

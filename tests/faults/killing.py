@@ -13,9 +13,9 @@ from itertools import islice
 
 from sqlalchemy import select, text
 
-from annotation.database import Database
-from annotation.runs import latest_run
-from annotation.tables import Answer, Member, Phrase, Study, Training
+from annotation.db.database import Database
+from annotation.db.tables import Answer, Member, Phrase, Study, Training
+from annotation.training.runs import latest_run
 from tests.faults.screens import Screen
 from tests.making import NURSES, invented_notes, make_study
 from tests.running import Server, eventually

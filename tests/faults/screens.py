@@ -7,8 +7,8 @@ from datetime import datetime
 
 import httpx
 
-from annotation.studio.screen import NONE
-from annotation.tables import now
+from annotation.db.tables import now
+from annotation.labelling.studio.config import NONE
 from tests.making import by_subject
 from tests.running import Visitor
 

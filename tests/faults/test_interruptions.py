@@ -8,9 +8,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select, update
 
-from annotation.database import Database
-from annotation.runs import RETRY_AFTER, latest_model, latest_run
-from annotation.tables import Base, Note, Patient, Phrase, Study, Training, Upload, now
+from annotation.db.database import Database
+from annotation.db.tables import Base, Note, Patient, Phrase, Study, Training, Upload, now
+from annotation.training.runs import RETRY_AFTER, latest_model, latest_run
 from tests.faults.killing import PATIENCE, kill_if
 from tests.making import add_notes, answer_next, as_csv, invented_notes, make_study, member
 from tests.running import COMMAND, eventually

@@ -15,8 +15,8 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select, text
 
-from annotation.runs import latest_run
-from annotation.tables import Seat
+from annotation.db.tables import Seat
+from annotation.training.runs import latest_run
 from tests.browser.people import Nurse, sign_in
 from tests.making import PASSWORD, answer_next, invented_notes, make_study, member
 from tests.running import Server, Visitor, csrf_token, eventually
@@ -172,7 +172,7 @@ def test_nothing_leaves_loopback_and_nothing_private_is_logged(
 
         # These make a browser connect with no request.
         assert screen.locator("link[rel*=preconnect], link[rel*=dns-prefetch]").count() == 0
-        processes = [psutil.Process(server.process.pid), *server.children()]
+        processes = [psutil.Process(server.process.pid), *server.processes()]
         sockets = [each for process in processes for each in process.net_connections()]
         with database.read() as session:
             cookies = [*session.scalars(select(Seat.cookie)), *lead.cookies.values()]
@@ -184,7 +184,7 @@ def test_nothing_leaves_loopback_and_nothing_private_is_logged(
 
     seen = observed()
     started = {word for line in seen for word in line["process"]}
-    assert started >= {"serve", "server.children.studio", "ranker", "icd", "import", "export"}
+    assert started >= {"serve", "server.processes.studio", "ranker", "icd", "import", "export"}
     assert {line["host"] for line in seen} <= {None, "127.0.0.1", "::1", "localhost"}
     # A proxy on loopback would be a way out too, so the only port is Label Studio's own.
     listening = {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}

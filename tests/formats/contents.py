@@ -5,12 +5,12 @@ import hashlib
 from sqlalchemy import func, select
 
 from annotation.agreement.pairs import measure_agreement
-from annotation.exports import TABLES, table_rows
-from annotation.guidelines import versions
-from annotation.people import members_of
-from annotation.runs import latest_model
-from annotation.studies import find_study
-from annotation.tables import Answer, Offer, Prediction, Snapshot
+from annotation.db.tables import Answer, Offer, Prediction, Snapshot
+from annotation.exports.tables import TABLES, table_rows
+from annotation.people.members import members_of
+from annotation.study.guidelines import versions
+from annotation.study.settings import find_study
+from annotation.training.runs import latest_model
 from learners.icd.documents import read_documents
 from learners.icd.model_file import load_classifier
 from learners.ranking import Passage, load_ranker

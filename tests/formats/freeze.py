@@ -7,19 +7,19 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from annotation import training
-from annotation.answers import save_answer, skip
-from annotation.backups import back_up
-from annotation.database import Database
-from annotation.disagreements import open_answers, rule
-from annotation.exports import export_table
-from annotation.guidelines import TopicText, revise
-from annotation.icd import training as icd_training
+from annotation.db.database import Database
+from annotation.db.tables import Study
+from annotation.exports.backups import back_up
+from annotation.exports.release import release_snapshot
+from annotation.exports.tables import export_table
 from annotation.imports.diagnoses import import_diagnoses
-from annotation.queue import open_offers
-from annotation.releases.bundle import release
-from annotation.runs import latest_model, latest_run
-from annotation.tables import Study
+from annotation.labelling.answers import save_answer, skip
+from annotation.labelling.disagreements import open_answers, rule
+from annotation.labelling.queue import open_offers
+from annotation.study.guidelines import TopicText, revise
+from annotation.training import icd as icd_training
+from annotation.training import ranker
+from annotation.training.runs import latest_model, latest_run
 from server.cli import main
 from tests.formats.contents import model_output, study_contents
 from tests.learners.icd.examples import invented, write_cohort
@@ -48,8 +48,8 @@ def fill(database, folder):
         open_answers(session, study, [offers[0].phrase_id], "ward-lead")
         rule(session, study, offers[0].phrase, ["pain"], "Talked over.", "ward-lead")
         lead = member(session, study, "lead")
-    training.retrain(database, study.id)
-    release(database, lead, "v1", names_checked=True)
+    ranker.retrain(database, study.id)
+    release_snapshot(database, lead, "v1", names_checked=True)
     icd_training.retrain(database, study.id, "cpu")
 
 

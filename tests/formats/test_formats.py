@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from annotation.accounts import authenticate
-from annotation.database import Database
-from annotation.runs import latest_run
-from annotation.studies import find_study
-from annotation.training import retrain
+from annotation.db.database import Database
+from annotation.people.accounts import authenticate
+from annotation.study.settings import find_study
+from annotation.training.ranker import retrain
+from annotation.training.runs import latest_run
 from tests.formats.contents import model_output, study_contents
 from tests.making import PASSWORD, answer_next, member
 

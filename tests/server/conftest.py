@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from annotation.studio.client import Studio
+from annotation.labelling.studio.client import Studio
 from server.jobs import Jobs
 from server.web.app import create_app
 from server.web.services import Services

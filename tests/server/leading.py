@@ -4,7 +4,7 @@ import re
 
 from bs4 import BeautifulSoup
 
-from annotation.training import retrain
+from annotation.training.ranker import retrain
 from tests.making import answer_next, by_subject, invented_notes, make_study, member
 from tests.running import csrf_token
 

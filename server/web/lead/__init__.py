@@ -1,14 +1,14 @@
 """The lead's pages."""
 
 from server.web.lead import (
-    creating,
-    exporting,
-    importing,
-    members,
+    dashboards,
+    exports,
+    imports,
+    new_study,
     patients,
-    reviewing,
+    people,
+    review,
     settings,
-    watching,
 )
 
-PAGES = (creating, watching, reviewing, patients, importing, exporting, members, settings)
+PAGES = (new_study, dashboards, review, patients, imports, exports, people, settings)

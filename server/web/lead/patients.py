@@ -7,18 +7,26 @@ from typing import Any
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation import audit, forgetting
-from annotation.diagnoses import codes_of, set_codes
-from annotation.highlights import ScoredText, current_ranker, notes_of, score_pasted, score_texts
-from annotation.patients import list_patients, phrases_without_notes, prediction_for
-from annotation.pseudonyms import pseudonym
-from annotation.tables import Note, Patient, Study
+from annotation.db import audit
+from annotation.db.tables import Note, Patient, Study
+from annotation.patients.codes import codes_of, set_codes
+from annotation.patients.forget import forget_patient
+from annotation.patients.lookup import list_patients, phrases_without_notes, prediction_for
+from annotation.patients.redaction import redact_words
+from annotation.privacy.pseudonyms import pseudonym
+from annotation.training.highlights import (
+    ScoredText,
+    current_ranker,
+    notes_of,
+    score_pasted,
+    score_texts,
+)
 from learners.errors import WardrankError
 from learners.icd.groups import TITLES, group_of, parse_code
-from server.web.forms import done
+from server.erasure import beyond_reach, finish_removal
 from server.web.paging import requested_page
+from server.web.responses import done
 from server.web.services import owned, reading, services, writing
-from server.wiping import beyond_reach, finish_removal
 
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
 
@@ -75,7 +83,7 @@ def codes(patient_id: int) -> ResponseReturnValue:
 def redact(note_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         note = owned(session, Note, note_id)
-        count = forgetting.redact_words(session, study, note, request.form["words"], g.member.name)
+        count = redact_words(session, study, note, request.form["words"], g.member.name)
     finish_removal(services().home, services().database)
     said = f"Places masked: {count}. Snapshots that were released before still hold the old text."
     return done(said, ".patient", patient_id=note.patient_id)
@@ -87,7 +95,7 @@ def forget(patient_id: int) -> ResponseReturnValue:
         gone = owned(session, Patient, patient_id)
         if request.form["patient"].strip() != gone.key:
             raise WardrankError("Type the patient's id exactly, to confirm.")
-        forgotten = forgetting.forget(session, study, gone, g.member.name)
+        forgotten = forget_patient(session, study, gone, g.member.name)
     finish_removal(services().home, services().database)
     elsewhere = beyond_reach(services().home)
     return render_template("lead/forgotten.html", forgotten=forgotten, elsewhere=elsewhere)

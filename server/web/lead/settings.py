@@ -5,10 +5,13 @@ from typing import Literal
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation import audit, forgetting, guidelines, studies
-from server.web.forms import done
+from annotation.db import audit
+from annotation.patients.redaction import mask_listed_names
+from annotation.study import guidelines, settings
+from annotation.training.runs import discard_models
+from server.erasure import finish_removal
+from server.web.responses import done
 from server.web.services import reading, services, writing
-from server.wiping import finish_removal
 
 blueprint = Blueprint("settings", __name__, url_prefix="/studies/<study>")
 
@@ -16,7 +19,7 @@ blueprint = Blueprint("settings", __name__, url_prefix="/studies/<study>")
 @blueprint.get("/settings")
 def index() -> ResponseReturnValue:
     with reading() as (session, study):
-        return render_template("lead/settings.html", answered=studies.has_answers(session, study))
+        return render_template("lead/settings.html", answered=settings.has_answers(session, study))
 
 
 @blueprint.post("/settings/<any(open, paused, closed):state>")
@@ -30,8 +33,8 @@ def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
 @blueprint.post("/settings/sizes")
 def sizes() -> ResponseReturnValue:
     with writing() as (session, study):
-        studies.set_test_size(study, request.form.get("test", 0, type=int))
-        studies.set_practice_size(study, request.form.get("practice", -1, type=int))
+        settings.set_test_size(study, request.form.get("test", 0, type=int))
+        settings.set_practice_size(study, request.form.get("practice", -1, type=int))
         said = f"The test size is {study.test_size:,}, and the practice size {study.practice_size}."
         audit.record(session, study.id, g.member.name, "Changed the sizes", said)
     return done(said, ".index")
@@ -40,16 +43,16 @@ def sizes() -> ResponseReturnValue:
 @blueprint.post("/settings/topics")
 def topics() -> ResponseReturnValue:
     with writing() as (session, study):
-        typed = studies.topics_from_names(study.language, request.form["topics"])
-        studies.set_topics(session, study, typed)
-        forgetting.discard_models(session, study)
+        typed = settings.topics_from_names(study.language, request.form["topics"])
+        settings.set_topics(session, study, typed)
+        discard_models(session, study)
     return done("The topics are saved. Describe them in the guideline.", ".guideline")
 
 
 @blueprint.post("/settings/names")
 def names() -> ResponseReturnValue:
     with writing() as (session, study):
-        count = forgetting.mask_listed_names(session, study, request.form["names"], g.member.name)
+        count = mask_listed_names(session, study, request.form["names"], g.member.name)
     if count:
         finish_removal(services().home, services().database)
     kept = " Snapshots that were released before still hold the old text." if count else ""

@@ -3,13 +3,13 @@ import gzip
 
 import pytest
 
-from annotation.diagnoses import codes_of, set_codes
+from annotation.db.tables import Note, Patient
 from annotation.files.diagnoses import read_diagnoses
-from annotation.files.icd10 import to_icd9
 from annotation.imports import import_diagnoses, import_mimic
-from annotation.tables import Note, Patient
+from annotation.patients.codes import codes_of, set_codes
 from learners.errors import WardrankError
 from learners.icd.groups import GROUPS, group_of
+from learners.icd.icd10 import to_icd9
 
 
 @pytest.fixture

@@ -11,17 +11,17 @@ from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 from learners.errors import WardrankError
-from learners.icd import paragraphs
 from learners.icd.classifier import Predictions
+from learners.icd.default.lexicon import load_lexicon
+from learners.icd.default.words import ngrams_of
 from learners.icd.groups import GROUPS
 from learners.icd.labels import label_patients
-from learners.icd.lexicon import load_lexicon
 from learners.icd.model_file import dump_classifier, load_classifier
-from learners.icd.networks import apply_network, build_network, fit_network
 from learners.icd.progress import silent
 from learners.icd.recipes import NETWORKS, RECIPES
-from learners.icd.topics import Topics, coherence, fit_topics
-from learners.icd.words import ngrams_of
+from learners.icd.tags import doc2vec
+from learners.icd.tags.lda import Topics, coherence, fit_topics
+from learners.icd.tags.networks import apply_network, build_network, fit_network
 from tests.learners.icd.examples import CUES, invented, predicted, trained
 
 
@@ -148,9 +148,9 @@ def nearest_shares_its_theme(vectors):
 
 
 def test_paragraph_vectors_find_the_themes_and_read_past_gensims_limit(themes):
-    model = paragraphs.fit_paragraph_vectors(themes, 60, seed=0, progress=silent)
+    model = doc2vec.fit_paragraph_vectors(themes, 60, seed=0, progress=silent)
     assert nearest_shares_its_theme(model.transform(themes).toarray())
-    assert list(map(len, paragraphs._pieces([0] * 20_001, ["a"]))) == [10_000, 10_000, 1]
+    assert list(map(len, doc2vec._pieces([0] * 20_001, ["a"]))) == [10_000, 10_000, 1]
 
 
 def test_coherence_chooses_the_number_of_themes(themes):

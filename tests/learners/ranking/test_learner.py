@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from learners.ranking import Passage, examples, growth, train_ranker
+from learners.ranking import Passage, learning_curve, prior, train_ranker
 from learners.ranking import learner as learning
 from learners.ranking.corpus import read_corpus
-from learners.ranking.passages import Answered
+from learners.ranking.inputs import Answered
 from learners.ranking.recipes import RECIPES
 from tests.learners.ranking.examples import (
     complete,
@@ -146,7 +146,7 @@ def test_an_example_word_finds_phrases_that_no_answer_mentions_and_fades(monkeyp
 
     without = migraine()
     assert without < 1 < 2 < migraine(examples=EXAMPLES)
-    monkeypatch.setattr(examples, "HALF_FADED_AT", 0.01)
+    monkeypatch.setattr(prior, "HALF_FADED_AT", 0.01)
     assert migraine(examples=EXAMPLES) == pytest.approx(without, abs=0.01)
 
 
@@ -168,7 +168,7 @@ def test_the_weightiest_words_are_the_cues_with_what_each_adds_as_a_phrase():
 def test_each_point_of_a_folds_curve_equals_a_refit_on_that_many_phrases():
     learner = taught(LABELLED, examples=EXAMPLES)
     K, train, out = dense_kernel(learner), np.arange(31, -1, -1), np.arange(32, 40)
-    for point, scores in enumerate(growth.growing_scores(learner, K, train, out), 1):
+    for point, scores in enumerate(learning_curve.growing_scores(learner, K, train, out), 1):
         assert_allclose(scores, refit(learner, K, LABELLED.answered(train[: 4 * point]), out))
 
 
@@ -176,14 +176,14 @@ def test_leaving_out_the_newest_answers_equals_a_refit_without_them():
     learner = taught(LABELLED, 36, examples=EXAMPLES)
     earlier = LABELLED.answered(np.arange(30))
     expected = refit(learner, dense_kernel(learner), earlier, np.arange(40))
-    assert_allclose(growth.scores_without(learner, np.arange(30, 36)), expected, atol=1e-9)
+    assert_allclose(learning_curve.scores_without(learner, np.arange(30, 36)), expected, atol=1e-9)
 
 
 def test_a_curve_rises_where_there_is_something_to_learn_and_stays_at_chance_elsewhere():
     labelled = study(200)
     labelled.ticks[:, 0] = 0
     labelled.ticks[:, 1] = np.random.default_rng(0).binomial(1, 0.3, 200) * labelled.answers
-    never, noise, cued = growth.learning_curves(taught(labelled))
+    never, noise, cued = learning_curve.learning_curves(taught(labelled))
     assert [point.labels for point in cued] == list(range(20, 161, 20))
     assert {point.average_precision for point in never} == {None}
     assert noise[-1].average_precision < 0.45

@@ -2,7 +2,7 @@ from statistics import fmean
 
 import pytest
 
-from annotation.files.ranking import evaluate_files
+from annotation.offline.rank import evaluate_files
 from benchmarks.ranking import variants
 
 pytestmark = pytest.mark.real_data

@@ -1,0 +1,61 @@
+"""Agreement among all nurses at once.
+
+For a phrase with m answers of which t are ticks, t(m − t) pairs of answers differ. With n answers
+and T ticks in all, both coefficients are 1 − Dₒ/Dₑ, observed over expected disagreement:
+
+    Dₒ = Σ t(m − t)/(m − 1),    Fleiss' Dₑ = T(n − T)/n,    Krippendorff's Dₑ = T(n − T)/(n − 1).
+
+Fleiss' κ is on complete phrases, and Krippendorff's α on all that have two answers or more.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annotation.db.tables import PLACES
+from annotation.labelling.answer_matrix import AnswerMatrix
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    phrases: int
+    value: float | None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    fleiss: Coefficient
+    alpha: Coefficient
+    prevalence: float | None
+    """The share of answers that tick the topic."""
+
+
+def group_agreement(matrix: AnswerMatrix) -> list[Group]:
+    """One for each topic."""
+    m, ticks = matrix.counts()
+    return [
+        Group(
+            fleiss_kappa(t[m == PLACES]),
+            _coefficient(m[m > 1], t[m > 1], 1, "No such phrase has two answers."),
+            float(t.sum() / m.sum()) if len(m) else None,
+        )
+        for t in ticks.T
+    ]
+
+
+def fleiss_kappa(ranks: NDArray[np.int64]) -> Coefficient:
+    return _coefficient(np.full(len(ranks), PLACES), ranks, 0, "No such phrase has three answers.")
+
+
+def _coefficient(
+    m: NDArray[np.int64], t: NDArray[np.int64], correction: int, when_empty: str
+) -> Coefficient:
+    n, total = int(m.sum()), int(t.sum())
+    if n == 0:
+        return Coefficient(0, None, when_empty)
+    if total in (0, n):
+        return Coefficient(len(m), None, "Every answer to this topic is the same.")
+    expected = total * (n - total) / (n - correction)
+    return Coefficient(len(m), float(1 - np.sum(t * (m - t) / (m - 1)) / expected))

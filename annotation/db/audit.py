@@ -1,0 +1,22 @@
+"""The audit trail."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Event
+
+COMMAND_LINE = "command line"
+"""The actor of what is done in a terminal."""
+
+EXPORTED, DOWNLOADED, BACKED_UP = COPIES = ("Exported", "Downloaded", "Backed up")
+"""The actions that put a copy of patient text out of our reach."""
+
+
+def record(session: Session, study_id: int, actor: str, action: str, detail: str = "") -> None:
+    """`detail` names a patient by pseudonym only, and never quotes a note."""
+    session.add(Event(study_id=study_id, actor=actor, action=action, detail=detail))
+
+
+def trail(session: Session, study_id: int, limit: int, offset: int = 0) -> list[Event]:
+    query = select(Event).filter_by(study_id=study_id).order_by(Event.id.desc())
+    return list(session.scalars(query.limit(limit).offset(offset)))

@@ -1,0 +1,96 @@
+"""Opening and migrating the database, and its transactions."""
+
+import importlib.util
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session, sessionmaker
+
+from annotation.db import postgresql, sqlite
+from learners.errors import WardrankError
+
+
+class Database:
+    """A SQLite file or a PostgreSQL URL, brought up to date when it is opened.
+
+    Its engines hide parameters, which are patient text, from errors and so from logs.
+    """
+
+    def __init__(self, location: Path | str, patience: float = 30, *, migrate: bool = True) -> None:
+        """`patience` is how many seconds a writer waits for its turn."""
+        is_file = isinstance(location, Path)
+        url = URL.create("sqlite", database=str(location)) if is_file else make_url(str(location))
+        self._kind = sqlite if is_file else postgresql
+        self._patience = patience
+        self.engine, self._writer = self._kind.connect(url, patience)
+        self._sessions = sessionmaker(expire_on_commit=False)
+        try:
+            if migrate and not self.is_current():
+                self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> AbstractContextManager[Session]:
+        """A consistent view that waits for nobody."""
+        return self._sessions(bind=self.engine)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction that runs alone, and commits unless it raises."""
+        with self._sessions(bind=self._writer) as session, session.begin():
+            yield session
+
+    def lease(self, name: str) -> AbstractContextManager[bool]:
+        """Take a name without waiting. Gives whether that worked: it has one holder at a time.
+
+        A lease ends with its holder's process. A heartbeat in a table could not be written while
+        an import runs, and would need the machines' clocks to agree.
+        """
+        lease: AbstractContextManager[bool] = self._kind.lease(self.engine, name)
+        return lease
+
+    def scrub(self) -> None:
+        """Leave no deleted text in the files that are within reach. Others wait meanwhile."""
+        self._kind.scrub(self.engine, self._patience)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def is_current(self) -> bool:
+        """Whether it needs no migration."""
+        scripts = ScriptDirectory.from_config(migration_config())
+        with self.engine.connect() as connection:
+            current = MigrationContext.configure(connection).get_current_revision()
+        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            raise WardrankError(
+                f"{self.engine.url.database} was written by a newer Wardrank. Upgrade to open it."
+            )
+        return current == scripts.get_current_head()
+
+    def _migrate(self) -> None:
+        config = migration_config()
+        with self._writer.begin() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+
+def cause_of(error: DBAPIError) -> str:
+    """The driver's first line. PostgreSQL's later ones quote rows."""
+    return str(error.orig).partition("\n")[0].rstrip(".")
+
+
+def migration_config() -> Config:
+    env = importlib.util.find_spec("wardrank_migrations.env")
+    assert env is not None
+    assert env.origin is not None
+    config = Config()
+    config.set_main_option("script_location", str(Path(env.origin).parent).replace("%", "%%"))
+    return config

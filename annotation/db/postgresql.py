@@ -1,0 +1,123 @@
+"""A database that several machines share, made to behave as SQLite does: one writer at a time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, text
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from annotation.db.tables import Base
+from learners.errors import WardrankError
+
+_WRITERS, _LEASES = 0x57520001, 0x57520002
+"""The first halves of our advisory locks' keys."""
+
+_SESSION = {
+    # A machine that vanishes closes no connection. These free its locks within a minute.
+    "tcp_keepalives_idle": "15",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+    # Training holds a snapshot, and a lease holds a connection, for as long as a run takes.
+    "idle_in_transaction_session_timeout": "0",
+    "idle_session_timeout": "0",
+}
+_CLIENT = {
+    "application_name": "wardrank",
+    "client_encoding": "utf8",
+    "connect_timeout": "10",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+}
+_OLDER_SNAPSHOTS = text(
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+    "AND usesysid IS NOT NULL AND age(backend_xmin) > age(xid(CAST(:marker AS xid8)))"
+)
+
+
+def connect(url: URL, patience: float) -> tuple[Engine, Engine]:
+    """An engine for readers, and one for writers."""
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg", query={**_CLIENT, **url.query}),
+        isolation_level="REPEATABLE READ",
+        hide_parameters=True,
+        pool_size=10,
+        max_overflow=-1,
+        pool_pre_ping=True,
+        # The best plan depends on the study, so none is prepared for all.
+        connect_args={"prepare_threshold": None},
+    )
+
+    def configure(connection: Any, _record: object) -> None:
+        for setting in (_SESSION | {"lock_timeout": f"{patience * 1000:.0f}"}).items():
+            connection.execute("SELECT set_config(%s, %s, false)", setting)
+        connection.commit()
+
+    event.listen(engine, "connect", configure)
+    # A snapshot would be taken before the wait for the lock, and miss the last writer's work.
+    writer = engine.execution_options(isolation_level="READ COMMITTED")
+    event.listen(writer, "begin", _wait_for_turn)
+    return engine, writer
+
+
+@contextmanager
+def lease(engine: Engine, name: str) -> Iterator[bool]:
+    key = f"({_LEASES}, hashtext(:name))"
+    with _outside_transactions(engine) as connection:
+        held = connection.scalar(text(f"SELECT pg_try_advisory_lock{key}"), {"name": name})
+        try:
+            yield bool(held)
+        finally:
+            if held:
+                # A connection that has broken holds no lock.
+                with suppress(DBAPIError):
+                    connection.execute(text(f"SELECT pg_advisory_unlock{key}"), {"name": name})
+
+
+def scrub(engine: Engine, patience: float) -> None:
+    """Rewrite the tables, their indexes and the planner's samples. The WAL is out of reach."""
+    deadline = time.monotonic() + patience
+
+    def wait() -> None:
+        if time.monotonic() > deadline:
+            raise WardrankError(
+                "The text is deleted, but a long-running reader keeps it in PostgreSQL's files. "
+                "Once training has ended, have its administrator run VACUUM (FULL, ANALYZE)."
+            )
+        time.sleep(0.2)
+
+    with _outside_transactions(engine) as connection:
+        # A rewrite keeps every deleted row that an open snapshot can still see.
+        marker = connection.scalar(text("SELECT pg_current_xact_id()"))
+        while connection.scalar(_OLDER_SNAPSHOTS, {"marker": marker}):
+            wait()
+        # Nurses queue behind a rewrite that waits for its table, so it must not wait for long.
+        connection.exec_driver_sql("SET lock_timeout = '1s'")
+        try:
+            for table in (*Base.metadata.tables, "pg_statistic"):
+                while not _rewrite(connection, table):
+                    wait()
+                deadline = time.monotonic() + patience
+        finally:
+            connection.invalidate()
+
+
+def _rewrite(connection: Connection, table: str) -> bool:
+    try:
+        connection.exec_driver_sql(f'VACUUM (FULL, ANALYZE) "{table}"')
+    except OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) != "55P03":  # lock_not_available
+            raise
+        return False
+    return True
+
+
+def _outside_transactions(engine: Engine) -> Connection:
+    return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+
+def _wait_for_turn(connection: Connection) -> None:
+    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS}, 0)")

@@ -1,0 +1,45 @@
+"""The database's tables, which are the only record of a study."""
+
+from annotation.db.tables.base import PLACES, STEERED, Base, Chosen, Kind, Role, Split, new_key, now
+from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
+from annotation.db.tables.labelling import Answer, Offer
+from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
+from annotation.db.tables.people import ApiToken, Invitation, Member, SignIn, User
+from annotation.db.tables.records import Event, Snapshot, Upload
+from annotation.db.tables.studies import Guideline, Study, Topic
+from annotation.db.tables.studio import Seat, Task
+
+__all__ = [
+    "PLACES",
+    "STEERED",
+    "Answer",
+    "ApiToken",
+    "Base",
+    "Candidate",
+    "Chosen",
+    "Diagnosis",
+    "Encoding",
+    "Event",
+    "Guideline",
+    "Invitation",
+    "Kind",
+    "Member",
+    "Note",
+    "Offer",
+    "Patient",
+    "Phrase",
+    "Prediction",
+    "Role",
+    "Seat",
+    "SignIn",
+    "Snapshot",
+    "Split",
+    "Study",
+    "Task",
+    "Topic",
+    "Training",
+    "Upload",
+    "User",
+    "new_key",
+    "now",
+]

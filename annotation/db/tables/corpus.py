@@ -1,0 +1,81 @@
+"""Patients, their notes and diagnoses, and phrases."""
+
+import random
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from annotation.db.tables.base import PLACES, Base, Chosen, Split
+
+
+class Patient(Base):
+    __tablename__ = "patients"
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    key: Mapped[str]
+    split: Mapped[Split | None]
+    """None where some of the patient's notes are held out, and the others train."""
+
+
+class Note(Base):
+    __tablename__ = "notes"
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
+    key: Mapped[str]
+    text: Mapped[str | None]
+    """NFC with LF. None while the note is known only from imported labels."""
+    shifts: Mapped[list[list[int]]] = mapped_column(JSON, default=list)
+    """Pairs of (offset as supplied, offset as stored), wherever normalising moved the text."""
+    written_at: Mapped[datetime | None]
+    split: Mapped[Split]
+
+    patient: Mapped[Patient] = relationship()
+
+
+class Phrase(Base):
+    __tablename__ = "phrases"
+    __table_args__ = (
+        UniqueConstraint("study_id", "key"),
+        CheckConstraint(f"answer_count BETWEEN 0 AND {PLACES}", name="places"),
+        Index(None, "study_id", "split", "opened_at", "lot"),
+        Index(None, "study_id", "answer_count", "opened_at"),
+    )
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    patient_id: Mapped[int | None] = mapped_column(ForeignKey("patients.id"), index=True)
+    note_id: Mapped[int | None] = mapped_column(ForeignKey("notes.id"), index=True)
+    key: Mapped[str]
+    start: Mapped[int | None]
+    end: Mapped[int | None]
+    text: Mapped[str]
+    split: Mapped[Split]
+    lot: Mapped[float] = mapped_column(default=random.random)
+    """A uniform random number: taking phrases in its order is drawing them at random."""
+    chosen: Mapped[Chosen | None]
+    opened_at: Mapped[datetime | None]
+    """When it was first handed out, or imported. None, like `chosen`, while it is in the pool."""
+    answer_count: Mapped[int] = mapped_column(default=0)
+    revealed_at: Mapped[datetime | None]
+    """When a lead first opened its answers, which fixes them."""
+    use: Mapped[Literal["study", "practice", "dropped"]] = mapped_column(default="study")
+    """A practice or dropped phrase has `opened_at`, and no current answer: it counts nowhere."""
+    ruling: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    """The topics that a lead has ruled it to be about. This changes no answer, rank or κ."""
+    comment: Mapped[str | None]
+
+    patient: Mapped[Patient | None] = relationship()
+    note: Mapped[Note | None] = relationship()
+
+
+class Diagnosis(Base):
+    __tablename__ = "diagnoses"
+    __table_args__ = (UniqueConstraint("patient_id", "code"),)
+
+    patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id", ondelete="CASCADE"))
+    code: Mapped[str]
+    """ICD-9, without the dot."""

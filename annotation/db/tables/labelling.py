@@ -1,0 +1,68 @@
+"""Who was given which phrase, and what she answered."""
+
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from annotation.db.tables.base import Base, new_key, now
+from annotation.db.tables.corpus import Phrase
+from annotation.db.tables.people import Member
+
+
+class Answer(Base):
+    """One nurse's ticks for one phrase. A correction is a new row, and replaces the old one."""
+
+    __tablename__ = "answers"
+    __table_args__ = (
+        Index(
+            "ix_answers_current",
+            "member_id",
+            "phrase_id",
+            unique=True,
+            sqlite_where=text("replaced_at IS NULL"),
+            postgresql_where=text("replaced_at IS NULL"),
+        ),
+    )
+
+    phrase_id: Mapped[int] = mapped_column(ForeignKey("phrases.id"), index=True)
+    member_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
+    ticks: Mapped[list[str]] = mapped_column(JSON)
+    """Topic keys in the study's order. Empty means "none of these"."""
+    given_at: Mapped[datetime] = mapped_column(default=now)
+    replaced_at: Mapped[datetime | None]
+    """When it was corrected, or its phrase was dropped."""
+    guideline_version: Mapped[int | None]
+    """None for an imported answer that did not say."""
+    fixed: Mapped[bool] = mapped_column(default=False)
+    """A lead has taken it away in an export or a snapshot, so it can no longer be corrected."""
+    imported: Mapped[bool] = mapped_column(default=False)
+    """Given elsewhere: perhaps not blind, and under another study's guideline."""
+
+    phrase: Mapped[Phrase] = relationship()
+    member: Mapped[Member] = relationship()
+
+
+class Offer(Base):
+    """A phrase that was handed to a nurse."""
+
+    __tablename__ = "offers"
+    __table_args__ = (
+        UniqueConstraint("phrase_id", "member_id"),
+        Index(None, "member_id", "state"),
+    )
+
+    phrase_id: Mapped[int] = mapped_column(ForeignKey("phrases.id", ondelete="CASCADE"))
+    member_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
+    key: Mapped[str] = mapped_column(unique=True, default=new_key)
+    """Names the offer on her pages, where a counter would betray others' work."""
+    state: Mapped[Literal["open", "answered", "skipped"]] = mapped_column(default="open")
+    held_until: Mapped[datetime]
+    """While the offer is open, it holds one of the phrase's places until then."""
+    closed_at: Mapped[datetime | None]
+    practice_ticks: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    """Her answer to a practice phrase, kept apart so that no figure can count it."""
+
+    phrase: Mapped[Phrase] = relationship()
+    member: Mapped[Member] = relationship()

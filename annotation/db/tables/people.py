@@ -1,0 +1,78 @@
+"""People, their parts in studies, and their ways in."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from annotation.db.tables.base import Base, Role, now
+from annotation.db.tables.studies import Study
+
+
+class User(Base):
+    """Someone who can sign in."""
+
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str]
+    founder: Mapped[bool] = mapped_column(default=False)
+    """The first lead of an installation, who can create a study before she leads one."""
+
+
+class SignIn(Base):
+    """A signed-in browser. Deleting the row ends it, whoever holds the cookie."""
+
+    __tablename__ = "sign_ins"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    expires_at: Mapped[datetime]
+
+    user: Mapped[User] = relationship()
+
+
+class Member(Base):
+    """A person's part in one study. Within a study, the same name is the same person."""
+
+    __tablename__ = "members"
+    __table_args__ = (UniqueConstraint("study_id", "name"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    name: Mapped[str]
+    role: Mapped[Role]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
+    """None for the annotator of imported labels, and for someone who has left the study."""
+    simulated: Mapped[bool] = mapped_column(default=False)
+    guideline_seen: Mapped[int | None]
+    """The version of the guideline that her screen last showed."""
+
+    study: Mapped[Study] = relationship()
+
+
+class Invitation(Base):
+    """A one-time link: into a study, to a new password, or, with neither, for the first lead."""
+
+    __tablename__ = "invitations"
+
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    study_id: Mapped[int | None] = mapped_column(ForeignKey("studies.id"))
+    name: Mapped[str | None]
+    role: Mapped[Role | None]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    """Whose password it resets."""
+    inviter_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    expires_at: Mapped[datetime]
+
+    study: Mapped[Study | None] = relationship()
+
+
+class ApiToken(Base):
+    __tablename__ = "api_tokens"
+
+    member_id: Mapped[int] = mapped_column(ForeignKey("members.id"), index=True)
+    name: Mapped[str]
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    member: Mapped[Member] = relationship()

@@ -1,0 +1,77 @@
+"""A study, its topics and its guideline."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from annotation.db.tables.base import Base, new_key, now
+from learners.languages import Language
+
+
+class Study(Base):
+    __tablename__ = "studies"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    language: Mapped[Language]
+    guideline: Mapped[str]
+    guideline_version: Mapped[int] = mapped_column(default=1)
+    state: Mapped[Literal["open", "paused", "closed"]] = mapped_column(default="open")
+    practice_size: Mapped[int] = mapped_column(default=0)
+    recipe: Mapped[str] = mapped_column(default="default")
+    encoder: Mapped[str | None]
+    """The hub id or folder of the `encoder` recipe's model."""
+    secret: Mapped[str] = mapped_column(default=new_key)
+    """The key under which ids become pseudonyms."""
+    masked_names: Mapped[list[str]] = mapped_column(JSON, default=list)
+    test_size: Mapped[int] = mapped_column(default=300)
+    revision: Mapped[int] = mapped_column(default=0)
+    """Goes up whenever answers or phrases change, so that training can tell that it is behind."""
+    phrases_revision: Mapped[int] = mapped_column(default=0)
+    """Goes up when phrases come, go, or change their text or their side."""
+    patients_revision: Mapped[int] = mapped_column(default=0)
+    """Goes up when notes or diagnoses change."""
+    drawn: Mapped[int] = mapped_column(default=0)
+    """How many new phrases have been handed out."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    topics: Mapped[list["Topic"]] = relationship(order_by="Topic.position", lazy="selectin")
+
+    @property
+    def topic_keys(self) -> tuple[str, ...]:
+        return tuple(topic.key for topic in self.topics)
+
+    def changed(self, *, phrases: bool = False, patients: bool = False) -> None:
+        """Tell the workers that answers have changed, and whatever else has."""
+        self.revision += 1
+        self.phrases_revision += phrases
+        self.patients_revision += patients
+
+
+class Topic(Base):
+    __tablename__ = "topics"
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    position: Mapped[int]
+    key: Mapped[str]
+    label: Mapped[str]
+    """What nurses see, in the study's language."""
+    description: Mapped[str] = mapped_column(default="")
+    examples: Mapped[list[str]] = mapped_column(JSON, default=list)
+    """The guideline's example words."""
+
+
+class Guideline(Base):
+    """One version of what the nurses were told."""
+
+    __tablename__ = "guidelines"
+    __table_args__ = (UniqueConstraint("study_id", "version"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    version: Mapped[int]
+    text: Mapped[str]
+    topics: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    """Each topic's key, label, description and examples."""
+    created_at: Mapped[datetime] = mapped_column(default=now)

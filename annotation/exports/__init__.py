@@ -1,0 +1,1 @@
+"""What leaves a study: tables, snapshots with their data cards, and backups."""

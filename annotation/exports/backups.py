@@ -1,0 +1,240 @@
+"""Backups: the tables, copied between the live database and a SQLite file.
+
+The file's format version is its Alembic revision. Its header also holds a mark and a checksum, in
+the two fields that SQLite leaves to applications.
+"""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from alembic import command
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import (
+    URL,
+    Connection,
+    NullPool,
+    create_engine,
+    delete,
+    event,
+    func,
+    insert,
+    inspect,
+    select,
+)
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.database import Database, migration_config
+from annotation.db.tables import (
+    Base,
+    Event,
+    Invitation,
+    Seat,
+    SignIn,
+    Snapshot,
+    Study,
+    Task,
+    Training,
+    Upload,
+    User,
+)
+from annotation.files.formats.writing import replacing
+from learners.errors import WardrankError
+
+LEFT_OUT = {table.__tablename__ for table in (SignIn, Invitation, Seat, Task, Upload)}
+"""Ways in that may since have been closed, Label Studio's cache, and files not yet masked."""
+_HEAVY = {Snapshot.__tablename__, Training.__tablename__}
+"""One row of these may be hundreds of megabytes."""
+_OURS = {"alembic_version", "studies", "phrases", "answers", "offers"}
+
+_HEADER, _CHECKSUM_AT, _MARK_AT, _MARK = 100, 60, 68, b"Ward"
+
+
+def back_up(database: Database, path: Path, actor: str) -> list[str]:
+    """Write the database as it is at one moment, and return the names of its studies."""
+    _check_destination(database, path)
+    with _in_the_trail(database, path, actor), replacing(path) as file:
+        os.fchmod(file.fileno(), 0o600)
+        with _sqlite(Path(file.name), f"{path}: cannot write it") as copy:
+            _migrate(copy)
+            with database.read() as session:
+                _copy(session.connection(), copy)
+            names = list(copy.scalars(select(Study.name).order_by(Study.name)))
+        for offset, value in ((_CHECKSUM_AT, _checksum(Path(file.name))), (_MARK_AT, _MARK)):
+            file.seek(offset)
+            file.write(value)
+    return names
+
+
+def restore(database: Database, path: Path, scratch: Path, actor: str) -> list[str]:
+    """Fill an empty database from a backup, all or nothing, and return the studies' names.
+
+    The backup is checked and migrated as a copy in `scratch`, and is itself never changed.
+    """
+    with database.read() as session:
+        _check_empty(session)
+    with _checked_copy(path, scratch) as copy, database.write() as session:
+        _check_empty(session)
+        # A server that was started while it was empty has printed a link for the first lead.
+        session.execute(delete(Invitation))
+        _copy(copy, session.connection())
+        _continue_numbering(session.connection())
+        _record(session, actor, "Restored", path)
+        return list(session.scalars(select(Study.name).order_by(Study.name)))
+
+
+def _check_destination(database: Database, path: Path) -> None:
+    live = database.engine.url.database if database.engine.name == "sqlite" else None
+    for own in (Path(f"{live}{end}") for end in ("", "-wal", "-shm", "-journal") if live):
+        if path.resolve() == own.resolve() or (
+            path.exists() and own.exists() and path.samefile(own)
+        ):
+            raise WardrankError(f"{path} is the live database. Name another file.")
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_marked(path))):
+        raise WardrankError(f"{path} exists, and is not an earlier backup. Name another file.")
+
+
+@contextmanager
+def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
+    """Recorded first, so that `forget` lists a backup under way, and a restored one itself."""
+    with database.write() as session:
+        # A mistyped WARDRANK_HOME must not replace last night's backup with an empty one.
+        if session.scalar(select(Study.id).limit(1)) is None:
+            raise WardrankError("There is no study to back up. Is WARDRANK_HOME right?")
+        _record(session, actor, audit.BACKED_UP, path)
+        lines = [line for line in session.new if isinstance(line, Event)]
+    try:
+        yield
+    except BaseException:
+        with suppress(SQLAlchemyError), database.write() as session:
+            session.execute(delete(Event).where(Event.id.in_(line.id for line in lines)))
+        raise
+
+
+def _record(session: Session, actor: str, action: str, path: Path) -> None:
+    for study_id in session.scalars(select(Study.id)).all():
+        audit.record(session, study_id, actor, action, str(path.parent.resolve() / path.name))
+
+
+def _check_empty(session: Session) -> None:
+    if any(session.scalar(select(table.id).limit(1)) for table in (Study, User)):
+        raise WardrankError(
+            "This installation has studies or people already, and a backup is never merged. "
+            "Set WARDRANK_HOME to an empty folder, or WARDRANK_DATABASE_URL to an empty database."
+        )
+
+
+def _copy(source: Connection, target: Connection) -> None:
+    for table in Base.metadata.sorted_tables:
+        if table.name in LEFT_OUT:
+            continue
+        query = select(table).order_by(table.c.id)
+        if table.name == Training.__tablename__:
+            query = query.where(table.c.state != "running")
+        size = 1 if table.name in _HEAVY else 500
+        with source.execute(query.execution_options(yield_per=size)) as rows:
+            for batch in rows.mappings().partitions(size):
+                target.execute(insert(table), [dict(row) for row in batch])
+
+
+def _continue_numbering(connection: Connection) -> None:
+    """PostgreSQL's sequences do not notice rows that came with their ids."""
+    if connection.dialect.name == "postgresql":
+        for table in Base.metadata.sorted_tables:
+            sequence = func.pg_get_serial_sequence(table.name, "id")
+            following = func.coalesce(func.max(table.c.id), 0) + 1
+            connection.execute(select(func.setval(sequence, following, False)))
+
+
+@contextmanager
+def _checked_copy(path: Path, scratch: Path) -> Iterator[Connection]:
+    damaged = f"{path} is damaged, so nothing was restored"
+    foreign = WardrankError(f"{path} is not a Wardrank backup.")
+    if not _header(path).startswith(b"SQLite format 3\0"):
+        raise foreign
+    with TemporaryDirectory(dir=scratch) as folder:
+        draft = Path(folder) / "backup.sqlite3"
+        try:
+            # SQLite's own copy, since a database that was copied by hand has answers in its log.
+            with (
+                closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source,
+                closing(sqlite3.connect(draft)) as target,
+            ):
+                source.backup(target)
+        except sqlite3.OperationalError as error:
+            raise WardrankError(f"{path}: cannot copy it to {scratch}: {error}.") from error
+        except sqlite3.DatabaseError as error:
+            raise WardrankError(f"{damaged}.") from error
+        with _sqlite(draft, damaged) as copy:
+            if not _OURS.issubset(inspect(copy).get_table_names()):
+                raise WardrankError(f"{damaged}.") if _is_marked(path) else foreign
+            revision = MigrationContext.configure(copy).get_current_revision()
+            known = ScriptDirectory.from_config(migration_config()).walk_revisions()
+            if revision and revision not in {script.revision for script in known}:
+                raise WardrankError(f"{path} was written by a newer Wardrank. Upgrade to open it.")
+            if not revision or not _is_whole(path, copy):
+                raise WardrankError(f"{damaged}.")
+            _migrate(copy)
+            yield copy
+
+
+def _is_whole(path: Path, copy: Connection) -> bool:
+    # SQLite's own check does not notice a changed letter or tick.
+    if _is_marked(path) and _header(path)[_CHECKSUM_AT : _CHECKSUM_AT + 4] != _checksum(path):
+        return False
+    return copy.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok"
+
+
+@contextmanager
+def _sqlite(path: Path, failure: str) -> Iterator[Connection]:
+    """A draft that is thrown away if anything fails, and so needs no journal on disk."""
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)), hide_parameters=True, poolclass=NullPool
+    )
+
+    @event.listens_for(engine, "handle_error")
+    def name_the_file(context: ExceptionContext) -> None:
+        error = context.original_exception
+        # SQLite's messages are safe to show. Those of Python's driver may quote a note.
+        if hasattr(error, "sqlite_errorcode"):
+            raise WardrankError(f"{failure}: {error}.")
+        if isinstance(error, Exception):
+            raise WardrankError(f"{failure}.")
+
+    with engine.begin() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=MEMORY")
+        yield connection
+
+
+def _migrate(connection: Connection) -> None:
+    config = migration_config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, "head")
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEADER)
+
+
+def _is_marked(path: Path) -> bool:
+    """A backup that has been put to use as a live database is in WAL mode, and is one no more."""
+    header = _header(path)
+    return header[_MARK_AT : _MARK_AT + 4] == _MARK and header[18] == 1
+
+
+def _checksum(path: Path) -> bytes:
+    crc = 0
+    with path.open("rb") as file:
+        file.seek(_HEADER)
+        while block := file.read(2**20):
+            crc = zlib.crc32(block, crc)
+    return crc.to_bytes(4)

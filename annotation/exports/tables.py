@@ -1,0 +1,153 @@
+"""A study's tables, as they are exported. They are read and written a patient at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import PLACES, Answer, Diagnosis, Member, Note, Patient, Phrase, Study
+from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
+from annotation.files.formats.writing import Cell, Rows, write_table
+from annotation.files.notes import NOTE_COLUMNS
+from annotation.files.phrases import PHRASE_COLUMNS
+from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
+from learners.errors import WardrankError
+
+Table = tuple[dict[str, type], Rows]
+"""Each column's name and type, and the rows."""
+
+_PHRASE_COLUMNS = {**PHRASE_COLUMNS, "split": str, "chosen": str}
+
+
+@dataclass(frozen=True)
+class _Export:
+    session: Session
+    study: Study
+    real_ids: bool
+
+    def id(self, kind: Kind, key: str | None) -> str | None:
+        return key if self.real_ids or key is None else pseudonym(self.study, kind, key)
+
+    def patients(self, having: ColumnElement[bool]) -> list[tuple[str | None, int]]:
+        """Pseudonyms are sorted, since the order of import would betray the real ids."""
+        rows = self.session.execute(
+            select(Patient.key, Patient.id)
+            .where(Patient.study_id == self.study.id, having)
+            .order_by(Patient.id)
+            .execution_options(yield_per=1000)
+        )
+        patients = [(self.id("patient", key), patient) for key, patient in rows]
+        return patients if self.real_ids else sorted(patients)
+
+
+def export_table(
+    session: Session,
+    study: Study,
+    table: str,
+    path: Path,
+    *,
+    real_ids: bool = False,
+    bom: bool = False,
+) -> int:
+    """Write one of `TABLES`, and count its rows."""
+    return write_table(path, *table_rows(session, study, table, real_ids=real_ids), bom=bom)
+
+
+def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = False) -> Table:
+    if table not in TABLES:
+        raise WardrankError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
+    return TABLES[table](_Export(session, study, real_ids))
+
+
+def _phrases(export: _Export) -> Table:
+    topics = export.study.topic_keys
+    columns = {**_PHRASE_COLUMNS, "answers": int}
+    columns |= {f"{topic}_{kind}": int for kind in ("rank", "ruling") for topic in topics}
+
+    def rows() -> Iterator[list[Cell]]:
+        for phrase, answers in _answered(export):
+            first, complete = answers[0], len(answers) == PLACES
+            ranks = [sum(t in a.ticks for a in answers) if complete else None for t in topics]
+            rulings = [None if first.ruling is None else int(t in first.ruling) for t in topics]
+            # A lead's own words may name a nurse or a patient.
+            comment = [first.comment] if export.real_ids else []
+            yield [*phrase, len(answers), *ranks, *rulings, *comment]
+
+    return columns | ({"comment": str} if export.real_ids else {}), rows()
+
+
+def _labels(export: _Export) -> Table:
+    study, topics = export.study, export.study.topic_keys
+    names = {
+        member.id: member.name if export.real_ids else nurse_pseudonym(study, member)
+        for member in export.session.scalars(select(Member).filter_by(study_id=study.id))
+    }
+    rows = (
+        [*phrase, names[a.member_id], *(int(t in a.ticks) for t in topics), a.guideline_version]
+        for phrase, answers in _answered(export)
+        for a in sorted(answers, key=lambda answer: names[answer.member_id])
+    )
+    columns = {**_PHRASE_COLUMNS, "annotator": str, **dict.fromkeys(topics, int)}
+    return columns | {"guideline_version": int}, rows
+
+
+def _notes(export: _Export) -> Table:
+    hers = (
+        select(Note.key, Note.text, Note.written_at)
+        .where(Note.patient_id == bindparam("patient"), Note.text.is_not(None))
+        .order_by(Note.id)
+        .execution_options(yield_per=100)
+    )
+    rows = (
+        [name, export.id("note", key), text, written_at]
+        for name, patient in export.patients(exists().where(Note.patient_id == Patient.id))
+        for key, text, written_at in export.session.execute(hers, {"patient": patient})
+    )
+    return {**dict.fromkeys(NOTE_COLUMNS, str), "written_at": datetime}, rows
+
+
+def _diagnoses(export: _Export) -> Table:
+    hers = select(Diagnosis.code).where(Diagnosis.patient_id == bindparam("patient"))
+    rows = (
+        [name, code]
+        for name, patient in export.patients(exists().where(Diagnosis.patient_id == Patient.id))
+        for code in sorted(export.session.scalars(hers, {"patient": patient}))
+    )
+    return dict.fromkeys(DIAGNOSIS_COLUMNS, str), rows
+
+
+def _answered(export: _Export) -> Iterator[tuple[list[Cell], list[Row[*tuple[Any, ...]]]]]:
+    """Each answered phrase's cells, and its current answers."""
+    answers = (
+        select(Phrase.key, Note.key.label("note"), Phrase.start, Phrase.end, Phrase.text)
+        .add_columns(Phrase.split, Phrase.chosen, Phrase.ruling, Phrase.comment)
+        .add_columns(Answer.member_id, Answer.ticks, Answer.guideline_version)
+        .select_from(Answer)
+        .join(Answer.phrase)
+        .outerjoin(Phrase.note)
+        .where(Answer.replaced_at.is_(None))
+        .order_by(Phrase.note_id.nulls_last(), Phrase.start.nulls_last(), Phrase.id)
+        .execution_options(yield_per=1000)
+    )
+    hers = answers.where(Phrase.patient_id == bindparam("patient"))
+    nobodys = answers.where(and_(Phrase.study_id == export.study.id, Phrase.patient_id.is_(None)))
+    answered = exists().where(Phrase.patient_id == Patient.id, Phrase.answer_count > 0)
+    for name, patient in [*export.patients(answered), (None, 0)]:
+        rows = export.session.execute(hers if name else nobodys, {"patient": patient})
+        for key, group in groupby(rows, key=lambda row: row.key):
+            own = list(group)
+            _, note, *cells = own[0][:7]
+            yield [export.id("phrase", key), name, export.id("note", note), *cells], own
+
+
+TABLES: dict[str, Callable[[_Export], Table]] = {
+    "phrases": _phrases,
+    "labels": _labels,
+    "notes": _notes,
+    "diagnoses": _diagnoses,
+}

@@ -1,0 +1,1 @@
+"""Reading and writing tables in each file format, whatever they hold."""

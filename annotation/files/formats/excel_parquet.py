@@ -1,0 +1,110 @@
+"""Reading Excel and Parquet, whose cells have types."""
+
+import zipfile
+from collections.abc import Generator, Iterator
+from datetime import date, time, timedelta
+from itertools import islice
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from annotation import limits
+from annotation.files.formats.headers import Columns, repeats_header
+from annotation.files.formats.rows import Date, Failed, Number, Row
+from annotation.files.formats.source import Source, storable
+
+
+def read_workbook(source: Source, columns: Columns) -> Generator[Row, None, None]:
+    sheets = _sheets(source)
+    heads = [list(islice(_cells(sheet), limits.TITLE_ROWS + 1)) for sheet in sheets]
+    fits = [columns.best_header(head) for head in heads]
+    whole = [sheet.name for sheet, (misfit, _) in zip(sheets, fits, strict=True) if not misfit[0]]
+    if len(whole) > 1:
+        raise source.error(
+            f"the sheets {' and '.join(map(repr, whole))} each hold such a table. "
+            "Keep one sheet in a file, or hide the others."
+        )
+    chosen = min(range(len(sheets)), key=lambda index: fits[index][0])
+    sheet, titles = sheets[chosen], fits[chosen][1]
+    header = heads[chosen][titles]
+    where = source.name + (f", sheet {sheet.name!r}" if len(sheets) > 1 else "")
+    positions = columns.positions(f"{where}, row {titles + 1}", header)
+    for number, cells in islice(enumerate(_cells(sheet), start=1), titles + 1, None):
+        if any(map(str.strip, cells)) and not repeats_header(cells, header):
+            yield Row(f"{where}, row {number}", {name: cells[i] for name, i in positions.items()})
+
+
+def read_parquet(source: Source, columns: Columns) -> Generator[Row, None, None]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with source.path.open("rb") as data, ParquetFile(data) as file:  # type: ignore[no-untyped-call]
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            source.check_unpacked(sum(group.total_byte_size for group in groups))
+            positions = columns.positions(source.name, file.schema_arrow.names)
+            rows = (
+                values
+                for batch in file.iter_batches(500)
+                for values in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            )
+            for number, values in enumerate(rows, start=1):
+                cells = {name: _text(values[index]) for name, index in positions.items()}
+                yield Row(f"{source.name}, row {number}", cells)
+    except (pyarrow.ArrowException, UnicodeError):
+        raise source.error("this is not a Parquet file, or it is damaged.") from None
+
+
+def _sheets(source: Source) -> list[CalamineSheet]:
+    """The visible sheets that hold anything."""
+    try:
+        if zipfile.is_zipfile(source.path):
+            with zipfile.ZipFile(source.path) as packed:
+                source.check_unpacked(sum(part.file_size for part in packed.infolist()))
+        with (
+            source.path.open("rb") as file,
+            CalamineWorkbook.from_filelike(file) as book,
+        ):
+            sheets = [
+                book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                for sheet in book.sheets_metadata
+                if (sheet.visible, sheet.typ) == (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+            ]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        cause = "has a password" if isinstance(error, PasswordError) else "cannot be read"
+        raise source.error(
+            f"the workbook {cause}. Copy the table into a new workbook, and save that as .xlsx."
+        ) from None
+    if not (sheets := [sheet for sheet in sheets if sheet.height]):
+        raise source.error("the file is empty.")
+    return sheets
+
+
+def _cells(sheet: CalamineSheet) -> Iterator[list[str]]:
+    return ([_text(value) for value in row] for row in sheet.iter_rows(preserve_errors=True))
+
+
+def _text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case CellError():
+            return Failed(value.value)
+        case bool():
+            return str(value)
+        case float() if abs(value) >= 1e15:
+            return Number(f"{value:E}")  # A spreadsheet keeps 15 digits.
+        case float() | int():
+            return Number(str(value).removesuffix(".0"))
+        case date() | time() | timedelta():
+            return Date(value)
+        case bytes():
+            return storable(value.decode())
+    return storable(str(value))

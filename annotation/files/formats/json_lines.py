@@ -1,0 +1,55 @@
+"""Reading JSON Lines, a line at a time."""
+
+import json
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.rows import Number, Row
+from annotation.files.formats.source import Source, read_lines, storable
+from learners.errors import WardrankError
+
+# Objects come as pairs, so that a repeated key shows, and numbers as they were written.
+_JSON = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_int=Number, parse_float=Number, parse_constant=lambda _: None
+)
+
+
+def read_json_lines(source: Source, columns: Columns) -> Generator[Row, None, None]:
+    keys: list[str] | None = None
+    with closing(read_lines(source)) as lines:
+        for number, line in enumerate(lines, start=1):
+            if not (line := line.strip().removeprefix("\ufeff")):
+                continue
+            place = f"{source.name}, line {number}"
+            pairs = _object(place, line)
+            if keys != (keys := [key for key, _ in pairs]):
+                positions = columns.positions(place, keys)
+            yield json_row(place, [value for _, value in pairs], positions, columns)
+
+
+def json_row(
+    place: str, values: Sequence[object], positions: Mapping[str, int], columns: Columns
+) -> Row:
+    cells: dict[str, str] = {}
+    for name, index in positions.items():
+        match values[index]:
+            case tuple() | list() | dict():
+                if name in columns.known:
+                    raise WardrankError(f"{place}: {name} is a list or an object, not a value.")
+            case Number() as number:
+                cells[name] = number
+            case value:
+                cells[name] = "" if value is None else storable(str(value))
+    return Row(place, cells)
+
+
+def _object(place: str, line: str) -> tuple[tuple[str, Any], ...]:
+    with suppress(ValueError, RecursionError):
+        pairs = _JSON.decode(line)
+        if isinstance(pairs, tuple):
+            return pairs
+    raise WardrankError(
+        f"{place}: this is not JSON Lines, with one whole JSON object on each line."
+    )

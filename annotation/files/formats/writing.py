@@ -1,0 +1,161 @@
+"""The one writer of tables. A format is a function in `_FORMATS`."""
+
+import csv
+import io
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO
+
+from annotation.batches import batches
+from annotation.files.formats.formulas import escape
+from annotation.files.formats.source import storable
+from learners.errors import WardrankError
+
+Cell = str | int | float | datetime | None
+Rows = Iterable[Sequence[Cell]]
+
+EXCEL_ROWS = 1_048_576
+EXCEL_CHARACTERS = 32_767
+# JSON allows these in a string, but many readers of lines cut at them.
+_LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+@dataclass
+class _Table:
+    columns: Sequence[str]
+    types: Mapping[str, type]
+    rows: Rows
+    count: int = 0
+
+    def __iter__(self) -> Iterator[Sequence[Cell]]:
+        for row in self.rows:
+            self.count += 1
+            yield row
+
+
+def write_table(
+    path: Path, columns: Sequence[str] | Mapping[str, type], rows: Rows, *, bom: bool = False
+) -> int:
+    """Write rows as they come, in the format that the extension names, and count them.
+
+    Parquet takes each column's type from `columns` or, if that is a list, from the first rows.
+    """
+    write = _FORMATS.get(path.suffix.lower())
+    if write is None:
+        raise WardrankError(f"{path}: end the name with {' or '.join(_FORMATS)}, for the format.")
+    if bom and write is not _write_csv:
+        raise WardrankError(f"{path}: only a .csv file takes a byte-order mark.")
+    table = _Table(list(columns), columns if isinstance(columns, Mapping) else {}, rows)
+    with replacing(path) as file:
+        file.write("\ufeff".encode() if bom else b"")
+        write(file, table)
+    return table.count
+
+
+def protect_inputs(output: Path, *inputs: Path | None) -> None:
+    if output.exists() and any(path and output.samefile(path) for path in inputs):
+        raise WardrankError(f"{output}: this file is also an input. Name another output.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the path's place only once it is whole."""
+    draft = path.parent / f".wardrank-{secrets.token_hex(8)}.part"
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise WardrankError(f"{path}: cannot write it. {error.strerror or error}.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _write_csv(file: BinaryIO, table: _Table) -> None:
+    for row in chain([table.columns], table):
+        line = io.StringIO()
+        csv.writer(line).writerow(escape(c) if isinstance(c, str) else c for c in row)
+        file.write(line.getvalue().encode(errors="replace"))
+
+
+def _write_json_lines(file: BinaryIO, table: _Table) -> None:
+    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str)
+    for row in table:
+        line = encoder.encode(dict(zip(table.columns, row, strict=True)))
+        # For a lone surrogate, Python's backslash escape is also JSON's.
+        file.write(f"{line.translate(_LINE_SEPARATORS)}\n".encode(errors="backslashreplace"))
+
+
+def _write_excel(file: BinaryIO, table: _Table) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        # The rows wait on disk, and belong beside the output, not in a shared folder.
+        with (
+            tempfile.TemporaryDirectory(prefix=".wardrank-", dir=Path(file.name).parent) as folder,
+            Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book,
+        ):
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            # As text, a cell stays no formula and keeps its zeros even when it is edited.
+            as_text = book.add_format({"num_format": "@"})
+            for number, row in enumerate(chain([table.columns], table)):
+                if number == EXCEL_ROWS:
+                    raise WardrankError(f"Excel holds {EXCEL_ROWS:,} rows. Choose another format.")
+                for column, cell in enumerate(row):
+                    if isinstance(cell, int | float):
+                        sheet.write_number(number, column, cell)
+                    elif cell and sheet.write_string(number, column, storable(str(cell)), as_text):
+                        raise WardrankError(
+                            f"An Excel cell holds {EXCEL_CHARACTERS:,} characters, and "
+                            f"{table.columns[column]} in row {number + 1:,} has more. "
+                            "Choose another format."
+                        )
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _write_parquet(file: BinaryIO, table: _Table) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    kinds = {str: pa.string(), int: pa.int64(), float: pa.float64(), datetime: pa.timestamp("us")}
+    rows = iter(table)
+    first = list(islice(rows, 100))
+    types = [
+        table.types.get(name) or next((type(r[i]) for r in first if r[i] is not None), str)
+        for i, name in enumerate(table.columns)
+    ]
+    schema = pa.schema(
+        (name, next(kind for base, kind in kinds.items() if issubclass(own, base)))
+        for name, own in zip(table.columns, types, strict=True)
+    )
+    with ParquetWriter(file, schema) as writer:  # type: ignore[no-untyped-call]
+        for group in batches(
+            chain(first, rows), lambda row: sum(len(c) for c in row if isinstance(c, str)), 10_000
+        ):
+            arrays = [
+                [storable(cell) if isinstance(cell, str) else cell for cell in column]
+                for column in zip(*group, strict=True)
+            ]
+            writer.write_batch(pa.record_batch(arrays, schema=schema))
+
+
+_FORMATS: dict[str, Callable[[BinaryIO, _Table], None]] = {
+    ".csv": _write_csv,
+    ".jsonl": _write_json_lines,
+    ".xlsx": _write_excel,
+    ".parquet": _write_parquet,
+}

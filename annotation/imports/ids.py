@@ -1,0 +1,99 @@
+"""Finding the patients and notes that an import's rows name, by their ids or pseudonyms."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import Member, Note, Patient, Phrase, Study
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import Source
+from annotation.privacy.pseudonyms import SIMULATED, Kind, prefix, pseudonym
+
+Keyed = TypeVar("Keyed", Patient, Note, Phrase)
+
+
+def by_key(
+    session: Session, study: Study, table: type[Keyed], keys: Iterable[str]
+) -> dict[str, Keyed]:
+    """Those that the study has."""
+    return {
+        found.key: found
+        for batch in batches(dict.fromkeys(filter(None, keys)))
+        for found in session.scalars(
+            select(table).where(table.study_id == study.id, table.key.in_(batch))
+        )
+    }
+
+
+def patient_ids(session: Session, study: Study, keys: Iterable[str]) -> dict[str, int]:
+    """Adds the patients that the study lacks."""
+    ids: dict[str, int] = {}
+    for batch in batches(dict.fromkeys(filter(None, keys))):
+        query = select(Patient.key, Patient.id).where(
+            Patient.study_id == study.id, Patient.key.in_(batch)
+        )
+        ids.update(session.execute(query).all())
+        if new := [
+            {"study_id": study.id, "key": key, "split": "train"} for key in batch if key not in ids
+        ]:
+            session.execute(insert(Patient), new)
+            ids.update(session.execute(query).all())
+    return ids
+
+
+def refuse_lookalikes(session: Session, study: Study, strangers: Mapping[int, Row]) -> None:
+    """Under a second id, a test patient's text could train, and would outlive `forget`."""
+    everyone = select(Patient.id, Patient.key).filter_by(study_id=study.id)
+    plain = {patient: key.casefold().lstrip("0") for patient, key in session.execute(everyone)}
+    known = {key for patient, key in plain.items() if patient not in strangers}
+    for patient, row in strangers.items():
+        if plain[patient] in known:
+            raise row.error(
+                "patient_id differs from one of the study's only in its case or leading zeros. "
+                "Correct it or, if this is someone else, import her notes first."
+            )
+
+
+_KINDS: dict[str, Kind] = {
+    "patient_id": "patient",
+    "note_id": "note",
+    "phrase_id": "phrase",
+    "annotator": "nurse",
+}
+
+
+def with_real_ids(session: Session, study: Study, file: Path | Source) -> Source:
+    """The file with the study's own pseudonyms turned back, so that an export doubles nothing."""
+    prefixes = {column: prefix(study, kind) for column, kind in _KINDS.items()}
+
+    @cache
+    def real_ids(kind: Kind) -> dict[str, str]:
+        query = {
+            "patient": select(Patient.key),
+            "note": select(Note.key),
+            # No other phrase can have been exported.
+            "phrase": select(Phrase.key).where(Phrase.opened_at.is_not(None)),
+            "nurse": select(Member.name),
+        }[kind]
+        keys = session.scalars(query.filter_by(study_id=study.id))
+        return {pseudonym(study, kind, key): key for key in keys}
+
+    def rewrite(row: Row) -> Row:
+        for column, kind in _KINDS.items():
+            if prefixes[column] in row.cells.get(column, "").lower():
+                key = real_ids(kind).get(row.word(column).lower().removeprefix(SIMULATED))
+                if key is None:
+                    raise row.error(
+                        f"{column} is one of this study's pseudonyms, for a {kind} that the study "
+                        "no longer has. Remove the row."
+                    )
+                row = Row(row.place, {**row.cells, column: key})
+        return row
+
+    return replace(Source.of(file), rewrite=rewrite)

@@ -1,0 +1,1 @@
+"""Importing answers that were given elsewhere."""

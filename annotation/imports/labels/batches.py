@@ -1,0 +1,77 @@
+"""A label file of any size, a few notes at a time, whatever the order of its rows."""
+
+import pickle
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, groupby
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import Note, Study
+from annotation.files.formats.source import Source
+from annotation.files.labels import (
+    LabelledPhrase,
+    RowAnswer,
+    TickColumns,
+    answer_in,
+    gather,
+    in_stored_offsets,
+    open_label_rows,
+)
+from annotation.imports.ids import by_key, with_real_ids
+
+ROW_SIZE = 1000
+"""About how many characters' worth of memory a row takes."""
+
+# A bundle is the rows of one note, or of one phrase that names none. It is known by its first row.
+_ADD = """INSERT INTO rows VALUES (:number, :key, :note, coalesce(
+    (SELECT bundle FROM rows WHERE key = :key),
+    (SELECT bundle FROM rows WHERE note = :note),
+    :number
+), :answer)"""
+
+
+class LabelBatches:
+    """Gives lists of phrases, each as the file has it and as it stands in the study's notes."""
+
+    def __init__(self, session: Session, study: Study, file: Path | Source) -> None:
+        self._session, self._study, self._file = session, study, file
+        self.columns = TickColumns()
+        self.masked: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[list[tuple[LabelledPhrase, LabelledPhrase]]]:
+        for bundles in batches(self._bundles(), lambda rows: ROW_SIZE * len(rows)):
+            phrases = gather(chain.from_iterable(bundles))
+            self.masked.update(kind for phrase in phrases for kind in phrase.masked.elements())
+            notes = by_key(self._session, self._study, Note, (phrase.note for phrase in phrases))
+            yield list(zip(phrases, in_stored_offsets(phrases, notes), strict=True))
+
+    def remarks(self) -> list[str]:
+        ignored = ", ".join(self.columns.found(besides=self._study.topic_keys))
+        return [f"Ignored, as no topic of the study: {ignored}."] if ignored else []
+
+    def _bundles(self) -> Iterator[list[RowAnswer]]:
+        # With no name, SQLite keeps what memory does not hold in a file that nobody can open.
+        with closing(sqlite3.connect("")) as spool:
+            spool.execute(
+                "CREATE TABLE rows (number INTEGER PRIMARY KEY, key, note, bundle, answer)"
+            )
+            for column in ("key", "note", "bundle"):
+                spool.execute(f"CREATE INDEX by_{column} ON rows ({column})")
+            spool.executemany(_ADD, self._rows())
+            ordered = spool.execute("SELECT bundle, answer FROM rows ORDER BY bundle, number")
+            for _, rows in groupby(ordered, key=lambda row: row[0]):
+                yield [pickle.loads(answer) for _, answer in rows]
+
+    def _rows(self) -> Iterator[dict[str, object]]:
+        study, labels = self._study, {topic.key: topic.label for topic in self._study.topics}
+        source = with_real_ids(self._session, study, self._file)
+        with open_label_rows(source, study.topic_keys, labels) as table:
+            for number, row in enumerate(map(self.columns.count, table.rows)):
+                phrase, _ = answer = answer_in(row, tuple(labels), study.masked_names)
+                place = {"number": number, "key": phrase.key, "note": phrase.note or None}
+                yield place | {"answer": pickle.dumps(answer)}

@@ -1,0 +1,195 @@
+"""Finding or making the phrase that a label file's rows are about."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import Note, Patient, Phrase, Split, Study, now
+from annotation.files.labels import LabelledPhrase
+from annotation.imports.ids import by_key, patient_ids
+from annotation.imports.notes import coverage
+from annotation.privacy.masking import same_but_for_masks
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    given: LabelledPhrase
+    patient: int | None
+    note: int | None
+
+
+def place(
+    session: Session, study: Study, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]
+) -> list[Placed]:
+    """Find each phrase's patient and note, and add those that the study lacks."""
+    phrases = [phrase for _, phrase in pairs]
+    patients = patient_ids(session, study, (phrase.patient for phrase in phrases))
+    notes = by_key(session, study, Note, (phrase.note for phrase in phrases))
+    for phrase in phrases:
+        if phrase.note and phrase.note not in notes:
+            if not phrase.patient:
+                # Without her, it is unknown whether the phrase may train.
+                raise phrase.row.error(
+                    "the study has no note with this note_id. "
+                    "Import the notes first, or give the row a patient_id."
+                )
+            hers = patients[phrase.patient]
+            notes[phrase.note] = Note(
+                study_id=study.id, patient_id=hers, key=phrase.note, split="train"
+            )
+            session.add(notes[phrase.note])
+    session.flush()
+
+    namesakes = by_key(session, study, Phrase, (phrase.key for phrase in phrases))
+    placed = []
+    for given, phrase in pairs:
+        patient, note = patients.get(phrase.patient), None
+        if phrase.note:
+            if patient not in (None, notes[phrase.note].patient_id):
+                raise phrase.row.error("this note_id already belongs to another patient.")
+            patient, note = notes[phrase.note].patient_id, notes[phrase.note].id
+        # A row that leaves out where a known phrase is from must not free it from its patient.
+        if (
+            (same := namesakes.get(given.key))
+            and same_but_for_masks(same.text, given.text)
+            and patient in (None, same.patient_id)
+            and note in (None, same.note_id)
+            and given.span in (None, _span(same))
+        ):
+            phrase, patient, note = replace(given, span=_span(same)), same.patient_id, same.note_id
+        placed.append(Placed(phrase, patient, note))
+    return placed
+
+
+def nearby(session: Session, study: Study, placed: list[Placed]) -> dict[str, Phrase]:
+    """The study's phrases that share an id with one of the file's, or overlap one."""
+    stored = by_key(session, study, Phrase, (p.given.key for p in placed))
+    spans = _spans(placed)
+    where = select(Phrase.key, Phrase.note_id, Phrase.start, Phrase.end)
+    for batch in batches(spans):
+        covered: dict[int | None, bytearray] = {note: coverage(spans[note]) for note in batch}
+        rows = session.execute(where.where(Phrase.note_id.in_(batch), Phrase.start.is_not(None)))
+        keys = [key for key, note, start, end in rows if 1 in covered[note][start:end]]
+        stored |= by_key(session, study, Phrase, (key for key in keys if key not in stored))
+    return stored
+
+
+def _spans(placed: list[Placed]) -> dict[int | None, set[tuple[int, int]]]:
+    spans: dict[int | None, set[tuple[int, int]]] = defaultdict(set)
+    for entry in placed:
+        if entry.note and entry.given.span:
+            spans[entry.note].add(entry.given.span)
+    return spans
+
+
+def _span(phrase: Phrase) -> tuple[int, int] | None:
+    return None if phrase.start is None or phrase.end is None else (phrase.start, phrase.end)
+
+
+def displace(session: Session, placed: list[Placed], stored: dict[str, Phrase]) -> int:
+    spans = _spans(placed)
+    covered = {note: coverage(own) for note, own in spans.items()}
+    displaced = [
+        phrase
+        for phrase in stored.values()
+        if phrase.use == "study"
+        and not phrase.answer_count
+        and phrase.note_id in spans
+        and (own := _span(phrase))
+        and own not in spans[phrase.note_id]
+        and 1 in covered[phrase.note_id][slice(*own)]
+    ]
+    for phrase in displaced:
+        session.delete(stored.pop(phrase.key))
+    session.flush()
+    return len(displaced)
+
+
+def open_phrases(
+    session: Session, study: Study, placed: list[Placed], stored: dict[str, Phrase]
+) -> list[tuple[Phrase, LabelledPhrase]]:
+    # A dropped phrase may share its span with one that a lead has made since.
+    ordered = sorted(stored.values(), key=lambda phrase: phrase.use == "study")
+    by_span: dict[object, Phrase] = {
+        (p.note_id, _span(p)): p for p in ordered if p.note_id and _span(p)
+    }
+    patients = _splits(session, Patient, {entry.patient for entry in placed})
+    notes = _splits(session, Note, {entry.note for entry in placed})
+    phrases = []
+    for entry in placed:
+        given = entry.given
+        namesake = stored.get(given.key)
+        phrase = by_span.get((entry.note, given.span)) or namesake
+        if namesake and (namesake.note_id, _span(namesake)) == (entry.note, given.span):
+            phrase = namesake
+        if phrase is None:
+            split = notes.get(entry.note) or patients.get(entry.patient) or _own_split(entry)
+            phrase = _new_phrase(session, study, entry, split)
+        if phrase.use != "study":
+            which = "a practice phrase" if phrase.use == "practice" else "dropped"
+            raise given.row.error(f"in the study this phrase is {which}, and takes no answers.")
+        found = (phrase.patient_id, phrase.note_id, _span(phrase))
+        if found != (entry.patient, entry.note, given.span) or not same_but_for_masks(
+            phrase.text, given.text
+        ):
+            raise given.row.error(
+                "the study has this phrase_id, or this span, with other text or from another "
+                "place. Give each phrase an id of its own, across all files."
+            )
+        if given.split not in (None, phrase.split):
+            raise given.row.error(
+                f"split is {given.split}, but the study has this phrase as {phrase.split}."
+            )
+        if not phrase.answer_count and given.key not in stored:
+            # Its owner knows it by the file's id.
+            phrase.key = given.key
+        if phrase.opened_at is None:
+            phrase.opened_at, phrase.chosen = now(), given.chosen or "imported"
+            # It takes a place in the test set ahead of every phrase that is still to be drawn.
+            phrase.lot = 0.0
+        if phrase.note_id and given.span:
+            by_span[phrase.note_id, given.span] = phrase
+        phrases.append((phrase, given))
+    session.flush()
+    return phrases
+
+
+def _splits(
+    session: Session, table: type[Patient | Note], ids: set[int | None]
+) -> dict[int | None, Split | None]:
+    return {
+        unit: split
+        for batch in batches(filter(None, ids))
+        for unit, split in session.execute(select(table.id, table.split).where(table.id.in_(batch)))
+    }
+
+
+def _new_phrase(session: Session, study: Study, entry: Placed, split: Split) -> Phrase:
+    start, end = entry.given.span or (None, None)
+    phrase = Phrase(
+        study_id=study.id,
+        patient_id=entry.patient,
+        note_id=entry.note,
+        key=entry.given.key,
+        start=start,
+        end=end,
+        text=entry.given.text,
+        split=split,
+        answer_count=0,
+        use="study",
+    )
+    session.add(phrase)
+    return phrase
+
+
+def _own_split(entry: Placed) -> Split:
+    if entry.patient and not entry.given.split:
+        raise entry.given.row.error(
+            "some of this patient's notes are held out for the test, "
+            "so the row needs a note_id or a split."
+        )
+    return entry.given.split or "train"

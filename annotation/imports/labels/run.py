@@ -1,0 +1,107 @@
+"""Importing labels."""
+
+import pickle
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import PLACES, STEERED, Candidate, Phrase, Study
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import Source
+from annotation.files.labels import LabelledPhrase
+from annotation.imports.ids import refuse_lookalikes
+from annotation.imports.labels.answers import add_answers
+from annotation.imports.labels.batches import LabelBatches
+from annotation.imports.labels.phrases import Placed, displace, nearby, open_phrases, place
+from annotation.privacy.masking import masking_remarks, wholly_masked
+from annotation.study.holdout import Claim, hold_out, take_census
+
+
+@dataclass
+class LabelsImported:
+    phrases: int = 0
+    """Phrases that gained answers."""
+    answers: int = 0
+    known_answers: int = 0
+    """Answers that the study had already."""
+    displaced: int = 0
+    """Unanswered phrases that gave way to imported ones."""
+    unreadable: int = 0
+    """Incomplete phrases that are wholly masked, so that no nurse could complete them."""
+    sides: Counter[str] = field(default_factory=Counter)
+    """The file's phrases, by what they do in the study."""
+    strangers: int = 0
+    """Patients whom the file brought into a study that had others."""
+    of_the_file: list[str] = field(default_factory=list)
+
+    def remarks(self) -> list[str]:
+        counts = {
+            "Phrases that train": self.sides["train"],
+            "Phrases of the test": self.sides["test"],
+            "Held out, but not chosen at random and so not tested on": self.sides["neither"],
+            "Patients who were not in the study": self.strangers,
+            "Answers that the study had already": self.known_answers,
+            "Unanswered phrases that they overlap, now removed": self.displaced,
+            "Incomplete phrases left out because they are wholly masked": self.unreadable,
+        }
+        return [
+            f"Added answers: {self.answers:,}, on phrases: {self.phrases:,}.",
+            *(f"{label}: {count:,}." for label, count in counts.items() if count),
+            *self.of_the_file,
+        ]
+
+
+def import_labels(session: Session, study: Study, file: Path | Source) -> LabelsImported:
+    """In two passes, since a patient's side is known only at the end of the file."""
+    read, done = LabelBatches(session, study, file), LabelsImported()
+    before = take_census(session, study)
+    claims: dict[object, Claim] = {}
+    arrivals: dict[int, Row] = {}
+    with TemporaryFile() as spool:
+        for batch in read:
+            pairs = [(given, phrase) for given, phrase in batch if _can_be_completed(phrase)]
+            done.unreadable += len(batch) - len(pairs)
+            placed = place(session, study, pairs)
+            for p in placed:
+                if p.patient:
+                    arrivals.setdefault(p.patient, p.given.row)
+                if p.patient and (split := p.given.split):
+                    claim = Claim(p.given.row, p.patient, p.note, split)
+                    claims.setdefault((p.patient, p.note, split), claim)
+            pickle.dump(placed, spool)
+        if before.patients:
+            strangers = {p: row for p, row in arrivals.items() if p not in before.patients}
+            refuse_lookalikes(session, study, strangers)
+            done.strangers = len(strangers)
+        hold_out(session, study, before, arrivals, list(claims.values()))
+        end = spool.tell()
+        spool.seek(0)
+        while spool.tell() < end:
+            _store(session, study, pickle.load(spool), done)
+    opened = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
+    session.execute(delete(Candidate).where(Candidate.phrase_id.in_(opened)))
+    if done.answers or done.displaced:
+        study.changed(phrases=True)
+    done.of_the_file = [*masking_remarks(read.masked), *read.remarks()]
+    return done
+
+
+def _can_be_completed(phrase: LabelledPhrase) -> bool:
+    return len(phrase.labels) == PLACES or not wholly_masked(phrase.text)
+
+
+def _store(session: Session, study: Study, placed: list[Placed], done: LabelsImported) -> None:
+    stored = nearby(session, study, placed)
+    done.displaced += displace(session, placed, stored)
+    phrases = open_phrases(session, study, placed, stored)
+    done.sides.update(
+        "neither" if p.split == "test" and p.chosen in STEERED else p.split for p, _ in phrases
+    )
+    gained, answers = add_answers(session, study, phrases)
+    done.phrases += gained
+    done.answers += answers
+    done.known_answers += sum(len(p.given.labels) for p in placed) - answers

@@ -1,0 +1,1 @@
+"""Which phrase each nurse gets, and what becomes of her answers."""

@@ -1,0 +1,122 @@
+"""All of a study's current answers as arrays, kept between requests and between training runs.
+
+Answers are only ever added, unless phrases change too. So a page that refreshes itself reads just
+the answers that are new, however many there are in all.
+"""
+
+import json
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sqlalchemy import Text, case, cast, func, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import PLACES, STEERED, Answer, Phrase, Study
+
+
+@dataclass(frozen=True)
+class AnswerMatrix:
+    """One row per answer, in the order of phrases and then of members."""
+
+    ids: NDArray[np.int64]
+    phrases: NDArray[np.int64]
+    members: NDArray[np.int64]
+    patients: NDArray[np.int64]
+    """0 for a phrase with no patient."""
+    versions: NDArray[np.int64]
+    """The guideline's version, or 0 for an imported answer."""
+    times: NDArray[np.datetime64]
+    unbiased: NDArray[np.bool_]
+    """Whether the phrase was drawn at random or imported."""
+    ticks: NDArray[np.bool_]
+    """Answers × topics."""
+
+    def take(self, rows: NDArray[Any]) -> "AnswerMatrix":
+        """The rows with these numbers, or those that a mask marks."""
+        if rows.dtype == np.bool_:
+            return self if rows.all() else self.take(np.flatnonzero(rows))
+        return AnswerMatrix(
+            *(getattr(self, field.name).take(rows, axis=0) for field in fields(self))
+        )
+
+    def of(self, phrases: ArrayLike) -> "AnswerMatrix":
+        return self.take(np.isin(self.phrases, phrases))
+
+    def covering(self, *, all_phrases: bool, version: int | None = None) -> "AnswerMatrix":
+        rows = self.unbiased | all_phrases
+        return self.take(rows if version is None else rows & (self.versions == version))
+
+    def starts(self) -> NDArray[np.intp]:
+        """The first row of each phrase."""
+        return np.flatnonzero(np.diff(self.phrases, prepend=-1))
+
+    def counts(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """For each phrase, how many nurses answered, and how many ticked each topic."""
+        starts = self.starts()
+        ticks = np.add.reduceat(self.ticks, starts, axis=0, dtype=np.int64)
+        return np.diff(starts, append=len(self.ids)), ticks
+
+    def complete(self) -> "AnswerMatrix":
+        """The answers to complete phrases: each `PLACES` rows are one phrase."""
+        answers = np.diff(self.starts(), append=len(self.ids))
+        return self.take(np.repeat(answers == PLACES, answers))
+
+
+def read_matrix(session: Session, study: Study) -> AnswerMatrix:
+    kept = _shelf(study.secret, study.phrases_revision, study.topic_keys)
+    revision, known = kept.get("matrix", (0, None))
+    if known is not None and revision == study.revision:
+        return known
+    if known is None or revision > study.revision:
+        matrix = _read(session, study, after=0)
+    else:
+        matrix = _joined(known, _read(session, study, after=int(known.ids.max(initial=0))))
+    # Sorting is stable, so of a nurse's answers to a phrase her latest comes last.
+    pair = matrix.phrases << 32 | matrix.members
+    order = np.argsort(pair, kind="stable")
+    matrix = matrix.take(order[np.diff(pair[order], append=-1) != 0])
+    kept["matrix"] = study.revision, matrix
+    return matrix
+
+
+@lru_cache(maxsize=32)
+def _shelf(*_key: object) -> dict[str, tuple[int, AnswerMatrix]]:
+    return {}
+
+
+def _joined(old: AnswerMatrix, new: AnswerMatrix) -> AnswerMatrix:
+    names = [field.name for field in fields(AnswerMatrix)]
+    return AnswerMatrix(*(np.concatenate([getattr(old, n), getattr(new, n)]) for n in names))
+
+
+def _read(session: Session, study: Study, after: int) -> AnswerMatrix:
+    # As a subquery, so that the database starts from the new answers and not from the study.
+    owner = select(Phrase.study_id).where(Phrase.id == Answer.phrase_id).correlate(Answer)
+    version = case((Answer.imported, 0), else_=Answer.guideline_version)
+    rows = session.execute(
+        select(Answer.id, Answer.phrase_id, Answer.member_id)
+        .add_columns(func.coalesce(Phrase.patient_id, 0), func.coalesce(version, 0))
+        # As text, which NumPy and the few distinct ticks turn into arrays several times faster.
+        .add_columns(cast(Answer.given_at, Text), cast(Answer.ticks, Text))
+        .add_columns(Phrase.chosen.not_in(STEERED))
+        .join(Answer.phrase)
+        .where(Answer.id > after, Answer.replaced_at.is_(None))
+        .where(owner.scalar_subquery() == study.id)
+    )
+    *numbers, times, ticked, unbiased = list(zip(*rows, strict=True)) or [()] * 8
+    keys = study.topic_keys
+    decoded = {text: [key in json.loads(text) for key in keys] for text in set(ticked)}
+    ids, phrases, members, patients, versions = np.array(numbers, dtype=np.int64)
+    return AnswerMatrix(
+        ids,
+        phrases,
+        members,
+        patients,
+        versions,
+        times=np.array(times, dtype="datetime64[us]"),
+        unbiased=np.array(unbiased, dtype=np.bool_),
+        ticks=np.array([decoded[text] for text in ticked], np.bool_).reshape(-1, len(keys)),
+    )

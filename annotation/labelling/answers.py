@@ -1,0 +1,116 @@
+"""Saving, skipping and correcting, and a nurse's own history."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, joinedload
+
+from annotation.db.tables import PLACES, Answer, Member, Offer, Study, now
+from learners.errors import WardrankError
+
+
+class Closed(WardrankError):
+    """The phrase takes no answer from this nurse any more."""
+
+    def __init__(self, why: Literal["fixed", "unneeded", "closed"]) -> None:
+        super().__init__(why)
+        self.why = why
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A line of a nurse's history. `ticks` is None for a skip."""
+
+    offer: str
+    text: str
+    ticks: list[str] | None
+
+
+def current_answer(session: Session, offer: Offer) -> Answer | None:
+    return session.scalar(
+        select(Answer).filter_by(
+            phrase_id=offer.phrase_id, member_id=offer.member_id, replaced_at=None
+        )
+    )
+
+
+def check_answerable(study: Study, offer: Offer, given: Answer | None) -> None:
+    """A pause takes the answers that were on their way. Closing does not."""
+    if study.state == "closed":
+        raise Closed("closed")
+    if given is None and offer.phrase.answer_count >= PLACES:
+        raise Closed("unneeded")
+    if given is not None and (given.fixed or offer.phrase.revealed_at is not None):
+        raise Closed("fixed")
+
+
+def save_answer(
+    session: Session, offer: Offer, ticked: Collection[str], guideline_version: int | None = None
+) -> None:
+    """Store ticks; none means "none of these". The same again change nothing, others correct.
+
+    `guideline_version` is the one on her screen, where that may not be the latest.
+    """
+    phrase = offer.phrase
+    study = session.get_one(Study, phrase.study_id)
+    if unknown := set(ticked).difference(study.topic_keys):
+        raise WardrankError(f"'{study.name}' has no topic '{min(unknown)}'.")
+    ticks = [key for key in study.topic_keys if key in ticked]
+    given = current_answer(session, offer)
+    if given is not None and given.ticks == ticks:
+        return
+    check_answerable(study, offer, given)
+    offer.state, offer.closed_at = "answered", now()
+    if phrase.use == "practice":
+        offer.practice_ticks = ticks
+        return
+    if given is None:
+        phrase.answer_count += 1
+    else:
+        given.replaced_at = now()
+        session.flush()
+    known = guideline_version in range(1, study.guideline_version)
+    session.add(
+        Answer(
+            phrase_id=phrase.id,
+            member_id=offer.member_id,
+            ticks=ticks,
+            guideline_version=guideline_version if known else study.guideline_version,
+        )
+    )
+    study.changed()
+
+
+def skip(offer: Offer) -> None:
+    """Give the place up. Skipping a phrase that she has answered leaves the answer as it is."""
+    if offer.state == "open":
+        offer.state, offer.closed_at = "skipped", now()
+
+
+def answered_count(session: Session, member: Member) -> int:
+    mine = (Answer.member_id == member.id, Answer.replaced_at.is_(None))
+    return session.scalars(select(func.count()).where(*mine)).one()
+
+
+def find_offer(session: Session, member: Member, key: str) -> Offer | None:
+    return session.scalar(select(Offer).filter_by(member_id=member.id, key=key))
+
+
+def history(session: Session, member: Member, limit: int, offset: int = 0) -> list[Earlier]:
+    """What a nurse has answered or skipped, the latest first."""
+    offers = session.scalars(
+        select(Offer)
+        .where(Offer.member_id == member.id, Offer.state != "open")
+        .options(joinedload(Offer.phrase))
+        .order_by(Offer.closed_at.desc(), Offer.id.desc())
+        .limit(limit)
+        .offset(offset)
+    )
+    return [earlier(session, offer) for offer in offers.all()]
+
+
+def earlier(session: Session, offer: Offer) -> Earlier:
+    answer = current_answer(session, offer)
+    return Earlier(offer.key, offer.phrase.text, answer.ticks if answer else offer.practice_ticks)

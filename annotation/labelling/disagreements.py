@@ -1,0 +1,97 @@
+"""Phrases that the nurses disagreed on: opening their answers, which fixes them, and rulings."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session, joinedload
+
+from annotation.db import audit
+from annotation.db.tables import PLACES, Answer, Member, Phrase, Study, now
+from annotation.labelling.answer_matrix import read_matrix
+from annotation.privacy.masking import mask
+from annotation.privacy.pseudonyms import pseudonym
+from learners.errors import WardrankError
+
+
+@dataclass(frozen=True)
+class Disagreements:
+    """Phrase ids. Complete phrases only, so that no nurse hears of an answer before her own."""
+
+    unopened: list[int]
+    opened: list[int]
+    """The latest opened first."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    phrase: Phrase
+    ticks: dict[str, list[str]]
+    """Each nurse's name and her topics."""
+
+
+def find_disagreements(
+    session: Session, study: Study, topic: str | None = None, pair: Collection[int] = ()
+) -> Disagreements:
+    """Those on one topic or on any, between two members or between any."""
+    matrix = read_matrix(session, study).complete()
+    if pair:
+        matrix = matrix.take(np.isin(matrix.members, list(pair)))
+    answers, ticks = matrix.counts()
+    differ = (ticks > 0) & (ticks < answers[:, None])
+    if topic:
+        differ = differ[:, [key == topic for key in study.topic_keys]]
+    disputed = set(matrix.phrases[matrix.starts()][differ.any(axis=1)].tolist())
+    revealed = session.scalars(
+        select(Phrase.id)
+        .where(Phrase.study_id == study.id, Phrase.answer_count == PLACES)
+        .where(Phrase.revealed_at.is_not(None))
+        .order_by(Phrase.revealed_at.desc(), Phrase.id)
+    ).all()
+    return Disagreements(
+        sorted(disputed.difference(revealed)), [p for p in revealed if p in disputed]
+    )
+
+
+def open_answers(session: Session, study: Study, phrases: list[int], actor: str) -> None:
+    session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
+    audit.record(session, study.id, actor, "Opened disagreements", f"Phrases: {len(phrases)}")
+
+
+def fix_answers(session: Session, study: Study) -> None:
+    """A lead who takes the answers away has opened them all."""
+    members = select(Member.id).filter_by(study_id=study.id)
+    answers = update(Answer).where(Answer.member_id.in_(members), ~Answer.fixed)
+    session.execute(answers.values(fixed=True))
+
+
+def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
+    found = {phrase: Opened(session.get_one(Phrase, phrase), {}) for phrase in phrases}
+    answers = session.scalars(
+        select(Answer)
+        .where(Answer.phrase_id.in_(phrases), Answer.replaced_at.is_(None))
+        .options(joinedload(Answer.member))
+    )
+    for answer in sorted(answers, key=lambda answer: answer.member.name):
+        found[answer.phrase_id].ticks[answer.member.name] = answer.ticks
+    return list(found.values())
+
+
+def rule(
+    session: Session,
+    study: Study,
+    phrase: Phrase,
+    ticked: Collection[str] | None,
+    comment: str,
+    actor: str,
+) -> None:
+    """Set a lead's ruling and comment. None leaves the phrase without a ruling."""
+    if phrase.revealed_at is None:
+        raise WardrankError("Open the phrase's answers before ruling on it.")
+    phrase.ruling = None if ticked is None else [key for key in study.topic_keys if key in ticked]
+    phrase.comment = mask(comment.strip(), study.masked_names)[0] or None
+    ruling = "no ruling" if phrase.ruling is None else ", ".join(phrase.ruling) or "no topic"
+    audit.record(
+        session, study.id, actor, "Ruled", f"{pseudonym(study, 'phrase', phrase.key)}: {ruling}"
+    )

@@ -1,0 +1,45 @@
+"""The practice round: the same few phrases for every new nurse, which count nowhere."""
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
+from annotation.labelling.disagreements import Opened
+
+
+def next_practice_phrase(session: Session, study: Study, member: Member) -> Phrase | None:
+    """None once she has had her round, or if she began before there was one."""
+    if not study.practice_size:
+        return None
+    if session.scalar(select(Answer.id).filter_by(member_id=member.id, replaced_at=None).limit(1)):
+        return None
+    hers = select(func.count()).select_from(Offer).join(Phrase).where(Offer.member_id == member.id)
+    if session.scalars(hers.where(Phrase.use == "practice")).one() >= study.practice_size:
+        return None
+    trains = select(Phrase).filter_by(study_id=study.id, split="train").limit(1)
+    phrase = session.scalar(
+        trains.where(
+            Phrase.opened_at.is_not(None),
+            Phrase.use == "practice",
+            ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member.id),
+        ).order_by(Phrase.opened_at)
+    ) or session.scalar(trains.filter_by(opened_at=None).order_by(Phrase.lot))
+    if phrase is not None and phrase.opened_at is None:
+        phrase.use, phrase.chosen, phrase.opened_at = "practice", "random", now()
+    return phrase
+
+
+def practice_answers(session: Session, study: Study) -> list[Opened]:
+    """For the lead to talk over with the nurses."""
+    rows = session.execute(
+        select(Phrase, Member.name, Offer.practice_ticks)
+        .select_from(Offer)
+        .join(Offer.phrase)
+        .join(Offer.member)
+        .where(Member.study_id == study.id, Offer.practice_ticks.is_not(None))
+        .order_by(Phrase.opened_at, Member.name)
+    )
+    found: dict[int, Opened] = {}
+    for phrase, nurse, ticks in rows:
+        found.setdefault(phrase.id, Opened(phrase, {})).ticks[nurse] = ticks or []
+    return list(found.values())

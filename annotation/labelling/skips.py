@@ -1,0 +1,133 @@
+"""Skipped phrases, and what a lead can do about them."""
+
+import re
+from dataclasses import dataclass
+
+from sqlalchemy import delete, exists, select, update
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import PLACES, STEERED, Answer, Member, Offer, Phrase, Study, new_key, now
+from annotation.privacy.masking import wholly_masked
+from learners.errors import WardrankError
+from learners.splitting.characters import WORD
+
+
+@dataclass(frozen=True)
+class Skipped:
+    phrase: Phrase
+    nurses: list[str]
+    cuts: list[int]
+    """The offsets in its text at which it can be split."""
+    before: Phrase | None
+    after: Phrase | None
+
+
+def skipped_phrases(session: Session, study: Study, limit: int, offset: int = 0) -> list[Skipped]:
+    """The incomplete phrases that someone skipped, oldest first."""
+    is_skip = (Offer.phrase_id == Phrase.id, Offer.state == "skipped")
+    phrases = session.scalars(
+        select(Phrase)
+        .where(Phrase.study_id == study.id, Phrase.use == "study", exists().where(*is_skip))
+        .where(Phrase.answer_count.in_(range(PLACES)), Phrase.opened_at.is_not(None))
+        .order_by(Phrase.opened_at, Phrase.id)
+        .limit(limit)
+        .offset(offset)
+    ).all()
+    skippers = select(Member.name).join(Offer).where(Offer.state == "skipped").order_by(Member.name)
+    return [
+        Skipped(
+            phrase,
+            list(session.scalars(skippers.where(Offer.phrase_id == phrase.id))),
+            _cuts(phrase),
+            *_neighbours(session, phrase),
+        )
+        for phrase in phrases
+    ]
+
+
+def offer_again(session: Session, phrase: Phrase) -> None:
+    skips = update(Offer).filter_by(phrase_id=phrase.id, state="skipped")
+    session.execute(skips.values(state="open", held_until=now(), closed_at=None))
+
+
+def drop(session: Session, study: Study, phrase: Phrase) -> None:
+    """Take a phrase out of the study. Its answers stay in the history, and count nowhere."""
+    if phrase.use != "study":
+        raise WardrankError("That phrase has been dropped, split or merged already.")
+    current = update(Answer).filter_by(phrase_id=phrase.id, replaced_at=None)
+    session.execute(current.values(replaced_at=now()))
+    session.execute(delete(Offer).filter_by(phrase_id=phrase.id))
+    phrase.use, phrase.answer_count, phrase.opened_at = "dropped", 0, phrase.opened_at or now()
+    study.changed(phrases=True)
+
+
+def split(session: Session, study: Study, phrase: Phrase, cut: int) -> None:
+    if cut not in _cuts(phrase):
+        raise WardrankError("A phrase can be split only between two of its words.")
+    start, end = _span(phrase)
+    drop(session, study, phrase)
+    _add(session, [phrase], start, start + len(phrase.text[:cut].rstrip()))
+    _add(session, [phrase], start + cut, end)
+
+
+def merge(session: Session, study: Study, phrase: Phrase, neighbour_id: int) -> None:
+    neighbour = next((n for n in _neighbours(session, phrase) if n and n.id == neighbour_id), None)
+    if neighbour is None:
+        raise WardrankError("A phrase can be merged only with the one before or after it.")
+    both = [phrase, neighbour]
+    for old in both:
+        drop(session, study, old)
+    _add(session, both, min(_span(p)[0] for p in both), max(_span(p)[1] for p in both))
+
+
+def _add(session: Session, old: list[Phrase], start: int, end: int) -> None:
+    """A new phrase, with no answers, that goes to the nurses next."""
+    first = old[0]
+    assert first.note is not None
+    assert first.note.text is not None
+    biased = (p.chosen for p in old if p.chosen in STEERED)
+    session.add(
+        Phrase(
+            study_id=first.study_id,
+            patient_id=first.patient_id,
+            note_id=first.note_id,
+            # The same span may have been a phrase before, and that one keeps its id.
+            key=f"{first.note.key}:{start}-{end}:{new_key()[:6]}",
+            start=start,
+            end=end,
+            text=first.note.text[start:end],
+            split=first.split,
+            lot=first.lot,
+            chosen=next(biased, first.chosen),
+            opened_at=first.opened_at,
+        )
+    )
+
+
+def _span(phrase: Phrase) -> tuple[int, int]:
+    if phrase.start is None or phrase.end is None:
+        raise WardrankError("That phrase's place in its note is not known.")
+    return phrase.start, phrase.end
+
+
+def _cuts(phrase: Phrase) -> list[int]:
+    text = phrase.text
+    cuts = (gap.end() for gap in re.finditer(r"(?<=\S)\s+(?=\S)|[.,;:/](?=[^\W\d])", text))
+    return [cut for cut in cuts if not (wholly_masked(text[:cut]) or wholly_masked(text[cut:]))]
+
+
+def _neighbours(session: Session, phrase: Phrase) -> tuple[Phrase | None, Phrase | None]:
+    """Only with no word between: a merge would take in a heading, or a phrase that was dropped."""
+    start, end = _span(phrase)
+    note = (phrase.note and phrase.note.text) or ""
+    in_note = select(Phrase).filter_by(note_id=phrase.note_id, use="study").limit(1)
+    before = session.scalar(in_note.where(Phrase.end <= start).order_by(Phrase.end.desc()))
+    after = session.scalar(in_note.where(Phrase.start >= end).order_by(Phrase.start))
+    return (
+        before if before and _adjoin(note[before.end : start]) else None,
+        after if after and _adjoin(note[end : after.start]) else None,
+    )
+
+
+def _adjoin(between: str) -> bool:
+    return not WORD.search(between)

@@ -1,0 +1,63 @@
+"""What Label Studio's screen is given, and what it sends back."""
+
+from xml.sax.saxutils import quoteattr
+
+from annotation.db.tables import Offer, Study
+from learners.errors import WardrankError
+
+NONE = "-"
+"""The choice "none of these". No topic's key can look like it."""
+CONTEXT = 2000
+"""How many characters of the note are shown on each side of the phrase."""
+
+
+def label_config(study: Study) -> str:
+    """Users' words come in with each task, since the configuration would expand a `$` in them."""
+    choices = "".join(
+        f'<Choice value="$choice_{position}" alias={quoteattr(key)}/>'
+        for position, key in enumerate([*study.topic_keys, NONE])
+    )
+    return f"""<View><View className="wr-stage">
+      <View className="wr-note">
+        <View className="wr-before"><Text name="before" value="$before"/></View>
+        <View className="wr-phrase"><Text name="phrase" value="$phrase"/></View>
+        <View className="wr-after"><Text name="after" value="$after"/></View>
+      </View>
+      <View className="wr-offer"><Text name="offer" value="$offer"/></View>
+      <View className="wr-prompt"><Text name="prompt" value="$prompt"/></View>
+      <View className="wr-choices">
+        <Choices name="topics" toName="phrase" choice="multiple" required="true">{choices}</Choices>
+      </View>
+    </View></View>"""
+
+
+def task_data(study: Study, offer: Offer, prompt: str, none: str) -> dict[str, str]:
+    """The phrase in its note, and nothing that tells whose it is or why it was chosen."""
+    phrase = offer.phrase
+    assert phrase.note is not None
+    note, start, end = phrase.note.text, phrase.start, phrase.end
+    assert note is not None
+    assert start is not None
+    assert end is not None
+    labels = [*(topic.label for topic in study.topics), none]
+    return {
+        "before": note[:start] if start <= CONTEXT else f"…{note[start - CONTEXT : start]}",
+        "phrase": phrase.text,
+        "after": note[end:] if len(note) <= end + CONTEXT else f"{note[end : end + CONTEXT]}…",
+        "offer": offer.key,
+        "prompt": prompt,
+        **{f"choice_{position}": label for position, label in enumerate(labels)},
+    }
+
+
+def read_ticks(result: object) -> list[str]:
+    """The topics in an annotation's result, which Label Studio itself does not check."""
+    match result:
+        case [{"from_name": "topics", "value": {"choices": [_, *_] as choices}}] if all(
+            isinstance(choice, str) for choice in choices
+        ):
+            if choices == [NONE]:
+                return []
+            if NONE not in choices:
+                return list(choices)
+    raise WardrankError('An answer is one or more topics, or "none of these" alone.')

@@ -1,0 +1,82 @@
+"""A nurse's account, project and tasks in Label Studio. Our queue decides what they show."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session, joinedload
+
+from annotation.db.database import Database
+from annotation.db.tables import Member, Offer, Seat, Task, new_key
+from annotation.labelling.studio.client import SeatLost, Studio, StudioDown
+from annotation.labelling.studio.config import label_config
+
+
+def take_seat(database: Database, studio: Studio, member: Member) -> Seat:
+    """The nurse's seat, made anew if she has none that Label Studio knows."""
+    with database.read() as session:
+        seat = session.scalar(
+            select(Seat).filter_by(member_id=member.id).order_by(Seat.id.desc()).limit(1)
+        )
+    if seat is not None and seat.state == "live":
+        try:
+            studio.send(seat.cookie, "GET", "api/current-user/whoami")
+        except SeatLost:
+            pass
+        else:
+            return seat
+    key = new_key()
+    cookie = studio.create_account(key)
+    project = studio.create_project(label_config(member.study), key)
+    seat = Seat(member_id=member.id, key=key, cookie=cookie, project=project)
+    with database.write() as session:
+        session.add(seat)
+    return seat
+
+
+def find_seat(session: Session, user_id: int, key: str) -> Seat | None:
+    """One of this user's seats. An old one still names the phrases that its pages show."""
+    return session.scalar(
+        select(Seat)
+        .join(Member)
+        .where(Seat.key == key, Member.user_id == user_id, Member.role == "nurse")
+        .options(joinedload(Seat.member).joinedload(Member.study))
+    )
+
+
+def find_task(session: Session, seat: Seat, number: int) -> Task | None:
+    return session.scalar(select(Task).filter_by(seat_id=seat.id, number=number))
+
+
+def task_for(database: Database, studio: Studio, seat: Seat, data: Mapping[str, str]) -> int | None:
+    """The number of an unspent task that shows this data, or None if its offer has gone."""
+    offer = select(Offer.id).filter_by(key=data["offer"], member_id=seat.member_id)
+    with database.read() as session:
+        number = session.scalar(
+            select(Task.number).filter_by(
+                seat_id=seat.id, offer_id=offer.scalar_subquery(), spent=False
+            )
+        )
+    if number is not None:
+        return number
+    number = studio.create_task(seat.cookie, seat.project, data)
+    with database.write() as session:
+        if (offer_id := session.scalar(offer)) is None:
+            return None
+        session.add(Task(seat_id=seat.id, number=number, offer_id=offer_id))
+    return number
+
+
+def present_task(studio: Studio, seat: Seat, number: int) -> dict[str, Any]:
+    """Have Label Studio serve one task as the next in its stream."""
+    only = {"selectedItems": {"all": False, "included": [number]}}
+    query: dict[str, str | int] = {"id": "next_task", "project": seat.project}
+    reply = studio.send(seat.cookie, "POST", "api/dm/actions", query, only)
+    task: dict[str, Any] = reply.json() if reply.is_success else {}
+    if task.get("id") != number:
+        raise StudioDown(f"The next task was answered with {reply.status_code}")
+    return task
+
+
+def spend_tasks(session: Session, offer: Offer) -> None:
+    session.execute(update(Task).filter_by(offer_id=offer.id).values(spent=True))

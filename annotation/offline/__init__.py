@@ -1,0 +1,1 @@
+"""The commands on files, which need no study and no server."""

@@ -1,0 +1,250 @@
+"""Label and phrase files as the ranker reads them, with training and test kept apart."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from annotation.db.tables import PLACES, STEERED, Split
+from annotation.files.formats.headers import Columns, column_name
+from annotation.files.formats.reading import open_table
+from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
+from annotation.files.notes import SuppliedNote, read_notes
+from annotation.files.phrases import read_phrases
+from learners import ranking
+from learners.errors import WardrankError
+from learners.languages import Language
+from learners.ranking import Labelled, Passage
+from learners.ranking.context import note_passages
+
+Notes = dict[str, SuppliedNote] | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    language: Language
+    recipe: str = ranking.DEFAULT_RECIPE
+    notes: Path | None = None
+    topics: Sequence[str] = ()
+    examples: str | None = None
+    """A file of example words, or "default"."""
+    encoder: str | None = None
+
+
+@dataclass(frozen=True)
+class Trained:
+    recipe: str
+    topics: tuple[str, ...]
+    phrases: int
+    test_phrases_left_out: int
+    topics_with_examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What was trained on, and what was tested on."""
+
+    training: Trained
+    train_phrases_left_out: int
+    chosen_phrases_left_out: int
+    """Those that a model or example words chose, which are no fair test."""
+    incomplete_phrases_left_out: int
+    shared_patients: int
+    """Patients with some notes in training and others in the test."""
+    phrases_without_context: int
+    """Those that cannot be found in the notes that were given."""
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    labelled: Labelled
+    examples: dict[str, list[str]]
+    summary: Trained
+
+
+@dataclass(frozen=True)
+class ToScore:
+    keys: list[str]
+    passages: list[Passage]
+    in_context: bool
+    """Whether any phrase was found in its note."""
+
+
+def read_training(path: Path, settings: Settings) -> TrainingSet:
+    """A label file's training phrases."""
+    notes = read_notes(settings.notes) if settings.notes else None
+    return _training(path, _read(path, settings.topics, notes), notes, settings)
+
+
+def read_passages(path: Path, notes: Path | None, language: Language) -> ToScore:
+    supplied = read_notes(notes) if notes else None
+    phrases = _checked(read_phrases(path), supplied)
+    placed = supplied is not None and any(phrase.note and phrase.span for phrase in phrases)
+    return ToScore([p.key for p in phrases], _passages(phrases, supplied, language), placed)
+
+
+def read_both_sides(
+    train: Path, test: Path, settings: Settings
+) -> tuple[Comparison, TrainingSet, Labelled, list[str]]:
+    """With the complete test phrases, and each one's patient."""
+    notes = read_notes(settings.notes) if settings.notes else None
+    train_labels = _read(train, settings.topics, notes)
+    test_labels = _read(test, train_labels.topics, notes)
+    held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
+    drawn = [phrase for phrase in held_out if phrase.chosen not in STEERED]
+    complete = [phrase for phrase in drawn if len(phrase.labels) == PLACES]
+    if test_labels.phrases and not held_out:
+        raise WardrankError(
+            f"{test}: there is nothing to test on, since every row's split is train."
+        )
+    trains = _training_phrases(train_labels)
+    shared = _shared_patients(trains, complete)
+    training = _training(train, train_labels, notes, settings)
+    comparison = Comparison(
+        training=training.summary,
+        train_phrases_left_out=len(test_labels.phrases) - len(held_out),
+        chosen_phrases_left_out=len(held_out) - len(drawn),
+        incomplete_phrases_left_out=len(drawn) - len(complete),
+        shared_patients=shared,
+        phrases_without_context=_unplaced([*trains, *complete], notes),
+    )
+    scored = _labelled(complete, train_labels.topics, notes, settings.language)
+    return comparison, training, scored, [phrase.patient for phrase in complete]
+
+
+def _unplaced(phrases: list[LabelledPhrase], notes: Notes) -> int:
+    return 0 if notes is None else sum(not (phrase.note and phrase.span) for phrase in phrases)
+
+
+def _read(path: Path, topics: Sequence[str], notes: Notes) -> LabelFile:
+    file = read_labels(path, topics)
+    return replace(file, phrases=_with_splits(_checked(file.phrases, notes)))
+
+
+def _checked(phrases: list[LabelledPhrase], notes: Notes) -> list[LabelledPhrase]:
+    if notes is None:
+        return phrases
+    for phrase in phrases:
+        if phrase.note and phrase.note not in notes:
+            raise phrase.row.error("the notes file has no note with this note_id.")
+        if phrase.note and phrase.patient not in ("", notes[phrase.note].patient):
+            raise phrase.row.error("in the notes file, this note_id belongs to another patient.")
+    return [
+        replace(phrase, patient=notes[phrase.note].patient) if phrase.note else phrase
+        for phrase in in_stored_offsets(phrases, notes)
+    ]
+
+
+def _with_splits(phrases: list[LabelledPhrase]) -> list[LabelledPhrase]:
+    """An empty split follows the rest of the note or patient, so that a gap cannot leak."""
+    of_note = {phrase.note: phrase.split for phrase in phrases if phrase.note and phrase.split}
+    of_patient: dict[str, set[Split]] = defaultdict(set)
+    for phrase in phrases:
+        if phrase.patient and phrase.split:
+            of_patient[phrase.patient].add(phrase.split)
+    whole = {patient: splits.pop() for patient, splits in of_patient.items() if len(splits) == 1}
+    return [
+        replace(p, split=p.split or of_note.get(p.note) or whole.get(p.patient)) for p in phrases
+    ]
+
+
+def _training_phrases(file: LabelFile) -> list[LabelledPhrase]:
+    return [phrase for phrase in file.phrases if phrase.split != "test"]
+
+
+def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> TrainingSet:
+    phrases = _training_phrases(file)
+    if not phrases:
+        cause = "every row's split is test" if file.phrases else "it has no rows"
+        raise WardrankError(f"{path}: there is nothing to learn from, since {cause}.")
+    language, source = settings.language, settings.examples
+    examples = read_examples(source, language, file.topics) if source else {}
+    left_out = len(file.phrases) - len(phrases)
+    return TrainingSet(
+        _labelled(phrases, file.topics, notes, language),
+        examples,
+        Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
+    )
+
+
+def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) -> int:
+    """A lone patient's study can only hold out notes. Sharing more than a patient is refused."""
+    trains: dict[object, dict[str, LabelledPhrase]] = defaultdict(dict)
+    for phrase in train:
+        trains[phrase.key, phrase.text][phrase.patient] = phrase
+        trains[phrase.note or None][phrase.patient] = phrase
+    trains.pop(None, None)
+
+    def namesake(name: object, patient: str) -> LabelledPhrase | None:
+        # A row that names no patient may be anyone's.
+        found = trains.get(name, {})
+        if not patient:
+            return next(iter(found.values()), None)
+        return found.get(patient) or found.get("")
+
+    for phrase in test:
+        same = namesake((phrase.key, phrase.text), phrase.patient)
+        if seen := same or namesake(phrase.note, phrase.patient):
+            raise phrase.row.error(
+                f"this {'phrase' if same else 'note'} also trains the model, in {seen.row.place}. "
+                "Test on other patients than those who train, or mark their rows' split as test."
+            )
+    return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
+
+
+def _labelled(
+    phrases: list[LabelledPhrase], topics: tuple[str, ...], notes: Notes, language: Language
+) -> Labelled:
+    ticks = [
+        [sum(topic in label.ticks for label in phrase.labels.values()) for topic in topics]
+        for phrase in phrases
+    ]
+    return Labelled(
+        passages=_passages(phrases, notes, language),
+        topics=topics,
+        ticks=np.array(ticks, dtype=int).reshape(len(phrases), len(topics)),
+        answers=np.array([len(phrase.labels) for phrase in phrases], dtype=int),
+    )
+
+
+def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
+    passages = [Passage(phrase.text, note=phrase.note) for phrase in phrases]
+    if notes is None:
+        return passages
+    spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
+    for index, phrase in enumerate(phrases):
+        if phrase.note and phrase.span:
+            spans[phrase.note][index] = phrase.span
+    for key, own in spans.items():
+        found = note_passages(notes[key].text, language, list(own.values()), key)
+        for index, (_, passage) in zip(own, found, strict=True):
+            passages[index] = passage
+    return passages
+
+
+DEFAULT_EXAMPLES = "default"
+
+
+def read_examples(source: str, language: Language, topics: Sequence[str]) -> dict[str, list[str]]:
+    """By topic: a new study's words, or those of a table with the columns topic and word."""
+    words: dict[str, list[str]] = {}
+    if source == DEFAULT_EXAMPLES:
+        text = (
+            resources.files("annotation").joinpath(f"defaults/{language}.toml").read_text("utf-8")
+        )
+        words = {key: topic["examples"] for key, topic in tomllib.loads(text)["topics"].items()}
+    else:
+        with open_table(Path(source), Columns(["topic", "word"], [])) as table:
+            for row in table.rows:
+                if not (row.word("topic") and row.word("word")):
+                    raise row.error("give both a topic and a word.")
+                words.setdefault(column_name(row.word("topic")), []).append(row.word("word"))
+    if not (own := {topic: words[topic] for topic in topics if topic in words}):
+        raise WardrankError(
+            f"{source}: there are no example words for any of the topics ({', '.join(topics)})."
+        )
+    return own

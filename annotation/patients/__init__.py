@@ -1,0 +1,1 @@
+"""Looking patients up, coding them, masking their notes and forgetting them."""

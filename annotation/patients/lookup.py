@@ -1,0 +1,50 @@
+"""The list of a study's patients, and what it holds on each."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Diagnosis, Note, Patient, Phrase, Prediction, Study
+
+_CODED = exists().where(Diagnosis.patient_id == Patient.id)
+
+
+@dataclass(frozen=True)
+class Listed:
+    patient: Patient
+    notes: int
+    coded: bool
+    prediction: Prediction | None
+
+
+def list_patients(
+    session: Session,
+    study: Study,
+    limit: int,
+    offset: int = 0,
+    *,
+    search: str = "",
+    uncoded: bool = False,
+) -> list[Listed]:
+    """By id. The uncoded alone come most uncertain first, since their codes teach the most."""
+    notes = select(func.count()).where(Note.patient_id == Patient.id, Note.text.is_not(None))
+    query = (
+        select(Patient, notes.scalar_subquery(), _CODED, Prediction)
+        .outerjoin(Prediction)
+        .where(Patient.study_id == study.id, Patient.key.icontains(search.strip(), autoescape=True))
+    )
+    if uncoded:
+        query = query.where(~_CODED).order_by(Prediction.uncertainty.desc().nulls_last())
+    rows = session.execute(query.order_by(Patient.key).limit(limit).offset(offset))
+    return [Listed(*row) for row in rows]
+
+
+def phrases_without_notes(session: Session, patient: Patient) -> list[str]:
+    """What came with imported labels, which a lead must be able to check for names too."""
+    hers = select(Phrase.text).outerjoin(Phrase.note).where(Phrase.patient_id == patient.id)
+    return list(session.scalars(hers.where(Note.text.is_(None)).order_by(Phrase.id)))
+
+
+def prediction_for(session: Session, patient: Patient) -> Prediction | None:
+    return session.scalar(select(Prediction).filter_by(patient_id=patient.id))

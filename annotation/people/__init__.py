@@ -1,0 +1,1 @@
+"""Accounts, roles in studies, invitations and API tokens."""

@@ -1,0 +1,130 @@
+"""Names, passwords and sign-ins."""
+
+import secrets
+import unicodedata
+from datetime import timedelta
+from functools import cache
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from sqlalchemy import delete, or_, select
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import ApiToken, Invitation, Member, SignIn, User, now
+from annotation.people.tokens import digest, new_token
+from learners.errors import WardrankError
+
+SHORTEST_PASSWORD = 8
+SIGN_IN_LASTS = timedelta(hours=14)
+"""A long shift, with room to spare."""
+
+_hasher = PasswordHasher()
+
+
+class WrongPassword(Exception):
+    pass
+
+
+def plain_name(name: str) -> str:
+    """The form in which names are compared: `Äijälä ` and `äijälä` are one person."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def checked_person(name: str) -> str:
+    name = unicodedata.normalize("NFC", name).strip()
+    if not (name.isprintable() and 0 < len(name) <= 100):
+        raise WardrankError("A name has 1 to 100 characters, on one line.")
+    return name
+
+
+def random_password() -> str:
+    # No characters that are easily mistaken for each other.
+    alphabet = "abcdefghjkmnpqrstuvwxyz23456789"
+    return "-".join("".join(secrets.choice(alphabet) for _ in range(5)) for _ in range(3))
+
+
+def find_user(session: Session, name: str) -> User | None:
+    return session.scalar(select(User).filter_by(name=plain_name(name)))
+
+
+def create_user(session: Session, name: str, password: str) -> User:
+    user = User(name=plain_name(checked_person(name)), password_hash=hash_password(password))
+    session.add(user)
+    session.flush()
+    return user
+
+
+def set_password(session: Session, user: User, password: str, actor: str) -> None:
+    """Whoever knew the old one loses every way in that it gave them."""
+    user.password_hash = hash_password(password)
+    end_sign_ins(session, user.id)
+    session.execute(delete(Invitation).filter_by(user_id=user.id))
+    members = select(Member.id).filter_by(user_id=user.id)
+    session.execute(delete(ApiToken).where(ApiToken.member_id.in_(members)))
+    for member in session.scalars(select(Member).filter_by(user_id=user.id)).all():
+        audit.record(session, member.study_id, actor, "Set a new password", member.name)
+
+
+def change_password(session: Session, user: User, current: str, new: str) -> None:
+    if not check_password(user, current):
+        raise WrongPassword
+    if check_password(user, new):
+        raise WardrankError("The new password is the same as the old one.")
+    set_password(session, user, new, user.name)
+
+
+def delete_user(session: Session, user_id: int) -> None:
+    concerned = or_(Invitation.user_id == user_id, Invitation.inviter_id == user_id)
+    session.execute(delete(Invitation).where(concerned))
+    session.execute(delete(User).filter_by(id=user_id))
+
+
+def hash_password(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise WardrankError(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+    return _hasher.hash(unicodedata.normalize("NFC", password))
+
+
+def check_password(user: User | None, password: str) -> bool:
+    """Takes as long for an unknown name, so that the time does not tell who has an account."""
+    try:
+        stored = user.password_hash if user else _decoy()
+        _hasher.verify(stored, unicodedata.normalize("NFC", password))
+    except VerificationError:
+        return False
+    return user is not None
+
+
+def authenticate(session: Session, name: str, password: str) -> User:
+    user = find_user(session, name)
+    if not check_password(user, password) or user is None:
+        raise WrongPassword
+    return user
+
+
+def begin_sign_in(session: Session, user_id: int) -> str:
+    token = new_token()
+    session.execute(delete(SignIn).where(SignIn.expires_at < now()))
+    session.add(SignIn(user_id=user_id, token_hash=digest(token), expires_at=now() + SIGN_IN_LASTS))
+    for member in session.scalars(select(Member).filter_by(user_id=user_id)).all():
+        audit.record(session, member.study_id, member.name, "Signed in")
+    return token
+
+
+def signed_in_user(session: Session, token: str) -> User | None:
+    live = (SignIn.token_hash == digest(token), SignIn.expires_at > now())
+    return session.scalar(select(User).join(SignIn).where(*live))
+
+
+def end_sign_in(session: Session, token: str) -> None:
+    session.execute(delete(SignIn).filter_by(token_hash=digest(token)))
+
+
+def end_sign_ins(session: Session, user_id: int) -> None:
+    session.execute(delete(SignIn).filter_by(user_id=user_id))
+
+
+@cache
+def _decoy() -> str:
+    return hash_password(random_password())

@@ -1,0 +1,110 @@
+"""One-time links: for the first lead, into a study, and to a new password."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, joinedload
+
+from annotation.db import audit
+from annotation.db.tables import Invitation, Member, Role, User, now
+from annotation.people import accounts, members
+from annotation.people.tokens import digest, new_token
+from learners.errors import WardrankError
+
+LASTS = timedelta(days=7)
+
+
+def invite_first_lead(session: Session) -> str | None:
+    """None unless the installation is empty. Each start replaces the link of the one before."""
+    if session.scalar(select(User.id).limit(1)):
+        return None
+    session.execute(delete(Invitation))
+    return _issue(session, Invitation())
+
+
+def invite(session: Session, lead: Member, name: str, role: Role) -> str:
+    name = accounts.checked_person(name)
+    members.check_role_is_free(session, lead.study, name, role)
+    for earlier in pending(session, lead.study_id):
+        if accounts.plain_name(earlier.name or "") == accounts.plain_name(name):
+            session.delete(earlier)
+    audit.record(session, lead.study_id, lead.name, "Invited", f"{name}: {role}")
+    invitation = Invitation(study_id=lead.study_id, name=name, role=role, inviter_id=lead.user_id)
+    return _issue(session, invitation)
+
+
+def may_reset(session: Session, lead_user: int | None, user: int | None) -> bool:
+    """Only where she leads all of that person's studies, or she could enter one as that person."""
+    if lead_user is None or user is None:
+        return False
+    leads = {m.study_id for m in members.memberships(session, lead_user) if m.role == "lead"}
+    theirs = {m.study_id for m in members.memberships(session, user)}
+    return bool(theirs) and theirs <= leads
+
+
+def invite_to_reset(session: Session, lead: Member, member: Member) -> str:
+    if not may_reset(session, lead.user_id, member.user_id):
+        raise WardrankError(
+            f"You can reset {member.name}'s password only if you lead all of her studies."
+        )
+    session.execute(delete(Invitation).filter_by(user_id=member.user_id))
+    audit.record(session, lead.study_id, lead.name, "Made a password link", member.name)
+    invitation = Invitation(name=member.name, user_id=member.user_id, inviter_id=lead.user_id)
+    return _issue(session, invitation)
+
+
+def pending(session: Session, study_id: int) -> list[Invitation]:
+    query = select(Invitation).filter_by(study_id=study_id).where(Invitation.expires_at > now())
+    return list(session.scalars(query.order_by(Invitation.id)))
+
+
+def find_invitation(session: Session, token: str) -> Invitation | None:
+    """What held when it was made must still hold."""
+    invitation = session.scalar(
+        select(Invitation)
+        .where(Invitation.token_hash == digest(token), Invitation.expires_at > now())
+        .options(joinedload(Invitation.study))
+    )
+    if invitation is None or invitation.study_id:
+        return invitation
+    if invitation.user_id:
+        return invitation if may_reset(session, invitation.inviter_id, invitation.user_id) else None
+    return None if session.scalar(select(User.id).limit(1)) else invitation
+
+
+def existing_account(session: Session, invitation: Invitation) -> User | None:
+    """Someone who is invited under a name that signs in already must prove that it is hers."""
+    return accounts.find_user(session, invitation.name or "") if invitation.study_id else None
+
+
+def accept(
+    session: Session, invitation: Invitation, name: str, password: str, current: str
+) -> User:
+    """`name` counts for the first lead alone, and the `current` password for an existing account.
+
+    That account gets a new password too: the lead of her other study may have set the old one.
+    """
+    name = invitation.name or name
+    session.delete(invitation)
+    session.flush()
+    if invitation.user_id:
+        reset = session.get_one(User, invitation.user_id)
+        accounts.set_password(session, reset, password, name)
+        return reset
+    known = existing_account(session, invitation)
+    if known:
+        accounts.change_password(session, known, current, password)
+    user = known or accounts.create_user(session, name, password)
+    if invitation.study and invitation.role:
+        inviter = session.get_one(User, invitation.inviter_id).name
+        members.add_member(session, invitation.study, user, name, invitation.role, inviter)
+    else:
+        user.founder = True
+    return user
+
+
+def _issue(session: Session, invitation: Invitation) -> str:
+    token = new_token()
+    invitation.token_hash, invitation.expires_at = digest(token), now() + LASTS
+    session.add(invitation)
+    return token

@@ -1,0 +1,84 @@
+"""People's parts in studies."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, joinedload
+
+from annotation.db import audit
+from annotation.db.tables import ApiToken, Invitation, Member, Offer, Role, Study, User
+from annotation.people.accounts import checked_person, delete_user, end_sign_ins, plain_name
+from learners.errors import WardrankError
+
+
+def members_of(session: Session, study: Study) -> list[Member]:
+    members = session.scalars(select(Member).filter_by(study_id=study.id))
+    return sorted(members, key=lambda member: plain_name(member.name))
+
+
+def nurses_of(session: Session, study: Study) -> list[Member]:
+    return [member for member in members_of(session, study) if member.role == "nurse"]
+
+
+def find_member(session: Session, study: Study, name: str) -> Member | None:
+    members = members_of(session, study)
+    return next((m for m in members if plain_name(m.name) == plain_name(name)), None)
+
+
+def memberships(session: Session, user_id: int) -> list[Member]:
+    query = select(Member).filter_by(user_id=user_id).options(joinedload(Member.study))
+    return sorted(session.scalars(query), key=lambda member: member.study.name)
+
+
+def may_create_study(session: Session, user_id: int) -> bool:
+    """Any lead may, and so may the first, who has no study yet."""
+    leads = any(member.role == "lead" for member in memberships(session, user_id))
+    return leads or session.get_one(User, user_id).founder
+
+
+def check_role_is_free(session: Session, study: Study, name: str, role: Role) -> Member | None:
+    """Returns the member whose place, and answers, the name would take up again."""
+    member = find_member(session, study, name)
+    if member is not None and member.user_id is not None:
+        raise WardrankError(f"{member.name} is a {member.role} in '{study.name}' already.")
+    if member is not None and member.role != role:
+        # A former lead has seen the others' answers, and could not label blind.
+        raise WardrankError(
+            f"{member.name} has been a {member.role} in '{study.name}'. "
+            "A person has one role in a study."
+        )
+    return member
+
+
+def add_member(
+    session: Session,
+    study: Study,
+    user: User,
+    name: str,
+    role: Role,
+    actor: str = audit.COMMAND_LINE,
+) -> Member:
+    """Give a user a role. A nurse who has answers in the study already goes on from them."""
+    member = check_role_is_free(session, study, name, role)
+    member = member or Member(study_id=study.id, name=checked_person(name), role=role)
+    member.user_id, user.founder = user.id, False
+    session.add(member)
+    session.flush()
+    audit.record(session, study.id, actor, "Gave a role", f"{member.name}: {role}")
+    return member
+
+
+def remove_member(
+    session: Session, study: Study, name: str, actor: str = audit.COMMAND_LINE
+) -> None:
+    """End a person's access to a study. Her answers stay, and the places she held are freed."""
+    member = find_member(session, study, name)
+    if member is None or member.user_id is None:
+        raise WardrankError(f"Nobody called '{name}' has access to '{study.name}'.")
+    user_id, member.user_id = member.user_id, None
+    end_sign_ins(session, user_id)
+    session.execute(delete(Offer).filter_by(member_id=member.id, state="open"))
+    session.execute(delete(ApiToken).filter_by(member_id=member.id))
+    session.execute(delete(Invitation).filter_by(study_id=study.id, inviter_id=user_id))
+    # Nobody could reset the password of an account with no study, so its name would be lost.
+    if not memberships(session, user_id):
+        delete_user(session, user_id)
+    audit.record(session, study.id, actor, "Took a role away", f"{member.name}: {member.role}")

@@ -1,0 +1,1 @@
+"""Hiding what identifies a person: masks in text, and pseudonyms for ids."""

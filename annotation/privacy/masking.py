@@ -1,0 +1,93 @@
+"""Hiding what identifies a person. One block stands for one character, so offsets hold."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from stdnum.fi import hetu
+
+from annotation.privacy.names import find_names
+from annotation.privacy.phones import find_phone_numbers
+from learners.splitting.characters import MASK
+
+Span = tuple[int, int]
+
+_DATE = r"(?:0[1-9]|[12]\d|3[01])(?:0[1-9]|1[0-2])\d\d"
+_IDENTITY_CODE = re.compile(
+    rf"(?<!\d)({_DATE})( ?[-+A-FU-Y‐‑–—−]? ?)(\d{{3}}[0-9A-Y])(?!\d)", re.IGNORECASE | re.ASCII
+)
+# The domain needs a word in it, since "given@0800.Pt" and "O2@2L.Sats" are shorthand.
+_ADDRESS = re.compile(
+    r"(?<![\w.+%'-])[.+%'-]*+(\w[\w.+%'-]*+@(?:[\w-]++\.){0,8}"
+    r"(?=[\w-]*?[^\W\d_]{2})[\w-]++\.[^\W\d_]{2,})"
+)
+
+
+def mask(text: str, names: Sequence[str] = ()) -> tuple[str, Counter[str]]:
+    """The text with its identifiers hidden, and how many there were of each kind."""
+    counts: Counter[str] = Counter()
+    # Hiding one number can bare the next, and masking an export again must change nothing.
+    while True:
+        before = counts.total()
+        for kind, find in (
+            ("e-mail addresses", _find_addresses),
+            ("identity codes", _find_identity_codes),
+            ("phone numbers", find_phone_numbers),
+            ("names", lambda text: find_names(text, names)),
+        ):
+            if spans := list(find(text)):
+                text = hide(text, spans)
+                counts[kind] += len(spans)
+        if counts.total() == before:
+            return text, counts
+
+
+def hide(text: str, spans: Iterable[Span]) -> str:
+    """Mask spans that are in order. Line breaks stay, and with them the note's sections."""
+    parts, done = [], 0
+    for start, end in spans:
+        parts += [text[done:start], re.sub(".", MASK, text[start:end])]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def same_but_for_masks(first: str, second: str) -> bool:
+    # A digest of the original would be exact, but the hidden digits could be guessed from it.
+    return first == second or (
+        len(first) == len(second)
+        and all(a == b or MASK in (a, b) for a, b in zip(first, second, strict=True))
+    )
+
+
+def masked_like(phrase: str, note: str) -> str:
+    """A phrase that has no offsets, with what its note hides hidden too."""
+    if MASK not in note or phrase in note:
+        return phrase
+    pattern = "".join("(?s:.)" if c == MASK else f"[{re.escape(c)}{MASK}]" for c in phrase)
+    places = (found[1] for found in re.finditer(f"(?=({pattern}))", note))
+    place = min(places, key=lambda place: place.count(MASK), default=phrase)
+    return "".join(MASK if MASK in pair else pair[0] for pair in zip(phrase, place, strict=True))
+
+
+def wholly_masked(text: str) -> bool:
+    return MASK in text and not any(map(str.isalnum, text))
+
+
+def masking_remarks(counts: Counter[str]) -> list[str]:
+    listed = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(counts.items()))
+    return [f"Masked {listed}."] if counts else []
+
+
+def _find_addresses(text: str) -> Iterator[Span]:
+    return (found.span(1) for found in _ADDRESS.finditer(text if "@" in text else ""))
+
+
+def _find_identity_codes(text: str) -> Iterator[Span]:
+    for found in _IDENTITY_CODE.finditer(text):
+        date, century, rest = found.groups()
+        glued = text[found.end() : found.end() + 1].isalpha()
+        # A mistyped code still names its owner. One with a looser shape must prove itself.
+        if (len(century) == 1 and century != " " and not glued) or hetu.is_valid(
+            f"{date}A{rest}", allow_temporary=True
+        ):
+            yield found.span()

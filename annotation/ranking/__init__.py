@@ -1,1 +1,0 @@
-"""What a study's ranker needs from the database, and what it tells the lead."""

@@ -1,1 +1,0 @@
-"""What a lead releases to modellers: frozen bundles, each with its data card."""

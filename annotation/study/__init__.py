@@ -1,0 +1,1 @@
+"""A study's settings, guideline, test patients and progress."""

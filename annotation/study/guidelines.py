@@ -1,0 +1,73 @@
+"""The guideline's versions."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Guideline, Member, Seat, Study, Task
+from learners.errors import WardrankError
+
+
+@dataclass(frozen=True)
+class TopicText:
+    label: str
+    description: str
+    examples: str
+    """Separated by commas or line breaks."""
+
+
+def plain_text(typed: str) -> str:
+    return "\n".join(unicodedata.normalize("NFC", typed).strip().splitlines())
+
+
+def revise(session: Session, study: Study, text: str, topics: Mapping[str, TopicText]) -> bool:
+    """Publish a new version, unless nothing differs. Returns whether it did."""
+    before = _current(study)
+    study.guideline = plain_text(text)
+    for topic in study.topics:
+        typed = topics[topic.key]
+        topic.label, topic.description = plain_text(typed.label), plain_text(typed.description)
+        words = map(str.strip, re.split(r"[,;\n]", plain_text(typed.examples)))
+        topic.examples = list(dict.fromkeys(filter(None, words)))
+    labels = [topic.label for topic in study.topics]
+    if not all(labels) or len(set(labels)) < len(labels):
+        raise WardrankError("Each topic needs a name of its own.")
+    after = _current(study)
+    if (after.text, after.topics) == (before.text, before.topics):
+        return False
+    publish(session, study)
+    return True
+
+
+def publish(session: Session, study: Study) -> None:
+    """Store what the study now says as the next version."""
+    if versions(session, study):
+        study.guideline_version += 1
+        study.changed()
+    session.add(_current(study))
+    # Tasks that were made ahead hold the topics' old names.
+    seats = select(Seat.id).join(Member).where(Member.study_id == study.id)
+    session.execute(update(Task).where(Task.seat_id.in_(seats), ~Task.spent).values(spent=True))
+
+
+def versions(session: Session, study: Study) -> list[Guideline]:
+    query = select(Guideline).filter_by(study_id=study.id).order_by(Guideline.version)
+    return list(session.scalars(query))
+
+
+def note_as_seen(session: Session, member_id: int, version: int) -> None:
+    session.execute(update(Member).filter_by(id=member_id).values(guideline_seen=version))
+
+
+def _current(study: Study) -> Guideline:
+    fields = ("key", "label", "description", "examples")
+    return Guideline(
+        study_id=study.id,
+        version=study.guideline_version,
+        text=study.guideline,
+        topics=[{field: getattr(topic, field) for field in fields} for topic in study.topics],
+    )

@@ -1,0 +1,211 @@
+"""Which patients, or which notes of a lone patient, are held out for the test."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, exists, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import Candidate, Note, Patient, Phrase, Split, Study
+from annotation.files.formats.rows import Row
+
+TEST_SHARE = 0.25
+HAS_TEXT = or_(
+    exists().where(Note.patient_id == Patient.id),
+    exists().where(Phrase.patient_id == Patient.id),
+)
+"""A patient who has only diagnoses is no part of the corpus."""
+
+Opened = dict[int | None, Split]
+"""A patient's notes that have a phrase handed out or answered. None stands for no note."""
+
+
+@dataclass(frozen=True)
+class Census:
+    """Who was in a study before an import."""
+
+    patients: set[int]
+    """Those with notes or phrases. One who has only diagnoses is not drawn until she has."""
+    last_note: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A label file's word on a phrase's split."""
+
+    row: Row
+    patient: int
+    note: int | None
+    split: Split
+
+
+@dataclass(slots=True)
+class _Unit:
+    """A patient or a note."""
+
+    id: int
+    new: bool
+    stored: Split | None
+    split: Split | None
+
+
+def take_census(session: Session, study: Study) -> Census:
+    patients = session.scalars(select(Patient.id).where(Patient.study_id == study.id, HAS_TEXT))
+    return Census(set(patients), session.scalar(select(func.max(Note.id))) or 0)
+
+
+def hold_out(
+    session: Session,
+    study: Study,
+    before: Census,
+    arrivals: Collection[int],
+    claims: Sequence[Claim] = (),
+) -> None:
+    """Follow the claims, draw among the new patients and notes, and bring phrases into line.
+
+    `arrivals` are the patients that the import names. New ones come marked `train`. Others move
+    only for a claim, or to make up for one, and only while none of their phrases has been opened.
+    """
+    session.flush()
+    everyone = select(Patient.id, Patient.split).filter_by(study_id=study.id).order_by(Patient.id)
+    patients = [
+        _Unit(patient, patient not in before.patients, split, split)
+        for patient, split in session.execute(everyone.execution_options(yield_per=1000))
+        if patient in before.patients or patient in arrivals
+    ]
+    opened = _opened(session, study)
+    claimed: dict[int, list[Claim]] = defaultdict(list)
+    for claim in claims:
+        claimed[claim.patient].append(claim)
+    lone = len(patients) == 1
+    # Everyone else's notes simply follow her.
+    divisible = [p for p in patients if lone or p.split is None or p.id in claimed]
+    notes = _notes(session, divisible, before)
+
+    moved = False
+    for patient in divisible:
+        if patient.id in claimed:
+            units = [patient, *notes[patient.id]]
+            _follow(patient, notes[patient.id], claimed[patient.id], opened[patient.id], lone=lone)
+            moved |= any(unit.new or unit.split != unit.stored for unit in units)
+
+    if not lone:
+        free = [p for p in patients if p.split and p.id not in claimed and not opened.get(p.id)]
+        _draw(patients, free, rebalance=moved)
+    # A phrase with no note that has trained may come from any of her notes.
+    elif (patient := patients[0]).split != "test" and None not in opened[patient.id]:
+        fixed = opened[patient.id].keys() | {claim.note for claim in claims}
+        free_notes = [note for note in notes[patient.id] if note.id not in fixed]
+        _draw(notes[patient.id], free_notes, rebalance=moved)
+        patient.split = None if notes[patient.id] else patient.split
+
+    for patient in divisible:
+        if patient.split is None:
+            splits = {note.split for note in notes[patient.id]} | {*opened[patient.id].values()}
+            splits |= {claim.split for claim in claimed.get(patient.id, ())}
+            patient.split = splits.pop() if len(splits) == 1 else None
+    _store(session, Patient, patients)
+    _store(session, Note, [note for own in notes.values() for note in own])
+    _align(session, study)
+
+
+def _notes(session: Session, patients: list[_Unit], before: Census) -> dict[int, list[_Unit]]:
+    notes = defaultdict(list)
+    for batch in batches(patient.id for patient in patients):
+        query = select(Note.patient_id, Note.id, Note.split).where(Note.patient_id.in_(batch))
+        for patient, note, split in session.execute(query.order_by(Note.id)):
+            notes[patient].append(_Unit(note, note > before.last_note, split, split))
+    return notes
+
+
+def _opened(session: Session, study: Study) -> dict[int | None, Opened]:
+    opened: dict[int | None, Opened] = defaultdict(dict)
+    for patient, note, split in session.execute(
+        select(Phrase.patient_id, Phrase.note_id, Phrase.split)
+        .where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
+        .distinct()
+    ):
+        opened[patient][note] = split
+    return opened
+
+
+def _follow(
+    patient: _Unit, notes: list[_Unit], claims: list[Claim], opened: Opened, *, lone: bool
+) -> None:
+    first = claims[0]
+    whole = all(claim.split == first.split for claim in claims)
+    # Rows of one kind say nothing about the notes that were held out of her on purpose.
+    if whole and (patient.split or not (opened or (lone and first.split == "train"))):
+        if patient.split != first.split:
+            _refuse_if(bool(opened), first, "patient")
+            patient.split = first.split
+        for note in notes:
+            note.split = first.split
+        return
+    if patient.split == "test":
+        _refuse_if(bool(opened), next(c for c in claims if c.split == "train"), "patient")
+        for note in notes:
+            note.split = "train"
+    patient.split = None
+    by_id = {note.id: note for note in notes}
+    for claim in claims:
+        if claim.note:
+            _refuse_if(opened.get(claim.note, claim.split) != claim.split, claim, "note")
+            by_id[claim.note].split = claim.split
+
+
+def _refuse_if(too_late: bool, claim: Claim, unit: str) -> None:
+    if too_late:
+        raise claim.row.error(
+            f"split is {claim.split}, but the study has this {unit} on the other side, with "
+            "phrases handed out or answered. Remove the split column, or use a new study."
+        )
+
+
+def _draw(units: Sequence[_Unit], free: list[_Unit], *, rebalance: bool) -> None:
+    def move(among: list[_Unit], split: Split, wanted_tests: int) -> None:
+        short = wanted_tests - sum(unit.split == "test" for unit in units)
+        others = [unit for unit in among if unit.split != split]
+        count = max(0, min(short if split == "test" else -short, len(others)))
+        for unit in random.sample(others, count):
+            unit.split = split
+
+    if len(units) < 2:
+        return
+    share = TEST_SHARE * len(units)
+    # Rounding at random keeps the draw from following the order in which patients arrive.
+    move([u for u in free if u.new], "test", max(1, math.floor(share + random.random())))
+    if rebalance:
+        move(free, "test", max(1, math.floor(share)))
+        move(free, "train", math.ceil(share))
+
+
+def _store(session: Session, table: type[Patient | Note], units: list[_Unit]) -> None:
+    changes = ({"id": u.id, "split": u.split} for u in units if u.split != u.stored)
+    for batch in batches(changes):
+        session.execute(update(table), batch)
+
+
+def _align(session: Session, study: Study) -> None:
+    """Put notes on their patient's side, and phrases on their note's."""
+    # The session is told once, at the end, and not of each of a million rows.
+    quietly = {"synchronize_session": False}
+    hers = select(Patient.split).where(Patient.id == Note.patient_id).scalar_subquery()
+    notes = update(Note).where(Note.study_id == study.id, Note.split != hers).values(split=hers)
+    session.execute(notes, execution_options=quietly)
+    split = func.coalesce(
+        select(Note.split).where(Note.id == Phrase.note_id).scalar_subquery(),
+        select(Patient.split).where(Patient.id == Phrase.patient_id).scalar_subquery(),
+    )
+    astray = (Phrase.study_id == study.id, Phrase.split != split)
+    session.execute(
+        delete(Candidate).where(Candidate.phrase_id.in_(select(Phrase.id).where(*astray)))
+    )
+    session.execute(update(Phrase).where(*astray).values(split=split), execution_options=quietly)
+    for loaded in session:
+        if isinstance(loaded, Patient | Note | Phrase):
+            session.expire(loaded, ["split"])

@@ -1,0 +1,1 @@
+"""Retraining a study's models, and what they tell the lead."""

@@ -1,0 +1,85 @@
+"""Text with each phrase's score and rank for a topic, as the ranker predicts them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Note, Patient, Study
+from annotation.files.formats.source import storable
+from annotation.files.offsets import normalise
+from annotation.limits import PASTED_CHARACTERS
+from annotation.privacy.masking import mask
+from annotation.training.runs import latest_model
+from learners.errors import WardrankError
+from learners.ranking import Ranker, load_ranker
+from learners.ranking.context import note_passages
+
+
+@dataclass(frozen=True)
+class Scored:
+    start: int
+    end: int
+    text: str
+    scores: dict[str, float]
+    ranks: dict[str, int]
+
+
+@dataclass(frozen=True)
+class ScoredText:
+    text: str
+    phrases: list[Scored]
+
+    def pieces(self) -> list[tuple[str, Scored | None]]:
+        """The whole text in order, as phrases and what lies between them."""
+        pieces: list[tuple[str, Scored | None]] = []
+        position = 0
+        for phrase in self.phrases:
+            pieces += [(self.text[position : phrase.start], None), (phrase.text, phrase)]
+            position = phrase.end
+        return [*pieces, (self.text[position:], None)]
+
+
+def current_ranker(session: Session, study: Study) -> Ranker | None:
+    model = latest_model(session, study.id, "ranker")
+    return load_ranker(model) if model else None
+
+
+def notes_of(session: Session, patient: Patient) -> list[Note]:
+    written = select(Note).filter_by(patient_id=patient.id).where(Note.text.is_not(None))
+    return list(session.scalars(written.order_by(Note.written_at.nulls_last(), Note.id)))
+
+
+def score_texts(ranker: Ranker | None, texts: Sequence[str]) -> list[ScoredText]:
+    """With no ranker, the texts come back unmarked."""
+    if ranker is None:
+        return [ScoredText(text, []) for text in texts]
+    cut = [note_passages(text, ranker.language) for text in texts]
+    scores = ranker.score([passage for passages in cut for _, passage in passages])
+    rows = zip(scores.tolist(), ranker.rank(scores).tolist(), strict=True)
+    return [
+        ScoredText(
+            text,
+            [
+                Scored(
+                    span.start,
+                    span.end,
+                    text[span.start : span.end],
+                    *(dict(zip(ranker.topics, values, strict=True)) for values in next(rows)),
+                )
+                for span, _ in passages
+            ],
+        )
+        for text, passages in zip(texts, cut, strict=True)
+    ]
+
+
+def score_pasted(ranker: Ranker | None, pasted: str, names: Sequence[str]) -> ScoredText:
+    """Prepared as a note would be. Nothing is stored."""
+    if ranker is None:
+        raise WardrankError("There is no trained ranker yet.")
+    if len(pasted) > PASTED_CHARACTERS:
+        raise WardrankError(f"The text is too long: the limit is {PASTED_CHARACTERS:,} characters.")
+    text, _ = mask(normalise(storable(pasted)), names)
+    return score_texts(ranker, [text])[0]

@@ -1,0 +1,86 @@
+"""Retraining a study's classifier, and storing what it says of each patient."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from annotation.db.database import Database
+from annotation.db.tables import Diagnosis, Note, Patient, Prediction, Study, Training
+from annotation.training.runs import run_training
+from learners.errors import WardrankError
+from learners.icd.cohort import gather
+from learners.icd.labels import check_enough, label_patients
+from learners.icd.recipes import DeviceChoice, Settings
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    size: int
+    device: str
+    model: bytes
+    quality: dict[str, Any]
+    predictions: list[dict[str, Any]]
+
+
+def retrain(database: Database, study_id: int, device: DeviceChoice = "auto") -> None:
+    """Train if notes or diagnoses have changed. Too few coded patients make the run wait."""
+
+    def train(session: Session, study: Study) -> _Outcome:
+        try:
+            return _train(session, study, device)
+        except WardrankError:
+            with database.write() as writing:
+                _clear_predictions(writing, study_id)
+            raise
+
+    run_training(database, study_id, "icd", train, _store)
+
+
+def _train(session: Session, study: Study, choice: DeviceChoice) -> _Outcome:
+    written = (Note.study_id == study.id, Note.text.is_not(None))
+    codes = defaultdict(set)
+    for patient, code in session.execute(
+        select(Patient.key, Diagnosis.code)
+        .join(Diagnosis, Diagnosis.patient_id == Patient.id)
+        .where(Patient.id.in_(select(Note.patient_id).where(*written)))
+    ):
+        codes[patient].add(code)
+    check_enough(label_patients(codes.values()))
+
+    # Only now, so that a study with no diagnoses reads no notes and never loads torch.
+    from annotation.training.icd_report import appraise
+    from learners.icd.devices import run_on
+
+    notes = session.execute(
+        select(Patient.key, Note.written_at, Note.text)
+        .join(Note.patient)
+        .where(*written)
+        .order_by(Note.id)
+    )
+    cohort = gather(((patient, time, text or "") for patient, time, text in notes), codes)
+    appraisal, device = run_on(choice, partial(appraise, cohort, Settings(study.language)))
+    patients = select(Patient.key, Patient.id).filter_by(study_id=study.id)
+    ids = {key: number for key, number in session.execute(patients)}  # noqa: C416
+    return _Outcome(
+        size=len(cohort.coded),
+        device=device.name,
+        model=appraisal.model,
+        quality={**appraisal.quality, "device_note": device.note},
+        predictions=[{"patient_id": ids[key], **row} for key, row in appraisal.patients.items()],
+    )
+
+
+def _store(session: Session, run: Training, outcome: _Outcome) -> None:
+    run.size, run.device = outcome.size, outcome.device
+    run.model, run.quality = outcome.model, outcome.quality
+    _clear_predictions(session, run.study_id)
+    session.execute(insert(Prediction), outcome.predictions)
+
+
+def _clear_predictions(session: Session, study_id: int) -> None:
+    patients = select(Patient.id).filter_by(study_id=study_id)
+    session.execute(delete(Prediction).where(Prediction.patient_id.in_(patients)))

@@ -1,0 +1,149 @@
+"""Retraining a study's ranker, and queueing the phrases that it is least sure of."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.database import Database
+from annotation.db.tables import PLACES, STEERED, Candidate, Phrase, Study, Training
+from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
+from annotation.training.ranker_cache import Memory, memory_of, stream_passages
+from annotation.training.runs import run_training
+from annotation.training.stopping import measure_trend, report
+from learners.errors import WardrankError
+from learners.ranking import Ranker, dump_ranker, evaluate_ranker
+from learners.ranking.corpus import read_corpus
+from learners.ranking.inputs import Answered
+from learners.ranking.selection import next_batch, why_no_model
+
+QUEUE_LENGTH = 60
+"""Enough to keep nurses busy through a slow run. After that they get random phrases."""
+
+# Every answered phrase has been opened. Saying so lets an index skip the pool.
+_OPENED = Phrase.opened_at.is_not(None)
+_COUNTS = Phrase.use == "study"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: bytes
+    phrases: int
+    device: str
+    quality: dict[str, Any]
+    report: dict[str, Any]
+
+
+def retrain(database: Database, study_id: int) -> None:
+    """Bring a study's ranker up to date. The queue is stored first, and also with no model yet."""
+    run_training(database, study_id, "ranker", partial(_train, database), _store)
+
+
+def _train(database: Database, session: Session, study: Study) -> Outcome:
+    with memory_of(database, session, study) as memory:
+        given = _learn_and_queue(database, session, study, memory)
+        if (reason := why_no_model(memory.learner.answered)) is None:
+            return _describe(database, session, study, memory, given)
+    raise WardrankError(reason)
+
+
+def _learn_and_queue(
+    database: Database, session: Session, study: Study, memory: Memory
+) -> AnswerMatrix:
+    """Returns the answers that train."""
+    opened = session.execute(
+        select(Phrase.id, _COUNTS, Phrase.chosen.in_(STEERED))
+        .where(Phrase.study_id == study.id, Phrase.split == "train", _OPENED)
+        .order_by(Phrase.opened_at, Phrase.id)
+    )
+    ids, counts, steered = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3).T
+    rows, given = memory.rows_of(ids), read_matrix(session, study).of(ids)
+    answered, (answers, ticks) = given.phrases[given.starts()], given.counts()
+    has_answer = np.isin(ids, answered)
+    at = answered.searchsorted(ids[has_answer])
+    if memory.learner.learn(Answered(rows[has_answer], ticks[at], answers[at])):
+        memory.ranker = None
+
+    pool = np.ones(len(memory.phrases), dtype=bool)
+    pool[rows] = False
+    pending = rows[~has_answer & (counts == 1)]
+    # The queue is replaced after a few phrases, so the turn of topics has to outlive it.
+    batch = next_batch(memory.learner, pool, QUEUE_LENGTH, pending, int(steered.sum()))
+    wanted = memory.phrases[batch.rows].tolist()
+    with database.write() as writing:
+        writing.execute(delete(Candidate).filter_by(study_id=study.id))
+        # An import may have displaced one meanwhile, and its id may have gone to another study.
+        found = writing.execute(select(Phrase.id, Phrase.study_id).where(Phrase.id.in_(wanted)))
+        still_there = {phrase for phrase, owner in found if owner == study.id}
+        if candidates := [
+            {"study_id": study.id, "phrase_id": phrase, "chosen": batch.chosen}
+            for phrase in wanted
+            if phrase in still_there
+        ]:
+            writing.execute(insert(Candidate), candidates)
+    return given
+
+
+def _describe(
+    database: Database, session: Session, study: Study, memory: Memory, given: AnswerMatrix
+) -> Outcome:
+    def answers_are_waiting() -> bool:
+        with database.read() as later:
+            return later.scalar(select(Study.revision).filter_by(id=study.id)) != study.revision
+
+    learner = memory.learner
+    if memory.trend is None or memory.trend.search is not learner.search:
+        # Whatever interrupts this brings another run, which tries again.
+        memory.trend = measure_trend(learner, answers_are_waiting) or memory.trend
+    topics = report(
+        learner, memory.trend, memory.rows_of(given.phrases), given.members, given.ticks
+    )
+    ranker = memory.ranker = memory.ranker or learner.ranker()
+    quality, test_scores = _test(database, session, study, memory, ranker)
+    return Outcome(
+        model=dump_ranker(ranker),
+        phrases=len(learner.answered),
+        device=learner.encoder.device if learner.encoder else "cpu",
+        quality=quality,
+        report={key: topics[key] | {"test_scores": test_scores[key]} for key in topics},
+    )
+
+
+def _test(
+    database: Database, session: Session, study: Study, memory: Memory, ranker: Ranker
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    # Imported labels can put a phrase that a model chose on the test side.
+    fair = (Phrase.split == "test", _OPENED, _COUNTS, Phrase.chosen.not_in(STEERED))
+    complete = (*fair, Phrase.answer_count == PLACES)
+    patient_of = dict(
+        session.execute(
+            select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)
+        ).all()
+    )
+    ids = sorted(patient_of)
+    _, ranks = read_matrix(session, study).of(ids).counts()
+    for batch in batches(phrase for phrase in ids if phrase not in memory.tests):
+        new = dict(stream_passages(session, study, Phrase.id.in_(batch)))
+        vectors = memory.vectors(database, session, study, np.array(list(new)))
+        memory.tests.update(zip(new, zip(new.values(), vectors, strict=True), strict=True))
+
+    passages = [memory.tests[phrase][0] for phrase in ids]
+    vectors = np.array([memory.tests[phrase][1] for phrase in ids])
+    corpus = read_corpus(passages, study.language, memory.learner.corpus.recipe)
+    scores = memory.learner.score_other(replace(corpus, vectors=vectors))
+    patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
+    quality = evaluate_ranker(ranker, passages, ranks, patients, scores=scores)
+    pairs = zip(ranker.topics, scores.T.tolist(), ranks.T.tolist(), strict=True)
+    return (
+        {key: asdict(figures) for key, figures in quality.items()},
+        {key: list(map(list, zip(own, true, strict=True))) for key, own, true in pairs},
+    )
+
+
+def _store(_session: Session, run: Training, outcome: Outcome) -> None:
+    run.size, run.device, run.model = outcome.phrases, outcome.device, outcome.model
+    run.quality, run.report = outcome.quality, outcome.report

@@ -1,0 +1,153 @@
+"""The record of training runs, and which studies need another."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TypeVar
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from annotation.db.database import Database
+from annotation.db.tables import Kind, Patient, Prediction, Study, Training, now
+from annotation.failures import log_failure
+from learners.errors import WardrankError
+
+RETRY_AFTER = timedelta(seconds=30)
+
+Outcome = TypeVar("Outcome")
+
+
+def run_training(
+    database: Database,
+    study_id: int,
+    kind: Kind,
+    train: Callable[[Session, Study], Outcome],
+    store: Callable[[Session, Training, Outcome], None],
+) -> None:
+    """Train if the study is behind, and record how that went. Nothing is locked during `train`.
+
+    One worker at a time does this for a study, and holds a lease for as long as it takes.
+    `train` raises WardrankError to say that there is too little to learn from yet.
+    """
+    with database.lease(_lease(study_id, kind)) as held:
+        if held:
+            _run(database, study_id, kind, train, store)
+
+
+def _run(
+    database: Database,
+    study_id: int,
+    kind: Kind,
+    train: Callable[[Session, Study], Outcome],
+    store: Callable[[Session, Training, Outcome], None],
+) -> None:
+    with database.write() as session:
+        _fail_running(session, study_id, kind)
+        study = session.get_one(Study, study_id)
+        if not is_behind(session, study, kind):
+            return
+        run = Training(
+            study_id=study_id, kind=kind, revision=_revision(study, kind), state="running"
+        )
+        session.add(run)
+    try:
+        with database.read() as session:
+            outcome = train(session, session.get_one(Study, study_id))
+        with database.write() as session:
+            # Forgetting a patient deletes the runs under way, whose models would hold her words.
+            # A worker that was cut off for a while finds that its run has been given up.
+            if (kept := session.get(Training, run.id)) and kept.state == "running":
+                _discard_last_model(session, study_id, kind)
+                kept.state, kept.ended_at = "trained", now()
+                store(session, kept, outcome)
+        return
+    except WardrankError as error:
+        state, reason = "waiting", str(error)
+    except Exception as error:
+        state, reason = "failed", log_failure("Training", error)
+    with database.write() as session:
+        ending = update(Training).filter_by(id=run.id, state="running")
+        session.execute(ending.values(state=state, reason=reason, ended_at=now()))
+
+
+def latest_run(
+    session: Session, study_id: int, *states: str, kind: Kind = "ranker"
+) -> Training | None:
+    query = select(Training).filter_by(study_id=study_id, kind=kind)
+    if states:
+        query = query.where(Training.state.in_(states))
+    return session.scalar(query.order_by(Training.id.desc()).limit(1))
+
+
+def latest_model(session: Session, study_id: int, kind: Kind) -> bytes | None:
+    run = latest_run(session, study_id, "trained", kind=kind)
+    return run.model if run else None
+
+
+def kinds_with_models(session: Session, study_id: int) -> set[Kind]:
+    kept = (Training.study_id == study_id, Training.model.is_not(None))
+    return set(session.scalars(select(Training.kind).where(*kept)))
+
+
+def recent_runs(
+    session: Session, study_id: int, limit: int, offset: int = 0, *, failed: bool = False
+) -> list[Training]:
+    query = select(Training).filter_by(study_id=study_id, kind="ranker")
+    if failed:
+        query = query.filter_by(state="failed")
+    return list(session.scalars(query.order_by(Training.id.desc()).limit(limit).offset(offset)))
+
+
+def is_behind(session: Session, study: Study, kind: Kind) -> bool:
+    run = latest_run(session, study.id, kind=kind)
+    if run is None:
+        return _revision(study, kind) > 0
+    if run.state == "failed":
+        return now() - run.started_at > RETRY_AFTER
+    return run.state != "running" and run.revision < _revision(study, kind)
+
+
+def studies_behind(session: Session, kind: Kind) -> list[int]:
+    return [s.id for s in session.scalars(select(Study)).all() if is_behind(session, s, kind)]
+
+
+def fail_lost_runs(database: Database) -> None:
+    """A run whose lease is free has lost its worker. Once it has failed, it is due again."""
+    with database.read() as session:
+        running = session.scalars(select(Training).filter_by(state="running")).all()
+    for run in running:
+        with database.lease(_lease(run.study_id, run.kind)) as held:
+            if held:
+                with database.write() as session:
+                    _fail_running(session, run.study_id, run.kind)
+
+
+def _lease(study_id: int, kind: Kind) -> str:
+    return f"{kind}-{study_id}"
+
+
+def _fail_running(session: Session, study_id: int, kind: Kind) -> None:
+    session.execute(
+        update(Training)
+        .filter_by(study_id=study_id, kind=kind, state="running")
+        .values(state="failed", reason="The worker stopped during training.", ended_at=now())
+    )
+
+
+def _revision(study: Study, kind: Kind) -> int:
+    return study.revision if kind == "ranker" else study.patients_revision
+
+
+def _discard_last_model(session: Session, study_id: int, kind: Kind) -> None:
+    if last := latest_run(session, study_id, "trained", kind=kind):
+        last.model = last.report = None
+
+
+def discard_models(session: Session, study: Study) -> None:
+    """Those being trained too. The workers then train new ones."""
+    runs = Training.study_id == study.id
+    session.execute(delete(Training).where(runs, Training.state == "running"))
+    session.execute(update(Training).where(runs).values(model=None, report=None, quality=None))
+    patients = select(Patient.id).filter_by(study_id=study.id)
+    session.execute(delete(Prediction).where(Prediction.patient_id.in_(patients)))
+    study.changed(phrases=True, patients=True)

@@ -1,0 +1,181 @@
+"""Whether a topic needs more answers, judged from training phrases alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annotation.agreement.cohen import Kappa, cohen_kappa
+from learners.ranking.inputs import POSITIVE_RANK, Integers
+from learners.ranking.learner import Learner, Search
+from learners.ranking.learning_curve import POINTS, CurvePoint, learning_curves, scores_without
+
+FEWEST_PHRASES = 100
+FEWEST_OF_EACH = 20
+"""Of phrases that most nurses ticked, and of phrases that they did not."""
+LEVEL_GAIN = 0.02
+"""A curve is level when the second half of the phrases added less average precision than this."""
+STEADY_KAPPA = 0.9
+CLOSE_KAPPA = 0.1
+WORDS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """The costly figures, by topic. They are measured once after each full search."""
+
+    search: Search
+    curves: list[list[CurvePoint]]
+    stability: list[float | None]
+
+
+@dataclass(frozen=True)
+class Advice:
+    verdict: Literal["go_on", "can_stop", "cannot_tell"]
+    text: str
+
+
+def measure_trend(learner: Learner, interrupted: Callable[[], bool]) -> Trend | None:
+    """Stability is κ between the model and itself before the newest phrases, on every phrase."""
+    if interrupted() or (curves := learning_curves(learner, interrupted)) is None:
+        return None
+    rows = learner.answered.rows
+    newest = rows[-min(max(len(rows) // 10, 30), len(rows) // 2) :]
+    now, before = (
+        (scores_without(learner, left_out) >= _tick_at(learner)).T
+        for left_out in (rows[:0], newest)
+    )
+    stability = [_kappa(a, b).kappa for a, b in zip(now, before, strict=True)]
+    return Trend(learner.search, curves, stability)
+
+
+def report(
+    learner: Learner,
+    trend: Trend | None,
+    rows: Integers,
+    nurses: Integers,
+    ticks: NDArray[np.bool_],
+) -> dict[str, dict[str, Any]]:
+    """`rows`, `nurses` and `ticks` hold each answer's row of the corpus, author and ticks."""
+    sample, positive = learner.sample, learner.answered.positive
+    kept = np.isin(rows, sample.rows)
+    places, nurses, ticks = sample.places_of(rows[kept]), nurses[kept], ticks[kept]
+    predicted = learner.held_out >= _tick_at(learner)
+    words = learner.weightiest_words(WORDS)
+    topics = {}
+    for t, topic in enumerate(learner.topics):
+        model_kappa, nurse_kappa = agreement(predicted[:, t], places, nurses, ticks[:, t])
+        curve, stability = (trend.curves[t], trend.stability[t]) if trend else ([], None)
+        advice = advise(
+            len(positive), int(positive[:, t].sum()), curve, stability, model_kappa, nurse_kappa
+        )
+        topics[topic] = {
+            "advice": asdict(advice),
+            "curve": [asdict(point) for point in curve],
+            "stability": stability,
+            "model_kappa": model_kappa,
+            "nurse_kappa": nurse_kappa,
+            "words": [list(pair) for pair in words[t]],
+        }
+    return topics
+
+
+def agreement(
+    predicted: NDArray[np.bool_], places: Integers, nurses: Integers, ticks: NDArray[np.bool_]
+) -> tuple[float | None, float | None]:
+    """The mean of Cohen's κ between the model and a nurse, and between two nurses.
+
+    Both are taken on the phrases that each pair of nurses shares, and weighted by their number.
+    Where no two share any, the model is compared with each nurse on her own phrases.
+    """
+    own = [(places[nurses == nurse], ticks[nurses == nurse]) for nurse in np.unique(nurses)]
+    with_model, between = [], []
+    for (places_a, a), (places_b, b) in combinations(own, 2):
+        both, in_a, in_b = np.intersect1d(places_a, places_b, return_indices=True)
+        if len(both):
+            between.append(_kappa(a[in_a], b[in_b]))
+            with_model += [_kappa(predicted[both], hers) for hers in (a[in_a], b[in_b])]
+    if not between:
+        with_model = [_kappa(predicted[hers], ticked) for hers, ticked in own]
+    return _mean(with_model), _mean(between)
+
+
+def advise(
+    phrases: int,
+    positives: int,
+    curve: Sequence[CurvePoint],
+    stability: float | None,
+    model_kappa: float | None,
+    nurse_kappa: float | None,
+) -> Advice:
+    if reason := _why_too_early(phrases, positives):
+        return Advice("cannot_tell", f"{reason} Keep labelling.")
+    precisions = [p.average_precision for p in curve if p.average_precision is not None]
+    if len(precisions) < POINTS or stability is None:
+        return Advice(
+            "cannot_tell", "The model's progress has not been measured yet. Keep labelling."
+        )
+    gain = precisions[-1] - precisions[POINTS // 2 - 1]
+    level, steady = gain < LEVEL_GAIN, stability >= STEADY_KAPPA
+    sentences = [
+        "Doubling the answered phrases brought little or nothing."
+        if level
+        else "The model is still improving: doubling the answered phrases raised its average "
+        f"precision by {gain:.2f}.",
+        "The newest answers hardly changed which phrases it picks out."
+        if steady
+        else "The newest answers still changed which phrases it picks out.",
+    ]
+    behind = False
+    if model_kappa is not None and nurse_kappa is not None:
+        behind = model_kappa < nurse_kappa - CLOSE_KAPPA
+        sentences.append(
+            f"It agrees with a nurse {'less well than' if behind else 'about as well as'} "
+            f"the nurses agree with each other (κ {model_kappa:z.2f} against {nurse_kappa:z.2f})."
+            if model_kappa <= nurse_kappa + CLOSE_KAPPA
+            else f"It agrees with a nurse better than the nurses agree with each other "
+            f"(κ {model_kappa:z.2f} against {nurse_kappa:z.2f})."
+        )
+    else:
+        sentences.append("There is no agreement between nurses to compare it with yet.")
+    if not (level and steady):
+        return Advice("go_on", " ".join(["Keep labelling.", *sentences]))
+    if behind:
+        sentences.append("To close that gap, try more example words or other patients' notes.")
+    return Advice("can_stop", " ".join(["More answers are unlikely to help much.", *sentences]))
+
+
+def _why_too_early(phrases: int, positives: int) -> str | None:
+    if positives < FEWEST_OF_EACH:
+        return (
+            f"Too few training phrases are about this topic to tell: {positives}, "
+            f"where {FEWEST_OF_EACH} are needed."
+        )
+    if phrases - positives < FEWEST_OF_EACH:
+        return (
+            f"Too few training phrases are about something else to tell: {phrases - positives}, "
+            f"where {FEWEST_OF_EACH} are needed."
+        )
+    if phrases < FEWEST_PHRASES:
+        return (
+            f"Too few training phrases are answered to tell: {phrases}, "
+            f"where {FEWEST_PHRASES} are needed."
+        )
+    return None
+
+
+def _tick_at(learner: Learner) -> NDArray[np.floating[Any]]:
+    """The model ticks a topic where it expects most nurses to."""
+    return learner.thresholds[:, POSITIVE_RANK - 1]
+
+
+def _kappa(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Kappa:
+    return cohen_kappa(np.bincount(2 * a + b, minlength=4).reshape(2, 2))
+
+
+def _mean(figures: list[Kappa]) -> float | None:
+    defined = [(figure.kappa, figure.n) for figure in figures if figure.kappa is not None]
+    return sum(k * n for k, n in defined) / sum(n for _, n in defined) if defined else None

@@ -1,0 +1,1 @@
+"""The nine recipes of Gangavarapu et al. (2019)."""

@@ -1,0 +1,38 @@
+"""`forget`."""
+
+import click
+
+from server.cli.session import opened
+from server.home import Home
+
+
+@click.command()
+@click.argument("study")
+@click.argument("patient")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def forget(study: str, patient: str, yes: bool) -> None:
+    """Remove a patient, by id or pseudonym, with her notes, answers and codes."""
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.patients.forget import find_patient, forget_patient
+    from annotation.study.settings import find_study
+    from server.erasure import beyond_reach, finish_removal
+
+    with opened() as database:
+        with database.read() as session:
+            find_patient(session, find_study(session, study), patient)
+        if not yes:
+            click.confirm(f"Remove '{patient}' from '{study}' for good?", abort=True)
+        with database.write() as session:
+            found = find_study(session, study)
+            gone = find_patient(session, found, patient)
+            forgotten = forget_patient(session, found, gone, COMMAND_LINE)
+        finish_removal(Home.from_environment(), database)
+    click.echo("The patient is removed. The models are trained anew while the server runs.")
+    click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
+    for name in forgotten.withdrawn:
+        click.echo(f"Withdrew the snapshot {name}.")
+    click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
+    for place in beyond_reach(Home.from_environment()):
+        click.echo(f"  {place}")
+    for copy in forgotten.out_of_reach:
+        click.echo(f"  {copy.at:%Y-%m-%d %H:%M} UTC, {copy.actor}: {copy.action}: {copy.detail}")

@@ -1,0 +1,180 @@
+"""Commands that bring files into a study, and write its tables out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from server.cli.session import transaction
+
+INPUT = click.Path(exists=True, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+def _mapping(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(ours.strip() and theirs.strip() for ours, _, theirs in parts):
+        raise click.BadParameter("Write it as OURS=THEIRS, such as patient_id=Potilas.")
+    return {ours: theirs for ours, _, theirs in parts}
+
+
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="OURS=THEIRS",
+    callback=_mapping,
+    help="The file's own heading for one of our columns. Repeat it for more.",
+)
+
+
+@click.group("import")
+def import_() -> None:
+    """Bring a CSV, TSV, Excel, JSON Lines or Parquet file into a study."""
+
+
+@import_.command()
+@click.argument("study")
+@click.argument("file", type=INPUT)
+@column_option
+def notes(study: str, file: Path, columns: dict[str, str]) -> None:
+    """Import notes, mask them, and cut them into phrases.
+
+    FILE has the columns patient_id, note_id, text and, optionally, written_at. It can also be a
+    folder or zip of .txt files, with a folder for each patient.
+    """
+    _import(study, "notes", file, columns)
+
+
+@import_.command()
+@click.argument("study")
+@click.argument("file", type=INPUT)
+@column_option
+def labels(study: str, file: Path, columns: dict[str, str]) -> None:
+    """Import answers that were given elsewhere.
+
+    FILE has the columns phrase_id, text, annotator and a 0/1 column for each topic. Optional:
+    patient_id, note_id, start, end, split, chosen, guideline_version. It can also be a JSON export
+    from Label Studio.
+    """
+    _import(study, "labels", file, columns)
+
+
+@import_.command()
+@click.argument("study")
+@click.argument("file", type=INPUT)
+@column_option
+@click.option(
+    "--codes",
+    type=click.Choice(["icd9", "icd10"]),
+    default="icd9",
+    show_default=True,
+    help="ICD-10 codes are mapped to ICD-9 through the CMS tables.",
+)
+def diagnoses(study: str, file: Path, columns: dict[str, str], codes: str) -> None:
+    """Import diagnoses.
+
+    FILE has the columns patient_id and icd9_code, or icd10_code, with one code in each row.
+    """
+    _import(study, "diagnoses", file, columns, codes)
+
+
+@import_.command()
+@click.argument("study")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--category",
+    "categories",
+    multiple=True,
+    default=["Nursing"],
+    show_default=True,
+    help="A category of notes to take, such as Nursing/other. Repeat it for more.",
+)
+def mimic(study: str, folder: Path, categories: tuple[str, ...]) -> None:
+    """Import the TAGS paper's cohort from MIMIC-III.
+
+    FOLDER holds NOTEEVENTS, PATIENTS, ADMISSIONS and DIAGNOSES_ICD, as .csv or .csv.gz.
+    """
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.imports import import_mimic
+    from annotation.study.settings import find_study
+
+    with transaction(writes=True) as session, _progress() as progress:
+        found = find_study(session, study)
+        remarks = import_mimic(
+            session, found, folder, actor=COMMAND_LINE, categories=categories, progress=progress
+        )
+    click.echo("\n".join(remarks))
+
+
+@click.command()
+@click.argument("study")
+@click.option(
+    "-o", "--output", type=OUTPUT, required=True, help="A .csv, .jsonl, .xlsx or .parquet file."
+)
+@click.option(
+    "--table",
+    type=click.Choice(["phrases", "labels", "notes", "diagnoses"]),
+    default="phrases",
+    show_default=True,
+    help="Answered phrases with their ranks, each answer, the notes, or their patients' codes.",
+)
+@click.option("--real-ids", is_flag=True, help="Write real ids and names, and the lead's comments.")
+@click.option(
+    "--bom", is_flag=True, help="Mark a CSV file as UTF-8, which Excel needs for ä and ö."
+)
+def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> None:
+    """Write one of a study's tables to a file, with pseudonyms for ids and nurses."""
+    from annotation.db import audit
+    from annotation.exports.tables import export_table
+    from annotation.study.settings import find_study
+
+    # Recorded first, so that no file can exist without its line in the trail.
+    with transaction(writes=True) as session:
+        detail = f"{table}, with {'real ids' if real_ids else 'pseudonyms'}"
+        audit.record(
+            session, find_study(session, study).id, audit.COMMAND_LINE, audit.EXPORTED, detail
+        )
+    with transaction(writes=False) as session:
+        found = find_study(session, study)
+        rows = export_table(session, found, table, output, real_ids=real_ids, bom=bom)
+    click.echo(f"Wrote {click.format_filename(output)}. Rows: {rows:,}.")
+
+
+def _import(
+    study: str, table: str, file: Path, columns: dict[str, str], codes: str = "icd9"
+) -> None:
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.imports import ImportOptions, MissingColumns, import_file
+    from annotation.study.settings import find_study
+
+    options = ImportOptions(columns, codes)
+    try:
+        with transaction(writes=True) as session, _progress() as progress:
+            found = find_study(session, study)
+            remarks = import_file(
+                session, found, table, file, options, actor=COMMAND_LINE, progress=progress
+            )
+    except MissingColumns as error:
+        hint = " For ICD-10 codes, add --codes icd10." * (table == "diagnoses" and codes == "icd9")
+        raise click.ClickException(
+            f"{error} Use --column OURS=THEIRS for other headings.{hint}"
+        ) from error
+    click.echo("\n".join(remarks))
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int | None], None]]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total, description="Cutting" if total else "Reading"
+        )

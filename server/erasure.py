@@ -1,0 +1,92 @@
+"""Getting removed text out of the database's files and out of Label Studio."""
+
+import shutil
+import time
+from contextlib import closing, suppress
+
+from filelock import FileLock, Timeout
+
+from annotation.db.database import Database
+from annotation.labelling.studio.client import Studio, StudioDown
+from annotation.labelling.studio.retire import mark_wiped, stale_seats
+from learners.errors import WardrankError
+from server.home import Home
+from server.processes.supervisor import Child
+
+PATIENCE = 60
+OWN_STUDIO = "label-studio"
+"""The lease of the `serve` whose child Label Studio is."""
+
+
+def wipe_folder(home: Home, database: Database, studio: Child | None = None) -> None:
+    """If our own Label Studio holds text that must go, end it and delete its folder."""
+    with database.read() as session:
+        stale = stale_seats(session)
+    if not stale:
+        return
+    if studio is not None:
+        studio.stop()
+    shutil.rmtree(home.studio, ignore_errors=True)
+    with database.write() as session:
+        mark_wiped(session, stale)
+
+
+def wipe_projects(database: Database, studio: Studio) -> None:
+    """In a Label Studio that runs elsewhere, delete the projects that hold text that must go."""
+    with database.read() as session:
+        stale = stale_seats(session)
+    for seat in stale:
+        studio.delete_project(seat.project, seat.key)
+        with database.write() as session:
+            mark_wiped(session, [seat])
+
+
+def finish_removal(home: Home, database: Database) -> None:
+    """Return once the database and Label Studio are clean, but for what is `beyond_reach`."""
+    try:
+        database.scrub()
+    finally:
+        if home.settings.studio_url:
+            _wipe_elsewhere(home, database)
+        else:
+            _wipe_here(home, database)
+
+
+def beyond_reach(home: Home) -> list[str]:
+    """Where other servers may keep text that has been removed."""
+    places = []
+    if home.settings.database_url:
+        places.append("PostgreSQL's write-ahead log, its archives, standbys and backups.")
+    if url := home.settings.studio_url:
+        places.append(
+            f"The database files, logs and backups of the Label Studio at {url}. "
+            "Its projects that held the text are deleted."
+        )
+    return places
+
+
+def _wipe_elsewhere(home: Home, database: Database) -> None:
+    with closing(Studio(home.settings.studio_url, home.settings.studio_token)) as studio:
+        # `serve` is deleting the same projects, and Label Studio fails whoever comes second.
+        for _ in range(3):
+            with suppress(StudioDown):
+                return wipe_projects(database, studio)
+            time.sleep(1)
+    raise WardrankError(
+        f"The text is removed from the database, but the Label Studio at {home.settings.studio_url}"
+        " still has it. The server deletes it there as soon as it can; see `wardrank doctor`."
+    )
+
+
+def _wipe_here(home: Home, database: Database) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with database.read() as session:
+            if not stale_seats(session):
+                return
+        # Where `serve` is running, on this machine or another, it does this within a moment.
+        with suppress(Timeout), FileLock(home.lock, timeout=0), database.lease(OWN_STUDIO) as idle:
+            if idle:
+                wipe_folder(home, database)
+        time.sleep(0.2)
+    raise WardrankError("Label Studio's copy of the text is still there. Restart the server.")

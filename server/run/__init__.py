@@ -1,0 +1,1 @@
+"""Starting a server, keeping it going and checking it."""

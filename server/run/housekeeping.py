@@ -1,0 +1,63 @@
+"""What `serve` looks after in the background."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sqlalchemy.exc import DBAPIError
+
+from annotation.db.database import Database, cause_of
+from annotation.imports import uploads
+from annotation.labelling.studio.client import StudioDown
+from annotation.training.runs import fail_lost_runs
+from server.erasure import wipe_folder, wipe_projects
+from server.jobs import QUEUE_ERRORS
+from server.processes.supervisor import Child
+from server.web.services import Services
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Chores:
+    services: Services
+    studio: Child | None
+    """None for a Label Studio that runs elsewhere."""
+    _faults: dict[str, str] = field(default_factory=dict)
+
+    def do(self) -> None:
+        parts, database = self.services, self.services.database
+        if self.studio:
+            self._try("wipe Label Studio", lambda: wipe_folder(parts.home, database, self.studio))
+        else:
+            self._try("wipe Label Studio", lambda: wipe_projects(database, parts.studio))
+        self._try("look for lost runs", lambda: fail_lost_runs(database))
+        self._try("queue the jobs", parts.jobs.queue_due)
+        self._try("discard old uploads", lambda: _discard_expired_uploads(database))
+
+    def _try(self, what: str, chore: Callable[[], None]) -> None:
+        """A full disk or an absent Redis must stop neither the pages nor the other chores."""
+        try:
+            chore()
+        except DBAPIError as error:
+            fault = cause_of(error)
+        except (OSError, StudioDown, *QUEUE_ERRORS) as error:
+            fault = str(error)
+        except Exception as error:
+            # Such as a queue that holds another program's data. The message may quote anything.
+            fault = type(error).__name__
+        else:
+            if self._faults.pop(what, None):
+                log.warning("Can %s again.", what)
+            return
+        if self._faults.get(what) != fault:
+            log.error("Cannot %s, and will keep trying: %s", what, fault)
+        self._faults[what] = fault
+
+
+def _discard_expired_uploads(database: Database) -> None:
+    with database.read() as session:
+        expired = uploads.expired_uploads(session)
+    for upload in expired:
+        with database.write() as session:
+            uploads.discard(session, upload)

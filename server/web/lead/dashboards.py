@@ -1,0 +1,103 @@
+"""The pages that only show how a study is going."""
+
+from functools import partial
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import Session
+
+from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.outliers import find_outliers
+from annotation.agreement.pairs import measure_agreement
+from annotation.agreement.trend import agreement_trend
+from annotation.db import audit
+from annotation.db.tables import Kind, Study, Training
+from annotation.labelling.answer_matrix import read_matrix
+from annotation.people.members import nurses_of
+from annotation.study.guidelines import versions
+from annotation.study.progress import measure_progress
+from annotation.training.runs import latest_run, recent_runs
+from annotation.training.stopping import LEVEL_GAIN
+from learners.icd.groups import TITLES
+from server.web.paging import requested_page
+from server.web.services import reading
+
+blueprint = Blueprint("dashboards", __name__, url_prefix="/studies/<study>")
+
+
+@blueprint.get("/")
+def overview() -> ResponseReturnValue:
+    with reading() as (session, study):
+        matrix = read_matrix(session, study)
+        return render_template(
+            "lead/overview.html",
+            level_gain=LEVEL_GAIN,
+            progress=measure_progress(session, study),
+            headline=measure_agreement(session, study),
+            everything=measure_agreement(session, study, all_phrases=True),
+            groups=group_agreement(matrix.covering(all_phrases=False)),
+            outliers=find_outliers(matrix, nurses_of(session, study), study.topics),
+            **_runs(session, study, "ranker"),
+        )
+
+
+@blueprint.get("/agreement")
+def agreement() -> ResponseReturnValue:
+    version = request.args.get("version", type=int)
+    all_phrases = request.args.get("phrases") == "all"
+    with reading() as (session, study):
+        matrix, guidelines = read_matrix(session, study), versions(session, study)
+        covered = matrix.covering(all_phrases=all_phrases, version=version)
+        everything = matrix.covering(all_phrases=True, version=version)
+        return render_template(
+            "lead/agreement.html",
+            version=version,
+            all_phrases=all_phrases,
+            guidelines=guidelines,
+            headline=measure_agreement(session, study, version=version),
+            everything=measure_agreement(session, study, all_phrases=True, version=version),
+            groups=group_agreement(covered),
+            outliers=find_outliers(everything, nurses_of(session, study), study.topics),
+            trend=agreement_trend(matrix.covering(all_phrases=all_phrases), guidelines),
+        )
+
+
+@blueprint.get("/ranker")
+def ranker() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template(
+            "lead/ranker.html",
+            progress=measure_progress(session, study),
+            page=requested_page(
+                partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
+            ),
+            **_runs(session, study, "ranker"),
+        )
+
+
+@blueprint.get("/icd")
+def classifier() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template(
+            "lead/classifier.html", titles=TITLES, **_runs(session, study, "icd")
+        )
+
+
+@blueprint.get("/audit")
+def trail() -> ResponseReturnValue:
+    with reading() as (session, study):
+        page = requested_page(partial(audit.trail, session, study.id))
+    return render_template("lead/trail.html", page=page)
+
+
+def _runs(session: Session, study: Study, kind: Kind) -> dict[str, Training | None]:
+    """The latest run that ended, the one under way, and the one whose model is in use."""
+    run = latest_run(session, study.id, "trained", "waiting", "failed", kind=kind)
+    trained = latest_run(session, study.id, "trained", kind=kind)
+    # A model goes when text is masked or forgotten, and its figures go with it.
+    usable = trained and trained.quality and run and run.state != "waiting"
+    return {
+        "run": run,
+        "running": latest_run(session, study.id, "running", kind=kind),
+        "model": trained if usable else None,
+    }

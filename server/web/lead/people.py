@@ -1,0 +1,70 @@
+"""Inviting, replacing and removing people."""
+
+from flask import Blueprint, abort, g, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from annotation.db.tables import Invitation, Member, Role
+from annotation.people import invitations, members
+from learners.errors import WardrankError
+from server.web.responses import done
+from server.web.services import owned, reading, writing
+
+blueprint = Blueprint("people", __name__, url_prefix="/studies/<study>/people")
+
+ROLES: tuple[Role, ...] = ("nurse", "lead", "modeller")
+
+
+@blueprint.get("")
+def index(token: str | None = None, name: str = "") -> ResponseReturnValue:
+    """A link is shown in the reply that made it, and never again."""
+    with reading() as (session, study):
+        everyone = members.members_of(session, study)
+        return render_template(
+            "lead/people.html",
+            members=everyone,
+            resettable=[
+                m for m in everyone if invitations.may_reset(session, g.member.user_id, m.user_id)
+            ],
+            invited=invitations.pending(session, study.id),
+            link=token and url_for("passwords.join", token=token, _external=True),
+            link_for=name,
+        )
+
+
+@blueprint.post("")
+def invite() -> ResponseReturnValue:
+    name = request.form["name"]
+    role = next((role for role in ROLES if role == request.form["role"]), None) or abort(400)
+    with writing() as (session, study):
+        token = invitations.invite(session, g.member, name, role)
+        if replaced := request.form.get("replaces", type=int):
+            leaver = owned(session, Member, replaced)
+            if not role == leaver.role == "nurse":
+                raise WardrankError("Only a nurse can replace a nurse.")
+            members.remove_member(session, study, leaver.name, g.member.name)
+    return index(token, name)
+
+
+@blueprint.post("/invitations/<int:invitation_id>/cancel")
+def cancel(invitation_id: int) -> ResponseReturnValue:
+    with writing() as (session, _):
+        session.delete(owned(session, Invitation, invitation_id))
+    return done("The link no longer works.", ".index")
+
+
+@blueprint.post("/<int:member_id>/remove")
+def remove(member_id: int) -> ResponseReturnValue:
+    if member_id == g.member.id:
+        raise WardrankError("Another lead has to remove you, so that the study keeps a lead.")
+    with writing() as (session, study):
+        name = owned(session, Member, member_id).name
+        members.remove_member(session, study, name, g.member.name)
+    return done(f"{name} no longer has access. Her answers stay.", ".index")
+
+
+@blueprint.post("/<int:member_id>/reset")
+def reset(member_id: int) -> ResponseReturnValue:
+    with writing() as (session, _):
+        member = owned(session, Member, member_id)
+        token = invitations.invite_to_reset(session, g.member, member)
+    return index(token, member.name)

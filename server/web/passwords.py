@@ -1,0 +1,66 @@
+"""Choosing a password: where a one-time link leads, and changing one's own."""
+
+from contextlib import nullcontext
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
+
+from annotation.db.tables import User
+from annotation.people import invitations
+from annotation.people.accounts import WrongPassword, change_password
+from learners.errors import WardrankError
+from server.web.rate_limit import attempt
+from server.web.services import services
+from server.web.sign_in import admit
+
+blueprint = Blueprint("passwords", __name__)
+
+
+@blueprint.route("/join/<token>", methods=["GET", "POST"])
+def join(token: str) -> ResponseReturnValue:
+    with services().database.read() as session:
+        invitation = invitations.find_invitation(session, token)
+        known = invitation and invitations.existing_account(session, invitation)
+
+    def page(status: int, **said: str) -> ResponseReturnValue:
+        return render_template("join.html", invitation=invitation, known=known, **said), status
+
+    if request.method != "POST" or invitation is None:
+        return page(200 if invitation else 404)
+    name, password, current = (request.form.get(f, "") for f in ("username", "password", "current"))
+    if password != request.form.get("again"):
+        return page(422, word="passwords_differ")
+    try:
+        with (
+            attempt(known.name) if known else nullcontext(),
+            services().database.write() as session,
+        ):
+            if (unused := invitations.find_invitation(session, token)) is None:
+                return page(404, word="link_used")
+            user = invitations.accept(session, unused, name, password, current)
+    except WrongPassword:
+        return page(401, word="wrong_password")
+    except WardrankError as error:
+        return page(422, message=str(error))
+    return admit(user)
+
+
+@blueprint.route("/password", methods=["GET", "POST"])
+def password() -> ResponseReturnValue:
+    def page(status: int, **said: str) -> ResponseReturnValue:
+        return render_template("password.html", **said), status
+
+    if request.method != "POST":
+        return page(200)
+    if request.form["password"] != request.form["again"]:
+        return page(422, word="passwords_differ")
+    try:
+        with attempt(current_user.name), services().database.write() as session:
+            user = session.get_one(User, current_user.id)
+            change_password(session, user, request.form["current"], request.form["password"])
+    except WrongPassword:
+        return page(401, word="wrong_password")
+    except WardrankError as error:
+        return page(422, message=str(error))
+    return admit(user)

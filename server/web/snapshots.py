@@ -1,0 +1,56 @@
+"""Released snapshots and API tokens: a modeller's pages, which a lead has too."""
+
+from flask import Blueprint, abort, g, render_template, request
+from flask.typing import ResponseReturnValue
+from markdown_it import MarkdownIt
+
+from annotation.exports.snapshots import download, find_snapshot, snapshots_of
+from annotation.people.tokens import api_tokens, create_api_token, revoke_api_token
+from server.web.responses import attachment, done
+from server.web.services import reading, writing
+
+blueprint = Blueprint("snapshots", __name__, url_prefix="/studies/<study>")
+
+
+@blueprint.get("/snapshots")
+def index() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template("snapshots.html", snapshots=snapshots_of(session, study))
+
+
+@blueprint.get("/snapshots/<name>/card")
+def card(name: str) -> ResponseReturnValue:
+    with reading() as (session, study):
+        snapshot = find_snapshot(session, study, name) or abort(404)
+        assert snapshot.card is not None
+        _, _, text = snapshot.card.partition("\n---\n")
+    # With HTML off, markup in a guideline stays text.
+    html = MarkdownIt("js-default").disable(["image", "link"]).render(text)
+    return render_template("card.html", snapshot=snapshot, html=html)
+
+
+@blueprint.get("/snapshots/<name>/download")
+def bundle(name: str) -> ResponseReturnValue:
+    with writing() as (session, study):
+        snapshot = find_snapshot(session, study, name) or abort(404)
+        return attachment(download(session, g.member, snapshot), f"{study.name}-{name}.zip")
+
+
+@blueprint.get("/tokens")
+def tokens(fresh: str | None = None) -> ResponseReturnValue:
+    with reading() as (session, _):
+        return render_template("tokens.html", tokens=api_tokens(session, g.member), fresh=fresh)
+
+
+@blueprint.post("/tokens")
+def issue() -> ResponseReturnValue:
+    with writing() as (session, _):
+        token = create_api_token(session, g.member, request.form.get("name", ""))
+    return tokens(token)
+
+
+@blueprint.post("/tokens/<int:token_id>/revoke")
+def revoke(token_id: int) -> ResponseReturnValue:
+    with writing() as (session, _):
+        revoke_api_token(session, g.member, token_id)
+    return done("The token no longer works.", ".tokens")

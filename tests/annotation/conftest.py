@@ -1,0 +1,18 @@
+import itertools
+import random
+
+import pytest
+
+from tests.annotation.wards import Ward
+
+
+@pytest.fixture
+def new_ward(session, tmp_path):
+    random.seed(0)
+    names = (f"ward{number}" for number in itertools.count())
+    return lambda *topics: Ward(session, tmp_path, next(names), topics or ("pain",))
+
+
+@pytest.fixture
+def ward(new_ward):
+    return new_ward()

@@ -1,0 +1,110 @@
+import json
+import subprocess
+import sys
+from datetime import datetime
+
+import pytest
+from sqlalchemy import delete, select
+
+from annotation.db.tables import Diagnosis, Patient, Prediction, Study
+from annotation.training.icd import retrain
+from annotation.training.runs import latest_run
+from learners.icd.cohort import gather
+from learners.icd.evaluation import split_patients
+from learners.icd.groups import GROUPS
+from learners.icd.model_file import load_classifier
+from tests.learners.icd.examples import CODES, CUES, FILLERS, invented, predicted, trained
+from tests.making import make_study
+
+NOTES, CODED = invented(24)
+UNCODED = {"p24": "Slept. Pneumonia.", "p25": "Quiet."}
+
+
+def coded_study(database, name="ward", codes=CODED):
+    notes = {f"p{place:02}": note for place, [note] in enumerate(NOTES)}
+    with database.write() as session:
+        study = make_study(session, name, notes={**notes, **UNCODED})
+        patients = session.scalars(select(Patient).filter_by(study_id=study.id).order_by("key"))
+        for patient, own in zip(patients.all(), codes, strict=False):
+            session.add_all(Diagnosis(patient_id=patient.id, code=code) for code in own)
+        study.changed(patients=True)
+    return study.id
+
+
+def predictions(session, study_id):
+    rows = select(Patient.key, Prediction).join(Prediction).where(Patient.study_id == study_id)
+    return dict(session.execute(rows).all())
+
+
+def test_notes_are_gathered_in_time_order_and_an_uncoded_patient_has_no_labels():
+    early, late = (datetime.fromisoformat(f"2020-01-0{day}") for day in (1, 2))
+    notes = [
+        ("b", None, "z"),
+        ("b", late, "2"),
+        ("a", None, "x"),
+        ("b", None, "y"),
+        ("b", early, "1"),
+    ]
+    cohort = gather(notes, {"a": set(), "b": {"486"}, "c": {"486"}})
+    assert (cohort.patients, cohort.notes) == (["a", "b"], [["x"], ["1", "2", "z", "y"]])
+    assert (cohort.coded.tolist(), len(cohort.labels)) == ([1], 1)
+
+
+def test_no_patient_is_predicted_by_a_model_that_trained_on_her(database):
+    study = coded_study(database)
+    retrain(database, study, "cpu")
+    with database.read() as session:
+        run, stored = latest_run(session, study, kind="icd"), predictions(session, study)
+        assert (run.state, run.size, run.device, len(stored)) == ("trained", 24, "cpu", 26)
+        final = load_classifier(run.model)
+    train, test = split_patients(24, seed=0)[0]
+    [fold] = trained([NOTES[p] for p in train], [CODED[p] for p in train])
+    for key, model, notes in (
+        (f"p{test[0]:02}", fold, NOTES[test[0]]),
+        ("p24", final, [UNCODED["p24"]]),
+    ):
+        expected = predicted(model, [notes])
+        assert stored[key].probabilities == {
+            group: pytest.approx(p) if group in CODES else None
+            for group, p in zip(GROUPS, expected.probabilities[0], strict=True)
+        }
+        assert stored[key].evidence == {g: expected.evidence[0][g] * (g in CODES) for g in GROUPS}
+        assert stored[key].uncertainty == pytest.approx(expected.uncertainty(final.learnable)[0])
+
+    text = json.dumps(run.quality, allow_nan=False)
+    assert not any(f'"{word}"' in text for word in (*CUES["en"].values(), *FILLERS["en"]))
+    auroc = next(metric for metric in run.quality["metrics"] if metric["name"] == "Macro AUROC")
+    assert auroc["mean"] > 0.9
+    assert auroc["baseline"] == 0.5
+    assert run.quality["groups"]["240-279"]["patients"] == 24
+    assert run.quality["groups"]["240-279"]["reason"].startswith("Not learnable yet")
+
+
+def test_a_study_that_loses_its_codes_waits_and_keeps_no_stale_predictions(database):
+    study = coded_study(database, codes=[*CODED, {"486"}, {"2449"}])
+    other = coded_study(database, "other", codes=[])
+    retrain(database, study)
+    retrain(database, other)
+    with database.write() as session:
+        assert len(predictions(session, study)) == 26
+        session.execute(delete(Diagnosis))
+        session.get_one(Study, study).changed(patients=True)
+    retrain(database, study)
+    with database.read() as session:
+        run = latest_run(session, study, kind="icd")
+        assert (run.state, predictions(session, study)) == ("waiting", {})
+        assert "needs 10 patients" in run.reason
+
+
+@pytest.mark.sqlite
+def test_a_study_with_no_diagnoses_waits_without_loading_torch(database, home):
+    study = coded_study(database, codes=[])
+    code = f"""if True:
+        import pathlib, sys
+        from annotation.icd.training import Database, retrain
+        retrain(Database(pathlib.Path({str(home.database)!r})), {study})
+        print("torch" in sys.modules)
+    """
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
+    with database.read() as session:
+        assert latest_run(session, study, kind="icd").state == "waiting"

@@ -1,0 +1,25 @@
+from annotation.training.ranker_cache import stream_passages
+from learners.ranking import Passage
+from learners.ranking.context import note_passages
+from tests.making import make_study
+
+NOTE = "BREATHING: Coughs at night. No wheeze heard.\nPAIN: Sore back today."
+
+
+def test_a_phrase_gets_its_heading_and_both_neighbours():
+    first, second, third = (passage for _, passage in note_passages(NOTE, "en"))
+    assert second == Passage("No wheeze heard", "BREATHING", first.text, third.text)
+    assert (first.before, third.heading, third.after) == ("", "PAIN", "")
+
+
+def test_a_phrase_that_was_cut_otherwise_gets_what_is_left_of_its_neighbours():
+    start, end = NOTE.index("night"), NOTE.index(" wheeze")
+    ((span, passage),) = note_passages(NOTE, "en", [(start, end)])
+    assert (span.start, span.end) == (start, end)
+    assert passage == Passage("night. No", "BREATHING", "Coughs at ", " wheeze heard")
+
+
+def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):
+    study = make_study(session, notes={"p": NOTE})
+    expected = [passage for _, passage in note_passages(NOTE, "en", note="note-of-p")]
+    assert list(dict(sorted(stream_passages(session, study))).values()) == expected

@@ -1,0 +1,75 @@
+"""A small Finnish study, and the files that go into it."""
+
+import json
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from annotation.db.tables import Member, Offer, Patient, Phrase, now
+from annotation.exports.tables import export_table
+from annotation.imports import import_labels, import_notes
+from annotation.study.settings import create_study
+
+TEXT = "Ei kipuja. Hengitys rauhallista."
+WINDOWS = "Yo\u0308 hyva\u0308.\r\nPa\u0308a\u0308 kipea\u0308."
+WINDOWS_PHRASE = {"start": 12, "end": 24, "text": WINDOWS[12:24]}
+
+
+class Ward:
+    """A study, and the files that go into it."""
+
+    def __init__(self, session, folder, name, topics=("pain",)):
+        self.session, self.folder = session, folder
+        self.study = create_study(session, name, "fi", topics)
+
+    def file(self, rows):
+        path = self.folder / "file.jsonl"
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+    def notes(self, *keys, text=TEXT):
+        """A note's id starts with its patient's: `a/1`."""
+        rows = [{"patient_id": key.split("/")[0], "note_id": key, "text": text} for key in keys]
+        return import_notes(self.session, self.study, self.file(rows))
+
+    def labels(self, *rows):
+        with self.session.begin_nested():
+            return import_labels(self.session, self.study, self.file(rows))
+
+    def all(self, table, **where):
+        query = select(table).filter_by(study_id=self.study.id, **where).order_by(table.id)
+        return self.session.scalars(query).all()
+
+    def splits(self, table=Patient):
+        self.session.expire_all()
+        for phrase in self.all(Phrase):
+            assert phrase.note is None or phrase.split == phrase.note.split
+            assert phrase.patient is None or phrase.patient.split in (None, phrase.split)
+        return {unit.key: unit.split for unit in self.all(table)}
+
+    def side(self, split, table=Patient):
+        return [key for key, own in self.splits(table).items() if own == split]
+
+    def offer(self, phrase):
+        member = Member(study_id=self.study.id, name=f"nurse {phrase.id}", role="nurse")
+        phrase.opened_at, phrase.chosen = now(), "uncertainty"
+        self.session.add(Offer(phrase=phrase, member=member, held_until=now() + timedelta(1)))
+        self.session.flush()
+
+    def export(self, table, suffix=".jsonl", real_ids=True):
+        path = self.folder / f"{self.study.name}-{table}{suffix}"
+        export_table(self.session, self.study, table, path, real_ids=real_ids)
+        return path
+
+    def exported(self, table, real_ids=True):
+        return [
+            json.loads(line)
+            for line in self.export(table, real_ids=real_ids).read_text().splitlines()
+        ]
+
+
+def label(note="a/1", **cells):
+    where = (
+        {"patient_id": note.split("/")[0], "note_id": note, "start": 0, "end": 2} if note else {}
+    )
+    return {"phrase_id": f"#{note}", **where, "text": "Ei", "annotator": "A", "pain": 1, **cells}

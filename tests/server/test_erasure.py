@@ -1,0 +1,100 @@
+import io
+from contextlib import closing
+
+from sqlalchemy import select
+
+from annotation.db.tables import Note, Phrase
+from annotation.exports.release import release_snapshot
+from annotation.imports import uploads
+from annotation.training.runs import latest_model
+from learners.ranking import load_ranker
+from tests.making import answer_next, invented_notes, member
+from tests.running import Server, Visitor, eventually
+from tests.server.leading import labelled_study, post
+
+WORD = "zanzibarian"
+
+
+def files_with(home, word):
+    files = (path for path in home.path.rglob("*") if path.is_file())
+    return [path.name for path in files if word[:9].encode() in path.read_bytes().lower()]
+
+
+def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
+    with closing(Server(home)) as server:
+        study = server.study(database, notes=invented_notes(8, 6))
+        with database.write() as session:
+            patient = session.scalar(select(Note).filter_by(split="train")).patient
+            # Her pseudonym stays in the audit trail, and could start as "patient-1" does.
+            patient.key = "quixotic-id"
+            for phrase in session.scalars(select(Phrase).filter_by(patient_id=patient.id)):
+                phrase.lot = 0
+                phrase.text = phrase.text.replace("is noted p", f"{WORD[:9]} ")
+                phrase.note.text = phrase.note.text.replace("is noted p", f"{WORD[:9]} ")
+            study = session.merge(study)
+            study.changed(phrases=True)
+
+        def model():
+            with database.read() as session:
+                return latest_model(session, study.id, "ranker")
+
+        with closing(Visitor(server, f"{study.name}-a")) as nurse:
+            while WORD[:7] not in (task := nurse.next_task().json())["data"]["phrase"]:
+                nurse.save(task, "-")
+            with database.write() as session:
+                answer_next(session, member(session, study, "b"), 99)
+                lead = member(session, study, "lead")
+            eventually(model)
+            release_snapshot(database, lead, "v1", names_checked=True)
+            server.run("export", study.name, "-o", home.path.parent / "out.csv")
+            assert any("label_studio" in name for name in files_with(home, WORD))
+
+            said = server.run("forget", study.name, patient.key, "--yes").stdout
+            assert files_with(home, WORD) == files_with(home, patient.key) == []
+            assert "Withdrew the snapshot v1" in said
+            assert "Exported" in said
+            assert nurse.save(task, "-").status_code == 409
+            assert nurse.next_task().status_code == 410
+        assert load_ranker(eventually(model)).topics == study.topic_keys
+        eventually(server.is_healthy)
+        with closing(Visitor(server, f"{study.name}-a")) as nurse:
+            assert nurse.save(nurse.next_task().json(), "-").status_code == 201
+        assert files_with(home, WORD) == []
+
+
+def test_a_redacted_word_goes_from_the_note_its_phrases_and_waiting_files(database, home, sign_in):
+    labelled_study(database, {"p": f"Visited by Mr {WORD.title()} today", **invented_notes(4, 5)})
+    lead = sign_in("ward-lead")
+    waiting = io.BytesIO(f"patient_id,note_id,text\nq,q,{WORD}".encode())
+    post(lead, "import", table="notes", file=(waiting, "more.csv"))
+    uploads.work_on(database, 1, print)
+    assert "not in this note" in post(lead, "notes/1/redact", words="Smith").text
+    assert f"Mr {'█' * len(WORD)} today" in post(lead, "notes/1/redact", words=WORD).text
+    assert files_with(home, WORD) == []
+    assert "there is no model yet" in lead.get("/studies/ward/").text
+
+
+def test_listed_names_are_masked_in_the_notes_that_are_there(database, sign_in):
+    labelled_study(database, {"p": f"Visited by Mr {WORD.title()} today", **invented_notes(4, 5)})
+    lead = sign_in("ward-lead")
+    assert "Places masked: 1." in post(lead, "settings/names", names=f"{WORD.title()}\r\nAnn").text
+    assert WORD.title() not in lead.get("/studies/ward/patients/1").text
+
+
+def test_the_page_forgets_a_patient_only_when_her_id_is_typed(database, home, sign_in):
+    labelled_study(database, {"p": f"{WORD} words", **invented_notes(4, 5)})
+    lead = sign_in("ward-lead")
+    assert post(lead, "patients/1/forget", patient="q").status_code == 422
+    assert "is removed" in post(lead, "patients/1/forget", patient="p").text
+    assert files_with(home, WORD) == []
+
+
+def test_redacting_takes_whole_words_in_any_case_in_the_note_and_its_comments(database, sign_in):
+    labelled_study(database, {"p": "Ann pulled the cannula, ANN2 says", **invented_notes(4, 5)})
+    with database.write() as session:
+        session.get_one(Phrase, 1).comment = "ask ann"
+    post(sign_in("ward-lead"), "notes/1/redact", words="Ann")
+    with database.read() as session:
+        phrase = session.get_one(Phrase, 1)
+        assert phrase.note.text == "███ pulled the cannula, ███2 says"
+        assert phrase.comment == "ask ███"

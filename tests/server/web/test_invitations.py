@@ -1,0 +1,116 @@
+import pytest
+from sqlalchemy import update
+
+from annotation.db.tables import Invitation, now
+from annotation.people.accounts import find_user
+from annotation.people.invitations import invite_first_lead
+from annotation.people.members import add_member
+from tests.making import PASSWORD, make_study, member
+from tests.server.leading import post, secret_in
+
+NEW = {"password": "a new password", "again": "a new password"}
+
+
+@pytest.fixture
+def studies(database):
+    with database.write() as session:
+        return make_study(session), make_study(session, "other")
+
+
+def id_of(database, study, name):
+    with database.read() as session:
+        return member(session, study, name).id
+
+
+def test_the_first_leads_link_works_once_and_only_on_an_empty_installation(app, database):
+    with database.write() as session:
+        replaced, token = invite_first_lead(session), invite_first_lead(session)
+    assert app.test_client().get(f"/join/{replaced}").status_code == 404
+    assert "New study" in post(app.test_client(), f"/join/{token}", username="first", **NEW).text
+    assert post(app.test_client(), f"/join/{token}", username="second", **NEW).status_code == 404
+    with database.write() as session:
+        assert invite_first_lead(session) is None
+
+
+@pytest.mark.usefixtures("studies")
+def test_an_invitation_survives_a_mistake_and_is_then_used_up(app, sign_in):
+    link = secret_in(post(sign_in("ward-lead"), "people", name="Mo", role="modeller"))
+    guest = app.test_client()
+    assert "differ" in post(guest, link, password="a new password", again="x").text
+    assert "at least 8" in post(guest, link, password="short", again="short").text
+    assert "Snapshots" in post(guest, link, username="someone else", **NEW).text
+    assert sign_in("mo", NEW["password"]).get("/").location == "/studies/ward/snapshots"
+    assert app.test_client().get(link).status_code == 404
+
+
+@pytest.mark.usefixtures("studies")
+def test_an_invitation_expires(app, database, sign_in):
+    link = secret_in(post(sign_in("ward-lead"), "people", name="late", role="nurse"))
+    with database.write() as session:
+        session.execute(update(Invitation).values(expires_at=now()))
+    assert app.test_client().get(link).status_code == 404
+
+
+@pytest.mark.usefixtures("studies")
+def test_inviting_someone_elses_name_does_not_open_her_account(app, sign_in):
+    link = secret_in(post(sign_in("ward-lead"), "people", name="other-lead", role="modeller"))
+    guest = app.test_client()
+    assert post(guest, link, **NEW).status_code == 401
+    assert "other" in post(guest, link, current=PASSWORD, **NEW).text
+
+
+@pytest.mark.usefixtures("studies")
+def test_whoever_knew_her_old_password_does_not_follow_her_into_a_new_study(app, sign_in):
+    link = secret_in(post(sign_in("ward-lead"), "people", name="other-a", role="lead"))
+    earlier, guest = sign_in("other-a"), app.test_client()
+    same = dict.fromkeys(("current", "password", "again"), PASSWORD)
+    assert "same as the old one" in post(guest, link, **same).text
+    post(guest, link, current=PASSWORD, **NEW)
+    assert guest.get("/studies/ward/").status_code == 200
+    assert earlier.get("/studies/ward/").location == "/login"
+    assert sign_in("other-a").reply.status_code == 401
+
+
+@pytest.mark.usefixtures("studies")
+def test_she_changes_her_own_password_and_is_signed_out_elsewhere(sign_in):
+    here, elsewhere = sign_in("ward-modeller"), sign_in("ward-modeller")
+    assert post(here, "/password", current="a guess", **NEW).status_code == 401
+    for _ in range(6):
+        short = post(here, "/password", current=PASSWORD, password="short", again="short")
+        assert short.status_code == 422
+    assert "Snapshots" in post(here, "/password", current=PASSWORD, **NEW).text
+    assert elsewhere.get("/").location == "/login"
+    assert sign_in("ward-modeller", NEW["password"]).reply.status_code == 302
+
+
+def test_someone_who_left_her_last_study_can_be_invited_afresh(app, database, sign_in, studies):
+    lead, hers = sign_in("ward-lead"), id_of(database, studies[0], "modeller")
+    post(lead, f"people/{hers}/reset")
+    post(lead, f"people/{hers}/remove")
+    link = secret_in(post(lead, "people", name="ward-modeller", role="modeller"))
+    assert "Snapshots" in post(app.test_client(), link, **NEW).text
+
+
+def test_a_password_is_reset_only_by_a_lead_of_all_her_studies(app, database, sign_in, studies):
+    lead, (ward, other) = sign_in("ward-lead"), studies
+    link = secret_in(post(lead, f"people/{id_of(database, ward, 'modeller')}/reset"))
+    post(app.test_client(), link, **NEW)
+    assert sign_in("ward-modeller", NEW["password"]).reply.status_code == 302
+    assert sign_in("ward-modeller").reply.status_code == 401
+
+    reset = f"people/{id_of(database, ward, 'a')}/reset"
+    early = secret_in(post(lead, reset))
+    with database.write() as session:
+        add_member(session, other, find_user(session, "ward-a"), "ward-a", "nurse")
+    assert "only if you lead all" in post(lead, reset).text
+    assert post(app.test_client(), early, **NEW).status_code == 404
+    assert post(lead, f"people/{id_of(database, other, 'b')}/reset").status_code == 404
+
+
+def test_replacing_a_nurse_ends_her_access_and_is_in_the_audit_trail(database, sign_in, studies):
+    lead, nurse = sign_in("ward-lead"), sign_in("ward-a")
+    post(lead, "people", name="new", role="nurse", replaces=id_of(database, studies[0], "a"))
+    assert nurse.get("/studies/ward/answers").location == "/login"
+    trail = lead.get("/studies/ward/audit").text
+    assert all(line in trail for line in ("Signed in", "Took a role away", "new: nurse"))
+    assert "other-" not in trail
