@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from alembic.script import ScriptDirectory
 from click.testing import CliRunner
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
-from annotation.db.database import Database
+from annotation.db.database import Database, migration_config
 from server.cli import main
 from server.home import Home
 from server.settings import Settings
@@ -106,6 +107,25 @@ def database(home):
 def session(database):
     with database.write() as session:
         yield session
+
+
+@pytest.fixture
+def next_migration(tmp_path, monkeypatch):
+    """Add a migration, from the lines of its `upgrade`, after the latest one."""
+
+    def add(*lines):
+        config = migration_config()
+        scripts = ScriptDirectory.from_config(config)
+        later = shutil.copytree(scripts.dir, tmp_path / "migrations")
+        (later / "versions" / "later.py").write_text(
+            "import sqlalchemy as sa\nfrom alembic import op\n"
+            f"revision, down_revision = 'later', {scripts.get_current_head()!r}\n"
+            "def upgrade():\n" + "".join(f"    {line}\n" for line in lines)
+        )
+        config.set_main_option("script_location", str(later))
+        monkeypatch.setattr("annotation.db.database.migration_config", lambda: config)
+
+    return add
 
 
 @pytest.fixture

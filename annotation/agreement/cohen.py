@@ -15,9 +15,9 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.bootstrap import ENOUGH_UNITS, percentile_interval
+
 Z = NormalDist().inv_cdf(0.975)
-FEWEST_PATIENTS = 10
-RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,16 @@ def cohen_kappa(counts: NDArray[np.int64]) -> Kappa:
     p = counts / n
     r, c = p.sum(axis=1), p.sum(axis=0)
     p_e = r @ c
-    kappa = float((p.trace() - p_e) / (1 - p_e))
+    kappa = float(_kappas(counts))
     u = np.eye(2) - np.add.outer(c, r) * (1 - kappa)
     variance = np.sum(p * (u - np.sum(p * u)) ** 2) / (n * (1 - p_e) ** 2)
     margin = Z * float(np.sqrt(variance))
     return Kappa(n, kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0))
+
+
+def count_cells(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The 2 × 2 table of two raters' ticks: a's in the rows, and no before yes."""
+    return np.bincount(2 * a + b, minlength=4).reshape(2, 2)
 
 
 def bootstrap_interval(tables: NDArray[np.int64]) -> tuple[float, float] | None:
@@ -64,18 +69,11 @@ def bootstrap_interval(tables: NDArray[np.int64]) -> tuple[float, float] | None:
 
     None where patients are too few, or where κ is undefined in more resamples than a tail holds.
     """
-    patients = len(tables)
-    if patients < FEWEST_PATIENTS:
-        return None
-    rng = np.random.default_rng(0)
-    drawn = np.array(
-        [tables[rng.integers(patients, size=patients)].sum(axis=0) for _ in range(RESAMPLES)]
-    )
-    p = drawn / drawn.sum(axis=(1, 2), keepdims=True)
-    p_e = np.sum(p.sum(axis=1) * p.sum(axis=2), axis=1)
-    defined = p_e < 1
-    if defined.mean() < 0.975:
-        return None
-    kappas = (p.trace(axis1=1, axis2=2) - p_e)[defined] / (1 - p_e[defined])
-    low, high = np.quantile(kappas, [0.025, 0.975])
-    return float(low), float(high)
+    return percentile_interval(tables, _kappas) if len(tables) >= ENOUGH_UNITS else None
+
+
+def _kappas(tables: NDArray[np.int64]) -> NDArray[np.float64]:
+    """κ of each table in the last two axes, or NaN."""
+    p = tables / tables.sum(axis=(-2, -1), keepdims=True)
+    p_e = np.sum(p.sum(axis=-1) * p.sum(axis=-2), axis=-1)
+    return np.asarray((p.trace(axis1=-2, axis2=-1) - p_e) / np.where(p_e < 1, 1 - p_e, np.nan))

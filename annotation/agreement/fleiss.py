@@ -34,10 +34,10 @@ class Group:
 
 def group_agreement(matrix: AnswerMatrix) -> list[Group]:
     """One for each topic."""
-    m, ticks = matrix.counts()
+    m, ticks = tally = matrix.tally()
     return [
         Group(
-            fleiss_kappa(t[m == PLACES]),
+            fleiss_kappa(t[tally.complete]),
             _coefficient(m[m > 1], t[m > 1], 1, "No such phrase has two answers."),
             float(t.sum() / m.sum()) if len(m) else None,
         )

@@ -25,7 +25,7 @@ def find_outliers(
 ) -> list[Outlier]:
     """At most one for each topic, since one who ticks more makes the others seem to tick less."""
     complete = matrix.complete()
-    others = (np.repeat(complete.counts()[1], PLACES, axis=0) - complete.ticks) / (PLACES - 1)
+    others = (np.repeat(complete.tally().ranks, PLACES, axis=0) - complete.ticks) / (PLACES - 1)
     found: dict[int, tuple[float, Outlier]] = {}
     for nurse in nurses:
         rows = np.flatnonzero(complete.members == nurse.id)

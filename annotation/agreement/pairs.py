@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from annotation.agreement.cohen import Kappa, bootstrap_interval, cohen_kappa
-from annotation.db.tables import PLACES, Study
+from annotation.agreement.cohen import Kappa, bootstrap_interval, cohen_kappa, count_cells
+from annotation.db.tables import Study
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
 
 HEADLINE = "Phrases that were drawn at random or imported. Those the ranker chose are left out."
 ALL_PHRASES = "All phrases, including those the ranker chose, which can bias κ either way."
+
+Rows = NDArray[np.intp]
 
 
 class Nurse(NamedTuple):
@@ -31,8 +33,8 @@ class Pair:
     figure: Kappa
     counts: NDArray[np.int64]
     """Rows are a's ticks and columns b's, no before yes."""
-    cells: NDArray[np.int64] = field(repr=False)
-    """Each shared phrase's cell in `counts`, from 0 to 3."""
+    ticks: tuple[NDArray[np.bool_], NDArray[np.bool_]] = field(repr=False)
+    """Those of a and of b, on each shared phrase."""
     patients: NDArray[np.int64] = field(repr=False)
 
     @property
@@ -45,7 +47,8 @@ class Pair:
         if not self.patients.all():
             return None
         patients, rows = np.unique(self.patients, return_inverse=True)
-        tables = np.bincount(4 * rows + self.cells, minlength=4 * len(patients))
+        a, b = self.ticks
+        tables = np.bincount(4 * rows + 2 * a + b, minlength=4 * len(patients))
         return bootstrap_interval(tables.reshape(-1, 2, 2))
 
 
@@ -83,20 +86,34 @@ def measure_agreement(
     return Agreement(ALL_PHRASES if all_phrases else HEADLINE, pairs)
 
 
+def shared_answers(
+    phrases: NDArray[np.integer[Any]], members: NDArray[np.integer[Any]]
+) -> dict[tuple[int, int], tuple[Rows, Rows]]:
+    """For each two members, the lower id first, their rows on the phrases that both answered.
+
+    The rows are answers, in the order of phrases and then of members.
+    """
+    lower: list[Rows] = [np.arange(0)]
+    higher = lower.copy()
+    for distance in count(1):
+        if not len(rows := np.flatnonzero(phrases[:-distance] == phrases[distance:])):
+            break
+        lower.append(rows)
+        higher.append(rows + distance)
+    of_a, of_b = np.concatenate(lower), np.concatenate(higher)
+    who = members[of_a].astype(np.int64) << 32 | members[of_b]
+    theirs = {pair: np.flatnonzero(who == pair) for pair in np.unique(who).tolist()}
+    return {divmod(pair, 2**32): (of_a[rows], of_b[rows]) for pair, rows in theirs.items()}
+
+
 def _pairs(matrix: AnswerMatrix, nurses: list[Nurse], keys: Sequence[str]) -> dict[str, list[Pair]]:
-    # A phrase's answers are neighbours in the matrix, the lower member id first.
-    shared = [np.flatnonzero(matrix.phrases[:-d] == matrix.phrases[d:]) for d in range(1, PLACES)]
-    lower = np.concatenate(shared)
-    higher = np.concatenate([rows + d for d, rows in enumerate(shared, start=1)])
-    who = matrix.members[lower] << 32 | matrix.members[higher]
+    shared, none = shared_answers(matrix.phrases, matrix.members), (np.arange(0), np.arange(0))
     topics: dict[str, list[Pair]] = {key: [] for key in keys}
     for a, b in combinations(nurses, 2):
-        theirs = np.flatnonzero(who == min(a.id, b.id) << 32 | max(a.id, b.id))
-        of_a, of_b = (lower, higher) if a.id < b.id else (higher, lower)
-        hers, others = (matrix.ticks.take(rows[theirs], axis=0) for rows in (of_a, of_b))
-        table = 2 * hers + others
-        patients = matrix.patients[lower[theirs]]
-        for cells, pairs in zip(table.T, topics.values(), strict=True):
-            counts = np.bincount(cells, minlength=4).reshape(2, 2)
-            pairs.append(Pair(a, b, cohen_kappa(counts), counts, cells, patients))
+        rows = shared.get((a.id, b.id)) or shared.get((b.id, a.id), none)[::-1]
+        hers, others = (matrix.ticks.take(own, axis=0).T for own in rows)
+        patients = matrix.patients[rows[0]]
+        for of_a, of_b, pairs in zip(hers, others, topics.values(), strict=True):
+            counts = count_cells(of_a, of_b)
+            pairs.append(Pair(a, b, cohen_kappa(counts), counts, (of_a, of_b), patients))
     return topics

@@ -36,7 +36,7 @@ def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Tr
     complete = matrix.complete()
     times = complete.times.reshape(-1, PLACES).max(axis=1)
     order = np.argsort(times, kind="stable")
-    times, ranks = times[order], complete.counts()[1][order]
+    times, ranks = times[order], complete.tally().ranks[order]
     count = min(len(times) // FEWEST_PHRASES, MOST_STRETCHES)
     return Trend(
         [

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, text
@@ -75,6 +75,11 @@ def lease(engine: Engine, name: str) -> Iterator[bool]:
                 # A connection that has broken holds no lock.
                 with suppress(DBAPIError):
                     connection.execute(text(f"SELECT pg_advisory_unlock{key}"), {"name": name})
+
+
+def migrating(writer: Engine) -> AbstractContextManager[Connection]:
+    """PostgreSQL alters tables in place, and keeps their keys meanwhile."""
+    return writer.begin()
 
 
 def scrub(engine: Engine, patience: float) -> None:

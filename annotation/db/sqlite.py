@@ -32,6 +32,32 @@ def lease(engine: Engine, name: str) -> Iterator[bool]:
         yield held
 
 
+@contextmanager
+def migrating(writer: Engine) -> Iterator[Connection]:
+    """A transaction in which tables can be rebuilt.
+
+    SQLite alters a table by copying and dropping it. With foreign keys on, the drop would delete
+    the rows that refer to it, or fail. So they are off, and are checked before the commit.
+    """
+    with writer.connect() as connection:
+        try:
+            # Inside a transaction, this setting is ignored.
+            connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
+            with connection.begin():
+                yield connection
+                check_keys(connection)
+        finally:
+            connection.invalidate()
+
+
+def check_keys(connection: Connection) -> None:
+    if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+        raise WardrankError(
+            f"Rows of {broken.table} would refer to {broken.parent} that do not exist, "
+            "so the upgrade was undone and nothing was changed."
+        )
+
+
 def scrub(engine: Engine, _patience: float) -> None:
     with closing(engine.raw_connection()) as connection:
         cursor = connection.cursor()

@@ -12,7 +12,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from alembic import command
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import (
@@ -32,7 +31,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.database import Database, migration_config
+from annotation.db.database import Database, migration_config, upgrade
+from annotation.db.sqlite import check_keys
 from annotation.db.tables import (
     Base,
     Event,
@@ -214,10 +214,10 @@ def _sqlite(path: Path, failure: str) -> Iterator[Connection]:
         yield connection
 
 
-def _migrate(connection: Connection) -> None:
-    config = migration_config()
-    config.attributes["connection"] = connection
-    command.upgrade(config, "head")
+def _migrate(copy: Connection) -> None:
+    """A draft has its foreign keys off, as a migration needs."""
+    upgrade(copy)
+    check_keys(copy)
 
 
 def _header(path: Path) -> bytes:

@@ -16,8 +16,9 @@ from annotation.db.database import Database
 from annotation.db.tables import Member, Patient, Snapshot, Study
 from annotation.exports.card import data_card
 from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES
-from annotation.exports.tables import TABLES, export_table
-from annotation.labelling.disagreements import fix_answers
+from annotation.exports.tables import TABLES, table_rows
+from annotation.files.formats.writing import write_table
+from annotation.labelling.answers import lock_answers
 from annotation.study.settings import checked_name
 from annotation.training.runs import latest_model
 from learners.errors import WardrankError
@@ -51,7 +52,7 @@ def release_snapshot(database: Database, lead: Member, name: str, *, names_check
                 bundle=bundle,
             )
         )
-        fix_answers(session, study)
+        lock_answers(session, study)
         detail = f"{name}, having checked for names"
         audit.record(session, study.id, lead.name, "Released a snapshot", detail)
 
@@ -66,7 +67,7 @@ def _files(session: Session, study: Study, name: str) -> dict[str, bytes]:
     with TemporaryDirectory() as folder:
         for table in TABLES:
             path = Path(folder) / f"{table}.parquet"
-            rows[table] = export_table(session, study, table, path)
+            rows[table] = write_table(path, *table_rows(session, study, table))
             files[path.name] = path.read_bytes()
     for kind in ("ranker", "icd"):
         if model := latest_model(session, study.id, kind):

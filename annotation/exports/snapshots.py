@@ -7,7 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Member, Snapshot, Study, now
+from annotation.db.tables import Kind, Member, Snapshot, Study, now
+from annotation.training.runs import latest_model
 from learners.errors import WardrankError
 
 MODEL_FILES = {"ranker": "ranker.model", "icd": "icd.model"}
@@ -47,3 +48,12 @@ def withdraw(session: Session, snapshot: Snapshot, actor: str) -> None:
     snapshot.bundle, snapshot.card, snapshot.patients = None, None, []
     snapshot.withdrawn_at = now()
     audit.record(session, snapshot.study_id, actor, "Withdrew a snapshot", snapshot.name)
+
+
+def download_model(session: Session, member: Member, kind: Kind) -> tuple[bytes, str] | None:
+    """The study's live model, if it has one, and a name for its file."""
+    if (model := latest_model(session, member.study_id, kind)) is None:
+        return None
+    name = f"{member.study.name}-{MODEL_FILES[kind]}"
+    audit.record(session, member.study_id, member.name, audit.DOWNLOADED, name)
+    return model, name

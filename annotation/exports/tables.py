@@ -1,6 +1,6 @@
 """A study's tables, as they are exported. They are read and written a patient at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -10,11 +10,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, Answer, Diagnosis, Member, Note, Patient, Phrase, Study
+from annotation.batches import batches
+from annotation.db import audit
+from annotation.db.database import Database
+from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Study
 from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
 from annotation.files.formats.writing import Cell, Rows, write_table
 from annotation.files.notes import NOTE_COLUMNS
 from annotation.files.phrases import PHRASE_COLUMNS
+from annotation.labelling.answers import lock_answers
+from annotation.labelling.ranks import tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
 from learners.errors import WardrankError
 
@@ -46,16 +51,37 @@ class _Export:
 
 
 def export_table(
-    session: Session,
-    study: Study,
+    database: Database,
+    study_id: int,
     table: str,
     path: Path,
+    actor: str,
     *,
     real_ids: bool = False,
     bom: bool = False,
+    lock: bool = True,
 ) -> int:
-    """Write one of `TABLES`, and count its rows."""
-    return write_table(path, *table_rows(session, study, table, real_ids=real_ids), bom=bom)
+    """Write one of `TABLES`, and count its rows. No file is in place without its line in the trail.
+
+    `lock` ends corrections, if the table shows answers. It is left off where no lead sees the file.
+    """
+
+    def record() -> None:
+        with database.write() as session:
+            if lock and table in ("phrases", "labels"):
+                lock_answers(session, study)
+            detail = f"{table} as {path.suffix}, with {'real ids' if real_ids else 'pseudonyms'}"
+            audit.record(session, study_id, actor, audit.EXPORTED, detail)
+
+    def then_record(rows: Rows) -> Iterator[Sequence[Cell]]:
+        yield from rows
+        session.close()
+        record()
+
+    with database.read() as session:
+        study = session.get_one(Study, study_id)
+        columns, rows = table_rows(session, study, table, real_ids=real_ids)
+        return write_table(path, columns, then_record(rows), bom=bom)
 
 
 def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = False) -> Table:
@@ -70,13 +96,15 @@ def _phrases(export: _Export) -> Table:
     columns |= {f"{topic}_{kind}": int for kind in ("rank", "ruling") for topic in topics}
 
     def rows() -> Iterator[list[Cell]]:
-        for phrase, answers in _answered(export):
-            first, complete = answers[0], len(answers) == PLACES
-            ranks = [sum(t in a.ticks for a in answers) if complete else None for t in topics]
-            rulings = [None if first.ruling is None else int(t in first.ruling) for t in topics]
-            # A lead's own words may name a nurse or a patient.
-            comment = [first.comment] if export.real_ids else []
-            yield [*phrase, len(answers), *ranks, *rulings, *comment]
+        for batch in batches(_answered(export)):
+            tally = tally_phrases([[a.ticks for a in answers] for _, answers in batch], topics)
+            ranked = iter(tally.ranks.tolist())
+            for (phrase, answers), complete in zip(batch, tally.complete, strict=True):
+                first, ranks = answers[0], next(ranked) if complete else [None] * len(topics)
+                rulings = [None if first.ruling is None else int(t in first.ruling) for t in topics]
+                # A lead's own words may name a nurse or a patient.
+                comment = [first.comment] if export.real_ids else []
+                yield [*phrase, len(answers), *ranks, *rulings, *comment]
 
     return columns | ({"comment": str} if export.real_ids else {}), rows()
 

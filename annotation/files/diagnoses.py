@@ -5,12 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotation.files.formats.headers import Columns
+from annotation.files.formats.headers import Columns, MissingColumns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Date, Number, Row
 from annotation.files.formats.source import Source
 from learners.errors import WardrankError
-from learners.icd.groups import group_of, parse_code
+from learners.icd.groups import LooksLikeIcd10, group_of, parse_code
 from learners.icd.icd10 import parse_icd10, to_icd9
 
 DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code")
@@ -46,7 +46,7 @@ class DiagnosesFile:
             try:
                 self.add(patient, typed, codes)
             except WardrankError as error:
-                raise row.error(str(error)) from None
+                raise type(error)(row.error(str(error))) from None
         return bool(typed)
 
     def counts(self) -> dict[str, int]:
@@ -85,10 +85,15 @@ def read_diagnoses(file: Path | Source, codes: str = "icd9") -> DiagnosesFile:
     # The layout's own heading serves for ICD-10 too, but ICD-10 is never read as ICD-9.
     columns = Columns(["patient_id", column], aliases={column: ["icd9_code", "code"]})
     read = DiagnosesFile()
-    with open_table(file, columns) as table:
-        for row in table.rows:
-            read.headings = read.headings or tuple(row.cells)
-            read.empty += not read.add_row(row, row.key("patient_id", required=True), codes)
+    try:
+        with open_table(file, columns) as table:
+            for row in table.rows:
+                read.headings = read.headings or tuple(row.cells)
+                read.empty += not read.add_row(row, row.key("patient_id", required=True), codes)
+    except MissingColumns as error:
+        if codes == "icd9" and Columns(["icd10_code"]).find(error.headings):
+            raise LooksLikeIcd10(f"{error} It has icd10_code.") from error
+        raise
     found = [code for own in read.by_patient.values() for code in own]
     read.zeros_lost = codes == "icd9" and len(found) >= _MANY and min(found) >= "1"
     return read

@@ -1,7 +1,7 @@
 """Label files: one row per phrase and annotator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -165,6 +165,25 @@ def in_stored_offsets(
                 )
             mapped[index] = replace(phrases[index], span=span, text=text[slice(*span)])
     return mapped
+
+
+def side_of(
+    phrase: LabelledPhrase, of_note: Split | None, of_patient: Collection[Split]
+) -> Split | None:
+    """A phrase's side, given its note's and those that its patient is on. None if nothing says.
+
+    An empty split follows the note or the patient, so that a gap cannot leak.
+    """
+    if of_note:
+        return of_note
+    if len(of_patient) == 1:
+        return next(iter(of_patient))
+    if of_patient and not (phrase.split or phrase.note):
+        raise phrase.row.error(
+            "some of this patient's notes are held out for the test, "
+            "so the row needs a note_id or a split."
+        )
+    return phrase.split
 
 
 def _spaced(text: str) -> str:

@@ -20,6 +20,7 @@ from annotation.files.notes import SuppliedNote, note_in
 from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
 from learners.errors import WardrankError
+from learners.icd.groups import LooksLikeIcd10
 
 YOUNGEST = 15
 _COLUMNS = {
@@ -147,7 +148,10 @@ def _codes(
     with _open(paths, "DIAGNOSES_ICD") as table:
         for row in table.rows:
             if _whole(row, "hadm_id") == first.get(patient := row.word("subject_id")):
-                empty[patient] += not file.add_row(row, patient, "icd9")
+                try:
+                    empty[patient] += not file.add_row(row, patient, "icd9")
+                except LooksLikeIcd10 as error:
+                    raise WardrankError(f"{error} Is this MIMIC-III?") from None
     return file.by_patient, empty
 
 

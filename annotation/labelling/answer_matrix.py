@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import Text, case, cast, func, select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, STEERED, Answer, Phrase, Study
+from annotation.db.tables import Answer, Phrase, Study
+from annotation.labelling.ranks import Tally, tally_rows
+from annotation.labelling.sampling import is_unsteered
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,13 @@ class AnswerMatrix:
         """The first row of each phrase."""
         return np.flatnonzero(np.diff(self.phrases, prepend=-1))
 
-    def counts(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-        """For each phrase, how many nurses answered, and how many ticked each topic."""
-        starts = self.starts()
-        ticks = np.add.reduceat(self.ticks, starts, axis=0, dtype=np.int64)
-        return np.diff(starts, append=len(self.ids)), ticks
+    def tally(self) -> Tally:
+        return tally_rows(self.ticks, self.starts())
 
     def complete(self) -> "AnswerMatrix":
         """The answers to complete phrases: each `PLACES` rows are one phrase."""
-        answers = np.diff(self.starts(), append=len(self.ids))
-        return self.take(np.repeat(answers == PLACES, answers))
+        tally = self.tally()
+        return self.take(np.repeat(tally.complete, tally.answers))
 
 
 def read_matrix(session: Session, study: Study) -> AnswerMatrix:
@@ -101,7 +100,7 @@ def _read(session: Session, study: Study, after: int) -> AnswerMatrix:
         .add_columns(func.coalesce(Phrase.patient_id, 0), func.coalesce(version, 0))
         # As text, which NumPy and the few distinct ticks turn into arrays several times faster.
         .add_columns(cast(Answer.given_at, Text), cast(Answer.ticks, Text))
-        .add_columns(Phrase.chosen.not_in(STEERED))
+        .add_columns(is_unsteered(Phrase.chosen))
         .join(Answer.phrase)
         .where(Answer.id > after, Answer.replaced_at.is_(None))
         .where(owner.scalar_subquery() == study.id)

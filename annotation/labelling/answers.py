@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db.tables import PLACES, Answer, Member, Offer, Study, now
@@ -42,7 +42,7 @@ def check_answerable(study: Study, offer: Offer, given: Answer | None) -> None:
         raise Closed("closed")
     if given is None and offer.phrase.answer_count >= PLACES:
         raise Closed("unneeded")
-    if given is not None and (given.fixed or offer.phrase.revealed_at is not None):
+    if given is not None and given.fixed:
         raise Closed("fixed")
 
 
@@ -81,6 +81,13 @@ def save_answer(
         )
     )
     study.changed()
+
+
+def lock_answers(session: Session, study: Study, *which: ColumnElement[bool]) -> None:
+    """End corrections to answers that a lead sees, so that talking them over cannot raise κ."""
+    members = select(Member.id).filter_by(study_id=study.id)
+    answers = update(Answer).where(Answer.member_id.in_(members), ~Answer.fixed, *which)
+    session.execute(answers.values(fixed=True))
 
 
 def skip(offer: Offer) -> None:

@@ -1,4 +1,4 @@
-"""Phrases that the nurses disagreed on: opening their answers, which fixes them, and rulings."""
+"""Phrases that the nurses disagreed on: opening their answers, which locks them, and rulings."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
-from annotation.db.tables import PLACES, Answer, Member, Phrase, Study, now
+from annotation.db.tables import PLACES, Answer, Phrase, Study, now
 from annotation.labelling.answer_matrix import read_matrix
+from annotation.labelling.answers import lock_answers
 from annotation.privacy.masking import mask
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
@@ -38,7 +39,7 @@ def find_disagreements(
     matrix = read_matrix(session, study).complete()
     if pair:
         matrix = matrix.take(np.isin(matrix.members, list(pair)))
-    answers, ticks = matrix.counts()
+    answers, ticks = matrix.tally()
     differ = (ticks > 0) & (ticks < answers[:, None])
     if topic:
         differ = differ[:, [key == topic for key in study.topic_keys]]
@@ -56,14 +57,8 @@ def find_disagreements(
 
 def open_answers(session: Session, study: Study, phrases: list[int], actor: str) -> None:
     session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
+    lock_answers(session, study, Answer.phrase_id.in_(phrases))
     audit.record(session, study.id, actor, "Opened disagreements", f"Phrases: {len(phrases)}")
-
-
-def fix_answers(session: Session, study: Study) -> None:
-    """A lead who takes the answers away has opened them all."""
-    members = select(Member.id).filter_by(study_id=study.id)
-    answers = update(Answer).where(Answer.member_id.in_(members), ~Answer.fixed)
-    session.execute(answers.values(fixed=True))
 
 
 def with_answers(session: Session, phrases: list[int]) -> list[Opened]:

@@ -7,7 +7,6 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import (
     PLACES,
-    STEERED,
     Answer,
     Candidate,
     Member,
@@ -19,6 +18,7 @@ from annotation.db.tables import (
     now,
 )
 from annotation.labelling.practice import next_practice_phrase
+from annotation.labelling.sampling import IN_TEST_SET
 
 HOLD = timedelta(minutes=30)
 """How long a phrase waits for a nurse who has gone away, before another may take her place."""
@@ -64,10 +64,7 @@ def next_test_phrase(session: Session, study: Study) -> Phrase | None:
         return None
     ahead = select(func.count()).where(
         Phrase.study_id == study.id,
-        Phrase.split == "test",
-        Phrase.opened_at.is_not(None),
-        Phrase.use == "study",
-        Phrase.chosen.not_in(STEERED),
+        IN_TEST_SET,
         Phrase.lot <= phrase.lot,
     )
     return phrase if session.scalars(ahead).one() < study.test_size else None

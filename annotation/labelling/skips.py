@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, STEERED, Answer, Member, Offer, Phrase, Study, new_key, now
+from annotation.db import audit
+from annotation.db.tables import PLACES, Answer, Member, Offer, Phrase, Study, new_key, now
+from annotation.labelling.sampling import is_unsteered
 from annotation.privacy.masking import wholly_masked
+from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from learners.splitting.characters import WORD
 
@@ -45,12 +48,18 @@ def skipped_phrases(session: Session, study: Study, limit: int, offset: int = 0)
     ]
 
 
-def offer_again(session: Session, phrase: Phrase) -> None:
+def offer_again(session: Session, study: Study, phrase: Phrase, actor: str) -> None:
     skips = update(Offer).filter_by(phrase_id=phrase.id, state="skipped")
     session.execute(skips.values(state="open", held_until=now(), closed_at=None))
+    _record(session, study, phrase, actor, "offered again")
 
 
-def drop(session: Session, study: Study, phrase: Phrase) -> None:
+def drop(session: Session, study: Study, phrase: Phrase, actor: str) -> None:
+    take_out(session, study, phrase)
+    _record(session, study, phrase, actor, "dropped")
+
+
+def take_out(session: Session, study: Study, phrase: Phrase) -> None:
     """Take a phrase out of the study. Its answers stay in the history, and count nowhere."""
     if phrase.use != "study":
         raise WardrankError("That phrase has been dropped, split or merged already.")
@@ -61,23 +70,30 @@ def drop(session: Session, study: Study, phrase: Phrase) -> None:
     study.changed(phrases=True)
 
 
-def split(session: Session, study: Study, phrase: Phrase, cut: int) -> None:
+def split(session: Session, study: Study, phrase: Phrase, cut: int, actor: str) -> None:
     if cut not in _cuts(phrase):
         raise WardrankError("A phrase can be split only between two of its words.")
     start, end = _span(phrase)
-    drop(session, study, phrase)
+    take_out(session, study, phrase)
     _add(session, [phrase], start, start + len(phrase.text[:cut].rstrip()))
     _add(session, [phrase], start + cut, end)
+    _record(session, study, phrase, actor, "split")
 
 
-def merge(session: Session, study: Study, phrase: Phrase, neighbour_id: int) -> None:
+def merge(session: Session, study: Study, phrase: Phrase, neighbour_id: int, actor: str) -> None:
     neighbour = next((n for n in _neighbours(session, phrase) if n and n.id == neighbour_id), None)
     if neighbour is None:
         raise WardrankError("A phrase can be merged only with the one before or after it.")
     both = [phrase, neighbour]
     for old in both:
-        drop(session, study, old)
+        take_out(session, study, old)
     _add(session, both, min(_span(p)[0] for p in both), max(_span(p)[1] for p in both))
+    _record(session, study, phrase, actor, "merged")
+
+
+def _record(session: Session, study: Study, phrase: Phrase, actor: str, how: str) -> None:
+    detail = f"{pseudonym(study, 'phrase', phrase.key)}: {how}"
+    audit.record(session, study.id, actor, "Settled a skip", detail)
 
 
 def _add(session: Session, old: list[Phrase], start: int, end: int) -> None:
@@ -85,7 +101,7 @@ def _add(session: Session, old: list[Phrase], start: int, end: int) -> None:
     first = old[0]
     assert first.note is not None
     assert first.note.text is not None
-    biased = (p.chosen for p in old if p.chosen in STEERED)
+    biased = (p.chosen for p in old if not is_unsteered(p.chosen))
     session.add(
         Phrase(
             study_id=first.study_id,

@@ -15,10 +15,7 @@ from learners.icd.cohort import Cohort, gather
 from learners.icd.documents import Documents, read_documents
 from learners.icd.evaluation import (
     Quality,
-    assess,
-    predict_frequencies,
-    predict_held_out,
-    split_patients,
+    cross_validate,
 )
 from learners.icd.groups import GROUPS
 from learners.icd.labels import Labels, check_enough, learnable_groups
@@ -27,8 +24,6 @@ from learners.icd.progress import Progress, silent
 from learners.icd.recipes import DEFAULT, DeviceChoice, Settings, check_recipe
 from learners.icd.tags.lda import Topics
 from learners.icd.tags.model import PaperModel
-
-BASELINE = "frequency"
 
 
 @dataclass(frozen=True)
@@ -89,19 +84,11 @@ def evaluate_files(
     from learners.icd.devices import run_on
 
     documents, labels, remarks = _read(sources, settings, recipes, choice, progress)
-    folds = split_patients(len(labels), settings.seed)
-    held_out, device = run_on(
-        choice,
-        partial(predict_held_out, documents, labels, folds, recipes, settings, progress=progress),
+    validation, device = run_on(
+        choice, partial(cross_validate, documents, labels, recipes, settings, progress=progress)
     )
-    scores = {
-        BASELINE: predict_frequencies(labels, folds),
-        **{recipe: predictions.probabilities for recipe, predictions in held_out.items()},
-    }
-    return Evaluation(
-        _run(labels, settings, device.name, [*remarks, device.note]),
-        {name: assess(labels, probabilities, folds) for name, probabilities in scores.items()},
-    )
+    run = _run(labels, settings, device.name, [*remarks, device.note])
+    return Evaluation(run, validation.quality)
 
 
 def predict_file(

@@ -5,16 +5,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
+from itertools import compress
 from pathlib import Path
 
-import numpy as np
-
-from annotation.db.tables import PLACES, STEERED, Split
+from annotation.db.tables import Split
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.reading import open_table
-from annotation.files.labels import LabelFile, LabelledPhrase, in_stored_offsets, read_labels
+from annotation.files.labels import (
+    LabelFile,
+    LabelledPhrase,
+    in_stored_offsets,
+    read_labels,
+    side_of,
+)
 from annotation.files.notes import SuppliedNote, read_notes
 from annotation.files.phrases import read_phrases
+from annotation.labelling.ranks import Tally, tally_phrases
+from annotation.labelling.sampling import is_fair_test
 from learners import ranking
 from learners.errors import WardrankError
 from learners.languages import Language
@@ -95,8 +102,8 @@ def read_both_sides(
     train_labels = _read(train, settings.topics, notes)
     test_labels = _read(test, train_labels.topics, notes)
     held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
-    drawn = [phrase for phrase in held_out if phrase.chosen not in STEERED]
-    complete = [phrase for phrase in drawn if len(phrase.labels) == PLACES]
+    drawn = [phrase for phrase in held_out if is_fair_test(phrase.split or "test", phrase.chosen)]
+    complete = list(compress(drawn, _tally(drawn, train_labels.topics).complete))
     if test_labels.phrases and not held_out:
         raise WardrankError(
             f"{test}: there is nothing to test on, since every row's split is train."
@@ -140,15 +147,13 @@ def _checked(phrases: list[LabelledPhrase], notes: Notes) -> list[LabelledPhrase
 
 
 def _with_splits(phrases: list[LabelledPhrase]) -> list[LabelledPhrase]:
-    """An empty split follows the rest of the note or patient, so that a gap cannot leak."""
     of_note = {phrase.note: phrase.split for phrase in phrases if phrase.note and phrase.split}
     of_patient: dict[str, set[Split]] = defaultdict(set)
     for phrase in phrases:
         if phrase.patient and phrase.split:
             of_patient[phrase.patient].add(phrase.split)
-    whole = {patient: splits.pop() for patient, splits in of_patient.items() if len(splits) == 1}
     return [
-        replace(p, split=p.split or of_note.get(p.note) or whole.get(p.patient)) for p in phrases
+        replace(p, split=side_of(p, of_note.get(p.note), of_patient[p.patient])) for p in phrases
     ]
 
 
@@ -196,19 +201,15 @@ def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) ->
     return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
 
 
+def _tally(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Tally:
+    return tally_phrases([[label.ticks for label in p.labels.values()] for p in phrases], topics)
+
+
 def _labelled(
     phrases: list[LabelledPhrase], topics: tuple[str, ...], notes: Notes, language: Language
 ) -> Labelled:
-    ticks = [
-        [sum(topic in label.ticks for label in phrase.labels.values()) for topic in topics]
-        for phrase in phrases
-    ]
-    return Labelled(
-        passages=_passages(phrases, notes, language),
-        topics=topics,
-        ticks=np.array(ticks, dtype=int).reshape(len(phrases), len(topics)),
-        answers=np.array([len(phrase.labels) for phrase in phrases], dtype=int),
-    )
+    answers, ticks = _tally(phrases, topics)
+    return Labelled(_passages(phrases, notes, language), topics, ticks, answers)
 
 
 def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:

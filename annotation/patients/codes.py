@@ -6,14 +6,16 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation import limits
+from annotation.db import audit
 from annotation.db.tables import Diagnosis, Patient, Study
 from annotation.files.diagnoses import DiagnosesFile, check_system
+from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from learners.icd.groups import dotted
 
 
 def set_codes(
-    session: Session, study: Study, patient: Patient, typed: str, codes: str = "icd9"
+    session: Session, study: Study, patient: Patient, typed: str, actor: str, codes: str = "icd9"
 ) -> list[str]:
     """Replace her codes, and return remarks on them. With none, she is uncoded again."""
     check_system(codes)
@@ -30,6 +32,9 @@ def set_codes(
         session.execute(delete(Diagnosis).filter_by(patient_id=patient.id))
         session.add_all(Diagnosis(patient_id=patient.id, code=code) for code in sorted(wanted))
         study.changed(patients=True)
+    audit.record(
+        session, study.id, actor, "Entered codes", pseudonym(study, "patient", patient.key)
+    )
     return read.remarks()
 
 

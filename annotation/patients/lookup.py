@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from annotation.db import audit
 from annotation.db.tables import Diagnosis, Note, Patient, Phrase, Prediction, Study
+from annotation.privacy.pseudonyms import pseudonym
 
 _CODED = exists().where(Diagnosis.patient_id == Patient.id)
 
@@ -38,6 +40,13 @@ def list_patients(
         query = query.where(~_CODED).order_by(Prediction.uncertainty.desc().nulls_last())
     rows = session.execute(query.order_by(Patient.key).limit(limit).offset(offset))
     return [Listed(*row) for row in rows]
+
+
+def view_patient(session: Session, study: Study, patient: Patient, actor: str) -> str:
+    """Record that someone is about to read the patient's notes. Returns her pseudonym."""
+    alias = pseudonym(study, "patient", patient.key)
+    audit.record(session, study.id, actor, "Viewed a patient", alias)
+    return alias
 
 
 def phrases_without_notes(session: Session, patient: Patient) -> list[str]:

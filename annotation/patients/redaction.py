@@ -12,7 +12,7 @@ from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.tables import PLACES, Note, Phrase, Study, Upload
 from annotation.files.offsets import normalise
-from annotation.labelling.skips import drop
+from annotation.labelling.skips import take_out
 from annotation.labelling.studio.retire import retire_seats
 from annotation.privacy.masking import Span, hide, mask, masked_like, wholly_masked
 from annotation.privacy.pseudonyms import pseudonym
@@ -90,7 +90,7 @@ def _set_text(session: Session, phrase: Phrase, text: str) -> None:
     if phrase.opened_at is None:
         session.delete(phrase)
     else:
-        drop(session, session.get_one(Study, phrase.study_id), phrase)
+        take_out(session, session.get_one(Study, phrase.study_id), phrase)
 
 
 def _rewrite(session: Session, note: Note, text: str) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from annotation.db import audit
 from annotation.db.tables import Guideline, Member, Seat, Study, Task
 from learners.errors import WardrankError
 
@@ -24,7 +25,9 @@ def plain_text(typed: str) -> str:
     return "\n".join(unicodedata.normalize("NFC", typed).strip().splitlines())
 
 
-def revise(session: Session, study: Study, text: str, topics: Mapping[str, TopicText]) -> bool:
+def revise(
+    session: Session, study: Study, text: str, topics: Mapping[str, TopicText], actor: str
+) -> bool:
     """Publish a new version, unless nothing differs. Returns whether it did."""
     before = _current(study)
     study.guideline = plain_text(text)
@@ -40,6 +43,8 @@ def revise(session: Session, study: Study, text: str, topics: Mapping[str, Topic
     if (after.text, after.topics) == (before.text, before.topics):
         return False
     publish(session, study)
+    version = f"Version {study.guideline_version}"
+    audit.record(session, study.id, actor, "Changed the guideline", version)
     return True
 
 

@@ -60,8 +60,8 @@ def count_rows(
 
 def measure_progress(session: Session, study: Study) -> Progress:
     matrix = read_matrix(session, study)
-    answers, ticks = matrix.counts()
-    ranks = ticks[answers == PLACES]
+    tally = matrix.tally()
+    ranks = tally.ranks
     spare = select(Phrase.id).filter_by(study_id=study.id, split="test", opened_at=None).limit(1)
     return Progress(
         nurses=[_nurse_progress(session, matrix, nurse) for nurse in nurses_of(session, study)],
@@ -71,7 +71,7 @@ def measure_progress(session: Session, study: Study) -> Progress:
         notes=count_rows(session, study, Note, Note.text.is_not(None)),
         phrases=count_rows(session, study, Phrase),
         complete=len(ranks),
-        incomplete=len(answers) - len(ranks),
+        incomplete=len(tally.answers) - len(ranks),
         test_size_reached=bool(session.scalar(spare)) and not next_test_phrase(session, study),
         ranks={
             key: [int(n) for n in np.bincount(column, minlength=PLACES + 1)]

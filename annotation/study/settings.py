@@ -5,11 +5,12 @@ import tomllib
 import unicodedata
 from collections.abc import Sequence
 from importlib import resources
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from annotation.db import audit
 from annotation.db.tables import Answer, Member, Offer, Study, Topic
 from annotation.files.labels import RESERVED_COLUMNS
 from annotation.labelling.studio.retire import retire_seats
@@ -29,6 +30,9 @@ def create_study(
     language: Language,
     topics: Sequence[str] = (),
     guideline: str = "",
+    *,
+    practice: int = 0,
+    actor: str = audit.COMMAND_LINE,
 ) -> Study:
     """Create a study. Each topic is `KEY` or `KEY=Label`; none means the default three."""
     name = checked_name(name, "study")
@@ -38,12 +42,14 @@ def create_study(
     study = Study(
         name=name,
         language=language,
+        practice_size=_checked_practice(practice),
         guideline=plain_text(guideline) or defaults["guideline"],
         topics=_topics(topics or list(defaults["topics"]), defaults["topics"]),
     )
     session.add(study)
     session.flush()
     publish(session, study)
+    audit.record(session, study.id, actor, "Created the study", ", ".join(study.topic_keys))
     return study
 
 
@@ -103,32 +109,40 @@ def set_topics(session: Session, study: Study, topics: Sequence[str]) -> None:
     publish(session, study)
 
 
-def raise_test_size(study: Study, size: int) -> None:
-    # Lowering it would let a lead stop the test at a figure that she likes.
-    if not study.test_size <= size <= MOST_TEST_PHRASES:
+def set_state(
+    session: Session, study: Study, state: Literal["open", "paused", "closed"], actor: str
+) -> None:
+    study.state = state
+    audit.record(session, study.id, actor, "Changed the study's state", state)
+
+
+def set_sizes(session: Session, study: Study, test: int, practice: int, actor: str) -> str:
+    """Returns a sentence that says what they now are."""
+    # Lowering it once phrases are handed out would let a lead stop at a figure that she likes.
+    least = study.test_size if study.drawn else 1
+    if not least <= test <= MOST_TEST_PHRASES:
         raise WardrankError(
-            f"The test size can only be raised: give a number from {study.test_size:,} "
-            f"to {MOST_TEST_PHRASES:,}."
+            f"The test size {'can only be raised' if study.drawn else 'is out of range'}: "
+            f"give a number from {least:,} to {MOST_TEST_PHRASES:,}."
         )
-    study.test_size = size
+    study.test_size, study.practice_size = test, _checked_practice(practice)
+    said = f"The test size is {test:,}, and the practice size {practice}."
+    audit.record(session, study.id, actor, "Changed the sizes", said)
+    return said
 
 
-def set_test_size(study: Study, size: int) -> None:
-    """Free until the first phrase is handed out."""
-    if not study.drawn and size > 0:
-        study.test_size = min(size, study.test_size)
-    raise_test_size(study, size)
-
-
-def set_practice_size(study: Study, size: int) -> None:
-    if not 0 <= size <= MOST_PRACTICE_PHRASES:
-        raise WardrankError(f"A practice round has 0 to {MOST_PRACTICE_PHRASES} phrases.")
-    study.practice_size = size
-
-
-def set_recipe(study: Study, recipe: str, encoder: str | None) -> None:
+def set_recipe(
+    session: Session, study: Study, recipe: str, encoder: str | None, actor: str
+) -> None:
     study.recipe, study.encoder = recipe, encoder
     study.changed(phrases=True)
+    audit.record(session, study.id, actor, "Changed the ranker's recipe", recipe)
+
+
+def _checked_practice(size: int) -> int:
+    if not 0 <= size <= MOST_PRACTICE_PHRASES:
+        raise WardrankError(f"A practice round has 0 to {MOST_PRACTICE_PHRASES} phrases.")
+    return size
 
 
 def _defaults(language: Language) -> dict[str, Any]:

@@ -11,11 +11,9 @@ from learners.icd.classifier import Predictions, train_classifiers
 from learners.icd.cohort import Cohort
 from learners.icd.documents import read_documents
 from learners.icd.evaluation import (
+    BASELINE,
     Quality,
-    assess,
-    predict_frequencies,
-    predict_held_out,
-    split_patients,
+    cross_validate,
 )
 from learners.icd.groups import GROUPS
 from learners.icd.metrics import METRICS, PAPER_METRICS
@@ -35,17 +33,14 @@ class Appraisal:
 def appraise(cohort: Cohort, settings: Settings, device: str) -> Appraisal:
     documents = read_documents(cohort.notes, settings.language)
     coded, labels = documents.take(cohort.coded), cohort.labels
-    folds = split_patients(len(labels), settings.seed)
-    held_out = predict_held_out(coded, labels, folds, [DEFAULT], settings, device)[DEFAULT]
+    validation = cross_validate(coded, labels, [DEFAULT], settings, device)
+    held_out = validation.held_out[DEFAULT]
     [final] = train_classifiers(coded, labels, [DEFAULT], settings, device)
     uncoded = np.setdiff1d(np.arange(len(cohort.patients)), cohort.coded)
     predicted = ((cohort.coded, held_out), (uncoded, final.predict(documents.take(uncoded))))
     return Appraisal(
         model=dump_classifier(final),
-        quality=_summary(
-            assess(labels, held_out.probabilities, folds),
-            assess(labels, predict_frequencies(labels, folds), folds),
-        ),
+        quality=_summary(validation.quality[DEFAULT], validation.quality[BASELINE]),
         patients={
             cohort.patients[place]: row
             for places, predictions in predicted

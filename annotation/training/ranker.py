@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.database import Database
-from annotation.db.tables import PLACES, STEERED, Candidate, Phrase, Study, Training
+from annotation.db.tables import PLACES, Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
+from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
 from annotation.training.ranker_cache import Memory, memory_of, stream_passages
 from annotation.training.runs import run_training
 from annotation.training.stopping import measure_trend, report
@@ -56,13 +57,13 @@ def _learn_and_queue(
 ) -> AnswerMatrix:
     """Returns the answers that train."""
     opened = session.execute(
-        select(Phrase.id, _COUNTS, Phrase.chosen.in_(STEERED))
+        select(Phrase.id, _COUNTS, ~is_unsteered(Phrase.chosen))
         .where(Phrase.study_id == study.id, Phrase.split == "train", _OPENED)
         .order_by(Phrase.opened_at, Phrase.id)
     )
     ids, counts, steered = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3).T
     rows, given = memory.rows_of(ids), read_matrix(session, study).of(ids)
-    answered, (answers, ticks) = given.phrases[given.starts()], given.counts()
+    answered, (answers, ticks) = given.phrases[given.starts()], given.tally()
     has_answer = np.isin(ids, answered)
     at = answered.searchsorted(ids[has_answer])
     if memory.learner.learn(Answered(rows[has_answer], ticks[at], answers[at])):
@@ -116,16 +117,14 @@ def _describe(
 def _test(
     database: Database, session: Session, study: Study, memory: Memory, ranker: Ranker
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    # Imported labels can put a phrase that a model chose on the test side.
-    fair = (Phrase.split == "test", _OPENED, _COUNTS, Phrase.chosen.not_in(STEERED))
-    complete = (*fair, Phrase.answer_count == PLACES)
+    complete = (IN_TEST_SET, Phrase.answer_count == PLACES)
     patient_of = dict(
         session.execute(
             select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)
         ).all()
     )
     ids = sorted(patient_of)
-    _, ranks = read_matrix(session, study).of(ids).counts()
+    ranks = read_matrix(session, study).of(ids).tally().ranks
     for batch in batches(phrase for phrase in ids if phrase not in memory.tests):
         new = dict(stream_passages(session, study, Phrase.id.in_(batch)))
         vectors = memory.vectors(database, session, study, np.array(list(new)))

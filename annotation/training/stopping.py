@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.agreement.cohen import Kappa, cohen_kappa
+from annotation.agreement.cohen import Kappa, cohen_kappa, count_cells
+from annotation.agreement.pairs import shared_answers
 from learners.ranking.inputs import POSITIVE_RANK, Integers
 from learners.ranking.learner import Learner, Search
 from learners.ranking.learning_curve import POINTS, CurvePoint, learning_curves, scores_without
@@ -91,15 +91,13 @@ def agreement(
     Both are taken on the phrases that each pair of nurses shares, and weighted by their number.
     Where no two share any, the model is compared with each nurse on her own phrases.
     """
-    own = [(places[nurses == nurse], ticks[nurses == nurse]) for nurse in np.unique(nurses)]
-    with_model, between = [], []
-    for (places_a, a), (places_b, b) in combinations(own, 2):
-        both, in_a, in_b = np.intersect1d(places_a, places_b, return_indices=True)
-        if len(both):
-            between.append(_kappa(a[in_a], b[in_b]))
-            with_model += [_kappa(predicted[both], hers) for hers in (a[in_a], b[in_b])]
-    if not between:
-        with_model = [_kappa(predicted[hers], ticked) for hers, ticked in own]
+    order = np.lexsort((nurses, places))
+    model, nurses, ticks = predicted[places[order]], nurses[order], ticks[order]
+    pairs = shared_answers(places[order], nurses).values()
+    between = [_kappa(ticks[a], ticks[b]) for a, b in pairs]
+    shared = [rows for pair in pairs for rows in pair]
+    own = shared or [np.flatnonzero(nurses == nurse) for nurse in np.unique(nurses)]
+    with_model = [_kappa(model[rows], ticks[rows]) for rows in own]
     return _mean(with_model), _mean(between)
 
 
@@ -173,7 +171,7 @@ def _tick_at(learner: Learner) -> NDArray[np.floating[Any]]:
 
 
 def _kappa(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> Kappa:
-    return cohen_kappa(np.bincount(2 * a + b, minlength=4).reshape(2, 2))
+    return cohen_kappa(count_cells(a, b))
 
 
 def _mean(figures: list[Kappa]) -> float | None:

@@ -16,6 +16,7 @@ from learners.icd.progress import Progress, silent, tracked
 from learners.icd.recipes import Settings
 
 FOLDS = 5
+BASELINE = "frequency"
 
 Folds = Sequence[tuple[NDArray[np.int64], NDArray[np.int64]]]
 """Each fold's training patients and test patients."""
@@ -47,6 +48,30 @@ class Quality:
     metrics: dict[str, Figure]
     calibration_error: float
     groups: dict[str, GroupQuality]
+
+
+@dataclass(frozen=True)
+class Validation:
+    held_out: dict[str, Predictions]
+    """By recipe."""
+    quality: dict[str, Quality]
+    """The `BASELINE` first, and then by recipe."""
+
+
+def cross_validate(
+    documents: Documents,
+    labels: Labels,
+    recipes: Sequence[str],
+    settings: Settings,
+    device: str = "cpu",
+    progress: Progress = silent,
+) -> Validation:
+    """Score the recipes, and each group's frequency, on the same folds."""
+    folds = split_patients(len(labels), settings.seed)
+    held_out = predict_held_out(documents, labels, folds, recipes, settings, device, progress)
+    scores = {BASELINE: predict_frequencies(labels, folds)}
+    scores |= {recipe: predictions.probabilities for recipe, predictions in held_out.items()}
+    return Validation(held_out, {name: assess(labels, own, folds) for name, own in scores.items()})
 
 
 def split_patients(patients: int, seed: int) -> Folds:

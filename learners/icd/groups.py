@@ -37,6 +37,10 @@ _ICD10 = re.compile(r"[A-Z][0-9][0-9A-Z]\.?[0-9A-Z]{0,4}[*+#&†]?")
 _SHORT = re.compile(r"[0-9]{1,2}(\.[0-9]{0,2})?")
 
 
+class LooksLikeIcd10(WardrankError):
+    """What was to be read as ICD-9 would do as ICD-10."""
+
+
 def parse_code(text: str) -> str:
     """A diagnosis code without its dot, checked by shape and range.
 
@@ -54,7 +58,7 @@ def parse_code(text: str) -> str:
             "A spreadsheet may have removed its leading zeros, or it is a procedure code."
         )
     if _ICD10.fullmatch(code):
-        raise WardrankError(f"{code} is not an ICD-9 code. It looks like ICD-10.")
+        raise LooksLikeIcd10(f"{code} is not an ICD-9 code. It looks like ICD-10.")
     # Anything longer, or with words in it, may be note text from the wrong column.
     name = code if re.fullmatch(r"[A-Z]?[0-9.,]{1,7}", code) else "This"
     raise WardrankError(

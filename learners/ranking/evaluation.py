@@ -7,13 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.bootstrap import ENOUGH_UNITS, percentile_interval
 from learners.ranking.inputs import POSITIVE_RANK, TOP_RANK, Floats, Integers, Passage
 from learners.ranking.kendall import tau_b
 from learners.ranking.ranker import Ranker
-
-RESAMPLES = 2000
-# A bootstrap over fewer patients or notes than this has too few outcomes to place a 2.5% tail.
-ENOUGH_UNITS = 10
 
 _NO_PHRASES = "No test phrase has been answered by three nurses yet."
 
@@ -125,23 +122,14 @@ def _interval(
     tables: Integers, resampled: Unit, seed: int
 ) -> tuple[float, float, None] | tuple[None, None, str]:
     """The 95% percentile interval, from one table of counts per unit."""
-    # Drawing among distinct tables is the same bootstrap, and phrases have at most 16 of them.
-    distinct, copies = np.unique(tables, axis=0, return_counts=True)
-    draws = np.random.default_rng(seed).multinomial(len(tables), copies / len(tables), RESAMPLES)
-    taus = tau_b(np.tensordot(draws, distinct, axes=1))
-
-    # Dropping undefined resamples would narrow the interval just where the data are thinnest.
-    # They count against both ends instead, so the ends hold whatever their τ_b might be.
-    undefined = np.isnan(taus)
-    low = float(np.quantile(np.where(undefined, -np.inf, taus), 0.025, method="lower"))
-    high = float(np.quantile(np.where(undefined, np.inf, taus), 0.975, method="higher"))
-    if np.isinf(low) or np.isinf(high):
+    if (interval := percentile_interval(tables, tau_b, seed)) is None:
         return (
             None,
             None,
             f"The figure rests on so few test {resampled} that its precision cannot be "
             "estimated. More test phrases about this topic are needed.",
         )
+    low, high = interval
     if np.isclose(low, high):
         return (
             None,

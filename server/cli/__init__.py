@@ -6,6 +6,7 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
+from learners.icd.groups import LooksLikeIcd10
 from server.cli import agreement, backups, doctor, forget, icd, import_export, rank, serve, studies
 
 
@@ -15,6 +16,8 @@ class Wardrank(click.Group):
         ctx.call_on_close(partial(os.umask, os.umask(0o077)))
         try:
             return super().invoke(ctx)
+        except LooksLikeIcd10 as error:
+            raise click.ClickException(f"{error} For ICD-10 codes, add --codes icd10.") from error
         except WardrankError as error:
             raise click.ClickException(str(error)) from error
         except UnicodeError as error:

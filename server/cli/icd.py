@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from learners.errors import WardrankError
 from learners.icd.progress import Progress
 from learners.icd.recipes import (
     DEFAULT,
@@ -94,7 +93,7 @@ def train(
     from annotation.offline.icd import Sources, train_file
 
     sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
-    with _naming_the_option(codes), _bars() as progress:
+    with _bars() as progress:
         run = train_file(sources, output, settings, recipe, device, progress)
     describe_run(f"Trained the {recipe} recipe", run)
     click.echo(f"Wrote {click.format_filename(output)}. It holds words from the notes.")
@@ -140,13 +139,14 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score recipes over five folds of patients, beside each group's frequency."""
-    from annotation.offline.icd import BASELINE, Sources, evaluate_files
+    from annotation.offline.icd import Sources, evaluate_files
+    from learners.icd.evaluation import BASELINE
 
     chosen = [
         one for recipe in recipes for one in (PAPER_RECIPES if recipe == "paper" else [recipe])
     ]
     sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
-    with _naming_the_option(codes), _bars() as progress:
+    with _bars() as progress:
         result = evaluate_files(sources, settings, chosen, device, progress)
     if as_json:
         for remark in result.run.remarks:
@@ -158,16 +158,6 @@ def evaluate(
     for recipe, quality in result.recipes.items():
         if recipe != BASELINE:
             describe_groups(recipe, quality)
-
-
-@contextmanager
-def _naming_the_option(codes: str) -> Iterator[None]:
-    try:
-        yield
-    except WardrankError as error:
-        if codes == "icd9" and ("ICD-10" in str(error) or "icd10_code" in str(error)):
-            raise WardrankError(f"{error} For ICD-10 codes, add --codes icd10.") from error
-        raise
 
 
 @contextmanager

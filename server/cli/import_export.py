@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from server.cli.session import transaction
+from server.cli.session import opened, transaction
 
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -130,15 +130,12 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
     from annotation.exports.tables import export_table
     from annotation.study.settings import find_study
 
-    # Recorded first, so that no file can exist without its line in the trail.
-    with transaction(writes=True) as session:
-        detail = f"{table}, with {'real ids' if real_ids else 'pseudonyms'}"
-        audit.record(
-            session, find_study(session, study).id, audit.COMMAND_LINE, audit.EXPORTED, detail
-        )
-    with transaction(writes=False) as session:
-        found = find_study(session, study)
-        rows = export_table(session, found, table, output, real_ids=real_ids, bom=bom)
+    with opened() as database:
+        with database.read() as session:
+            found = find_study(session, study)
+        # A script may run this while people label.
+        options = {"real_ids": real_ids, "bom": bom, "lock": False}
+        rows = export_table(database, found.id, table, output, audit.COMMAND_LINE, **options)
     click.echo(f"Wrote {click.format_filename(output)}. Rows: {rows:,}.")
 
 
@@ -157,9 +154,8 @@ def _import(
                 session, found, table, file, options, actor=COMMAND_LINE, progress=progress
             )
     except MissingColumns as error:
-        hint = " For ICD-10 codes, add --codes icd10." * (table == "diagnoses" and codes == "icd9")
         raise click.ClickException(
-            f"{error} Use --column OURS=THEIRS for other headings.{hint}"
+            f"{error} Use --column OURS=THEIRS for other headings."
         ) from error
     click.echo("\n".join(remarks))
 

@@ -58,6 +58,7 @@ def create(name: str, language: Language, topics: tuple[str, ...], guideline: Pa
 @click.option("--encoder", metavar="HUB_ID|FOLDER", help="Downloaded now, unless it is a folder.")
 def recipe(name: str, recipe: str, encoder: str | None) -> None:
     """Choose how a study's ranker learns."""
+    from annotation.db.audit import COMMAND_LINE
     from annotation.study.settings import find_study, set_recipe
     from learners.ranking.encoder import named_encoder
 
@@ -66,7 +67,7 @@ def recipe(name: str, recipe: str, encoder: str | None) -> None:
     # Any download happens here, where she has asked for it, and never in a worker.
     encoder = named_encoder(encoder).name if recipe == "encoder" else None
     with transaction(writes=True) as session:
-        set_recipe(find_study(session, name), recipe, encoder)
+        set_recipe(session, find_study(session, name), recipe, encoder, COMMAND_LINE)
     click.echo(f"'{name}' now uses the {recipe} recipe.")
 
 

@@ -6,7 +6,8 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from annotation.db.tables import Member, Offer, Patient, Phrase, now
-from annotation.exports.tables import export_table
+from annotation.exports.tables import table_rows
+from annotation.files.formats.writing import write_table
 from annotation.imports import import_labels, import_notes
 from annotation.study.settings import create_study
 
@@ -58,7 +59,7 @@ class Ward:
 
     def export(self, table, suffix=".jsonl", real_ids=True):
         path = self.folder / f"{self.study.name}-{table}{suffix}"
-        export_table(self.session, self.study, table, path, real_ids=real_ids)
+        write_table(path, *table_rows(self.session, self.study, table, real_ids=real_ids))
         return path
 
     def exported(self, table, real_ids=True):

@@ -11,7 +11,8 @@ from annotation.db.database import Database
 from annotation.db.tables import Study
 from annotation.exports.backups import back_up
 from annotation.exports.release import release_snapshot
-from annotation.exports.tables import export_table
+from annotation.exports.tables import table_rows
+from annotation.files.formats.writing import write_table
 from annotation.imports.diagnoses import import_diagnoses
 from annotation.labelling.answers import save_answer, skip
 from annotation.labelling.disagreements import open_answers, rule
@@ -41,7 +42,7 @@ def fill(database, folder):
         same = {
             t.key: TopicText(t.label, t.description, ", ".join(t.examples)) for t in study.topics
         }
-        revise(session, study, "Read each phrase twice.", same)
+        revise(session, study, "Read each phrase twice.", same, "ward-lead")
         answer_next(session, b, 40)
         answer_next(session, c, 35, lambda text: by_subject(text.replace("slept", "pain")))
         skip(open_offers(session, c, 2)[0])
@@ -60,7 +61,9 @@ def freeze(target, folder):
             expected = {"study": study_contents(session)}
             for kind in ("ranker", "icd"):
                 (target / f"{kind}-default.model").write_bytes(latest_model(session, 1, kind))
-            export_table(session, session.get_one(Study, 1), "labels", folder / "labels.csv")
+            write_table(
+                folder / "labels.csv", *table_rows(session, session.get_one(Study, 1), "labels")
+            )
             # It takes megabytes, so it is kept once.
             latest_run(session, 1, kind="icd").model = None
         database.scrub()

@@ -1,6 +1,6 @@
 """The database's tables, which are the only record of a study."""
 
-from annotation.db.tables.base import PLACES, STEERED, Base, Chosen, Kind, Role, Split, new_key, now
+from annotation.db.tables.base import PLACES, Base, Chosen, Kind, Role, Split, new_key, now
 from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
@@ -11,7 +11,6 @@ from annotation.db.tables.studio import Seat, Task
 
 __all__ = [
     "PLACES",
-    "STEERED",
     "Answer",
     "ApiToken",
     "Base",

@@ -16,9 +16,6 @@ Split = Literal["train", "test"]
 Chosen = Literal["random", "examples", "uncertainty", "imported"]
 Kind = Literal["ranker", "icd"]
 
-STEERED: tuple[Chosen, ...] = ("examples", "uncertainty")
-"""Phrases that were chosen so are no fair sample, for the headline κ or for a test."""
-
 PLACES = 3
 """How many different nurses answer a phrase."""
 

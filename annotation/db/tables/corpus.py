@@ -61,7 +61,7 @@ class Phrase(Base):
     """When it was first handed out, or imported. None, like `chosen`, while it is in the pool."""
     answer_count: Mapped[int] = mapped_column(default=0)
     revealed_at: Mapped[datetime | None]
-    """When a lead first opened its answers, which fixes them."""
+    """When a lead first opened its answers."""
     use: Mapped[Literal["study", "practice", "dropped"]] = mapped_column(default="study")
     """A practice or dropped phrase has `opened_at`, and no current answer: it counts nowhere."""
     ruling: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))

@@ -36,7 +36,7 @@ class Answer(Base):
     guideline_version: Mapped[int | None]
     """None for an imported answer that did not say."""
     fixed: Mapped[bool] = mapped_column(default=False)
-    """A lead has taken it away in an export or a snapshot, so it can no longer be corrected."""
+    """Locked against correction: a lead has opened it, exported it or released it."""
     imported: Mapped[bool] = mapped_column(default=False)
     """Given elsewhere: perhaps not blind, and under another study's guideline."""
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Split, Study, now
-from annotation.files.labels import LabelledPhrase
+from annotation.files.labels import LabelledPhrase, side_of
 from annotation.imports.ids import by_key, patient_ids
 from annotation.imports.notes import coverage
 from annotation.privacy.masking import same_but_for_masks
@@ -127,7 +128,9 @@ def open_phrases(
         if namesake and (namesake.note_id, _span(namesake)) == (entry.note, given.span):
             phrase = namesake
         if phrase is None:
-            split = notes.get(entry.note) or patients.get(entry.patient) or _own_split(entry)
+            hers = patients.get(entry.patient)
+            sides = [hers] if hers else get_args(Split) if entry.patient else ()
+            split = side_of(given, notes.get(entry.note), sides) or "train"
             phrase = _new_phrase(session, study, entry, split)
         if phrase.use != "study":
             which = "a practice phrase" if phrase.use == "practice" else "dropped"
@@ -184,12 +187,3 @@ def _new_phrase(session: Session, study: Study, entry: Placed, split: Split) -> 
     )
     session.add(phrase)
     return phrase
-
-
-def _own_split(entry: Placed) -> Split:
-    if entry.patient and not entry.given.split:
-        raise entry.given.row.error(
-            "some of this patient's notes are held out for the test, "
-            "so the row needs a note_id or a split."
-        )
-    return entry.given.split or "train"

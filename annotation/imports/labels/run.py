@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, STEERED, Candidate, Phrase, Study
+from annotation.db.tables import PLACES, Candidate, Phrase, Study
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
@@ -17,6 +17,7 @@ from annotation.imports.ids import refuse_lookalikes
 from annotation.imports.labels.answers import add_answers
 from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.labels.phrases import Placed, displace, nearby, open_phrases, place
+from annotation.labelling.sampling import is_fair_test
 from annotation.privacy.masking import masking_remarks, wholly_masked
 from annotation.study.holdout import Claim, hold_out, take_census
 
@@ -99,7 +100,8 @@ def _store(session: Session, study: Study, placed: list[Placed], done: LabelsImp
     done.displaced += displace(session, placed, stored)
     phrases = open_phrases(session, study, placed, stored)
     done.sides.update(
-        "neither" if p.split == "test" and p.chosen in STEERED else p.split for p, _ in phrases
+        p.split if p.split == "train" or is_fair_test(p.split, p.chosen) else "neither"
+        for p, _ in phrases
     )
     gained, answers = add_answers(session, study, phrases)
     done.phrases += gained

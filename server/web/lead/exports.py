@@ -3,12 +3,11 @@
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation.db import audit
 from annotation.db.tables import Kind
 from annotation.exports import snapshots
 from annotation.exports.release import release_snapshot
 from annotation.exports.tables import TABLES
-from annotation.training.runs import kinds_with_models, latest_model
+from annotation.training.runs import kinds_with_models
 from server.web.responses import FORMATS, attachment, done, exported_table
 from server.web.services import reading, services, writing
 
@@ -32,10 +31,8 @@ def table() -> ResponseReturnValue:
 
 @blueprint.post("/export/<any(ranker, icd):kind>")
 def model(kind: Kind) -> ResponseReturnValue:
-    with writing() as (session, study):
-        data = latest_model(session, study.id, kind) or abort(404)
-        name = f"{study.name}-{snapshots.MODEL_FILES[kind]}"
-        audit.record(session, study.id, g.member.name, audit.DOWNLOADED, name)
+    with writing() as (session, _):
+        data, name = snapshots.download_model(session, g.member, kind) or abort(404)
     return attachment(data, name)
 
 

@@ -6,7 +6,7 @@ from flask_login import current_user
 
 from annotation.db.tables import User
 from annotation.people.members import add_member
-from annotation.study.settings import create_study, set_practice_size, topics_from_names
+from annotation.study.settings import create_study, topics_from_names
 from learners.languages import Language
 from server.web.responses import done
 from server.web.services import services
@@ -24,8 +24,8 @@ def create() -> ResponseReturnValue:
     language: Language = "fi" if request.form["language"] == "fi" else "en"
     topics = topics_from_names(language, request.form["topics"])
     with services().database.write() as session:
-        study = create_study(session, request.form["name"], language, topics)
-        set_practice_size(study, request.form.get("practice", 0, type=int))
         user = session.get_one(User, current_user.id)
+        name, practice = request.form["name"], request.form.get("practice", 0, type=int)
+        study = create_study(session, name, language, topics, practice=practice, actor=user.name)
         add_member(session, study, user, user.name, "lead", user.name)
     return done("The study is created.", "dashboards.overview", study=study.name)

@@ -7,13 +7,16 @@ from typing import Any
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation.db import audit
 from annotation.db.tables import Note, Patient, Study
 from annotation.patients.codes import codes_of, set_codes
 from annotation.patients.forget import forget_patient
-from annotation.patients.lookup import list_patients, phrases_without_notes, prediction_for
+from annotation.patients.lookup import (
+    list_patients,
+    phrases_without_notes,
+    prediction_for,
+    view_patient,
+)
 from annotation.patients.redaction import redact_words
-from annotation.privacy.pseudonyms import pseudonym
 from annotation.training.highlights import (
     ScoredText,
     current_ranker,
@@ -47,8 +50,7 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/patients/<int:patient_id>")
 def patient(patient_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
-        alias = pseudonym(study, "patient", owned(session, Patient, patient_id).key)
-        audit.record(session, study.id, g.member.name, "Viewed a patient", alias)
+        alias = view_patient(session, study, owned(session, Patient, patient_id), g.member.name)
     with reading() as (session, study):
         shown, ranker = owned(session, Patient, patient_id), current_ranker(session, study)
         notes, codes = notes_of(session, shown), codes_of(session, shown)
@@ -73,9 +75,7 @@ def codes(patient_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         coded = owned(session, Patient, patient_id)
         system = "icd10" if request.form.get("system") == "icd10" else "icd9"
-        remarks = set_codes(session, study, coded, request.form["codes"], system)
-        alias = pseudonym(study, "patient", coded.key)
-        audit.record(session, study.id, g.member.name, "Entered codes", alias)
+        remarks = set_codes(session, study, coded, request.form["codes"], g.member.name, system)
     return done(" ".join(["The codes are saved.", *remarks]), ".patient", patient_id=patient_id)
 
 

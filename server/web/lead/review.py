@@ -6,7 +6,6 @@ from flask import Blueprint, abort, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
 from annotation.db.tables import Phrase, Study
 from annotation.labelling import skips
 from annotation.labelling.disagreements import (
@@ -18,7 +17,6 @@ from annotation.labelling.disagreements import (
 )
 from annotation.labelling.practice import practice_answers
 from annotation.people.members import nurses_of
-from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from server.web.paging import requested_page
 from server.web.responses import done
@@ -75,24 +73,22 @@ def skipped() -> ResponseReturnValue:
 @blueprint.post("/skipped/<int:phrase_id>")
 def settle(phrase_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
-        phrase = owned(session, Phrase, phrase_id)
+        phrase, actor = owned(session, Phrase, phrase_id), g.member.name
         match request.form["action"].split():
             case ["again"]:
-                skips.offer_again(session, phrase)
+                skips.offer_again(session, study, phrase, actor)
                 said = "The phrase is offered again."
             case ["drop"]:
-                skips.drop(session, study, phrase)
+                skips.drop(session, study, phrase, actor)
                 said = "The phrase is dropped."
             case ["split"]:
-                skips.split(session, study, phrase, request.form.get("cut", 0, type=int))
+                skips.split(session, study, phrase, request.form.get("cut", 0, type=int), actor)
                 said = "The phrase is split. The nurses get both parts anew."
             case ["merge", neighbour] if neighbour.isdecimal():
-                skips.merge(session, study, phrase, int(neighbour))
+                skips.merge(session, study, phrase, int(neighbour), actor)
                 said = "The phrases are merged. The nurses get the new one anew."
             case _:
                 abort(400)
-        detail = f"{pseudonym(study, 'phrase', phrase.key)}: {said}"
-        audit.record(session, study.id, g.member.name, "Settled a skip", detail)
     return done(said, ".skipped")
 
 

@@ -5,7 +5,6 @@ from typing import Literal
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation.db import audit
 from annotation.patients.redaction import mask_listed_names
 from annotation.study import guidelines, settings
 from annotation.training.runs import discard_models
@@ -25,18 +24,15 @@ def index() -> ResponseReturnValue:
 @blueprint.post("/settings/<any(open, paused, closed):state>")
 def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
     with writing() as (session, study):
-        study.state = state
-        audit.record(session, study.id, g.member.name, "Changed the study's state", state)
+        settings.set_state(session, study, state, g.member.name)
     return done(f"The study is {state}.", ".index")
 
 
 @blueprint.post("/settings/sizes")
 def sizes() -> ResponseReturnValue:
     with writing() as (session, study):
-        settings.set_test_size(study, request.form.get("test", 0, type=int))
-        settings.set_practice_size(study, request.form.get("practice", -1, type=int))
-        said = f"The test size is {study.test_size:,}, and the practice size {study.practice_size}."
-        audit.record(session, study.id, g.member.name, "Changed the sizes", said)
+        test, practice = (request.form.get(name, -1, type=int) for name in ("test", "practice"))
+        said = settings.set_sizes(session, study, test, practice, g.member.name)
     return done(said, ".index")
 
 
@@ -74,8 +70,7 @@ def revise() -> ResponseReturnValue:
             )
             for key in study.topic_keys
         }
-        if not guidelines.revise(session, study, request.form["text"], typed):
+        if not guidelines.revise(session, study, request.form["text"], typed, g.member.name):
             return done("Nothing was changed.", ".guideline")
         version = f"Version {study.guideline_version}"
-        audit.record(session, study.id, g.member.name, "Changed the guideline", version)
     return done(f"{version} is published. Nurses are shown it before they go on.", ".guideline")

@@ -115,7 +115,7 @@ def test_typed_codes_replace_a_patients_codes(ward):
     (patient,) = ward.all(Patient)
 
     def enter(*typed):
-        set_codes(ward.session, ward.study, patient, *typed)
+        set_codes(ward.session, ward.study, patient, typed[0], "lead", *typed[1:])
         return codes_of(ward.session, patient)
 
     assert enter("4019, 038.9\nv4581 4019") == ["038.9", "401.9", "V45.81"]

@@ -12,7 +12,7 @@ from annotation.db.tables import Answer, Candidate, Offer, Phrase, now
 from annotation.labelling.answers import Closed, save_answer, skip
 from annotation.labelling.queue import open_offers
 from annotation.people.members import remove_member
-from annotation.study.settings import raise_test_size
+from annotation.study.settings import set_sizes
 from learners.errors import WardrankError
 from tests.making import add_notes, answer_next, invented_notes, make_study, member
 
@@ -94,8 +94,8 @@ def test_the_test_size_can_be_raised_but_not_lowered(session):
     study.test_size = 3
     answer_next(session, nurse, 99)
     with pytest.raises(WardrankError, match="only be raised"):
-        raise_test_size(study, 2)
-    raise_test_size(study, 5)
+        set_sizes(session, study, 2, 0, "lead")
+    set_sizes(session, study, 5, 0, "lead")
     assert [phrase.split for phrase in phrases_of(answer_next(session, nurse, 99))] == ["test"] * 2
 
 

@@ -17,7 +17,7 @@ from tests.making import answer_next, make_study, member
 
 def reword(session, study, text):
     same = {t.key: TopicText(t.label, t.description, ", ".join(t.examples)) for t in study.topics}
-    return revise(session, study, text, same)
+    return revise(session, study, text, same, "lead")
 
 
 def test_every_nurse_practises_on_the_same_phrases_and_they_count_nowhere(session):
@@ -99,14 +99,14 @@ def waiting_for(session, study, name):
 
 def test_a_skipped_phrase_can_be_offered_again(session, stuck):
     study, row = stuck
-    skips.offer_again(session, row.phrase)
+    skips.offer_again(session, study, row.phrase, "lead")
     assert waiting_for(session, study, "c") == [("Chest clear no pain", 2)]
     assert skips.skipped_phrases(session, study, 9) == []
 
 
 def test_a_dropped_phrase_counts_nowhere_and_its_answers_stay_in_the_history(session, stuck):
     study, row = stuck
-    skips.drop(session, study, row.phrase)
+    skips.drop(session, study, row.phrase, "lead")
     assert measure_agreement(session, study).topics["pain"][0].figure.n == 2
     assert len(session.scalars(select(Answer).filter_by(phrase_id=row.phrase.id)).all()) == 2
     assert waiting_for(session, study, "a") == []
@@ -115,8 +115,8 @@ def test_a_dropped_phrase_counts_nowhere_and_its_answers_stay_in_the_history(ses
 def test_answers_never_move_to_the_parts_of_a_split_phrase(session, stuck):
     study, row = stuck
     with pytest.raises(WardrankError, match="between two of its words"):
-        skips.split(session, study, row.phrase, 3)
-    skips.split(session, study, row.phrase, row.cuts[1])
+        skips.split(session, study, row.phrase, 3, "lead")
+    skips.split(session, study, row.phrase, row.cuts[1], "lead")
     for name in "ac":
         assert waiting_for(session, study, name) == [("Chest clear", 0), ("no pain", 0)]
 
@@ -124,7 +124,7 @@ def test_answers_never_move_to_the_parts_of_a_split_phrase(session, stuck):
 def test_answers_never_move_to_a_merged_phrase(session, stuck):
     study, row = stuck
     row.after.chosen = "uncertainty"
-    skips.merge(session, study, row.phrase, row.after.id)
+    skips.merge(session, study, row.phrase, row.after.id, "lead")
     [offer] = open_offers(session, member(session, study, "a"), 9)
     merged = offer.phrase
     assert merged.text == merged.note.text[merged.start : merged.end]
@@ -135,6 +135,6 @@ def test_answers_never_move_to_a_merged_phrase(session, stuck):
 def test_a_merge_never_takes_in_the_words_of_a_dropped_phrase(session):
     study = make_study(session, notes={"p": "Slept well\nChest clear\nAte lunch"})
     first, middle, last = session.scalars(select(Phrase).order_by(Phrase.start))
-    skips.drop(session, study, middle)
+    skips.drop(session, study, middle, "lead")
     with pytest.raises(WardrankError, match="before or after it"):
-        skips.merge(session, study, first, last.id)
+        skips.merge(session, study, first, last.id, "lead")

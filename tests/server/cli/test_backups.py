@@ -1,17 +1,15 @@
 import os
 import resource
-import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import pytest
-from alembic.script import ScriptDirectory
 from filelock import FileLock
 from sqlalchemy import event, func, select
 
 from annotation.db import audit
-from annotation.db.database import Database, migration_config
+from annotation.db.database import Database
 from annotation.db.tables import (
     Answer,
     Base,
@@ -276,19 +274,11 @@ def test_a_database_copied_by_hand_is_restored_with_its_log(wardrank, home, stud
 
 
 def test_an_older_backup_is_migrated_and_is_itself_unchanged(
-    wardrank, study, file, move, tmp_path, monkeypatch
+    wardrank, study, file, move, next_migration
 ):
     wardrank("backup", file)
-    older, config = file.read_bytes(), migration_config()
-    scripts = ScriptDirectory.from_config(config)
-    later = shutil.copytree(scripts.dir, tmp_path / "migrations")
-    (later / "versions" / "later.py").write_text(
-        "from alembic import op\n"
-        f"revision, down_revision = 'later', {scripts.get_current_head()!r}\n"
-        "def upgrade(): op.execute('UPDATE studies SET test_size = 7')\n"
-    )
-    config.set_main_option("script_location", str(later))
-    monkeypatch.setattr(backups, "migration_config", lambda: config)
+    older = file.read_bytes()
+    next_migration("op.execute('UPDATE studies SET test_size = 7')")
     new = move()
     wardrank("restore", file)
     assert [study.test_size for study in contents(new)["studies"]] == [7, 7]

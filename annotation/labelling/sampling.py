@@ -1,0 +1,25 @@
+"""Which phrases are a fair sample, for the headline κ and for a test.
+
+The rules take a phrase's values or its columns, so that files and queries follow the same ones.
+"""
+
+from typing import Any
+
+from sqlalchemy import and_
+
+from annotation.db.tables import Phrase
+
+
+def is_unsteered(chosen: Any) -> Any:
+    """Whether neither the ranker nor the example words had a say in asking about it."""
+    return (chosen != "examples") & (chosen != "uncertainty")
+
+
+def is_fair_test(split: Any, chosen: Any) -> Any:
+    """Imported labels can put a phrase that a model chose on the test side, so both count."""
+    return (split == "test") & is_unsteered(chosen)
+
+
+IN_TEST_SET = and_(
+    Phrase.opened_at.is_not(None), Phrase.use == "study", is_fair_test(Phrase.split, Phrase.chosen)
+)

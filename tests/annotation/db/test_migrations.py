@@ -1,0 +1,87 @@
+"""A migration loses no row, also where SQLite has to copy and drop a table."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from annotation.db.database import Database
+from annotation.db.tables import Answer, Base, Offer, Phrase
+from learners.errors import WardrankError
+from tests.making import answer_next, make_study, member
+
+pytestmark = pytest.mark.sqlite
+
+FIRST = Path(__file__).parents[2] / "formats" / "1" / "database.gz"
+
+
+@pytest.fixture
+def first(tmp_path):
+    path = tmp_path / "first.sqlite3"
+    path.write_bytes(gzip.decompress(FIRST.read_bytes()))
+    return path
+
+
+def rows_in(path):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.row_factory = sqlite3.Row
+        names = connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        return {
+            name: [dict(row) for row in connection.execute(f"SELECT * FROM {name} ORDER BY id")]
+            for name in Base.metadata.tables.keys() & {row[0] for row in names}
+        }
+
+
+def rebuild(table):
+    return f"with op.batch_alter_table({table!r}, recreate='always'): pass"
+
+
+def test_every_stored_value_of_the_first_format_survives_the_upgrade(first):
+    before = rows_in(first)
+    Database(first).close()
+    after = rows_in(first)
+    for table, rows in before.items():
+        assert len(after[table]) == len(rows)
+        for old, new in zip(rows, after[table], strict=True):
+            assert old.items() <= new.items() or (table, new["fixed"]) == ("answers", 1)
+
+
+@pytest.mark.parametrize("table", sorted(Base.metadata.tables))
+def test_every_row_survives_a_rebuild_of_each_table(first, next_migration, table):
+    Database(first).close()
+    before = rows_in(first)
+    assert all(before[name] for name in ("answers", "offers", "diagnoses", "predictions"))
+    next_migration(rebuild(table))
+    with closing(Database(first)) as database, database.write() as session:
+        assert session.connection().exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
+    assert rows_in(first) == before
+
+
+def test_practice_answers_survive_a_rebuild_of_the_phrases(database, home, next_migration):
+    with database.write() as session:
+        study = make_study(session)
+        study.practice_size = 3
+        answer_next(session, member(session, study, "a"), 3, ["pain"])
+    next_migration(rebuild("phrases"))
+    with closing(Database(home.database)) as again, again.read() as session:
+        assert session.scalars(select(Offer.practice_ticks)).all() == [["pain"]] * 3
+
+
+def test_a_migration_that_would_orphan_rows_is_undone(first, next_migration):
+    before = rows_in(first)
+    next_migration(rebuild("notes"), "op.execute('DELETE FROM phrases')")
+    with pytest.raises(WardrankError, match="nothing was changed"):
+        Database(first)
+    assert rows_in(first) == before
+
+
+def test_answers_that_a_lead_had_opened_stay_locked(first):
+    with closing(sqlite3.connect(first)) as connection, connection:
+        connection.execute("UPDATE answers SET fixed = 0")
+    with closing(Database(first)) as database, database.read() as session:
+        opened = Phrase.revealed_at.is_not(None)
+        pairs = session.execute(select(opened, Answer.fixed).join_from(Answer, Phrase))
+        assert set(map(tuple, pairs)) == {(True, True), (False, False)}
