@@ -235,7 +235,9 @@ def read_examples(source: str, language: Language, topics: Sequence[str]) -> dic
     words: dict[str, list[str]] = {}
     if source == DEFAULT_EXAMPLES:
         text = (
-            resources.files("annotation").joinpath(f"defaults/{language}.toml").read_text("utf-8")
+            resources.files("annotation")
+            .joinpath(f"study/defaults/{language}.toml")
+            .read_text("utf-8")
         )
         words = {key: topic["examples"] for key, topic in tomllib.loads(text)["topics"].items()}
     else:

@@ -146,7 +146,7 @@ def _checked_practice(size: int) -> int:
 
 
 def _defaults(language: Language) -> dict[str, Any]:
-    file = resources.files("annotation").joinpath(f"defaults/{language}.toml")
+    file = resources.files("annotation").joinpath(f"study/defaults/{language}.toml")
     return tomllib.loads(file.read_text("utf-8"))
 
 
