@@ -14,8 +14,8 @@ _SPACE = re.compile(r"[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u20
 # A sign before a number is part of it: "-0,2", "> 200", ".5 mg". Private-use characters are
 # what a word processor's bullets become when pasted.
 _BULLETS = re.compile(
-    r"(?:[ ,;:!…*#•◦‣⁃·∙▪▫■□●○►▶➢✓✔→⇒/|_~)\ue000-\uf8ff](?<!~(?=\d))"
-    r"|[-–—=]++>++|[-–—=]{2,}+|[–—=]|\.{2,}+|[-+.](?!\d)|>(?! ?\d))*+"
+    r"(?:[ ,;:!…*#•◦‣⁃·∙▪▫■□●○►▶➢✓✔→⇒/|_)\ue000-\uf8ff]++"
+    r"|[-–—=]++>++|[-–—=]{2,}+|[–—=]|\.{2,}+|[-+.~](?!\d)|>(?! ?\d))*"
 )
 _LIST_NUMBER = re.compile(r"\(?(?:\d{1,2}[.)]{1,2}|[a-z]\))(?: +|$|(?=[A-ZÅÄÖ]))")
 _TRAILING = " ,;:.…-–—/|*•→⇒"

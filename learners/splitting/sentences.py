@@ -12,7 +12,7 @@ _REACH = 40
 
 _STOP = re.compile(r"""([.!?…]++)[)\]"'”’]*+""")
 # Taken whole, so that the case ending of "RR:n" is not read as the abbreviation "n.".
-_LAST_WORD = re.compile(r"(?<![^\W_])(?:[^\W_]++[.:])*+[^\W_]*+$")
+_LAST_WORD = re.compile(r"(?<![^\W_])(?>(?:[^\W_]++[.:])*)[^\W_]*+$")
 _NEXT_WORD = re.compile(r"[^\W_]*")
 _ADDRESS = re.compile(r"www\.|://|@|\.(?:com|org|net|fi|uk|pdf)\b")
 _DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")

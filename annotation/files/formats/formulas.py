@@ -10,7 +10,7 @@ _RISKY = re.compile(rf"(?:{GUARD})*(?:[\t\r]|\s*[=+\-@])")
 # An Excel that expects semicolons disregards our quotes, and starts a cell at each semicolon and
 # line break inside a text. A bulleted line that can call nothing is left as it is.
 _BULLET = r"(?<=[\r\n])(?: *+- *+[^\W\d][^\r\n(|!]*+(?![(|!]))"
-_FORMULA = rf'(?:{GUARD})*+(?:[^\S\t\r\n]|")*+[=+\-@]'
+_FORMULA = rf'(?>(?:{GUARD})*)(?>(?:[^\S\t\r\n]++|"++)*)[=+\-@]'
 _INSIDE = re.compile(rf"(?<=[;\t\r\n])(?={_FORMULA})(?!{_BULLET})")
 _GUARDED = re.compile(rf"(?<=[;\t\r\n]){GUARD}(?={_FORMULA})")
 
