@@ -1,3 +1,4 @@
+import gc
 import json
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ from annotation.training import ranker, ranker_cache
 from annotation.training.ranker_cache import stream_passages
 from annotation.training.runs import fail_lost_runs, latest_run, studies_behind
 from learners.ranking import Passage, learner, load_ranker
+from learners.ranking.corpus import Corpus
 from learners.ranking.encoder import Encoder
 from tests.making import answer_next, invented_notes, make_study, member
 from tests.server.leading import labelled_study
@@ -50,6 +52,16 @@ def change(database, study, **settings):
 def report_of(database, study):
     with database.read() as session:
         return latest_run(session, study.id, "trained").report
+
+
+def queue(database):
+    with database.read() as session:
+        return session.scalars(select(Candidate.phrase_id).order_by(Candidate.id)).all()
+
+
+def words_in_memory():
+    gc.collect()
+    return {word for held in gc.get_objects() if type(held) is Corpus for word in held.words}
 
 
 def a_training_phrase(session):
@@ -91,12 +103,8 @@ def test_a_nurse_who_works_alone_gets_phrases_that_the_ranker_chose(database, st
 
 
 def test_test_answers_change_the_test_figures_but_not_the_model_or_the_queue(database, study):
-    def queue():
-        with database.read() as session:
-            return session.scalars(select(Candidate.phrase_id).order_by(Candidate.id)).all()
-
     label(database, study, 60)
-    (before, model), chosen = retrain(database, study), queue()
+    (before, model), chosen = retrain(database, study), queue(database)
     report = report_of(database, study)
     assert load_ranker(model).score([Passage("pain")]).argmax() == 2
     with database.write() as session:
@@ -106,7 +114,7 @@ def test_test_answers_change_the_test_figures_but_not_the_model_or_the_queue(dat
             save_answer(session, offer, ["pain"] if "mood" in offer.phrase.text else [])
     after, same_model = retrain(database, study)
     assert after.id != before.id
-    assert (same_model, queue()) == (model, chosen)
+    assert (same_model, queue(database)) == (model, chosen)
     assert chosen
     for key, figures in report_of(database, study).items():
         assert figures | {"test_scores": None} == report[key] | {"test_scores": None}
@@ -203,15 +211,21 @@ def test_an_answer_that_arrives_meanwhile_puts_off_the_learning_curve(database, 
     assert report_of(database, study)["pain"]["curve"]
 
 
-def test_a_practice_phrase_is_neither_queued_nor_pending(database, study, monkeypatch):
+@pytest.mark.parametrize(
+    ("use", "left", "queued"), [("practice", 0, 0), ("practice", 1, 1), ("study", 1, 0)]
+)
+def test_a_practice_phrase_is_not_queued_and_keeps_no_look_alike_out(
+    database, study, use, left, queued
+):
+    """A phrase that is out for the study's own answers does keep its look-alikes out."""
     with database.write() as session:
-        practice = update(Phrase).where(Phrase.split == "train", Phrase.text.contains("pain"))
-        count = session.execute(practice.values(use="practice", opened_at=now())).rowcount
-    seen, choose = [], ranker.next_batch
-    monkeypatch.setattr(ranker, "next_batch", lambda *a: seen.extend(a) or choose(*a))
+        pain = select(Phrase).where(Phrase.split == "train", Phrase.text.contains("pain"))
+        alike = session.scalars(pain).all()
+        for phrase in alike[left:]:
+            phrase.use, phrase.opened_at = use, now()
     retrain(database, study)
-    _, pool, _, pending, _ = seen
-    assert ((~pool).sum(), len(pending)) == (count, 0)
+    ids = [phrase.id for phrase in alike]
+    assert [phrase for phrase in queue(database) if phrase in ids] == ids[:queued]
 
 
 def test_a_forgotten_patients_words_leave_the_model_and_the_workers_memory(database):
@@ -224,18 +238,9 @@ def test_a_forgotten_patients_words_leave_the_model_and_the_workers_memory(datab
         patient = a_training_phrase(session).patient
         hers = notes[patient.key].split()[-1]
         forget_patient(session, session.get_one(Study, study.id), patient, "lead")
+    assert hers in words_in_memory()
     assert hers in before - set(load_ranker(retrain(database, study)[1]).words)
-    assert hers not in ranker_cache._kept[database.engine.url, study.id].learner.corpus.words
-
-
-def test_the_worker_keeps_as_many_studies_as_its_memory_holds(database, monkeypatch):
-    monkeypatch.setattr(ranker_cache, "_kept", {})
-    monkeypatch.setattr(ranker_cache, "MOST_BYTES", 6.5 * 30 * ranker_cache.PHRASE_BYTES)
-    with database.write() as session:
-        studies = [make_study(session, f"s{number}") for number in range(8)]
-    for study in studies:
-        retrain(database, study)
-    assert [study_id for _, study_id in ranker_cache._kept] == [study.id for study in studies[2:]]
+    assert hers not in words_in_memory()
 
 
 class Letters:

@@ -1,4 +1,8 @@
-from annotation.training.ranker_cache import stream_passages
+import weakref
+
+from annotation.training import ranker_cache
+from annotation.training.ranker import retrain
+from annotation.training.ranker_cache import memory_of, stream_passages
 from learners.ranking import Passage
 from learners.ranking.context import note_passages
 from tests.making import make_study
@@ -23,3 +27,18 @@ def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):
     study = make_study(session, notes={"p": NOTE})
     expected = [passage for _, passage in note_passages(NOTE, "en", note="note-of-p")]
     assert list(dict(sorted(stream_passages(session, study))).values()) == expected
+
+
+def test_the_worker_keeps_as_many_studies_as_its_memory_holds(database, monkeypatch):
+    def use(study):
+        retrain(database, study.id)
+        with database.read() as session, memory_of(database, session, study) as memory:
+            return weakref.ref(memory)
+
+    monkeypatch.setattr(ranker_cache, "MOST_BYTES", 3.5 * 30 * ranker_cache.PHRASE_BYTES)
+    with database.write() as session:
+        studies = [make_study(session, f"s{number}") for number in range(5)]
+    held = [use(study) for study in studies[:3]]
+    assert use(studies[0])() is held[0]()
+    held += [use(study) for study in studies[3:]]
+    assert [memory() is not None for memory in held] == [True, False, False, True, True]

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from annotation.db.tables import Answer, Offer, Patient, Study
 from annotation.labelling.answers import Closed, save_answer
 from learners.ranking import load_ranker
-from tests.making import answer_next, make_study, member
+from tests.making import answer_next, by_subject, invented_notes, make_study, member
 from tests.server.leading import labelled_study, post, secret_in, soup
 
 DOWNLOAD = "/studies/ward/snapshots/v1/download"
@@ -82,12 +83,32 @@ def test_an_empty_study_can_be_released_and_markup_in_its_card_stays_text(databa
     assert "&lt;script&gt;x" in lead.get("/studies/ward/snapshots/v1/card").text
 
 
-@pytest.mark.parametrize("extension", ["csv", "jsonl", "xlsx", "parquet"])
-def test_the_page_exports_each_format(lead, extension):
+@pytest.mark.parametrize(
+    ("extension", "read"),
+    [
+        ("csv", pd.read_csv),
+        ("jsonl", partial(pd.read_json, lines=True)),
+        ("xlsx", partial(pd.read_excel, engine="calamine")),
+        ("parquet", pd.read_parquet),
+    ],
+)
+def test_the_page_exports_every_answer_in_each_format(lead, extension, read):
     with post(lead, "export", table="labels", format=extension) as reply:
         assert f"ward-labels.{extension}" in reply.headers["Content-Disposition"]
-        assert len(reply.data) > 1000
-    assert f"ward-labels.{extension}, with pseudonyms" in lead.get("/studies/ward/audit").text
+        labels = read(io.BytesIO(reply.data))
+    assert f"labels as .{extension}, with pseudonyms" in lead.get("/studies/ward/audit").text
+
+    topics = ["breathing", "circulation", "pain"]
+    found = [
+        {row["text"]: [t for t in topics if row[t] == 1] for row in own.to_dict("records")}
+        for _, own in labels.groupby("annotator")
+    ]
+    texts = "\n".join(invented_notes(4, 20).values()).splitlines()
+    narrowly = {text: by_subject(text) for text in texts}
+    broadly = {text: by_subject(text.replace("mood", "pain")) for text in texts}
+    assert (len(labels), found.count(narrowly), found.count(broadly)) == (240, 2, 1)
+    assert labels[topics].isin([0, 1]).all(axis=None)
+    assert not labels["annotator"].str.startswith("ward-").any()
 
 
 def test_the_api_gives_real_ids_only_to_a_lead_who_asks(app, lead):

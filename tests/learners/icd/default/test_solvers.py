@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.sparse import random_array
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from benchmarks.icd_gpu import generate
@@ -67,23 +68,35 @@ def dense_signals(design, y, group, train):
     )
 
 
-def test_the_signals_are_those_of_a_dense_refit_without_the_patients_fold(cohort, monkeypatch):
+def blended(held_out, final, labels):
+    """The logits of the `final` signals, by a regression on the standardised `held_out` ones."""
+    prior = logit((labels.sum(axis=0) + 0.5) / (len(labels) + 1))
+    means = held_out.mean(axis=0)
+    deviations = (held_out - means).std(axis=(0, 1))
+
+    def features(signals):
+        constants = np.ones_like(labels), np.broadcast_to(prior, labels.shape)
+        return np.dstack([*constants, (signals - means) / deviations])
+
+    given = map(torch.tensor, (features(held_out), labels, prior))
+    weights = solve_logistic(*given, fit.SHARED_DEVIATION, fit.OWN_DEVIATION).numpy()
+    return prior + (features(final) * weights).sum(axis=2)
+
+
+def test_the_logits_are_those_of_dense_refits_without_each_patients_fold(cohort, monkeypatch):
     design, labels = cohort
-    blend, seen = fit._blend, []
-    monkeypatch.setattr(fit, "_blend", lambda *given: seen.append(given[0]) or blend(*given))
+    # So that this small cohort is taken in several parts, as a large one is.
     monkeypatch.setattr(fit, "_VALUES_AT_ONCE", 100)
     weights = fit.fit_weights(design, labels, seed=3, device="cpu")
-    fold = np.random.default_rng(3).permutation(len(labels)) % 5
-    logits = np.array([patient.logits for patient in score_patients(design, weights)])
-    for group in (0, 18):
-        y, held_out = labels[:, group].astype(float), seen[0][:, group].numpy()
-        for left_out in range(5):
-            expected = dense_signals(design, y, group, fold != left_out)[fold == left_out]
-            np.testing.assert_allclose(held_out[fold == left_out], expected, atol=5e-3)
-        rate = torch.tensor((labels.sum(axis=0) + 0.5) / (len(labels) + 1)).float()
-        slopes, intercepts = (t.numpy() for t in blend(seen[0], torch.tensor(labels).float(), rate))
-        final = dense_signals(design, y, group, fold >= 0) @ slopes[:, group] + intercepts[group]
-        np.testing.assert_allclose(logits[:, group], final, atol=2e-2)
+    logits = [patient.logits for patient in score_patients(design, weights)]
+
+    fold, y = np.random.default_rng(3).permutation(len(labels)) % 5, labels.astype(float)
+    # No patient is in fold 5, so that refit is the final model.
+    refits = np.array(
+        [[dense_signals(design, y[:, g], g, fold != out) for g in range(19)] for out in range(6)]
+    ).swapaxes(1, 2)
+    expected = blended(refits[fold, np.arange(len(y))], refits[5], y)
+    np.testing.assert_allclose(logits, expected, atol=1e-2)
 
 
 def test_training_puts_every_tensor_on_the_device_that_it_is_given(cohort):
