@@ -16,3 +16,12 @@ def new_ward(session, tmp_path):
 @pytest.fixture
 def ward(new_ward):
     return new_ward()
+
+
+@pytest.fixture
+def codes_file(tmp_path):
+    def save(*rows, header="patient_id;icd9_code"):
+        (tmp_path / "codes.csv").write_text("\n".join([header, *rows]))
+        return tmp_path / "codes.csv"
+
+    return save
