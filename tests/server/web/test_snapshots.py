@@ -9,6 +9,7 @@ from functools import partial
 
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 from annotation.db.tables import Answer, Offer, Patient, Study
 from annotation.labelling.answers import Closed, save_answer
@@ -83,12 +84,18 @@ def test_an_empty_study_can_be_released_and_markup_in_its_card_stays_text(databa
     assert "&lt;script&gt;x" in lead.get("/studies/ward/snapshots/v1/card").text
 
 
+def read_workbook(file):
+    sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0, load_merged_cells=False)
+    header, *rows = sheet.to_python()
+    return pd.DataFrame(rows, columns=header)
+
+
 @pytest.mark.parametrize(
     ("extension", "read"),
     [
         ("csv", pd.read_csv),
         ("jsonl", partial(pd.read_json, lines=True)),
-        ("xlsx", partial(pd.read_excel, engine="calamine")),
+        ("xlsx", read_workbook),
         ("parquet", pd.read_parquet),
     ],
 )
