@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 from learners.bootstrap import ENOUGH_UNITS, percentile_interval
 
 Z = NormalDist().inv_cdf(0.975)
+FEWEST_OF_EACH = 5
+"""Of phrases that somebody ticked, and of phrases that somebody did not."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,16 @@ def cohen_kappa(counts: NDArray[np.int64]) -> Kappa:
     u = np.eye(2) - np.add.outer(c, r) * (1 - kappa)
     variance = np.sum(p * (u - np.sum(p * u)) ** 2) / (n * (1 - p_e) ** 2)
     margin = Z * float(np.sqrt(variance))
-    return Kappa(n, kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0))
+    few = too_few(ticked=n - int(counts[0, 0]), unticked=n - int(counts[1, 1]))
+    return Kappa(n, kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0), caution=few)
+
+
+def too_few(*, ticked: int, unticked: int) -> str | None:
+    """The caution for a coefficient that one more answer could overturn."""
+    if min(ticked, unticked) >= FEWEST_OF_EACH:
+        return None
+    which = "ticked" if ticked <= unticked else "left unticked"
+    return f"It rests on too few phrases that anyone {which}: {min(ticked, unticked)}."
 
 
 def count_cells(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> NDArray[np.int64]:

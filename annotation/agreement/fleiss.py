@@ -13,8 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from annotation.agreement.cohen import too_few
 from annotation.db.tables import PLACES
 from annotation.labelling.answer_matrix import AnswerMatrix
+
+FEWEST_PHRASES = 30
+STRENGTHS = {0.8: "Very well", 0.6: "Well", 0.4: "Moderately", -np.inf: "Poorly"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,14 @@ class Coefficient:
     phrases: int
     value: float | None
     reason: str | None = None
+    caution: str | None = None
+
+    @property
+    def strength(self) -> str | None:
+        """How well the nurses agree, by the two decimals that are shown. None if too early."""
+        if self.value is None or self.caution or self.phrases < FEWEST_PHRASES:
+            return None
+        return next(word for least, word in STRENGTHS.items() if round(self.value, 2) >= least)
 
 
 @dataclass(frozen=True)
@@ -58,4 +70,6 @@ def _coefficient(
     if total in (0, n):
         return Coefficient(len(m), None, "Every answer to this topic is the same.")
     expected = total * (n - total) / (n - correction)
-    return Coefficient(len(m), float(1 - np.sum(t * (m - t) / (m - 1)) / expected))
+    value = float(1 - np.sum(t * (m - t) / (m - 1)) / expected)
+    caution = too_few(ticked=int((t > 0).sum()), unticked=int((t < m).sum()))
+    return Coefficient(len(m), value, caution=caution)

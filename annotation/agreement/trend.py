@@ -6,11 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
-from annotation.agreement.fleiss import fleiss_kappa
+from annotation.agreement.fleiss import FEWEST_PHRASES, fleiss_kappa
 from annotation.db.tables import PLACES, Guideline
 from annotation.labelling.answer_matrix import AnswerMatrix
 
-FEWEST_PHRASES = 30
 MOST_STRETCHES = 12
 
 
@@ -29,7 +28,10 @@ class Stretch:
 class Trend:
     stretches: list[Stretch]
     changes: dict[int, int]
-    """For each later version of the guideline, how many phrases were complete when it came."""
+    """For each later version of the guideline, how many phrases were complete when it came.
+
+    A version that was replaced before another phrase was complete is left out.
+    """
 
 
 def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Trend:
@@ -38,6 +40,11 @@ def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Tr
     order = np.argsort(times, kind="stable")
     times, ranks = times[order], complete.tally().ranks[order]
     count = min(len(times) // FEWEST_PHRASES, MOST_STRETCHES)
+    latest_at = {
+        int(np.searchsorted(times, np.datetime64(guideline.created_at))): guideline.version
+        for guideline in sorted(guidelines, key=lambda guideline: guideline.version)
+        if guideline.version > 1
+    }
     return Trend(
         [
             Stretch(
@@ -47,9 +54,5 @@ def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Tr
             )
             for rows in (np.array_split(np.arange(len(times)), count) if count else [])
         ],
-        {
-            guideline.version: int(np.searchsorted(times, np.datetime64(guideline.created_at)))
-            for guideline in guidelines
-            if guideline.version > 1
-        },
+        {version: phrases for phrases, version in latest_at.items()},
     )

@@ -38,6 +38,31 @@ class Advice:
     text: str
 
 
+@dataclass(frozen=True)
+class Gain:
+    """Average precision with half of the phrases and with all, to the three decimals shown.
+
+    A verdict from more decimals than the lead sees could differ between two equal lines.
+    """
+
+    half: float
+    whole: float
+
+    @property
+    def added(self) -> float:
+        return round(self.whole - self.half, 3)
+
+    @property
+    def level(self) -> bool:
+        return self.added < LEVEL_GAIN
+
+
+def gain_of(precisions: Sequence[float | None]) -> Gain | None:
+    """From a learning curve's average precisions. None unless it has them all."""
+    known = [round(precision, 3) for precision in precisions if precision is not None]
+    return Gain(known[POINTS // 2 - 1], known[-1]) if len(known) == POINTS else None
+
+
 def measure_trend(learner: Learner, interrupted: Callable[[], bool]) -> Trend | None:
     """Stability is κ between the model and itself before the newest phrases, on every phrase."""
     if interrupted() or (curves := learning_curves(learner, interrupted)) is None:
@@ -111,29 +136,29 @@ def advise(
 ) -> Advice:
     if reason := _why_too_early(phrases, positives):
         return Advice("cannot_tell", f"{reason} Keep labelling.")
-    precisions = [p.average_precision for p in curve if p.average_precision is not None]
-    if len(precisions) < POINTS or stability is None:
+    gain = gain_of([point.average_precision for point in curve])
+    if gain is None or stability is None:
         return Advice(
             "cannot_tell", "The model's progress has not been measured yet. Keep labelling."
         )
-    gain = precisions[-1] - precisions[POINTS // 2 - 1]
-    level, steady = gain < LEVEL_GAIN, stability >= STEADY_KAPPA
+    level, steady = gain.level, stability >= STEADY_KAPPA
     sentences = [
         "Doubling the answered phrases brought little or nothing."
         if level
         else "The model is still improving: doubling the answered phrases raised its average "
-        f"precision by {gain:.2f}.",
+        f"precision by {gain.added:.3f}.",
         "The newest answers hardly changed which phrases it picks out."
         if steady
         else "The newest answers still changed which phrases it picks out.",
     ]
     behind = False
     if model_kappa is not None and nurse_kappa is not None:
-        behind = model_kappa < nurse_kappa - CLOSE_KAPPA
+        ahead_by = round(round(model_kappa, 2) - round(nurse_kappa, 2), 2)
+        behind = ahead_by < -CLOSE_KAPPA
         sentences.append(
             f"It agrees with a nurse {'less well than' if behind else 'about as well as'} "
             f"the nurses agree with each other (κ {model_kappa:z.2f} against {nurse_kappa:z.2f})."
-            if model_kappa <= nurse_kappa + CLOSE_KAPPA
+            if ahead_by <= CLOSE_KAPPA
             else f"It agrees with a nurse better than the nurses agree with each other "
             f"(κ {model_kappa:z.2f} against {nurse_kappa:z.2f})."
         )

@@ -16,26 +16,25 @@ def agreement(study: str, all_phrases: bool, as_json: bool) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from annotation.agreement.pairs import measure_agreement
+    from annotation.agreement.cautions import agreement_json
     from annotation.study.settings import find_study
 
     with transaction(writes=False) as session:
-        measured = measure_agreement(session, find_study(session, study), all_phrases=all_phrases)
+        measured = agreement_json(session, find_study(session, study), all_phrases=all_phrases)
     if as_json:
-        click.echo(json.dumps(measured.as_json(), indent=2))
+        click.echo(json.dumps(measured, indent=2))
         return
-    if not any(measured.topics.values()):
+    if not any(topic["pairs"] for topic in measured["topics"].values()):
         click.echo("κ is undefined: the study has fewer than two nurses.")
         return
     table = Table("Topic", "Nurses", "Phrases", "κ (95% interval)", box=None)
-    for topic, pairs in measured.topics.items():
-        for pair in pairs:
-            k = pair.figure
+    for key, topic in measured["topics"].items():
+        for k in topic["pairs"]:
             shown = (
-                f"undefined. {k.reason}"
-                if k.kappa is None
-                else f"{k.kappa:.4f} ({k.low:.4f} to {k.high:.4f}) {k.caution or ''}"
+                f"undefined. {k['reason']}"
+                if k["kappa"] is None
+                else f"{k['kappa']:z.4f} ({k['low']:z.4f} to {k['high']:z.4f}) {k['caution'] or ''}"
             )
-            table.add_row(topic, f"{pair.a.name} – {pair.b.name}", str(k.n), shown)
-    click.echo(f"Covers: {measured.covers}")
+            table.add_row(key, f"{k['a']} – {k['b']}", str(k["n"]), shown)
+    click.echo("\n".join([f"Covers: {measured['covers']}", *measured["cautions"]]))
     Console(markup=False, emoji=False, highlight=False).print(table)

@@ -8,7 +8,7 @@ from apiflask import APIBlueprint, FileSchema
 from flask import g
 from flask.typing import ResponseReturnValue
 
-from annotation.agreement.pairs import measure_agreement
+from annotation.agreement.cautions import agreement_json
 from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
 from annotation.training.highlights import current_ranker, score_pasted
 from learners.errors import WardrankError
@@ -32,9 +32,9 @@ def agreement(query: dict[str, bool]) -> Any:
     """Cohen's κ for each topic and pair of nurses."""
     with reading() as (session, study):
         if g.member.role == "lead":
-            return measure_agreement(
+            return agreement_json(
                 session, study, all_phrases=query["all_phrases"], pseudonyms=not query["real_ids"]
-            ).as_json()
+            )
         if query["real_ids"]:
             raise WardrankError("Only a lead can ask for real names.")
         released = json.loads(released_file(session, study, AGREEMENT_FILE) or b"")
@@ -46,7 +46,10 @@ def agreement(query: dict[str, bool]) -> Any:
 @blueprint.output(schemas.ScoredText)
 @_needs_token
 def score(body: dict[str, str]) -> Any:
-    """Cut a text into phrases, and score and rank each. Nothing is stored."""
+    """Cut a text into phrases, and score and rank each. Nothing is stored.
+
+    Scores and ranks are a research aid, and not for clinical decisions.
+    """
     with reading() as (session, study):
         if g.member.role == "lead":
             ranker, names = current_ranker(session, study), study.masked_names

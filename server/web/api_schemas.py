@@ -43,6 +43,7 @@ class TopicAgreement(Schema):
 class Agreement(Schema):
     covers = String()
     topics = Dict(keys=String(), values=Nested(TopicAgreement))
+    cautions = List(String(), metadata={"description": "What bears on all of these figures."})
 
 
 class Text(Schema):
@@ -53,8 +54,16 @@ class ScoredPhrase(Schema):
     start = Integer()
     end = Integer()
     text = String()
-    scores = Dict(keys=String(), values=Float())
-    ranks = Dict(keys=String(), values=Integer())
+    scores = Dict(
+        keys=String(),
+        values=Float(),
+        metadata={"description": "They order phrases, and have no fixed range."},
+    )
+    ranks = Dict(
+        keys=String(),
+        values=Integer(),
+        metadata={"description": "How many nurses would tick, from 0 to 3."},
+    )
 
 
 class ScoredText(Schema):

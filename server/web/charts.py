@@ -30,6 +30,12 @@ class Histogram:
     counts: list[list[int]]
     """For each rank, the phrases in each bin."""
 
+    @property
+    def ticks(self) -> range:
+        """Whole numbers over all the scores, which can lie below 0 and above the top rank."""
+        low, high = math.ceil(self.edges[0]), math.floor(self.edges[-1])
+        return range(low, high + 1, 1 + (high - low) // 12)
+
 
 def scale(values: Iterable[float | None], start: float, end: float) -> Scale:
     """One that covers the values, 0 and 1."""

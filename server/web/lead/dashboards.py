@@ -2,22 +2,21 @@
 
 from functools import partial
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
+from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
-from annotation.agreement.outliers import find_outliers
 from annotation.agreement.pairs import measure_agreement
 from annotation.agreement.trend import agreement_trend
 from annotation.db import audit
 from annotation.db.tables import Kind, Study, Training
 from annotation.labelling.answer_matrix import read_matrix
-from annotation.people.members import nurses_of
 from annotation.study.guidelines import versions
 from annotation.study.progress import measure_progress
 from annotation.training.runs import latest_run, recent_runs
-from annotation.training.stopping import LEVEL_GAIN
+from annotation.training.stopping import LEVEL_GAIN, gain_of
 from learners.icd.groups import TITLES
 from server.web.paging import requested_page
 from server.web.services import reading
@@ -32,11 +31,12 @@ def overview() -> ResponseReturnValue:
         return render_template(
             "lead/overview.html",
             level_gain=LEVEL_GAIN,
+            gain_of=gain_of,
             progress=measure_progress(session, study),
             headline=measure_agreement(session, study),
             everything=measure_agreement(session, study, all_phrases=True),
             groups=group_agreement(matrix.covering(all_phrases=False)),
-            outliers=find_outliers(matrix, nurses_of(session, study), study.topics),
+            cautions=agreement_cautions(session, study),
             **_runs(session, study, "ranker"),
         )
 
@@ -47,8 +47,9 @@ def agreement() -> ResponseReturnValue:
     all_phrases = request.args.get("phrases") == "all"
     with reading() as (session, study):
         matrix, guidelines = read_matrix(session, study), versions(session, study)
+        if version not in (None, *(guideline.version for guideline in guidelines)):
+            abort(404, "The guideline has no such version.")
         covered = matrix.covering(all_phrases=all_phrases, version=version)
-        everything = matrix.covering(all_phrases=True, version=version)
         return render_template(
             "lead/agreement.html",
             version=version,
@@ -57,8 +58,8 @@ def agreement() -> ResponseReturnValue:
             headline=measure_agreement(session, study, version=version),
             everything=measure_agreement(session, study, all_phrases=True, version=version),
             groups=group_agreement(covered),
-            outliers=find_outliers(everything, nurses_of(session, study), study.topics),
-            trend=agreement_trend(matrix.covering(all_phrases=all_phrases), guidelines),
+            cautions=agreement_cautions(session, study, version=version),
+            trend=agreement_trend(covered, [] if version else guidelines),
         )
 
 

@@ -1,13 +1,12 @@
 """Patients' notes and pasted text, as the models read them."""
 
-import math
 from functools import partial
 from typing import Any
 
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation.db.tables import Note, Patient, Study
+from annotation.db.tables import PLACES, Note, Patient, Study
 from annotation.patients.codes import codes_of, set_codes
 from annotation.patients.forget import forget_patient
 from annotation.patients.lookup import (
@@ -32,8 +31,6 @@ from server.web.responses import done
 from server.web.services import owned, reading, services, writing
 
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
-
-CUT_OFF = 1.0
 
 
 @blueprint.route("/patients", methods=["GET", "POST"])
@@ -113,15 +110,14 @@ def paste() -> ResponseReturnValue:
 
 
 def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:
-    """The topic and the cut-off that she chose, and the phrases that reach it, the best first."""
+    """The topic and the least rank that she chose, and the phrases that reach it, best first."""
     topic = next((t for t in study.topics if t.key == request.values.get("topic")), study.topics[0])
-    cut = request.values.get("cut", CUT_OFF, type=float)
-    cut = cut if math.isfinite(cut) else CUT_OFF
+    least = min(max(request.values.get("least", 1, type=int), 0), PLACES)
     top = [
         (number, phrase)
         for number, text in enumerate(texts, start=1)
         for phrase in text.phrases
-        if phrase.scores[topic.key] >= cut
+        if phrase.ranks[topic.key] >= least
     ]
     top.sort(key=lambda entry: -entry[1].scores[topic.key])
-    return {"topic": topic, "cut": cut, "top": top}
+    return {"topic": topic, "least": least, "top": top}

@@ -15,7 +15,7 @@ def test_the_lead_sees_progress_agreement_ranks_and_the_test(database, sign_in):
     with database.read() as session:
         tau = latest_run(session, 1).quality["pain"]["tau_b"]
     assert rows(page, "ranker")[2].startswith(f"Pain 20 4 {tau:.2f}")
-    assert "ward-c</strong> ticks Pain much more" in page.text
+    assert "ward-c ticks Pain much more" in page.text
 
 
 def test_an_empty_study_says_why_its_figures_are_undefined(database, sign_in):
@@ -80,13 +80,13 @@ def test_a_ruling_is_kept_and_changes_no_rank_or_kappa(database, sign_in):
     assert [rows(lead.get("/studies/ward/"), part) for part in ("ranks", "agreement")] == before
 
 
-def test_a_patients_top_phrases_follow_the_topic_and_the_cut_off(database, sign_in):
+def test_a_patients_top_phrases_follow_the_topic_and_the_least_rank(database, sign_in):
     labelled_study(database)
     lead = sign_in("ward-lead")
-    page = lead.get("/studies/ward/patients/1?topic=pain&cut=2")
+    page = lead.get("/studies/ward/patients/1?topic=pain&least=2")
     assert [row[:8] for row in rows(page, "top")] == ["The pain"] * 4
     assert {mark.sup.text for mark in soup(page).select(".wr-marked .wr-rank-3")} == {"3"}
-    assert len(rows(lead.get("/studies/ward/patients/1?topic=pain&cut=-9"), "top")) == 20
+    assert len(rows(lead.get("/studies/ward/patients/1?topic=pain&least=0"), "top")) == 20
     assert "Viewed a patient" in lead.get("/studies/ward/audit").text
 
 

@@ -1,0 +1,37 @@
+"""What a reader must know of a study's κ, wherever it is shown."""
+
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from annotation.agreement.outliers import find_outliers
+from annotation.agreement.pairs import measure_agreement
+from annotation.db.tables import Study
+from annotation.labelling.answer_matrix import read_matrix
+from annotation.people.members import nurses_of
+from annotation.privacy.pseudonyms import nurse_pseudonym
+
+SIMULATED = "Some answers were simulated by a program. They are not nurses' work."
+
+
+def agreement_cautions(
+    session: Session, study: Study, *, version: int | None = None, pseudonyms: bool = False
+) -> list[str]:
+    matrix = read_matrix(session, study).covering(all_phrases=True, version=version)
+    nurses = nurses_of(session, study)
+    simulated = any(nurse.simulated and nurse.id in matrix.members for nurse in nurses)
+    return [SIMULATED] * simulated + [
+        f"{nurse_pseudonym(study, o.nurse) if pseudonyms else o.nurse.name} ticks {o.topic.label} "
+        f"much {'more' if o.share > o.others_share else 'less'} often than the others: "
+        f"on {o.share:.1%} of her complete phrases, against their {o.others_share:.1%}."
+        for o in find_outliers(matrix, nurses, study.topics)
+    ]
+
+
+def agreement_json(
+    session: Session, study: Study, *, all_phrases: bool = False, pseudonyms: bool = False
+) -> dict[str, Any]:
+    """Cohen's κ with its cautions, for the command, the API and a snapshot."""
+    measured = measure_agreement(session, study, all_phrases=all_phrases, pseudonyms=pseudonyms)
+    cautions = agreement_cautions(session, study, pseudonyms=pseudonyms)
+    return measured.as_json() | {"cautions": cautions}

@@ -1,0 +1,109 @@
+"""A figure agrees with the words, the filter and the heading beside it."""
+
+import json
+
+import numpy as np
+import pytest
+from sqlalchemy import update
+
+from annotation.agreement.cohen import cohen_kappa
+from annotation.agreement.fleiss import Coefficient, fleiss_kappa
+from annotation.db.tables import Answer, Guideline, Member, Study
+from annotation.training.runs import latest_run
+from annotation.training.stopping import advise
+from learners.ranking.learning_curve import CurvePoint
+from tests.making import invented_notes
+from tests.server.leading import labelled_study, post, rows, secret_in, soup
+
+
+def test_the_chart_of_kappa_takes_only_the_chosen_versions_answers(database, sign_in):
+    study = labelled_study(database, invented_notes(4, 40))
+    with database.write() as session:
+        session.add(Guideline(study_id=study.id, version=2, text="", topics=[]))
+        session.execute(update(Answer).where(Answer.phrase_id > 40).values(guideline_version=2))
+        session.get_one(Study, study.id).changed(phrases=True)
+    lead = sign_in("ward-lead")
+
+    def chart(version):
+        return soup(lead.get(f"/studies/ward/agreement?version={version}")).select_one("#trend")
+
+    points = [len(chart(v).select("g.wr-series-0 .wr-marker")) for v in ("", 1, 2)]
+    assert points == [160 // 30, 0, 120 // 30]
+    assert "cover 40" in chart(1).text
+    assert lead.get("/studies/ward/agreement?version=3").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("half", "whole", "shown"),
+    [
+        (0.9204, 0.9396, "0.920 → 0.940 Yes"),
+        (0.9196, 0.9404, "0.920 → 0.940 Yes"),
+        (0.9206, 0.9404, "0.921 → 0.940 Hardly"),
+    ],
+)
+def test_whether_the_ranker_improves_follows_from_the_numbers_shown(
+    database, sign_in, half, whole, shown
+):
+    curve = [CurvePoint(n, half if n < 8 else whole) for n in range(1, 9)]
+    verdict = advise(500, 50, curve, 1.0, 0.7, 0.7).verdict
+    assert verdict == ("go_on" if "Yes" in shown else "can_stop")
+    labelled_study(database)
+    with database.write() as session:
+        run = latest_run(session, 1)
+        pain = {"curve": [vars(point) for point in curve], "advice": {"verdict": verdict}}
+        run.report = run.report | {"pain": pain}
+    assert f"Pain {shown}" in " ".join(
+        soup(sign_in("ward-lead").get("/studies/ward/")).text.split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "nurses", "words"),
+    [
+        (0.646, 0.754, "about as well as the nurses agree with each other (κ 0.65 against 0.75)"),
+        (0.644, 0.746, "less well than the nurses agree with each other (κ 0.64 against 0.75)"),
+        (0.854, 0.746, "about as well as the nurses agree with each other (κ 0.85 against 0.75)"),
+    ],
+)
+def test_the_advice_compares_the_kappas_that_it_prints(model, nurses, words):
+    assert words in advise(500, 50, [CurvePoint(1, 0.8)] * 8, 1.0, model, nurses).text
+
+
+def test_kappa_is_put_in_words_as_it_is_rounded_and_not_from_a_few_ticks():
+    words = [Coefficient(30, value).strength for value in (0.796, 0.794, 0.596, 0.396, -0.2)]
+    assert words == ["Very well", "Well", "Well", "Moderately", "Poorly"]
+    lone = fleiss_kappa(np.array([3] + [0] * 99))
+    assert (lone.value, lone.strength) == (1, None)
+    assert "anyone ticked: 1" in lone.caution
+    assert "anyone ticked: 2" in cohen_kappa(np.array([[98, 1], [1, 0]])).caution
+    assert "left unticked: 3" in cohen_kappa(np.array([[1, 1], [1, 97]])).caution
+    assert cohen_kappa(np.array([[95, 1], [1, 3]])).caution is None
+
+
+@pytest.mark.parametrize("least", range(4))
+def test_the_top_phrases_are_all_that_are_highlighted_with_that_rank(database, sign_in, least):
+    labelled_study(database)
+    text = invented_notes(1, 300)["patient-0"]
+    page = post(sign_in("ward-lead"), "paste", text=text, topic="pain", least=least)
+    marked = [int(sup.text) for sup in soup(page).select(".wr-marked sup")]
+    ranks = marked + [0] * (300 - len(marked))
+    listed = [int(row.split()[-2]) for row in rows(page, "top")]
+    assert listed == sorted((rank for rank in ranks if rank >= least), reverse=True)
+    assert listed
+
+
+def test_the_pages_the_command_and_the_api_give_the_same_cautions(app, database, sign_in, wardrank):
+    labelled_study(database)
+    with database.write() as session:
+        session.get_one(Member, 1).simulated = True
+    lead = sign_in("ward-lead")
+    cautions = json.loads(wardrank("agreement", "ward", "--json").stdout)["cautions"]
+    assert "simulated" in cautions[0]
+    assert cautions[1].startswith("ward-c ticks Pain much more often than the others: on 40.0%")
+    token = {"Authorization": f"Bearer {secret_in(post(lead, 'tokens', name='script'))}"}
+    api = app.test_client()
+    assert api.get("/api/v1/agreement?real_ids=true", headers=token).json["cautions"] == cautions
+    assert "ward-c" not in api.get("/api/v1/agreement", headers=token).text
+    pages = [soup(lead.get(f"/studies/ward/{page}")).text for page in ("", "agreement")]
+    for text in (*pages, wardrank("agreement", "ward").stdout):
+        assert all(caution in text for caution in cautions)
