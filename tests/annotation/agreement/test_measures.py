@@ -114,7 +114,7 @@ def test_the_kept_matrix_always_equals_the_database(tmp_path_factory, steps):
             elif offers and step == "x":
                 save_answer(session, offers[number % len(offers)], ticks)
             elif offers:
-                drop(session, study, offers[number % len(offers)].phrase)
+                drop(session, study, offers[number % len(offers)].phrase, "lead")
             kept = read_matrix(session, study)
             assert Counter(
                 zip(kept.phrases, kept.members, map(tuple, kept.ticks), strict=True)
