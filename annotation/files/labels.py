@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, get_args
 
-from annotation.db.tables import PLACES, Chosen, Split
+from annotation.db.tables import Chosen, Split
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import TICKS, Row, Table
@@ -235,8 +235,6 @@ def _add_label(phrase: LabelledPhrase, label: Label) -> None:
         raise label.row.error(
             f"this annotator has other ticks for the same phrase in {first.row.place}."
         )
-    if len(phrase.labels) > PLACES:
-        raise label.row.error(f"this phrase has more than {PLACES} annotators.")
 
 
 def _check_notes(phrases: Sequence[LabelledPhrase]) -> None:

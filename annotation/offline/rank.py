@@ -6,6 +6,7 @@ from pathlib import Path
 
 from annotation.files.formats.writing import protect_inputs, replacing, write_table
 from annotation.offline.rank_input import (
+    DEFAULT_EXAMPLES,
     Comparison,
     Settings,
     Trained,
@@ -18,7 +19,7 @@ from learners import ranking
 from learners.errors import WardrankError
 from learners.ranking import TopicQuality
 from learners.ranking.encoder import load_encoder
-from learners.ranking.replay import Replay, replay
+from learners.ranking.replay import Plan, Replay, replay
 from learners.ranking.training import new_learner
 
 
@@ -73,7 +74,10 @@ def evaluate_files(
 ) -> tuple[Comparison, dict[str, TopicQuality]]:
     comparison, training, scored, patients = read_both_sides(train, test, settings)
     ranker = _train(training, settings)
-    return comparison, ranking.evaluate_ranker(ranker, scored.passages, scored.ticks, patients)
+    panel = scored.answers.max(axis=0, initial=1)
+    return comparison, ranking.evaluate_ranker(
+        ranker, scored.passages, scored.ticks, patients, panel=panel, answers=scored.answers
+    )
 
 
 def replay_files(
@@ -81,6 +85,7 @@ def replay_files(
     test: Path,
     settings: Settings,
     *,
+    plan: Plan = "corpus",
     seeds: int,
     batch: int,
     most_labels: int | None,
@@ -104,7 +109,13 @@ def replay_files(
             encoder=settings.encoder,
         )
         result = replay(
-            learner, training.labelled, scored, seeds=seeds, batch=batch, most_labels=most_labels
+            learner,
+            training.labelled,
+            scored,
+            plan=plan,
+            seeds=seeds,
+            batch=batch,
+            most_labels=most_labels,
         )
         if file:
             draw_replay(result, file, format)
@@ -112,7 +123,8 @@ def replay_files(
 
 
 def _inputs(settings: Settings) -> list[Path | None]:
-    return [settings.notes, Path(settings.examples) if settings.examples else None]
+    words = settings.examples
+    return [settings.notes, Path(words) if words and words != DEFAULT_EXAMPLES else None]
 
 
 def _train(training: TrainingSet, settings: Settings) -> ranking.Ranker:

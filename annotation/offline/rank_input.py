@@ -1,12 +1,12 @@
 """Label and phrase files as the ranker reads them, with training and test kept apart."""
 
-import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib import resources
 from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from annotation.db.tables import Split
 from annotation.files.formats.headers import Columns, column_name
@@ -20,13 +20,15 @@ from annotation.files.labels import (
 )
 from annotation.files.notes import SuppliedNote, read_notes
 from annotation.files.phrases import read_phrases
-from annotation.labelling.ranks import Tally, tally_phrases
+from annotation.labelling.ranks import tally_phrases
 from annotation.labelling.sampling import is_fair_test
+from annotation.study.library import read_library
 from learners import ranking
 from learners.errors import WardrankError
 from learners.languages import Language
 from learners.ranking import Labelled, Passage
 from learners.ranking.context import note_passages
+from learners.ranking.inputs import Flags
 
 Notes = dict[str, SuppliedNote] | None
 
@@ -97,13 +99,13 @@ def read_passages(path: Path, notes: Path | None, language: Language) -> ToScore
 def read_both_sides(
     train: Path, test: Path, settings: Settings
 ) -> tuple[Comparison, TrainingSet, Labelled, list[str]]:
-    """With the complete test phrases, and each one's patient."""
+    """With the most fully answered test phrases, and each one's patient."""
     notes = read_notes(settings.notes) if settings.notes else None
     train_labels = _read(train, settings.topics, notes)
     test_labels = _read(test, train_labels.topics, notes)
     held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
     drawn = [phrase for phrase in held_out if is_fair_test(phrase.split or "test", phrase.chosen)]
-    complete = list(compress(drawn, _tally(drawn, train_labels.topics).complete))
+    complete = list(compress(drawn, _most_fully_answered(drawn, train_labels.topics)))
     if test_labels.phrases and not held_out:
         raise WardrankError(
             f"{test}: there is nothing to test on, since every row's split is train."
@@ -119,7 +121,7 @@ def read_both_sides(
         shared_patients=shared,
         phrases_without_context=_unplaced([*trains, *complete], notes),
     )
-    scored = _labelled(complete, train_labels.topics, notes, settings.language)
+    scored = _labelled(complete, train_labels.topics, _passages(complete, notes, settings.language))
     return comparison, training, scored, [phrase.patient for phrase in complete]
 
 
@@ -170,7 +172,7 @@ def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> 
     examples = read_examples(source, language, file.topics) if source else {}
     left_out = len(file.phrases) - len(phrases)
     return TrainingSet(
-        _labelled(phrases, file.topics, notes, language),
+        _labelled(phrases, file.topics, _passages(phrases, notes, language)),
         examples,
         Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
     )
@@ -201,15 +203,17 @@ def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) ->
     return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
 
 
-def _tally(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Tally:
-    return tally_phrases([[label.ticks for label in p.labels.values()] for p in phrases], topics)
+def _most_fully_answered(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Flags:
+    """Whether no other phrase has more answers, about some topic."""
+    answers = _labelled(phrases, topics, [Passage("")] * len(phrases)).answers
+    return np.asarray((answers == answers.max(axis=0, initial=1)).any(axis=1))
 
 
 def _labelled(
-    phrases: list[LabelledPhrase], topics: tuple[str, ...], notes: Notes, language: Language
+    phrases: list[LabelledPhrase], topics: tuple[str, ...], passages: list[Passage]
 ) -> Labelled:
-    answers, ticks = _tally(phrases, topics)
-    return Labelled(_passages(phrases, notes, language), topics, ticks, answers)
+    tally = tally_phrases([[label.ticks for label in p.labels.values()] for p in phrases], topics)
+    return Labelled(passages, topics, tally.ticks, tally.answers)
 
 
 def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
@@ -231,15 +235,10 @@ DEFAULT_EXAMPLES = "default"
 
 
 def read_examples(source: str, language: Language, topics: Sequence[str]) -> dict[str, list[str]]:
-    """By topic: a new study's words, or those of a table with the columns topic and word."""
+    """By topic: the library's words, or those of a table with the columns topic and word."""
     words: dict[str, list[str]] = {}
     if source == DEFAULT_EXAMPLES:
-        text = (
-            resources.files("annotation")
-            .joinpath(f"study/defaults/{language}.toml")
-            .read_text("utf-8")
-        )
-        words = {key: topic["examples"] for key, topic in tomllib.loads(text)["topics"].items()}
+        words = {key: topic.words for key, topic in read_library(language).topics.items()}
     else:
         with open_table(Path(source), Columns(["topic", "word"], [])) as table:
             for row in table.rows:

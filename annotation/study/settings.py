@@ -1,10 +1,9 @@
 """Creating and finding studies, and their settings."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Sequence
-from importlib import resources
+from dataclasses import asdict
 from typing import Any, Literal
 
 from sqlalchemy import delete, select
@@ -15,6 +14,7 @@ from annotation.db.tables import Answer, Member, Offer, Study, Topic
 from annotation.files.labels import RESERVED_COLUMNS
 from annotation.labelling.studio.retire import retire_seats
 from annotation.study.guidelines import plain_text, publish
+from annotation.study.library import DEFAULT_TOPICS, read_library
 from learners.errors import WardrankError
 from learners.languages import Language
 
@@ -38,13 +38,12 @@ def create_study(
     name = checked_name(name, "study")
     if session.scalar(select(Study).filter_by(name=name)):
         raise WardrankError(f"There is a study called '{name}' already.")
-    defaults = _defaults(language)
     study = Study(
         name=name,
         language=language,
         practice_size=_checked_practice(practice),
-        guideline=plain_text(guideline) or defaults["guideline"],
-        topics=_topics(topics or list(defaults["topics"]), defaults["topics"]),
+        guideline=plain_text(guideline) or read_library(language).guideline,
+        topics=_topics(topics or DEFAULT_TOPICS, _library_topics(language)),
     )
     session.add(study)
     session.flush()
@@ -73,7 +72,7 @@ def find_study(session: Session, name: str) -> Study:
 
 def topics_from_names(language: Language, typed: str) -> list[str]:
     """`KEY=Label` for each line that a lead has typed. A default topic's name brings its key."""
-    known = {t["label"].lower(): key for key, t in _defaults(language)["topics"].items()}
+    known = {t["label"].lower(): key for key, t in _library_topics(language).items()}
     names = filter(None, map(str.strip, plain_text(typed).splitlines()))
     keys = {name: known.get(name.lower()) or re.sub(r"\W+", "_", name).strip("_") for name in names}
     return [key if key in known.values() else f"{key[:40]}={name}" for name, key in keys.items()]
@@ -93,7 +92,7 @@ def set_topics(session: Session, study: Study, topics: Sequence[str]) -> None:
     if not topics:
         raise WardrankError("A study needs at least one topic.")
     written = {t.key: {"description": t.description, "examples": t.examples} for t in study.topics}
-    known = _defaults(study.language)["topics"]
+    known = _library_topics(study.language)
     fresh = _topics(
         topics, {key: known.get(key, {}) | written.get(key, {}) for key in known | written}
     )
@@ -145,9 +144,8 @@ def _checked_practice(size: int) -> int:
     return size
 
 
-def _defaults(language: Language) -> dict[str, Any]:
-    file = resources.files("annotation").joinpath(f"study/defaults/{language}.toml")
-    return tomllib.loads(file.read_text("utf-8"))
+def _library_topics(language: Language) -> dict[str, dict[str, Any]]:
+    return {key: asdict(topic) for key, topic in read_library(language).topics.items()}
 
 
 def _topics(given: Sequence[str], known: dict[str, dict[str, Any]]) -> list[Topic]:
@@ -174,7 +172,7 @@ def _topics(given: Sequence[str], known: dict[str, dict[str, Any]]) -> list[Topi
                 key=key,
                 label=label,
                 description=default.get("description", ""),
-                examples=default.get("examples", []),
+                examples=list(default.get("examples", [])),
             )
         )
     return topics

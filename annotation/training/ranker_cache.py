@@ -44,8 +44,7 @@ class Memory:
 
     def bytes_held(self) -> int:
         """Roughly."""
-        arrays = (self.learner.corpus.vectors, *self.learner.G.values())
-        return PHRASE_BYTES * len(self.phrases) + sum(array.nbytes for array in arrays)
+        return PHRASE_BYTES * len(self.phrases) + self.learner.nbytes
 
     def rows_of(self, phrases: Integers) -> Integers:
         rows = self._order[self.phrases.searchsorted(phrases, sorter=self._order)]

@@ -94,9 +94,8 @@ def report(
     for t, topic in enumerate(learner.topics):
         model_kappa, nurse_kappa = agreement(predicted[:, t], places, nurses, ticks[:, t])
         curve, stability = (trend.curves[t], trend.stability[t]) if trend else ([], None)
-        advice = advise(
-            len(positive), int(positive[:, t].sum()), curve, stability, model_kappa, nurse_kappa
-        )
+        counts = int(learner.answered.phrases[t]), int(positive[:, t].sum())
+        advice = advise(*counts, curve, stability, model_kappa, nurse_kappa)
         topics[topic] = {
             "advice": asdict(advice),
             "curve": [asdict(point) for point in curve],

@@ -8,7 +8,7 @@ from learners.ranking.inputs import Labelled, Passage
 from learners.ranking.model_file import dump_ranker, load_ranker
 from learners.ranking.ranker import Ranker
 from learners.ranking.recipes import DEFAULT_RECIPE, RECIPES
-from learners.ranking.training import train_ranker
+from learners.ranking.training import ranker_from_words, train_ranker
 
 if TYPE_CHECKING:
     from learners.ranking.estimator import RankRLS
@@ -25,6 +25,7 @@ __all__ = [
     "dump_ranker",
     "evaluate_ranker",
     "load_ranker",
+    "ranker_from_words",
     "train_ranker",
 ]
 

@@ -20,21 +20,21 @@ def draw_replay(replay: Replay, file: BinaryIO, format: str) -> None:
         (right, "tau_b", "Kendall's τ_b"),
     ):
         for strategy, curve in replay.curves.items():
-            labels, mean, sd = (
+            answers, mean, sd = (
                 np.array([getattr(point, field) for point in curve], dtype=float)
-                for field in ("labels", name, f"{name}_sd")
+                for field in ("answers", name, f"{name}_sd")
             )
             colour, dashes = _STYLES[strategy]
-            axes.plot(labels, mean, dashes, color=colour, label=strategy.capitalize())
-            axes.fill_between(labels, mean - sd, mean + sd, color=colour, alpha=0.18, linewidth=0)
-        axes.set(xlabel="Labelled phrases", ylabel=title)
+            axes.plot(answers, mean, dashes, color=colour, label=strategy.capitalize())
+            axes.fill_between(answers, mean - sd, mean + sd, color=colour, alpha=0.18, linewidth=0)
+        axes.set(xlabel="Answers", ylabel=title)
         axes.locator_params(axis="x", integer=True)
         axes.spines[["top", "right"]].set_visible(False)
-    share = f"{SHARE_OF_FULL:.0%} of the AP with all {replay.full_labels:,}"
+    share = f"{SHARE_OF_FULL:.0%} of the AP with all {replay.full_answers:,} answers"
     left.axhline(replay.target, color="grey", linestyle=":", label=share)
     left.legend(loc="best", frameon=False)
     figure.suptitle(
-        f"Mean of {', '.join(replay.topics)} on the test phrases. "
+        f"Mean of {', '.join(replay.topics)} on the test phrases, {replay.plan} plan. "
         f"Bands: ± one standard deviation between seeds ({replay.seeds})",
         fontsize="medium",
         parse_math=False,

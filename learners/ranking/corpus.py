@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
-from learners.ranking.inputs import Floats, Integers, Passage
+from learners.ranking.inputs import Flags, Floats, Integers, Passage
 from learners.ranking.recipes import Recipe
 
 
@@ -41,6 +41,11 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def has_examples(self) -> Flags:
+        """For each topic, whether it has words to start from."""
+        return np.array([bool(own) for own in self.examples], dtype=bool)
 
     def wording(self, row: int) -> str:
         """A phrase's words in their order, without case, numbers or punctuation."""

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from learners.bootstrap import ENOUGH_UNITS, percentile_interval
-from learners.ranking.inputs import POSITIVE_RANK, TOP_RANK, Floats, Integers, Passage
+from learners.ranking.inputs import TOP_RANK, Flags, Floats, Integers, Passage, is_majority
 from learners.ranking.kendall import tau_b
 from learners.ranking.ranker import Ranker
 
-_NO_PHRASES = "No test phrase has been answered by three nurses yet."
+_NO_PHRASES = "No test phrase has all its answers about this topic yet."
 
 Unit = Literal["patients", "notes", "phrases"]
 
@@ -22,7 +21,8 @@ class TopicQuality:
     """One topic's figures. Each is a number, or None with a reason beside it.
 
     `reason` explains a missing `tau_b`, `interval_reason` a missing `low` and `high`, and
-    `precision_reason` a missing `average_precision`. Positives have rank 2 or 3.
+    `precision_reason` a missing `average_precision`. A phrase's rank is its number of
+    ticks, from 0 to `panel`, and it is positive when more than half of the panel ticked it.
     """
 
     n: int
@@ -35,6 +35,7 @@ class TopicQuality:
     interval_reason: str | None
     precision_reason: str | None
     resampled: Unit
+    panel: int
 
 
 def evaluate_ranker(
@@ -44,42 +45,68 @@ def evaluate_ranker(
     patients: Sequence[str | None],
     seed: int = 0,
     scores: Floats | None = None,
+    *,
+    panel: Integers | int = TOP_RANK,
+    answers: Integers | None = None,
 ) -> dict[str, TopicQuality]:
-    """`ranks` holds complete phrases × topics, with the topics in the ranker's order.
+    """`ranks` holds the ticks of phrases × topics, with the topics in the ranker's order.
 
-    `scores` are the ranker's for the passages, where the caller has them already.
+    A topic is scored on the phrases whose `answers` about it number its `panel`. Without
+    `answers`, all do. `scores` are the ranker's, where the caller has them already.
     """
     shape = (len(passages), len(ranker.topics))
     ranks = np.asarray(ranks, dtype=int) if len(passages) else np.zeros(shape, dtype=int)
-    if ranks.shape != shape or ((ranks < 0) | (ranks > TOP_RANK)).any():
-        raise ValueError("Expected a rank from 0 to 3 for each phrase and topic.")
+    panels = np.broadcast_to(panel, shape[1])
+    if ranks.shape != shape or ((ranks < 0) | (ranks > panels)).any():
+        raise ValueError(f"Expected a rank from 0 to {panel} for each phrase and topic.")
+    complete = np.full(shape, True) if answers is None else (answers == panels) & (answers > 0)
     scores = ranker.score(passages) if scores is None else scores
     predicted = ranker.rank(scores)
-    resampled, unit_of = _units(passages, patients)
-
     qualities = {}
     for t, topic in enumerate(ranker.topics):
-        tables = np.zeros((unit_of.max(initial=-1) + 1, TOP_RANK + 1, TOP_RANK + 1), dtype=int)
-        np.add.at(tables, (unit_of, ranks[:, t], predicted[:, t]), 1)
-        reason = _why_no_tau_b(ranks[:, t], predicted[:, t])
-        low, high, interval_reason = (
-            (None, None, reason) if reason else _interval(tables, resampled, seed)
-        )
-        positive = ranks[:, t] >= POSITIVE_RANK
-        precision, precision_reason = average_precision(positive, scores[:, t])
-        qualities[topic] = TopicQuality(
-            n=len(passages),
-            positives=int(positive.sum()),
-            tau_b=None if reason else float(tau_b(tables.sum(axis=0))),
-            low=low,
-            high=high,
-            average_precision=precision,
-            reason=reason,
-            interval_reason=interval_reason,
-            precision_reason=precision_reason,
-            resampled=resampled,
-        )
+        own = np.flatnonzero(complete[:, t])
+        units = _units([passages[i] for i in own], [patients[i] for i in own])
+        figures = ranks[own, t], predicted[own, t], scores[own, t]
+        qualities[topic] = _quality(*figures, int(panels[t]), *units, seed)
     return qualities
+
+
+def rank_tables(ranks: Integers, predicted: Integers, unit_of: Integers) -> Integers:
+    """Counts by unit × the nurses' rank × the ranker's. τ_b needs no common scale."""
+    shape = (unit_of.max(initial=-1) + 1, ranks.max(initial=0) + 1, TOP_RANK + 1)
+    tables = np.zeros(shape, dtype=int)
+    np.add.at(tables, (unit_of, ranks, predicted), 1)
+    return tables
+
+
+def _quality(
+    ranks: Integers,
+    predicted: Integers,
+    scores: Floats,
+    panel: int,
+    resampled: Unit,
+    unit_of: Integers,
+    seed: int,
+) -> TopicQuality:
+    tables, reason = rank_tables(ranks, predicted, unit_of), _why_no_tau_b(ranks, predicted)
+    low, high, interval_reason = (
+        (None, None, reason) if reason else _interval(tables, resampled, seed)
+    )
+    positive = is_majority(ranks, panel)
+    precision, precision_reason = average_precision(positive, scores)
+    return TopicQuality(
+        n=len(ranks),
+        positives=int(positive.sum()),
+        tau_b=None if reason else float(tau_b(tables.sum(axis=0))),
+        low=low,
+        high=high,
+        average_precision=precision,
+        reason=reason,
+        interval_reason=interval_reason,
+        precision_reason=precision_reason,
+        resampled=resampled,
+        panel=panel,
+    )
 
 
 def _units(passages: Sequence[Passage], patients: Sequence[str | None]) -> tuple[Unit, Integers]:
@@ -140,15 +167,13 @@ def _interval(
     return low, high, None
 
 
-def average_precision(
-    positive: NDArray[np.bool_], scores: Floats
-) -> tuple[float, None] | tuple[None, str]:
+def average_precision(positive: Flags, scores: Floats) -> tuple[float, None] | tuple[None, str]:
     if len(positive) == 0:
         return None, _NO_PHRASES
     if not positive.any():
-        return None, "No test phrase was ticked by two or more nurses, so there is none to find."
+        return None, "No test phrase was ticked by most nurses, so there is none to find."
     if positive.all():
-        return None, "Every test phrase was ticked by two or more nurses, so any order is right."
+        return None, "Every test phrase was ticked by most nurses, so any order is right."
     # scikit-learn is slow to import, and scoring does not need it.
     from sklearn.metrics import average_precision_score
 

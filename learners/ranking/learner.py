@@ -5,6 +5,7 @@ searches the IDF and λ stand still, and G follows the answers. The letters are 
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -13,6 +14,7 @@ from learners.ranking import features, rls, tuning
 from learners.ranking.corpus import Corpus
 from learners.ranking.encoder import Encoder
 from learners.ranking.features import Weighting, Weights
+from learners.ranking.fits import Fit, followed_fits, fresh_fits
 from learners.ranking.inputs import Answered, Floats, Integers
 from learners.ranking.prior import example_weights, fade
 from learners.ranking.ranker import Ranker
@@ -43,18 +45,17 @@ class Learner:
 
     Attributes:
         answered: All that it has learned from.
-        sample: The phrases in G, in its order: all, up to `DENSE_LIMIT`.
+        sample: The phrases in the `fits`: all, up to `DENSE_LIMIT`.
         X: The sample's rows.
-        G: One for each distinct λ.
         held_out: The sample's scores, from models that did not see each phrase's note. The
-            `paper` recipe leaves out one phrase at a time.
+            `paper` recipe leaves out one phrase at a time. NaN where a topic was not asked about.
     """
 
     answered: Answered
     search: Search
     sample: Answered
     X: csr_array
-    G: dict[float, Floats]
+    fits: list[Fit]
     held_out: Floats
     thresholds: Floats
     weights: Weights
@@ -63,6 +64,10 @@ class Learner:
         self.corpus, self.topics, self.encoder = corpus, topics, encoder
         self._lots = np.random.default_rng(0).random(len(corpus))
         self._A: Floats | None = None
+
+    def afresh(self) -> "Learner":
+        """One that has read the same, and seen no answer."""
+        return Learner(self.corpus, self.topics, self.encoder)
 
     def learn(self, answered: Answered, *, search: bool | None = None) -> bool:
         """Take all the answers as they now stand, and say whether anything changed.
@@ -86,9 +91,10 @@ class Learner:
         self._solve(answered)
         return True
 
-    def _first_scores(self, rows: Integers, phrases: int) -> Floats:
-        """What the model starts from at so many answered phrases: the faded examples."""
-        return fade(phrases) * self.search.example_scores[rows]
+    @property
+    def nbytes(self) -> int:
+        """Of its large arrays."""
+        return self.corpus.vectors.nbytes + sum(fit.G.nbytes for fit in self.fits)
 
     def features(self, rows: Integers) -> csr_array:
         return features.features(self.corpus, self.search.weighting, rows)
@@ -132,6 +138,9 @@ class Learner:
             language=corpus.language,
             recipe=corpus.recipe.name,
             encoder=self.encoder.name if self.encoder else None,
+            vocabulary_alone=tuple(
+                compress(self.topics, corpus.has_examples & (self.answered.phrases == 0))
+            ),
             in_context=bool(corpus.texts[self.answered.rows, 1:].any()),
             phrases=len(self.search.answered),
             words=tuple(corpus.words[i] for i in used),
@@ -146,7 +155,7 @@ class Learner:
 
     def _search(self, answered: Answered, sample: Answered) -> None:
         corpus, topics = self.corpus, len(self.topics)
-        self.G = {}
+        self.fits = []
         counts = features.count_words(corpus, answered.rows)
         holding = features.term_counts(corpus.T, counts)
         weighting = features.weigh(corpus, holding, len(answered))
@@ -157,83 +166,72 @@ class Learner:
             else np.zeros((len(corpus), topics))
         )
         X = features.features(corpus, weighting, sample.rows)
-        K, Y, w = rls.gram(X, X), sample.targets, sample.weights
-        first = fade(len(answered)) * example_scores[sample.rows]
+        K, first = rls.gram(X, X), fade(answered.phrases) * example_scores[sample.rows]
         if corpus.recipe.tuning == "tau_b":
-            lambdas = tuning.lambdas_by_tau_b(K, Y, first, w, sample.answers)
+            lambdas = tuning.lambdas_by_tau_b(K, sample, first)
         else:
-            rest, groups = (Y - first)[:, sample.varies], self._groups(sample)
-            lambdas = np.full(topics, tuning.lambda_by_error(K, rest, w, groups))
+            notes = corpus.notes[sample.rows]
+            lambdas = np.full(topics, tuning.lambda_by_error(K, sample, first, notes))
         self.search = Search(
             answered, counts, holding, weighting, lambdas, examples, example_scores
         )
-        self.sample, self.X = sample, X
-        self.G = {lam: rls.invert(K, lam / w) for lam in set(lambdas.tolist())}
+        self.sample, self.X, self.fits = sample, X, fresh_fits(K, sample, lambdas)
 
     def _follow(self, wanted: Answered) -> None:
         stays = np.isin(self.sample.rows, wanted.rows)
-        gone, new = np.flatnonzero(~stays), wanted.rows[~np.isin(wanted.rows, self.sample.rows)]
+        new = wanted.rows[~np.isin(wanted.rows, self.sample.rows)]
         sample = wanted.take(wanted.places_of(np.concatenate([self.sample.rows[stays], new])))
-        n, w = int(stays.sum()), sample.weights
-        noisier = 1 / w[:n] - 1 / self.sample.weights[stays]
-        reweighed = np.flatnonzero(noisier)
-
-        X = self.X[np.flatnonzero(stays)] if len(gone) else self.X
+        X = self.X if stays.all() else self.X[np.flatnonzero(stays)]
         if len(new):
-            Z = self.features(new)
-            X = vstack([X, Z], format="csr")
-            k = rls.gram(X, Z)
-        for lam, G in self.G.items():
-            if len(gone):
-                G = rls.without_rows(G, gone)
-            if len(reweighed):
-                G = rls.with_more_noise(G, reweighed, lam * noisier[reweighed])
-            if len(new):
-                G = rls.with_rows(G, k[:n], k[n:] + np.diag(lam / w[n:]))
-            self.G[lam] = G
+            X = vstack([X, self.features(new)], format="csr")
+        self.fits = followed_fits(self.fits, self.sample, sample, X, self.search.lambdas)
         self.sample, self.X = sample, X
 
     def _solve(self, answered: Answered) -> None:
-        sample, search = self.sample, self.search
-        # A topic whose targets never varied scores that constant, even with no intercept.
-        constants = np.where(answered.varies, 0.0, answered.targets[:1].sum(axis=0))
-        first = constants + self._first_scores(sample.rows, len(answered))
-        Y, groups = sample.targets - first, self._groups(sample)
-        A, self.held_out = np.empty_like(Y), np.empty_like(Y)
-        for lam, G in self.G.items():
-            own = search.lambdas == lam
-            A[:, own] = G @ Y[:, own]
-            self.held_out[:, own] = first[:, own] + rls.held_out(G, Y[:, own], groups)
-        self.thresholds = np.array(list(map(self._thresholds, self.held_out.T, sample.targets.T)))
+        sample, search, left = self.sample, self.search, fade(answered.phrases)
+        # A topic with nothing else to go by scores its one target, even with no intercept.
+        informed = answered.varies | self.corpus.has_examples
+        constants = np.where(informed, 0.0, answered.targets.max(axis=0, initial=0))
+        first = constants + left * search.example_scores[sample.rows]
+        Y = sample.targets - first
+        A, self.held_out = np.zeros_like(Y), np.full_like(Y, np.nan)
+        for fit in self.fits:
+            own, groups = fit.cells, self._groups(sample.rows[fit.places])
+            A[own] = fit.G @ Y[own]
+            self.held_out[own] = first[own] + rls.held_out(fit.G, Y[own], groups)
 
         fitted = sample
         if len(sample) < len(answered):
-            fitted, A = answered, self._solve_all(answered, constants)
+            first = constants + left * search.example_scores[answered.rows]
+            fitted, A = answered, self._solve_all(answered, answered.targets - first)
         learned = features.primal(self.corpus, search.weighting, fitted.rows, A)
         self.weights = Weights(
-            learned.C + fade(len(answered)) * search.examples.C,
+            learned.C + left * search.examples.C,
             learned.encoded,
             learned.intercepts + constants,
         )
         self.answered, self._A = answered, A[fitted.places_of(answered.rows)]
+        self.thresholds = np.array([self._thresholds(t) for t in range(len(self.topics))])
 
-    def _solve_all(self, answered: Answered, constants: Floats) -> Floats:
-        X, w = self.features(answered.rows), answered.weights
-        Y = answered.targets - constants - self._first_scores(answered.rows, len(answered))
-        A = np.zeros_like(Y)
+    def _solve_all(self, answered: Answered, Y: Floats) -> Floats:
+        X, A = self.features(answered.rows), np.zeros_like(Y)
         if self._A is not None:
             _, now, then = np.intersect1d(answered.rows, self.answered.rows, return_indices=True)
-            A[now] = self._A[then]
+            A[now] = self._A[then] * answered.asked[now]
         for t, lam in enumerate(self.search.lambdas):
-            A[:, t] = rls.solve_iteratively(X, lam / w, Y[:, t], A[:, t])
+            if (own := answered.asked[:, t]).any():
+                noise = lam / answered.weights[own, t]
+                A[own, t] = rls.solve_iteratively(X[own], noise, Y[own, t], A[own, t])
         return A
 
-    def _groups(self, sample: Answered) -> Integers:
+    def _groups(self, rows: Integers) -> Integers:
         by_note = self.corpus.recipe.tuning == "error"
-        return tuning.note_groups(self.corpus.notes[sample.rows]) if by_note else sample.rows
+        return tuning.note_groups(self.corpus.notes[rows]) if by_note else rows
 
-    def _thresholds(self, scores: Floats, y: Floats) -> Floats:
+    def _thresholds(self, t: int) -> Floats:
+        sample, own = self.sample, self.sample.asked[:, t]
+        scores, y = self.held_out[own, t], sample.targets[own, t]
         if self.corpus.recipe.tuning == "error" or len(y) == 0:
-            return matched_thresholds(scores, y, self.sample.weights)
-        found = best_thresholds(scores, y, self.sample.answers)
+            return matched_thresholds(scores, y, sample.weights[own, t])
+        found = best_thresholds(scores, y, sample.answers[own, t])
         return found[0] if found else ROUNDING

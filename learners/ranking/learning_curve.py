@@ -57,32 +57,31 @@ def learning_curves(
             scores[:, out] = growing_scores(learner, K, train, np.flatnonzero(out))
         precisions.append(
             [
-                [average_precision(ticked, own)[0] for own in scores[:, :, t]]
-                for t, ticked in enumerate(positive.T)
+                [average_precision(positive[asked, t], own)[0] for own in scores[:, asked, t]]
+                for t, asked in enumerate(sample.asked.T)
             ]
         )
-    labels = _sizes(len(sample) * (folds - 1) / folds).tolist()
+    sizes = [_sizes(phrases * (folds - 1) / folds).tolist() for phrases in sample.phrases]
     return [
         [CurvePoint(n, None if np.isnan(p) else float(p)) for n, p in zip(labels, own, strict=True)]
-        for own in np.array(precisions, dtype=float).mean(axis=0)
+        for labels, own in zip(sizes, np.array(precisions, float).mean(axis=0), strict=True)
     ]
 
 
 def growing_scores(learner: Learner, K: Floats, train: Integers, out: Integers) -> Floats:
     """Points × the sample's phrases `out` × topics, from ever longer beginnings of `train`."""
-    sample, lambdas = learner.sample, learner.search.lambdas
-    M = learner.search.example_scores[sample.rows]
-    scores = np.empty((POINTS, len(out), len(lambdas)))
-    for lam in learner.G:
-        own = lambdas == lam
-        noisy = K[np.ix_(train, train)]
-        noisy[np.diag_indices_from(noisy)] += lam / sample.weights[train]
+    sample, M = learner.sample, learner.search.example_scores[learner.sample.rows]
+    scores = np.empty((POINTS, len(out), len(learner.topics)))
+    for fit in learner.fits:
+        own, asked = fit.topics, train[sample.asked[train, fit.topics[0]]]
+        noisy = K[np.ix_(asked, asked)]
+        noisy[np.diag_indices_from(noisy)] += fit.lam / sample.weights[asked, own[0]]
         L = cholesky(noisy.T, lower=True, overwrite_a=True, check_finite=False)
         V, y, m = (
             solve_triangular(L, right, lower=True, check_finite=False)
-            for right in (K[np.ix_(train, out)], sample.targets[train][:, own], M[train][:, own])
+            for right in (K[np.ix_(asked, out)], sample.targets[asked][:, own], M[asked][:, own])
         )
-        for point, size in enumerate(_sizes(len(train))):
+        for point, size in enumerate(_sizes(len(asked))):
             learned = V[:size].T @ (y - fade(size) * m)[:size]
             scores[point][:, own] = learned + fade(size) * M[out][:, own]
     return scores
@@ -91,13 +90,15 @@ def growing_scores(learner: Learner, K: Floats, train: Integers, out: Integers) 
 def scores_without(learner: Learner, rows: Integers) -> Floats:
     """The whole corpus × topics, from the sample's model with these rows' answers left out."""
     sample, search = learner.sample, learner.search
-    H = np.flatnonzero(np.isin(sample.rows, rows))
-    first = fade(len(learner.answered) - len(rows)) * search.example_scores
-    A = sample.targets - first[sample.rows]
-    for lam, G in learner.G.items():
-        own = search.lambdas == lam
-        A[:, own] = G @ A[:, own]
-        A[:, own] -= G[H].T @ np.linalg.solve(G[np.ix_(H, H)], A[H][:, own])
+    answered = learner.answered
+    rest = answered.take(np.flatnonzero(~np.isin(answered.rows, rows)))
+    first = fade(rest.phrases) * search.example_scores
+    Y = sample.targets - first[sample.rows]
+    A = np.zeros_like(Y)
+    for fit in learner.fits:
+        G, H = fit.G, np.flatnonzero(np.isin(sample.rows[fit.places], rows))
+        with_all = G @ Y[fit.cells]
+        A[fit.cells] = with_all - G[H].T @ np.linalg.solve(G[np.ix_(H, H)], with_all[H])
     weights = features.primal(learner.corpus, search.weighting, sample.rows, A)
     return first + features.score(learner.corpus, search.weighting, weights)
 

@@ -14,7 +14,7 @@ from learners.ranking.ranker import Ranker
 from learners.ranking.recipes import RECIPES
 
 FORMAT = "wardrank-ranker"
-VERSION = 1
+VERSION = 2
 
 _ARRAYS = ("counts", "coefficients", "encoded", "probe", "intercepts", "lambdas", "thresholds")
 
@@ -28,6 +28,7 @@ def dump_ranker(ranker: Ranker) -> bytes:
         "language": ranker.language,
         "topics": ranker.topics,
         "encoder": ranker.encoder,
+        "vocabulary_alone": ranker.vocabulary_alone,
         "in_context": ranker.in_context,
         "phrases": ranker.phrases,
         "words": ranker.words,
@@ -53,6 +54,7 @@ def load_ranker(data: bytes) -> Ranker:
             language=header["language"],
             recipe=header["recipe"],
             encoder=header["encoder"],
+            vocabulary_alone=tuple(header["vocabulary_alone"] if header["version"] > 1 else ()),
             in_context=bool(header["in_context"]),
             phrases=header["phrases"],
             words=tuple(header["words"]),
@@ -70,6 +72,7 @@ def _is_consistent(ranker: Ranker) -> bool:
     return bool(
         all(isinstance(name, str) for name in ranker.topics + ranker.words)
         and (isinstance(ranker.encoder, str) if encodes else ranker.encoder is None)
+        and set(ranker.vocabulary_alone) <= set(ranker.topics)
         and (width > 0) == encodes
         and isinstance(ranker.phrases, int)
         and 0 <= ranker.phrases < 2**53

@@ -10,13 +10,13 @@ import numpy as np
 from learners.ranking import rls
 from learners.ranking.corpus import Corpus
 from learners.ranking.features import Weighting, Weights, scaled_words, term_vectors
-from learners.ranking.inputs import TOP_RANK
+from learners.ranking.inputs import TOP_RANK, Floats, Integers
 
 HALF_FADED_AT = 1000
 _LAMBDA = 0.25
 
 
-def fade(phrases: int) -> float:
+def fade(phrases: Integers) -> Floats:
     """What is left of m at so many answered phrases."""
     return 1 / (1 + phrases / HALF_FADED_AT)
 

@@ -26,6 +26,7 @@ class Ranker:
         encoded: The weights of the encoder's vectors, with a column per topic.
         probe: By which the `encoder` is recognised. Empty, like `encoded`, where there is none.
         thresholds: Topics × 3, ascending. Infinite where no score leads to the ranks beyond.
+        vocabulary_alone: The topics that rest on their words, with no answer yet.
         in_context: Whether it learned from headings or neighbours, and so expects them.
     """
 
@@ -33,6 +34,7 @@ class Ranker:
     language: Language
     recipe: str
     encoder: str | None
+    vocabulary_alone: tuple[str, ...]
     in_context: bool
     phrases: int
     words: tuple[str, ...] = field(repr=False)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 
 from learners.ranking import rls
 from learners.ranking.corpus import Corpus
-from learners.ranking.inputs import TOP_RANK, Answered, Floats, Integers
+from learners.ranking.inputs import TOP_RANK, Answered, Flags, Floats, Integers
 from learners.ranking.learner import Learner
 from learners.ranking.training import why_nothing_to_learn
 
@@ -23,8 +22,6 @@ MOST_PENDING = 100
 # to the other, but not where a word differs: "pain is stable" is not "pulse is stable".
 NEAR_DUPLICATE = 90
 NEAR_WITH_ADDED_WORDS = 75
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -47,13 +44,14 @@ def next_batch(
     learner: Learner, pool: Flags, count: int, pending: Integers, first_topic: int = 0
 ) -> Batch:
     """Up to `count` of the rows that `pool` marks. `pending` ones are out, and not answered yet."""
-    if why_no_model(learner.answered) is None:
-        return Batch(choose(learner, pool, count, pending, first_topic), "uncertainty")
-    if not any(learner.corpus.examples):
+    answered, has_examples = learner.answered, learner.corpus.has_examples
+    has_model = why_no_model(answered) is None
+    if not (has_model or has_examples.any()):
         return Batch([], "random")
-    # The first model needs phrases that get ticked. If all do, it needs doubtful ones.
-    aim = TOP_RANK if len(learner.answered) < FEWEST_PHRASES else BOUNDARY
-    return Batch(choose(learner, pool, count, pending, first_topic, aim), "examples")
+    # A topic's first answers need phrases that get ticked. After that it needs doubtful ones.
+    aim = np.where(has_examples & (answered.phrases < FEWEST_PHRASES), TOP_RANK, BOUNDARY)
+    rows = choose(learner, pool, count, pending, first_topic, aim)
+    return Batch(rows, "uncertainty" if has_model else "examples")
 
 
 def choose(
@@ -62,7 +60,7 @@ def choose(
     count: int,
     pending: Integers,
     first_topic: int = 0,
-    aim: float = BOUNDARY,
+    aim: Floats | float = BOUNDARY,
 ) -> list[int]:
     """The topics take turns, and each takes the row with the least |score − aim| / σ.
 
@@ -79,9 +77,15 @@ def choose(
 
     Z = learner.features(rows)
     own, k = rls.gram(Z, Z), rls.gram(learner.X, Z)
-    C: dict[float, Floats] = {lam: own - k.T @ (G @ k) for lam, G in learner.G.items()}
+    fits = learner.fits
+    fit_of = {t: i for i, fit in enumerate(fits) for t in fit.topics}
+    C: list[Floats] = [own - k[fit.places].T @ (fit.G @ k[fit.places]) for fit in fits]
+
+    def after_labelling(j: int) -> list[Floats]:
+        return [rls.after_labelling(C[i], j, fit.lam) for i, fit in enumerate(fits)]
+
     for j in range(len(pending)):
-        C = {lam: rls.after_labelling(C[lam], j, lam) for lam in C}
+        C = after_labelling(j)
 
     free = np.asarray(~alike[: len(pending)].any(axis=0))
     if not free.any():
@@ -90,10 +94,10 @@ def choose(
     while len(picks) < count and free.any():
         topic = (first_topic + len(picks)) % len(learner.topics)
         # A phrase with no tokens can have σ = 0.
-        sigma = np.sqrt(C[learner.search.lambdas[topic]].diagonal().clip(min=1e-12))
+        sigma = np.sqrt(C[fit_of[topic]].diagonal().clip(min=1e-12))
         picks.append(int(np.where(free, distance[:, topic] / sigma, np.inf).argmin()))
         free &= ~alike[picks[-1]]
-        C = {lam: rls.after_labelling(C[lam], picks[-1], lam) for lam in C}
+        C = after_labelling(picks[-1])
     return [int(rows[pick]) for pick in picks]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from learners.errors import WardrankError
 from learners.languages import Language
 from learners.ranking.corpus import Corpus, read_corpus
@@ -24,13 +26,23 @@ def train_ranker(
     examples: Examples | None = None,
     encoder: str | None = None,
 ) -> Ranker:
-    """Raises WardrankError when there is nothing to learn from."""
+    """Example words will do without answers. Raises WardrankError when there is neither."""
     answered = labelled.answered()
-    if reason := why_nothing_to_learn(answered):
+    has_examples = any((examples or {}).get(topic) for topic in labelled.topics)
+    if not has_examples and (reason := why_nothing_to_learn(answered)):
         raise WardrankError(reason)
     learner = new_learner(labelled, language, recipe, examples=examples, encoder=encoder)
     learner.learn(answered)
     return learner.ranker()
+
+
+def ranker_from_words(
+    examples: Examples, language: Language, unlabelled: Sequence[Passage] = ()
+) -> Ranker:
+    """A ranker with no answers. `unlabelled` must hold no phrase of a test patient."""
+    none = np.zeros((len(unlabelled), len(examples)), dtype=int)
+    labelled = Labelled(unlabelled, tuple(examples), none, none)
+    return train_ranker(labelled, language, examples=examples)
 
 
 def new_learner(

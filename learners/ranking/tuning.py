@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from learners.ranking import rls
-from learners.ranking.inputs import Floats, Integers
+from learners.ranking.fits import asked_alike, part_of
+from learners.ranking.inputs import Answered, Floats, Integers
 from learners.ranking.thresholds import best_thresholds
 
 LAMBDAS = 2.0 ** np.arange(-6, 6)
@@ -20,27 +21,40 @@ def note_groups(notes: Integers) -> Integers:
     return notes if 2 * largest <= len(notes) else np.arange(len(notes))
 
 
-def held_out_loss(K: Floats, Y: Floats, w: Floats, groups: Integers, lam: float) -> float:
-    """The log of the squared error, with each topic in units of its variance, plus the prior."""
-    errors = rls.held_out(rls.invert(K, lam / w), Y, groups) - Y
-    spread = w @ (Y - np.average(Y, axis=0, weights=w)) ** 2
-    prior = (np.log2(lam / USUAL_LAMBDA) / _DOUBLINGS) ** 2 / len(Y)
-    return float(np.log(np.mean(w @ errors**2 / spread)) + prior)
+def held_out_loss(K: Floats, sample: Answered, first: Floats, notes: Integers, lam: float) -> float:
+    """The log of the squared error, with each topic in units of its variance, plus the prior.
+
+    `first` holds the scores that the model starts from. Topics that never vary have no say.
+    """
+    shares, counts = [], []
+    for topics, places in asked_alike(sample, np.zeros(first.shape[1])):
+        if len(topics := topics[sample.varies[topics]]):
+            Y, w = (
+                (sample.targets - first)[np.ix_(places, topics)],
+                sample.weights[places, topics[0]],
+            )
+            G = rls.invert(part_of(K, places), lam / w)
+            errors = rls.held_out(G, Y, note_groups(notes[places])) - Y
+            shares += list(w @ errors**2 / (w @ (Y - np.average(Y, axis=0, weights=w)) ** 2))
+            counts += [len(places)] * len(topics)
+    prior = (np.log2(lam / USUAL_LAMBDA) / _DOUBLINGS) ** 2 / max(counts)
+    return float(np.log(np.average(shares, weights=counts)) + prior)
 
 
-def lambda_by_error(K: Floats, Y: Floats, w: Floats, groups: Integers) -> float:
-    """One λ for all topics, each of which must vary.
+def lambda_by_error(K: Floats, sample: Answered, first: Floats, notes: Integers) -> float:
+    """One λ for all topics.
 
     The loss has one valley in practice, so the search walks down the grid in steps of two and
     then looks beside where it stopped. Single precision is enough to compare neighbours.
     """
-    if Y.size == 0:
+    if not sample.varies.any():
         return USUAL_LAMBDA
     single = K.astype(np.float32)
 
     @cache
     def loss(i: int) -> float:
-        return held_out_loss(single, Y, w, groups, LAMBDAS[i]) if 0 <= i < len(LAMBDAS) else np.inf
+        inside = 0 <= i < len(LAMBDAS)
+        return held_out_loss(single, sample, first, notes, LAMBDAS[i]) if inside else np.inf
 
     best = int(LAMBDAS.searchsorted(USUAL_LAMBDA))
     step = 2 if loss(best + 2) < loss(best) else -2
@@ -50,23 +64,23 @@ def lambda_by_error(K: Floats, Y: Floats, w: Floats, groups: Integers) -> float:
     return float(LAMBDAS[min(best, beside, key=loss)])
 
 
-def lambdas_by_tau_b(K: Floats, Y: Floats, first: Floats, w: Floats, answers: Integers) -> Floats:
-    """The paper's: for each topic, the λ with the best τ_b of thresholded leave-one-out scores.
-
-    `first` holds the scores that the model starts from, before it has seen Y.
-    """
-    lambdas = np.ones(Y.shape[1])
-    if len(Y) == 0:
-        return lambdas
-    spectrum = rls.decompose(K, w)
-    for t, (y, m) in enumerate(zip(Y.T, first.T, strict=True)):
-        scores = m[:, None] + rls.leave_one_out(spectrum, y - m, LAMBDAS)
-        # With few labels many λ reach the same τ_b. In this order the least squared error wins
-        # the tie, which keeps scores on the scale of the ranks, where selection looks for them.
-        by_error = np.argsort(w @ (scores - y[:, None]) ** 2, kind="stable")
-        taus = {
-            i: found[1] for i in by_error if (found := best_thresholds(scores[:, i], y, answers))
-        }
-        if taus:
-            lambdas[t] = LAMBDAS[max(taus, key=taus.__getitem__)]
+def lambdas_by_tau_b(K: Floats, sample: Answered, first: Floats) -> Floats:
+    """The paper's: for each topic, the λ with the best τ_b of thresholded leave-one-out scores."""
+    lambdas = np.ones(first.shape[1])
+    for topics, places in asked_alike(sample, lambdas):
+        if len(places):
+            own = sample.take(places)
+            spectrum = rls.decompose(part_of(K, places), own.weights[:, topics[0]])
+            for t in topics:
+                y, answers = own.targets[:, t], own.answers[:, t]
+                lambdas[t] = _best_lambda(spectrum, y, first[places, t], answers)
     return lambdas
+
+
+def _best_lambda(spectrum: rls.Spectrum, y: Floats, m: Floats, answers: Integers) -> float:
+    scores = m[:, None] + rls.leave_one_out(spectrum, y - m, LAMBDAS)
+    # With few labels many λ reach the same τ_b. In this order the least squared error wins the
+    # tie, which keeps scores on the scale of the ranks, where selection looks for them.
+    by_error = np.argsort(answers @ (scores - y[:, None]) ** 2, kind="stable")
+    taus = {i: found[1] for i in by_error if (found := best_thresholds(scores[:, i], y, answers))}
+    return float(LAMBDAS[max(taus, key=taus.__getitem__)]) if taus else 1.0

@@ -18,6 +18,7 @@ from server.cli.rank_figures import (
 
 if TYPE_CHECKING:
     from annotation.offline.rank_input import Settings
+    from learners.ranking.replay import Plan
 
 language_option = click.option("--language", type=click.Choice(LANGUAGES), required=True)
 table_option = click.option(
@@ -40,8 +41,8 @@ _TRAINING_OPTIONS = (
     click.option(
         "--examples",
         metavar="FILE",
-        help="Example words: a table with the columns topic and word, or 'default' for those "
-        "that a new study gets.",
+        help="Words to start from: a table with the columns topic and word, or 'default' for "
+        "the library's examples and vocabulary.",
     ),
     click.option(
         "--topic",
@@ -120,7 +121,7 @@ def predict(
 @training_options
 @json_option
 def evaluate(train: Path, test: Path, as_json: bool, **options: Any) -> None:
-    """Train on one label file, and score the complete phrases of another.
+    """Train on one label file, and score the most fully answered phrases of another.
 
     A study's labels export can be both: its train rows train, and its test rows are scored.
     """
@@ -139,6 +140,13 @@ def evaluate(train: Path, test: Path, as_json: bool, **options: Any) -> None:
 @click.argument("train", type=INPUT)
 @click.argument("test", type=INPUT)
 @training_options
+@click.option(
+    "--plan",
+    type=click.Choice(["corpus", "ranker"]),
+    default="corpus",
+    show_default=True,
+    help="Whether a chosen phrase gets all its answers, or one. Random ones always get all.",
+)
 @click.option("--seeds", type=click.IntRange(min=1), default=5, show_default=True)
 @click.option(
     "--batch",
@@ -160,6 +168,7 @@ def evaluate(train: Path, test: Path, as_json: bool, **options: Any) -> None:
 def replay(
     train: Path,
     test: Path,
+    plan: "Plan",
     seeds: int,
     batch: int,
     most_labels: int,
@@ -174,6 +183,7 @@ def replay(
         train,
         test,
         _settings(**options),
+        plan=plan,
         seeds=seeds,
         batch=batch,
         most_labels=most_labels,

@@ -58,42 +58,52 @@ def describe_replay(result: "Replay") -> None:
             return "undefined"
         return f"{mean:.3f}" + ("" if sd is None else f" ± {sd:.3f}") + "*" * (seeds < result.seeds)
 
-    row = "{:>7}  {:<17}{:<17}{:<17}{}".format
+    row = "{:>7}  {:>7}  {:<15}{:<16}{:>7}  {:<15}{}".format
     click.echo(
         f"\nMeans over {', '.join(result.topics)}, ± the standard deviation between seeds "
         f"({result.seeds}).\n"
     )
-    click.echo(row("Labels", "AP, uncertainty", "AP, random", "τ_b, uncertainty", "τ_b, random"))
+    click.echo(f"{'':9}{f'Uncertainty, {result.plan} plan':<40}Random, whole panel")
+    click.echo(row("Phrases", *["Answers", "AP", "τ_b"] * 2))
     pairs = list(zip(result.curves["uncertainty"], result.curves["random"], strict=True))
     step = -(-len(pairs) // _ROWS_SHOWN)
     pairs = [*pairs[:-1:step], pairs[-1]]
     for pair in pairs:
-        precisions = (shown(p.average_precision, p.average_precision_sd) for p in pair)
-        taus = (shown(p.tau_b, p.tau_b_sd, p.tau_b_seeds) for p in pair)
-        click.echo(row(f"{pair[0].labels:,}", *precisions, *taus))
+        cells = [
+            cell
+            for p in pair
+            for cell in (
+                f"{p.answers:,}",
+                shown(p.average_precision, p.average_precision_sd),
+                shown(p.tau_b, p.tau_b_sd, p.tau_b_seeds),
+            )
+        ]
+        click.echo(row(f"{pair[0].labels:,}", *cells))
     if any(p.tau_b_seeds < result.seeds for pair in pairs for p in pair):
         click.echo(
             "τ_b is undefined while a model gives all test phrases one rank in some topic. "
             "* leaves out such seeds."
         )
     click.echo(
-        f"\nAP with all {result.full_labels:,} labels: {result.full_average_precision:.3f}. "
-        f"Labels to reach 95% of it ({result.target:.3f}):"
+        f"\nAP with all {result.full_answers:,} answers: {result.full_average_precision:.3f}. "
+        f"Answers to reach 95% of it ({result.target:.3f}):"
     )
-    for strategy, labels in result.labels_needed.items():
-        click.echo(f"  {strategy}: {labels or f'more than {pairs[-1][0].labels}'}")
-    click.echo(f"Labels saved: {_saved(result)}.")
+    for strategy, answers in result.answers_needed.items():
+        last = result.curves[strategy][-1].answers
+        click.echo(f"  {strategy}: " + (f"{answers:,}" if answers else f"more than {last:,}"))
+    click.echo(f"Answers saved: {_saved(result)}.")
 
 
 def _saved(result: "Replay") -> str:
-    chosen, last = result.labels_needed["uncertainty"], result.curves["random"][-1].labels
+    chosen, last = result.answers_needed["uncertainty"], result.curves["random"][-1]
     if chosen is None:
-        return "unknown. Raise --max-labels"
-    if result.labels_saved is None:
-        return f"more than {last - chosen}"
-    if result.labels_saved < 0:
-        return f"none. Random needed {-result.labels_saved} fewer"
-    return str(result.labels_saved)
+        more = last.labels < result.full_labels
+        return "unknown. " + ("Raise --max-labels" if more else "The phrases ran out first")
+    if result.answers_saved is None:
+        return f"more than {last.answers - chosen:,}"
+    if result.answers_saved < 0:
+        return f"none. Random needed {-result.answers_saved:,} fewer"
+    return f"{result.answers_saved:,}"
 
 
 def describe_quality(topic: str, quality: "TopicQuality") -> None:
@@ -110,5 +120,8 @@ def describe_quality(topic: str, quality: "TopicQuality") -> None:
         precision = f"undefined. {quality.precision_reason}"
     else:
         precision = f"{quality.average_precision:.3f}"
-    click.echo(f"\n{topic}: {quality.n:,} test phrases, {quality.positives:,} of rank 2 or 3")
+    click.echo(
+        f"\n{topic}: {quality.n:,} test phrases, {quality.positives:,} ticked by at least "
+        f"{quality.panel // 2 + 1} of {quality.panel}"
+    )
     click.echo(f"  τ_b {tau_b}\n  AP  {precision}")

@@ -25,8 +25,8 @@ def test_topics_can_be_set_only_before_the_first_answer(session):
     set_topics(session, study, topics_from_names("fi", "kipu\r\n\r\n Uni ja lepo "))
     assert [(t.key, t.label) for t in study.topics] == [
         ("pain", "Kipu"),
-        ("uni_ja_lepo", "Uni ja lepo"),
+        ("sleep", "Uni ja lepo"),
     ]
-    answer_next(session, member(session, study, "a"), ticks=["uni_ja_lepo"])
+    answer_next(session, member(session, study, "a"), ticks=["sleep"])
     with pytest.raises(WardrankError, match="once there are answers"):
         set_topics(session, study, ["pain"])

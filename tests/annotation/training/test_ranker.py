@@ -179,7 +179,13 @@ def test_training_on_the_export_gives_the_studys_scores(database, study, wardran
     labels, notes, output = (tmp_path / name for name in ("labels.csv", "notes.csv", "model"))
     wardrank("export", study.name, "--table", "labels", "-o", labels)
     wardrank("export", study.name, "--table", "notes", "-o", notes)
-    options = ["--language", "en", "--notes", notes, "--examples", "default", "-o", output]
+    words = tmp_path / "words.csv"
+    with database.read() as session:
+        topics = session.get(Study, study.id).topics
+        words.write_text(
+            "topic,word\n" + "".join(f"{t.key},{w}\n" for t in topics for w in t.examples)
+        )
+    options = ["--language", "en", "--notes", notes, "--examples", words, "-o", output]
     wardrank("rank", "train", labels, *options)
     with database.read() as session:
         passages = list(dict(sorted(stream_passages(session, study))).values())

@@ -23,24 +23,25 @@ from tests.learners.ranking.examples import (
 
 LABELLED = in_notes(study(40))
 EXAMPLES = {"pain": ["ache", "migraine"], "breathing": ["cough"]}
-answers = st.integers(1, 3).flatmap(
-    lambda n: st.tuples(st.lists(st.integers(0, n), min_size=3, max_size=3), st.just(n))
+# Of one to nine answers, the earlier ones may not have been asked about the later topics.
+answers = (
+    st.integers(1, 9)
+    .flatmap(lambda n: st.tuples(st.just(n), st.sampled_from([n, n, 0]), st.integers(0, n)))
+    .flatmap(lambda ns: st.tuples(st.tuples(*[st.integers(0, n) for n in ns]), st.just(ns)))
 )
 changes = st.dictionaries(st.integers(2, 39), st.none() | answers, min_size=1, max_size=12)
 
 
 def refit(learner, K, answered, rows):
     """Scores of `rows` by scikit-learn, with the learner's λ, IDF and examples."""
-    first = learner.search.example_scores / (1 + len(answered) / 1000)
-    own, Y = answered.rows, answered.targets - first[answered.rows]
-    return first[rows] + np.column_stack(
-        [
-            kernel_ridge(K[np.ix_(own, own)], y, answered.weights, lam).predict(
-                K[np.ix_(rows, own)]
-            )
-            for y, lam in zip(Y.T, learner.search.lambdas, strict=True)
-        ]
-    )
+    scores = []
+    for t, lam in enumerate(learner.search.lambdas):
+        asked = answered.answers[:, t] > 0
+        own, ticks, n = answered.rows[asked], answered.ticks[asked, t], answered.answers[asked, t]
+        first = learner.search.example_scores[:, t] / (1 + len(own) / 1000)
+        ridge = kernel_ridge(K[np.ix_(own, own)], 3 * ticks / n - first[own], n / 3, lam)
+        scores.append(first[rows] + ridge.predict(K[np.ix_(rows, own)]))
+    return np.column_stack(scores)
 
 
 @settings(max_examples=25)
@@ -50,7 +51,7 @@ def test_any_run_of_additions_edits_and_removals_equals_a_fresh_fit(run, recipe)
     K, search = dense_kernel(learner), learner.search
     state = {i: (LABELLED.ticks[i], LABELLED.answers[i]) for i in range(20)}
     # These two stay, so that every topic varies.
-    state |= {0: ([0, 0, 0], 3), 1: ([3, 3, 3], 3)}
+    state |= {0: ([0, 0, 0], [3] * 3), 1: ([3, 3, 3], [3] * 3)}
     for step in run:
         state = {row: given for row, given in (state | step).items() if given}
         ticks, counts = zip(*state.values(), strict=True)
@@ -58,10 +59,10 @@ def test_any_run_of_additions_edits_and_removals_equals_a_fresh_fit(run, recipe)
         learner.learn(answered, search=False)
         assert_allclose(learner.scores(), refit(learner, K, answered, np.arange(40)), atol=1e-7)
     assert learner.search is search
-    rows = learner.sample.rows
-    for lam, G in learner.G.items():
-        noise = np.diag([3 * lam / state[row][1] for row in rows])
-        assert_allclose(G, np.linalg.inv(K[np.ix_(rows, rows)] + noise), atol=1e-7)
+    for fit in learner.fits:
+        rows = learner.sample.rows[fit.places]
+        noise = np.diag([3 * fit.lam / state[row][1][fit.topics[-1]] for row in rows])
+        assert_allclose(fit.G, np.linalg.inv(K[np.ix_(rows, rows)] + noise), atol=1e-7)
 
 
 def test_held_out_scores_equal_a_refit_without_each_note_after_an_update():
@@ -182,7 +183,7 @@ def test_leaving_out_the_newest_answers_equals_a_refit_without_them():
 def test_a_curve_rises_where_there_is_something_to_learn_and_stays_at_chance_elsewhere():
     labelled = study(200)
     labelled.ticks[:, 0] = 0
-    labelled.ticks[:, 1] = np.random.default_rng(0).binomial(1, 0.3, 200) * labelled.answers
+    labelled.ticks[:, 1] = np.random.default_rng(0).binomial(1, 0.3, 200) * labelled.answers[:, 1]
     never, noise, cued = learning_curve.learning_curves(taught(labelled))
     assert [point.labels for point in cued] == list(range(20, 161, 20))
     assert {point.average_precision for point in never} == {None}

@@ -20,7 +20,7 @@ from tests.learners.ranking.examples import (
 @given(st.integers(2, 15), st.integers(0, 10_000), st.floats(0.01, 50))
 def test_leave_one_out_equals_a_weighted_refit_per_left_out_phrase(n, seed, lam):
     labelled = study(n, seed)
-    y, w = labelled.answered().targets[:, 0], labelled.answers / 3
+    y, w = labelled.answered().targets[:, 0], labelled.answers[:, 0] / 3
     K = kernel(labelled.passages, labelled.passages)
     held_out = rls.leave_one_out(rls.decompose(K, w), y, np.array([lam]))
     assert_allclose(held_out[:, 0], refit_without_each(K, y, w, lam), atol=1e-9)
@@ -39,7 +39,7 @@ def test_the_kernel_is_the_same_whichever_columns_are_multiplied_densely():
 @pytest.mark.parametrize(("n", "noise"), [(20, 0), (120, 0), (120, 2), (120, 20)])
 def test_walking_down_the_grid_finds_the_lambda_that_trying_all_does(n, noise):
     learner = taught(in_notes(study(n)))
-    K, w, groups = dense_kernel(learner), learner.sample.weights, learner.corpus.notes
-    Y = learner.sample.targets + np.random.default_rng(0).normal(0, noise, (n, 3))
-    best = min(tuning.LAMBDAS, key=lambda lam: tuning.held_out_loss(K, Y, w, groups, lam))
-    assert tuning.lambda_by_error(K, Y, w, groups) == best
+    first = np.random.default_rng(0).normal(0, noise, (n, 3))
+    K, rest = dense_kernel(learner), (learner.sample, first, learner.corpus.notes)
+    best = min(tuning.LAMBDAS, key=lambda lam: tuning.held_out_loss(K, *rest, lam))
+    assert tuning.lambda_by_error(K, *rest) == best

@@ -13,12 +13,7 @@ NONE = np.zeros(0, dtype=int)
 def with_pool(texts, n=60, **options):
     """A learner of n answered phrases, and the flags of a pool that comes after them."""
     known = study(n) if n else Labelled([], TOPICS, np.zeros((0, 3), int), NONE)
-    labelled = Labelled(
-        [*known.passages, *map(Passage, texts)],
-        TOPICS,
-        np.pad(known.ticks, ((0, len(texts)), (0, 0))),
-        np.pad(known.answers, (0, len(texts)), constant_values=3),
-    )
+    labelled = known.with_unlabelled([*map(Passage, texts)])
     return taught(labelled, n, **options), np.arange(n + len(texts)) >= n
 
 
@@ -43,7 +38,7 @@ def test_each_pick_is_the_least_certain_by_a_gaussian_process_refitted_after_eve
     assert len(picks) == 9
     for turn, pick in enumerate(picks):
         t, known = (first_topic + turn) % 3, [*range(60), *pending, *picks[:turn]]
-        w = np.concatenate([learner.sample.weights, np.ones(waiting + turn)])
+        w = np.concatenate([learner.sample.weights[:, t], np.ones(waiting + turn)])
         G = np.linalg.inv(K[np.ix_(known, known)] + np.diag(learner.search.lambdas[t] / w))
         sigma = np.sqrt(np.diag(K - K[known].T @ G @ K[known]))
         certainty = np.abs(scores[:, t] - BOUNDARY) / sigma

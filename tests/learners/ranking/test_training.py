@@ -28,7 +28,7 @@ def test_scores_equal_kernel_ridge_on_all_phrases_with_unseen_words_in_the_norm(
     ranker = train_ranker(labelled, "en", "paper")
     K = kernel(labelled.passages, labelled.passages)
     for t, lam in enumerate(ranker.lambdas):
-        y, w = 3 * labelled.ticks[:, t] / labelled.answers, labelled.answers / 3
+        y, w = 3 * labelled.ticks[:, t] / labelled.answers[:, t], labelled.answers[:, t] / 3
         expected = kernel_ridge(K, y, w, lam).predict(kernel(new, labelled.passages))
         assert_allclose(ranker.score(new)[:, t], expected, atol=1e-5)
 
@@ -36,12 +36,13 @@ def test_scores_equal_kernel_ridge_on_all_phrases_with_unseen_words_in_the_norm(
 def test_the_chosen_lambda_and_thresholds_have_the_best_tau_b_over_refits():
     labelled = study(50)
     ranker = train_ranker(labelled, "en", "paper")
-    K, w = kernel(labelled.passages, labelled.passages), labelled.answers / 3
-    for t, y in enumerate(3 * labelled.ticks.T / labelled.answers):
+    answers = labelled.answers[:, 0]
+    K, w = kernel(labelled.passages, labelled.passages), answers / 3
+    for t, y in enumerate(3 * labelled.ticks.T / answers):
         held_out = {lam: refit_without_each(K, y, w, lam) for lam in LAMBDAS}
         ranks = np.digitize(held_out[ranker.lambdas[t]], ranker.thresholds[t])
-        best = max(best_thresholds(s, y, labelled.answers)[1] for s in held_out.values())
-        assert tau_per_answer(y, ranks, labelled.answers) == pytest.approx(best)
+        best = max(best_thresholds(s, y, answers)[1] for s in held_out.values())
+        assert tau_per_answer(y, ranks, answers) == pytest.approx(best)
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
@@ -101,7 +102,7 @@ def test_training_that_cannot_start_names_the_cause(labelled, language, recipe, 
 
 
 @pytest.mark.parametrize(
-    ("ticks", "answers"), [([0, 0], 3), ([0, 0, 0], 0), ([0, 0, 0], 4), ([2, 0, 0], 1)]
+    ("ticks", "answers"), [([0, 0], 3), ([0, 0, 0], -1), ([0, 0, 1], [3, 3, 0]), ([2, 0, 0], 1)]
 )
 def test_impossible_counts_are_refused(ticks, answers):
     with pytest.raises(ValueError, match="answer"):

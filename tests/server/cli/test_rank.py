@@ -10,13 +10,13 @@ from server.cli.rank_figures import describe_replay
 HEADER = "phrase_id,patient_id,note_id,text,split,annotator,pain,sleep\n"
 
 
-def labels(patient, split="", *, note=None, word="kipu"):
+def labels(patient, split="", *, note=None, word="kipu", names="ABC"):
     """Twelve complete phrases. Those with the word are about pain; none is about sleep."""
     note = note or patient
     return "".join(
         f"{note}{n},{patient},{note},{word if n % 2 else 'vointi'} {n},{split},{name},{n % 2},0\n"
         for n in range(12)
-        for name in "ABC"
+        for name in names
     )
 
 
@@ -112,7 +112,7 @@ def test_replay_prints_and_draws_both_curves(wardrank, write, tmp_path):
     for strategy in ("uncertainty", "random"):
         points = [(p["labels"], p["average_precision"]) for p in result["curves"][strategy]]
         assert points == [(10, 1), (12, 1)]
-    assert "Labels saved: 0." in wardrank(*command, "-o", "curves.svg").stdout
+    assert "Answers saved: 0." in wardrank(*command, "-o", "curves.svg").stdout
     assert "Uncertainty" in (tmp_path / "curves.svg").read_text()
 
 
@@ -125,12 +125,14 @@ def test_replay_prints_and_draws_both_curves(wardrank, write, tmp_path):
         (None, 10, "unknown"),
     ],
 )
-def test_labels_saved_claims_only_what_the_curves_show(capsys, chosen, drawn, said):
-    curves = {name: [Point(30, None, None, 0, 0.5, None)] for name in STRATEGIES}
+def test_answers_saved_claims_only_what_the_curves_show(capsys, chosen, drawn, said):
+    curves = {name: [Point(10, 30, None, None, 0, 0.5, None)] for name in STRATEGIES}
     needed = {"uncertainty": chosen, "random": drawn}
     saved = drawn - chosen if chosen and drawn else None
-    describe_replay(Replay(curves, ("pain",), 1, 10, 90, 0.6, 0.57, needed, saved))
-    assert f"Labels saved: {said}" in capsys.readouterr().out
+    describe_replay(
+        Replay(curves, ("pain",), "corpus", 1, 10, 30, 90, 0.6, 0.57, {}, None, needed, saved)
+    )
+    assert f"Answers saved: {said}" in capsys.readouterr().out
 
 
 def test_a_patient_on_both_sides_is_reported(wardrank, write):
@@ -234,3 +236,30 @@ def test_evaluate_says_which_test_phrases_lack_context_or_were_chosen(wardrank, 
     said = wardrank("rank", "evaluate", "a.csv", "b.csv", "--language=fi", "--notes=notes.csv")
     assert "no note_id, start and end: 1." in said.stderr
     assert "not chosen at random: 1." in said.stdout
+
+
+def test_training_with_the_librarys_words_replaces_its_output(wardrank, write):
+    write("a.csv", HEADER + labels("a"))
+    command = ["rank", "train", "a.csv", "--language=fi", "--examples=default", "-o"]
+    assert "example words for pain, sleep" in wardrank(*command, write("model", "old")).stdout
+
+
+@pytest.mark.parametrize("names", ["A", "AB", "ABCDE", "ABCDEFGHIJKL"])
+def test_any_number_of_annotators_is_tested_on_the_most_fully_answered_phrases(
+    wardrank, write, names
+):
+    fewer = "".join(f"x,b,b,y,test,{name},1,1\n" for name in names[1:])
+    write("all.csv", HEADER + labels("a", names=names) + labels("b", "test", names=names) + fewer)
+    write("test.csv", HEADER + labels("b", "test", names=names) + fewer)
+    said = wardrank("rank", "evaluate", "all.csv", "test.csv", "--language=fi").stdout
+    assert f"pain: 12 test phrases, 6 ticked by at least {len(names) // 2 + 1} of" in said
+
+
+@pytest.mark.parametrize(("plan", "answers"), [("corpus", [30, 36]), ("ranker", [10, 12])])
+def test_a_replay_counts_the_answers_of_its_plan(wardrank, write, plan, answers):
+    write("all.csv", HEADER + labels("a", "train") + labels("b", "test"))
+    command = ["rank", "replay", "all.csv", "all.csv", "--language=fi", "--seeds=1", "--json"]
+    result = json.loads(wardrank(*command, "--plan", plan).stdout)
+    assert [point["answers"] for point in result["curves"]["uncertainty"]] == answers
+    assert [point["answers"] for point in result["curves"]["random"]] == [30, 36]
+    assert result["answers_saved"] == 30 - answers[0]

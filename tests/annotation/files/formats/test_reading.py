@@ -213,7 +213,6 @@ def test_an_offset_that_no_note_could_have_is_refused(tmp_path):
         ("3, ,A,1", "text is empty"),
         ("1,x,a,0", "other ticks for the same phrase in .*row 2"),
         ("1,y,D,1", "same phrase_id but another text"),
-        ("1,x,D,1", "more than 3 annotators"),
     ],
 )
 def test_a_bad_label_row_is_refused_and_never_drops_its_topic(tmp_path, row, message):
