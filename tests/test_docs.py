@@ -1,18 +1,28 @@
-"""The manual's commands work, and its links lead somewhere."""
+"""The manual's commands and Python work, and its links lead somewhere."""
 
+import ast
 import csv
+import io
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+import zipfile
+from itertools import takewhile
 from pathlib import Path
 
 import click
 import pytest
 from markdown_it import MarkdownIt
 
+from annotation.exports.release import release_snapshot
+from annotation.exports.snapshots import find_snapshot
 from server.cli import main
 from tests.learners.icd.examples import invented, write_cohort
-from tests.making import NURSES, by_subject, invented_notes
+from tests.making import NURSES, by_subject, invented_notes, member
+from tests.server.leading import labelled_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -23,15 +33,60 @@ PARSED_ONLY = re.compile(
     r"wardrank (serve|demo|worker|studio|restore|import mimic)\b|--encoder|DATA"
 )
 
+# What an example takes the reader to have at hand, if it uses the name and never sets it.
+AT_HAND = {
+    "datasets": "import datasets",
+    "pandas": "import pandas",
+    "texts": 'texts = ["sore back", "back hurts", "slept well", "ate well"] * 3',
+    "ranks": "ranks = [3, 2, 0, 1] * 3",
+    "new_texts": 'new_texts = ["sore leg", "slept"]',
+}
+
 
 def name_of(page):
     return str(page.relative_to(ROOT))
 
 
+def code_in(page, language):
+    return "".join(t.content for t in MarkdownIt().parse(page.read_text()) if t.info == language)
+
+
 def commands_in(page):
-    fences = (token for token in MarkdownIt().parse(page.read_text()) if token.info == "sh")
-    lines = (line for fence in fences for line in fence.content.replace("\\\n", "").splitlines())
+    lines = code_in(page, "sh").replace("\\\n", "").splitlines()
     return [line for line in lines if line.startswith("wardrank ")]
+
+
+def as_script(code):
+    """Comment lines straight under an expression are its value, which the script asserts."""
+    tree, lines = ast.parse(code), code.splitlines()
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    unset = {n.id for n in names} - {n.id for n in names if isinstance(n.ctx, ast.Store)}
+    script = [line for name, line in AT_HAND.items() if name in unset]
+    for statement in tree.body:
+        below = takewhile(lambda line: line.startswith("#"), lines[statement.end_lineno :])
+        shown = " ".join(word for line in below for word in line[1:].split())
+        if shown and isinstance(statement, ast.Expr):
+            script.append(f"found = ' '.join(repr(({ast.unparse(statement)})).split())")
+            script.append(f"assert found == {shown!r}, found")
+        else:
+            script.append(ast.unparse(statement))
+    return "\n".join(script)
+
+
+def run_python(code, folder):
+    # A process of its own, since `datasets` reads these settings when it is first imported.
+    offline = {**os.environ, "HF_HOME": str(folder / "cache"), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-c", as_script(code)]
+    return subprocess.run(command, cwd=folder, env=offline, capture_output=True, text=True)
+
+
+def unpack_snapshot(database, folder):
+    study = labelled_study(database)
+    with database.read() as session:
+        lead = member(session, study, "lead")
+    release_snapshot(database, lead, "v1", names_checked=True)
+    with database.read() as session:
+        zipfile.ZipFile(io.BytesIO(find_snapshot(session, study, "v1").bundle)).extractall(folder)
 
 
 def write_files(folder):
@@ -64,8 +119,12 @@ def parse(command, arguments):
         assert left_over == []
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=name_of)
-def test_the_commands_of_a_page_run_in_its_order(page, wardrank, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands_in(page) or code_in(page, "python")], ids=name_of
+)
+def test_a_pages_commands_run_in_their_order_and_then_its_python(
+    page, wardrank, tmp_path, monkeypatch, request
+):
     monkeypatch.chdir(tmp_path)
     write_files(tmp_path)
     if "study create icu" not in page.read_text():
@@ -77,6 +136,16 @@ def test_the_commands_of_a_page_run_in_its_order(page, wardrank, tmp_path, monke
             parse(main, arguments)
         else:
             assert wardrank(*arguments).exit_code == 0
+    if code := code_in(page, "python"):
+        if "v1" in code:
+            unpack_snapshot(request.getfixturevalue("database"), tmp_path)
+        done = run_python(code, tmp_path)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("shown", "passes"), [("[1, 2]", True), ("[1, 3]", False)])
+def test_a_value_that_an_example_shows_is_checked(tmp_path, shown, passes):
+    assert (run_python(f"sorted([2, 1])\n# {shown}\n", tmp_path).returncode == 0) == passes
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
