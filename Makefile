@@ -1,31 +1,40 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
+# A .venv that is there already is kept, with its Python and its build of torch.
+HAS_VENV = $(wildcard $(BIN)/pip)
 
-.PHONY: install demo test lint bench
+.PHONY: install install-dev check-python demo test lint bench
 
-install: $(INSTALLED)
+install: .venv/installed
+install-dev: .venv/installed-dev
 
-$(INSTALLED): pyproject.toml constraints.txt
+.venv/installed-dev: EXTRAS := [dev]
+.venv/installed .venv/installed-dev: pyproject.toml constraints.txt | check-python
 	@echo "Installing Wardrank into .venv. The first time takes a few minutes."
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
-	@touch $@
+	$(if $(HAS_VENV),,$(PYTHON) -m venv .venv)
+	$(BIN)/pip install --constraint constraints.txt --editable ".$(EXTRAS)"
+	@touch .venv/installed $@
+
+# pip would refuse too, but only once there is a .venv of the wrong Python.
+check-python:
+	@$(if $(HAS_VENV),$(BIN)/python,$(PYTHON)) -c 'import sys; v = sys.version_info[:3]; \
+	sys.exit(0 if (3, 11, 2) <= v < (3, 14) else "Wardrank needs Python 3.11.2 to 3.13, not %d.%d.%d. \
+	$(if $(HAS_VENV),Delete .venv and name,Name) one, as in: make $(MAKECMDGOALS) PYTHON=python3.13" % v)'
 
 demo: install
 	$(BIN)/wardrank demo $(if $(PORT),--port $(PORT))
 
-test: install
+test: install-dev
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: install
+lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # Every figure in docs/figures. It takes about an hour, and needs Chromium and a quiet machine.
-bench: install
+bench: install-dev
 	$(if $(DATA),,$(error Name the folder of the public data sets: make bench DATA=FOLDER))
 	$(BIN)/python -m benchmarks.splitting $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ranking $(DATA)
