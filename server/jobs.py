@@ -1,4 +1,4 @@
-"""The background jobs, on Huey. The ICD-9 classifier has a queue of its own, as it is slow.
+"""The background jobs, on Huey. Each model has a queue, and what leads ask for has a third.
 
 A queue holds the names of jobs and the numbers of rows, and nothing that the database lacks.
 """
@@ -24,15 +24,16 @@ from annotation.training.runs import studies_behind
 from learners.errors import WardrankError
 from server.home import Home
 
-QUEUES: tuple[Kind, ...] = ("ranker", "icd")
+Queue = Literal["ranker", "study", "icd"]
+QUEUES: tuple[Queue, ...] = ("ranker", "study", "icd")
 QUEUE_ERRORS = (RedisError, sqlite3.Error)
 REPORT_EVERY = 5
 
 
 @dataclass(frozen=True)
 class Job:
-    queue: Kind
-    name: Literal["import", "retrain"]
+    queue: Queue
+    name: str
     due: Callable[[Session], list[int]]
     work: Callable[[int], None]
 
@@ -49,7 +50,7 @@ class Jobs:
         self._database = database
         self.queues = {name: open_queue(home, name) for name in QUEUES}
         jobs = (
-            Job("ranker", "import", uploads.uploads_due, self._work_on_upload),
+            Job("study", "import", uploads.uploads_due, self._work_on_upload),
             self._training("ranker", "annotation.training.ranker"),
             self._training("icd", "annotation.training.icd"),
         )
@@ -75,12 +76,12 @@ class Jobs:
     def progress(self, upload_id: int) -> tuple[int, int | None] | None:
         """Kept with the queue, since the import itself is one transaction."""
         with suppress(*QUEUE_ERRORS):
-            latest = self.queues["ranker"].get("progress", peek=True)
+            latest = self.queues["study"].get("progress", peek=True)
             if latest and latest[0] == upload_id:
                 return latest[1], latest[2]
         return None
 
-    def keep_reporting(self, queue: Kind) -> None:
+    def keep_reporting(self, queue: Queue) -> None:
         """Show that the queue has a worker, for as long as this process lives."""
         while True:
             with suppress(*QUEUE_ERRORS):
@@ -90,7 +91,7 @@ class Jobs:
     def _work_on_upload(self, upload_id: int) -> None:
         def report(done: int, total: int | None) -> None:
             with suppress(*QUEUE_ERRORS):
-                self.queues["ranker"].put("progress", (upload_id, done, total))
+                self.queues["study"].put("progress", (upload_id, done, total))
 
         uploads.work_on(self._database, upload_id, report)
 
@@ -102,7 +103,7 @@ class Jobs:
         return Job(kind, "retrain", lambda session: studies_behind(session, kind), work)
 
 
-def open_queue(home: Home, name: Kind) -> Any:
+def open_queue(home: Home, name: Queue) -> Any:
     # With Huey's default, pickle, whoever can write to the queue can run code in a worker.
     options = {"name": f"wardrank_{name}", "results": False, "serializer": JSONSerializer()}
     if url := home.settings.redis_url:

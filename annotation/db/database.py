@@ -1,6 +1,7 @@
 """Opening and migrating the database, and its transactions."""
 
 import importlib.util
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -9,12 +10,20 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, make_url
+from sqlalchemy import URL, Connection, Engine, make_url, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, sessionmaker
 
 from annotation.db import postgresql, sqlite
 from learners.errors import WardrankError
+
+
+class _Open(threading.local):
+    def __init__(self) -> None:
+        self.sessions: dict[Session, URL] = {}
+
+
+_open = _Open()
 
 
 class Database:
@@ -28,9 +37,8 @@ class Database:
         is_file = isinstance(location, Path)
         url = URL.create("sqlite", database=str(location)) if is_file else make_url(str(location))
         self._kind = sqlite if is_file else postgresql
-        self._patience = patience
         self.engine, self._writer = self._kind.connect(url, patience)
-        self._sessions = sessionmaker(expire_on_commit=False)
+        self._sessions = sessionmaker(expire_on_commit=False, close_resets_only=False)
         try:
             if migrate and not self.is_current():
                 self._migrate()
@@ -39,14 +47,23 @@ class Database:
             raise
 
     def read(self) -> AbstractContextManager[Session]:
-        """A consistent view that waits for nobody."""
-        return self._sessions(bind=self.engine)
+        """A consistent view that waits for nobody, and cannot write."""
+        return self._session(self.engine)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """A transaction that runs alone, and commits unless it raises."""
-        with self._sessions(bind=self._writer) as session, session.begin():
+    def write(self, patience: float | None = None) -> Iterator[Session]:
+        """A transaction that runs alone, and commits unless it raises. Nurses wait for it."""
+        self._refuse_within_transaction()
+        writer = self._writer.execution_options(patience=patience) if patience else self._writer
+        with self._session(writer) as session, session.begin():
             yield session
+
+    def probe(self, patience: float) -> None:
+        """Write something that changes nothing, and so raise whatever a save would."""
+        with self.write(patience) as session:
+            version = session.scalar(text("SELECT version_num FROM alembic_version"))
+            change = text("UPDATE alembic_version SET version_num = :version")
+            session.execute(change, [{"version": ""}, {"version": version}])
 
     def lease(self, name: str) -> AbstractContextManager[bool]:
         """Take a name without waiting. Gives whether that worked: it has one holder at a time.
@@ -58,8 +75,12 @@ class Database:
         return lease
 
     def scrub(self) -> None:
-        """Leave no deleted text in the files that are within reach. Others wait meanwhile."""
-        self._kind.scrub(self.engine, self._patience)
+        """Leave no deleted text in the files that are within reach.
+
+        Writers wait for the rewrite itself. Readers are waited for with no lock held.
+        """
+        self._refuse_within_transaction()
+        self._kind.scrub(self.engine)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -74,6 +95,22 @@ class Database:
                 f"{self.engine.url.database} was written by a newer Wardrank. Upgrade to open it."
             )
         return current == scripts.get_current_head()
+
+    @contextmanager
+    def _session(self, engine: Engine) -> Iterator[Session]:
+        sessions = _open.sessions
+        with self._sessions(bind=engine) as session:
+            sessions[session] = self.engine.url
+            try:
+                yield session
+            finally:
+                del sessions[session]
+
+    def _refuse_within_transaction(self) -> None:
+        """Whoever holds the lock may be waiting for that transaction to end."""
+        for session, url in _open.sessions.items():
+            if url == self.engine.url and session.in_transaction():
+                raise RuntimeError("End the open transaction before waiting for the write lock.")
 
     def _migrate(self) -> None:
         with self._kind.migrating(self._writer) as connection:

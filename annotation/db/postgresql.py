@@ -6,10 +6,15 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, text
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DBAPIError
 
+from annotation.db.errors import Busy
 from annotation.db.tables import Base
 from learners.errors import WardrankError
+
+OLDEST = 14
+"""The first version with `idle_session_timeout`."""
 
 _WRITERS, _LEASES = 0x57520001, 0x57520002
 """The first halves of our advisory locks' keys."""
@@ -52,15 +57,17 @@ def connect(url: URL, patience: float) -> tuple[Engine, Engine]:
     )
 
     def configure(connection: Any, _record: object) -> None:
+        check_version(connection.info.server_version)
         for setting in (_SESSION | {"lock_timeout": f"{patience * 1000:.0f}"}).items():
             connection.execute("SELECT set_config(%s, %s, false)", setting)
         connection.commit()
 
-    event.listen(engine, "connect", configure)
+    event.listen(engine, "connect", configure, insert=True)
+    event.listen(engine, "handle_error", _name_busy)
     # A snapshot would be taken before the wait for the lock, and miss the last writer's work.
     writer = engine.execution_options(isolation_level="READ COMMITTED")
     event.listen(writer, "begin", _wait_for_turn)
-    return engine, writer
+    return engine.execution_options(postgresql_readonly=True), writer
 
 
 @contextmanager
@@ -82,30 +89,19 @@ def migrating(writer: Engine) -> AbstractContextManager[Connection]:
     return writer.begin()
 
 
-def scrub(engine: Engine, patience: float) -> None:
+def scrub(engine: Engine) -> None:
     """Rewrite the tables, their indexes and the planner's samples. The WAL is out of reach."""
-    deadline = time.monotonic() + patience
-
-    def wait() -> None:
-        if time.monotonic() > deadline:
-            raise WardrankError(
-                "The text is deleted, but a long-running reader keeps it in PostgreSQL's files. "
-                "Once training has ended, have its administrator run VACUUM (FULL, ANALYZE)."
-            )
-        time.sleep(0.2)
-
     with _outside_transactions(engine) as connection:
         # A rewrite keeps every deleted row that an open snapshot can still see.
         marker = connection.scalar(text("SELECT pg_current_xact_id()"))
         while connection.scalar(_OLDER_SNAPSHOTS, {"marker": marker}):
-            wait()
-        # Nurses queue behind a rewrite that waits for its table, so it must not wait for long.
-        connection.exec_driver_sql("SET lock_timeout = '1s'")
+            time.sleep(0.2)
+        # Nurses queue behind a rewrite that waits for its table, so it waits only for a moment.
+        connection.exec_driver_sql("SET lock_timeout = '20ms'")
         try:
             for table in (*Base.metadata.tables, "pg_statistic"):
                 while not _rewrite(connection, table):
-                    wait()
-                deadline = time.monotonic() + patience
+                    time.sleep(0.2)
         finally:
             connection.invalidate()
 
@@ -113,11 +109,23 @@ def scrub(engine: Engine, patience: float) -> None:
 def _rewrite(connection: Connection, table: str) -> bool:
     try:
         connection.exec_driver_sql(f'VACUUM (FULL, ANALYZE) "{table}"')
-    except OperationalError as error:
-        if getattr(error.orig, "sqlstate", None) != "55P03":  # lock_not_available
-            raise
+    except Busy:
         return False
     return True
+
+
+def check_version(number: int) -> None:
+    """`number` is as the server gives it: 150018 for 15.18."""
+    if number // 10_000 < OLDEST:
+        raise WardrankError(
+            f"Wardrank needs PostgreSQL {OLDEST} or later, and this is version {number // 10_000}."
+        )
+
+
+def _name_busy(context: ExceptionContext) -> None:
+    # lock_not_available, and deadlock_detected
+    if getattr(context.original_exception, "sqlstate", None) in ("55P03", "40P01"):
+        raise Busy
 
 
 def _outside_transactions(engine: Engine) -> Connection:
@@ -125,4 +133,6 @@ def _outside_transactions(engine: Engine) -> Connection:
 
 
 def _wait_for_turn(connection: Connection) -> None:
+    if patience := connection.get_execution_options().get("patience"):
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {patience * 1000:.0f}")
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS}, 0)")

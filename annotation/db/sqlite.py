@@ -1,22 +1,33 @@
 """A database in one file, on one machine."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 
+from annotation.db.errors import Busy
 from learners.errors import WardrankError
+
+_MOMENT = 0.02
 
 
 def connect(url: URL, patience: float) -> tuple[Engine, Engine]:
     """An engine for readers, and one for writers."""
     engine = create_engine(
-        url, connect_args={"timeout": patience}, hide_parameters=True, max_overflow=-1
+        url,
+        connect_args={"timeout": patience},
+        execution_options={"patience": patience},
+        hide_parameters=True,
+        pool_size=10,
+        max_overflow=-1,
     )
     event.listen(engine, "connect", _configure)
     event.listen(engine, "begin", _begin)
+    event.listen(engine, "handle_error", _name_busy)
     return engine, engine.execution_options(writes=True)
 
 
@@ -58,20 +69,42 @@ def check_keys(connection: Connection) -> None:
         )
 
 
-def scrub(engine: Engine, _patience: float) -> None:
-    with closing(engine.raw_connection()) as connection:
-        cursor = connection.cursor()
+def scrub(engine: Engine) -> None:
+    with closing(sqlite3.connect(str(engine.url.database), timeout=_MOMENT)) as connection:
+        _configure(connection, None)
         # `secure_delete` misses what SQLite leaves in a page when it moves a row.
-        cursor.execute("VACUUM")
-        for _ in range(10):
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            busy, *_ = cursor.fetchall()[0]
-            if not busy:
-                return
-    raise WardrankError(
-        "The text is deleted, but a long-running reader keeps it in the database's log. "
-        "Restart the server to clear it."
-    )
+        while not _vacuum(connection):
+            time.sleep(_MOMENT)
+        while not _empty_log(connection):
+            time.sleep(_MOMENT)
+
+
+def _vacuum(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.execute("VACUUM")
+    except sqlite3.OperationalError as error:
+        if not _is_busy(error):
+            raise
+        return False
+    return True
+
+
+def _empty_log(connection: sqlite3.Connection) -> bool:
+    # TRUNCATE holds the write lock while it copies and waits for readers. PASSIVE does neither,
+    # so it goes first, until no reader needs an older page.
+    busy, logged, copied = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+    if busy or copied < logged:
+        return False
+    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
+def _is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def _name_busy(context: ExceptionContext) -> None:
+    if _is_busy(context.original_exception):
+        raise Busy
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
@@ -82,6 +115,8 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin(connection: Connection) -> None:
+    options, cursor = connection.get_execution_options(), connection.connection.cursor()
+    cursor.execute(f"PRAGMA query_only={not options.get('writes')}")
+    cursor.execute(f"PRAGMA busy_timeout={options['patience'] * 1000:.0f}")
     # A writer takes the lock before it reads, so two nurses cannot both take the last place.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")

@@ -35,6 +35,7 @@ from annotation.db.database import Database, migration_config, upgrade
 from annotation.db.sqlite import check_keys
 from annotation.db.tables import (
     Base,
+    BlobPart,
     Event,
     Invitation,
     Seat,
@@ -51,7 +52,7 @@ from learners.errors import WardrankError
 
 LEFT_OUT = {table.__tablename__ for table in (SignIn, Invitation, Seat, Task, Upload)}
 """Ways in that may since have been closed, Label Studio's cache, and files not yet masked."""
-_HEAVY = {Snapshot.__tablename__, Training.__tablename__}
+_HEAVY = {BlobPart.__tablename__, Snapshot.__tablename__, Training.__tablename__}
 """One row of these may be hundreds of megabytes."""
 _OURS = {"alembic_version", "studies", "phrases", "answers", "offers"}
 
@@ -139,6 +140,8 @@ def _copy(source: Connection, target: Connection) -> None:
         query = select(table).order_by(table.c.id)
         if table.name == Training.__tablename__:
             query = query.where(table.c.state != "running")
+        if table.name == BlobPart.__tablename__:
+            query = query.where(~table.c.name.startswith("upload-"))
         size = 1 if table.name in _HEAVY else 500
         with source.execute(query.execution_options(yield_per=size)) as rows:
             for batch in rows.mappings().partitions(size):

@@ -70,7 +70,8 @@ def export_table(
         with database.write() as session:
             if lock and table in ("phrases", "labels"):
                 lock_answers(session, study)
-            detail = f"{table} as {path.suffix}, with {'real ids' if real_ids else 'pseudonyms'}"
+            name = f"{study.name}-{table}{path.suffix}"
+            detail = f"{name}, with {'real ids' if real_ids else 'pseudonyms'}"
             audit.record(session, study_id, actor, audit.EXPORTED, detail)
 
     def then_record(rows: Rows) -> Iterator[Sequence[Cell]]:

@@ -12,7 +12,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Diagnosis, Note, Patient, Prediction, Study, Training
 from annotation.training.runs import run_training
 from learners.errors import WardrankError
-from learners.icd.cohort import gather
+from learners.icd.cohort import Cohort, gather
 from learners.icd.labels import check_enough, label_patients
 from learners.icd.recipes import DeviceChoice, Settings
 
@@ -29,9 +29,12 @@ class _Outcome:
 def retrain(database: Database, study_id: int, device: DeviceChoice = "auto") -> None:
     """Train if notes or diagnoses have changed. Too few coded patients make the run wait."""
 
-    def train(session: Session, study: Study) -> _Outcome:
+    def train() -> _Outcome:
         try:
-            return _train(session, study, device)
+            with database.read() as session:
+                study = session.get_one(Study, study_id)
+                cohort, ids = _read(session, study)
+            return _train(cohort, ids, Settings(study.language), device)
         except WardrankError:
             with database.write() as writing:
                 _clear_predictions(writing, study_id)
@@ -40,7 +43,8 @@ def retrain(database: Database, study_id: int, device: DeviceChoice = "auto") ->
     run_training(database, study_id, "icd", train, _store)
 
 
-def _train(session: Session, study: Study, choice: DeviceChoice) -> _Outcome:
+def _read(session: Session, study: Study) -> tuple[Cohort, dict[str, int]]:
+    """With the id of each patient's row."""
     written = (Note.study_id == study.id, Note.text.is_not(None))
     codes = defaultdict(set)
     for patient, code in session.execute(
@@ -50,11 +54,6 @@ def _train(session: Session, study: Study, choice: DeviceChoice) -> _Outcome:
     ):
         codes[patient].add(code)
     check_enough(label_patients(codes.values()))
-
-    # Only now, so that a study with no diagnoses reads no notes and never loads torch.
-    from annotation.training.icd_report import appraise
-    from learners.icd.devices import run_on
-
     notes = session.execute(
         select(Patient.key, Note.written_at, Note.text)
         .join(Note.patient)
@@ -62,9 +61,18 @@ def _train(session: Session, study: Study, choice: DeviceChoice) -> _Outcome:
         .order_by(Note.id)
     )
     cohort = gather(((patient, time, text or "") for patient, time, text in notes), codes)
-    appraisal, device = run_on(choice, partial(appraise, cohort, Settings(study.language)))
     patients = select(Patient.key, Patient.id).filter_by(study_id=study.id)
-    ids = {key: number for key, number in session.execute(patients)}  # noqa: C416
+    return cohort, dict(session.execute(patients).all())
+
+
+def _train(
+    cohort: Cohort, ids: dict[str, int], settings: Settings, choice: DeviceChoice
+) -> _Outcome:
+    # Only now, so that a study with no diagnoses never loads torch.
+    from annotation.training.icd_report import appraise
+    from learners.icd.devices import run_on
+
+    appraisal, device = run_on(choice, partial(appraise, cohort, settings))
     return _Outcome(
         size=len(cohort.coded),
         device=device.name,

@@ -1,5 +1,6 @@
 """Retraining a study's ranker, and queueing the phrases that it is least sure of."""
 
+from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,13 +14,13 @@ from annotation.db.database import Database
 from annotation.db.tables import PLACES, Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
-from annotation.training.ranker_cache import Memory, memory_of, stream_passages
+from annotation.training.ranker_cache import Memory, in_use, recall, stream_passages
 from annotation.training.runs import run_training
 from annotation.training.stopping import measure_trend, report
 from learners.errors import WardrankError
-from learners.ranking import Ranker, dump_ranker, evaluate_ranker
+from learners.ranking import Passage, Ranker, dump_ranker, evaluate_ranker
 from learners.ranking.corpus import read_corpus
-from learners.ranking.inputs import Answered
+from learners.ranking.inputs import Answered, Integers
 from learners.ranking.selection import next_batch, why_no_model
 
 QUEUE_LENGTH = 60
@@ -39,30 +40,56 @@ class Outcome:
     report: dict[str, Any]
 
 
+@dataclass(frozen=True, repr=False)
+class _Moment:
+    """All that a run needs of the study, read at once so that no transaction stays open."""
+
+    study: Study
+    opened: Integers
+    """A row for each training phrase handed out: its id, whether it counts, and was steered."""
+    answers: AnswerMatrix
+    test_patients: dict[int, int | None]
+    """By complete test phrase."""
+    new_tests: dict[int, Passage]
+
+
 def retrain(database: Database, study_id: int) -> None:
     """Bring a study's ranker up to date. The queue is stored first, and also with no model yet."""
-    run_training(database, study_id, "ranker", partial(_train, database), _store)
+    run_training(database, study_id, "ranker", partial(_train, database, study_id), _store)
 
 
-def _train(database: Database, session: Session, study: Study) -> Outcome:
-    with memory_of(database, session, study) as memory:
-        given = _learn_and_queue(database, session, study, memory)
+def _train(database: Database, study_id: int) -> Outcome:
+    with database.read() as session:
+        study = session.get_one(Study, study_id)
+        recalled = recall(database, session, study)
+        moment = _read(session, study, recalled.tests if isinstance(recalled, Memory) else ())
+    with in_use(database, study, recalled) as memory:
+        given = _learn_and_queue(database, moment, memory)
+        memory.add_tests(database, moment.new_tests)
         if (reason := why_no_model(memory.learner.answered)) is None:
-            return _describe(database, session, study, memory, given)
+            return _describe(database, moment, memory, given)
     raise WardrankError(reason)
 
 
-def _learn_and_queue(
-    database: Database, session: Session, study: Study, memory: Memory
-) -> AnswerMatrix:
-    """Returns the answers that train."""
+def _read(session: Session, study: Study, known_tests: Container[int]) -> _Moment:
     opened = session.execute(
         select(Phrase.id, _COUNTS, ~is_unsteered(Phrase.chosen))
         .where(Phrase.study_id == study.id, Phrase.split == "train", _OPENED)
         .order_by(Phrase.opened_at, Phrase.id)
     )
-    ids, counts, steered = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3).T
-    rows, given = memory.rows_of(ids), read_matrix(session, study).of(ids)
+    rows = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3)
+    complete = (Phrase.study_id == study.id, IN_TEST_SET, Phrase.answer_count == PLACES)
+    patients = dict(session.execute(select(Phrase.id, Phrase.patient_id).where(*complete)).all())
+    new: dict[int, Passage] = {}
+    for batch in batches(phrase for phrase in sorted(patients) if phrase not in known_tests):
+        new.update(stream_passages(session, study, Phrase.id.in_(batch)))
+    return _Moment(study, rows, read_matrix(session, study), patients, new)
+
+
+def _learn_and_queue(database: Database, moment: _Moment, memory: Memory) -> AnswerMatrix:
+    """Returns the answers that train."""
+    study, (ids, counts, steered) = moment.study, moment.opened.T
+    rows, given = memory.rows_of(ids), moment.answers.of(ids)
     answered, (answers, ticks) = given.phrases[given.starts()], given.tally()
     has_answer = np.isin(ids, answered)
     at = answered.searchsorted(ids[has_answer])
@@ -77,9 +104,8 @@ def _learn_and_queue(
     wanted = memory.phrases[batch.rows].tolist()
     with database.write() as writing:
         writing.execute(delete(Candidate).filter_by(study_id=study.id))
-        # An import may have displaced one meanwhile, and its id may have gone to another study.
-        found = writing.execute(select(Phrase.id, Phrase.study_id).where(Phrase.id.in_(wanted)))
-        still_there = {phrase for phrase, owner in found if owner == study.id}
+        # An import may have displaced one meanwhile.
+        still_there = set(writing.scalars(select(Phrase.id).where(Phrase.id.in_(wanted))))
         if candidates := [
             {"study_id": study.id, "phrase_id": phrase, "chosen": batch.chosen}
             for phrase in wanted
@@ -89,9 +115,9 @@ def _learn_and_queue(
     return given
 
 
-def _describe(
-    database: Database, session: Session, study: Study, memory: Memory, given: AnswerMatrix
-) -> Outcome:
+def _describe(database: Database, moment: _Moment, memory: Memory, given: AnswerMatrix) -> Outcome:
+    study = moment.study
+
     def answers_are_waiting() -> bool:
         with database.read() as later:
             return later.scalar(select(Study.revision).filter_by(id=study.id)) != study.revision
@@ -104,7 +130,7 @@ def _describe(
         learner, memory.trend, memory.rows_of(given.phrases), given.members, given.ticks
     )
     ranker = memory.ranker = memory.ranker or learner.ranker()
-    quality, test_scores = _test(database, session, study, memory, ranker)
+    quality, test_scores = _test(moment, memory, ranker)
     return Outcome(
         model=dump_ranker(ranker),
         phrases=len(learner.answered),
@@ -114,22 +140,9 @@ def _describe(
     )
 
 
-def _test(
-    database: Database, session: Session, study: Study, memory: Memory, ranker: Ranker
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    complete = (IN_TEST_SET, Phrase.answer_count == PLACES)
-    patient_of = dict(
-        session.execute(
-            select(Phrase.id, Phrase.patient_id).where(Phrase.study_id == study.id, *complete)
-        ).all()
-    )
-    ids = sorted(patient_of)
-    ranks = read_matrix(session, study).of(ids).tally().ranks
-    for batch in batches(phrase for phrase in ids if phrase not in memory.tests):
-        new = dict(stream_passages(session, study, Phrase.id.in_(batch)))
-        vectors = memory.vectors(database, session, study, np.array(list(new)))
-        memory.tests.update(zip(new, zip(new.values(), vectors, strict=True), strict=True))
-
+def _test(moment: _Moment, memory: Memory, ranker: Ranker) -> tuple[dict[str, Any], dict[str, Any]]:
+    study, patient_of, ids = moment.study, moment.test_patients, sorted(moment.test_patients)
+    ranks = moment.answers.of(ids).tally().ranks
     passages = [memory.tests[phrase][0] for phrase in ids]
     vectors = np.array([memory.tests[phrase][1] for phrase in ids])
     corpus = read_corpus(passages, study.language, memory.learner.corpus.recipe)

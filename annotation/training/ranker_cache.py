@@ -13,10 +13,13 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Note, Phrase, Study
 from annotation.training.stopping import Trend
-from annotation.training.vectors import discard_encodings, phrase_vectors, stale_encodings
+from annotation.training.vectors import (
+    discard_stale_vectors,
+    phrase_vectors,
+)
 from learners.ranking import Passage, Ranker
 from learners.ranking.context import note_passages
-from learners.ranking.corpus import read_corpus
+from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.encoder import named_encoder
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.learner import Learner
@@ -53,52 +56,71 @@ class Memory:
             raise LookupError("Phrases have changed, and the study's phrases_revision has not.")
         return rows
 
-    def vectors(
-        self, database: Database, session: Session, study: Study, phrases: Integers
-    ) -> Floats:
-        if self.learner.encoder is None:
-            return np.zeros((len(phrases), 0))
-        return phrase_vectors(database, session, study, self.learner.encoder, phrases)
+    def add_tests(self, database: Database, passages: dict[int, Passage]) -> None:
+        texts, encoder = (
+            {id: passage.text for id, passage in passages.items()},
+            self.learner.encoder,
+        )
+        vectors = phrase_vectors(database, encoder, texts) if encoder else np.zeros((len(texts), 0))
+        self.tests.update(zip(passages, zip(passages.values(), vectors, strict=True), strict=True))
+
+
+@dataclass(frozen=True, repr=False)
+class Unencoded:
+    """A study's training side as it was read. Its vectors are stored, so they come afterwards."""
+
+    basis: Hashable
+    corpus: Corpus
+    phrases: Integers
+    texts: dict[int, str]
 
 
 _kept: dict[Hashable, Memory] = {}
 
 
-@contextmanager
-def memory_of(database: Database, session: Session, study: Study) -> Iterator[Memory]:
-    """Made afresh when phrases or settings have changed, or the last run failed halfway."""
-    key = (database.engine.url, study.id)
+def recall(database: Database, session: Session, study: Study) -> Memory | Unencoded:
+    """Read afresh when phrases or settings have changed, or the last run failed halfway."""
     examples = tuple((topic.key, *topic.examples) for topic in study.topics)
     basis = (study.secret, study.phrases_revision, study.recipe, study.encoder, examples)
-    memory = _kept.pop(key, None)
-    if memory is None or memory.basis != basis:
-        # The old text goes before anything can fail: a patient may have been forgotten.
-        del memory
-        memory = _read(database, session, study, basis)
+    memory = _kept.pop((database.engine.url, study.id), None)
+    if memory is not None and memory.basis == basis:
+        return memory
+    # The old text goes before anything can fail: a patient may have been forgotten.
+    del memory
+    return _read(session, study, basis)
+
+
+@contextmanager
+def in_use(database: Database, study: Study, recalled: Memory | Unencoded) -> Iterator[Memory]:
+    """Called outside any transaction. The memory is kept for the next run, unless this fails."""
+    memory = recalled if isinstance(recalled, Memory) else _encode(database, study, recalled)
     yield memory
-    _kept[key] = memory
+    _kept[database.engine.url, study.id] = memory
     while len(_kept) > 1 and sum(kept.bytes_held() for kept in _kept.values()) > MOST_BYTES:
         del _kept[next(iter(_kept))]
 
 
-def _read(database: Database, session: Session, study: Study, basis: Hashable) -> Memory:
-    if stale := stale_encodings(session, study):
-        with database.write() as writing:
-            discard_encodings(writing, stale)
-    recipe = find_recipe(study.recipe)
-    encoder = named_encoder(study.encoder) if recipe.encoding else None
-    ids = array("q")
+def _read(session: Session, study: Study, basis: Hashable) -> Unencoded:
+    recipe, ids, texts = find_recipe(study.recipe), array("q"), {}
 
     def passages() -> Iterator[Passage]:
         for phrase, passage in stream_passages(session, study, Phrase.split == "train"):
             ids.append(phrase)
+            if recipe.encoding:
+                texts[phrase] = passage.text
             yield passage
 
     corpus = read_corpus(passages(), study.language, recipe, [t.examples for t in study.topics])
-    phrases = np.array(ids)
+    return Unencoded(basis, corpus, np.array(ids), texts)
+
+
+def _encode(database: Database, study: Study, read: Unencoded) -> Memory:
+    discard_stale_vectors(database, study)
+    corpus = read.corpus
+    encoder = named_encoder(study.encoder) if corpus.recipe.encoding else None
     if encoder:
-        corpus = replace(corpus, vectors=phrase_vectors(database, session, study, encoder, phrases))
-    return Memory(basis, Learner(corpus, study.topic_keys, encoder), phrases)
+        corpus = replace(corpus, vectors=phrase_vectors(database, encoder, read.texts))
+    return Memory(read.basis, Learner(corpus, study.topic_keys, encoder), read.phrases)
 
 
 def stream_passages(

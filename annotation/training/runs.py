@@ -21,7 +21,7 @@ def run_training(
     database: Database,
     study_id: int,
     kind: Kind,
-    train: Callable[[Session, Study], Outcome],
+    train: Callable[[], Outcome],
     store: Callable[[Session, Training, Outcome], None],
 ) -> None:
     """Train if the study is behind, and record how that went. Nothing is locked during `train`.
@@ -38,7 +38,7 @@ def _run(
     database: Database,
     study_id: int,
     kind: Kind,
-    train: Callable[[Session, Study], Outcome],
+    train: Callable[[], Outcome],
     store: Callable[[Session, Training, Outcome], None],
 ) -> None:
     with database.write() as session:
@@ -51,8 +51,7 @@ def _run(
         )
         session.add(run)
     try:
-        with database.read() as session:
-            outcome = train(session, session.get_one(Study, study_id))
+        outcome = train()
         with database.write() as session:
             # Forgetting a patient deletes the runs under way, whose models would hold her words.
             # A worker that was cut off for a while finds that its run has been given up.

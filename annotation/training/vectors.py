@@ -1,56 +1,48 @@
 """Stored vectors of a study's phrases."""
 
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
-from sqlalchemy import ColumnElement, delete, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, insert, select
 
 from annotation.batches import batches
 from annotation.db.database import Database
 from annotation.db.tables import Encoding, Phrase, Study
 from learners.ranking.encoder import Encoder
-from learners.ranking.inputs import Floats, Integers
+from learners.ranking.inputs import Floats
 
 
-def stale_encodings(session: Session, study: Study) -> list[int]:
+def discard_stale_vectors(database: Database, study: Study) -> None:
     """Those of text that has been masked since, and all where the recipe has no encoder."""
-    rows = session.execute(
-        select(Encoding.id, Encoding.digest, Phrase.text)
-        .join(Phrase)
-        .where(Phrase.study_id == study.id)
-        .execution_options(yield_per=10_000)
-    )
-    return [row.id for row in rows if study.recipe != "encoder" or row.digest != _digest(row.text)]
+    with database.read() as session:
+        rows = session.execute(
+            select(Encoding.id, Encoding.digest, Phrase.text)
+            .join(Phrase)
+            .where(Phrase.study_id == study.id)
+            .execution_options(yield_per=10_000)
+        )
+        stale = [r.id for r in rows if study.recipe != "encoder" or r.digest != _digest(r.text)]
+    for batch in batches(stale):
+        with database.write() as session:
+            session.execute(delete(Encoding).where(Encoding.id.in_(batch)))
 
 
-def discard_encodings(session: Session, ids: list[int]) -> None:
-    for batch in batches(ids):
-        session.execute(delete(Encoding).where(Encoding.id.in_(batch)))
-
-
-def phrase_vectors(
-    database: Database, session: Session, study: Study, encoder: Encoder, phrases: Integers
-) -> Floats:
-    """A row for each of the phrases' ids. Those that have no vector yet get one, which is kept."""
-    vectors = np.zeros((len(phrases), len(encoder.probe)), dtype="<f2")
-    current: ColumnElement[bool] = Encoding.encoder == encoder.fingerprint
-    for batch in batches(enumerate(phrases.tolist())):
-        row_of = {phrase: row for row, phrase in batch}
-        missing = {}
-        for phrase, text, digest, vector in session.execute(
-            select(Phrase.id, Phrase.text, Encoding.digest, Encoding.vector)
-            .outerjoin(Encoding, (Encoding.phrase_id == Phrase.id) & current)
-            .where(Phrase.id.in_(row_of))
-        ):
-            if digest == _digest(text):
-                vectors[row_of[phrase]] = np.frombuffer(vector, dtype="<f2")
-            else:
-                missing[phrase] = text
+def phrase_vectors(database: Database, encoder: Encoder, texts: Mapping[int, str]) -> Floats:
+    """A row for each phrase, given by id. Those that have no vector yet get one, which is kept."""
+    vectors = np.zeros((len(texts), len(encoder.probe)), dtype="<f2")
+    stored = select(Encoding.phrase_id, Encoding.digest, Encoding.vector)
+    for batch in batches(enumerate(texts)):
+        missing = {phrase: row for row, phrase in batch}
+        with database.read() as session:
+            current = (Encoding.phrase_id.in_(missing), Encoding.encoder == encoder.fingerprint)
+            for phrase, digest, vector in session.execute(stored.where(*current)):
+                if digest == _digest(texts[phrase]):
+                    vectors[missing.pop(phrase)] = np.frombuffer(vector, dtype="<f2")
         if missing:
-            rows = [row_of[phrase] for phrase in missing]
-            vectors[rows] = encoder.encode(list(missing.values()))
-            _keep(database, encoder, missing, vectors[rows])
+            rows, own = list(missing.values()), {phrase: texts[phrase] for phrase in missing}
+            vectors[rows] = encoder.encode(list(own.values()))
+            _keep(database, encoder, own, vectors[rows])
     return vectors
 
 

@@ -1,6 +1,7 @@
 """`serve` and `demo`, and the parts that can run alone: `worker` and `studio`."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from server.home import Home
 from server.settings import SHORTEST_SECRET
 
 if TYPE_CHECKING:
-    from annotation.db.tables import Kind
+    from server.jobs import Queue
 
 _host = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address to listen on."
@@ -23,14 +24,20 @@ _plain_http = click.option(
     is_flag=True,
     help="Let patient text cross the network unencrypted.",
 )
+
+
+def _with_study_queue(_: click.Context, __: click.Option, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*names, *(["study"] if "ranker" in names else [])]))
+
+
 _queues = click.option(
     "--queue",
     "queues",
     type=click.Choice(["ranker", "icd"]),
     multiple=True,
     default=["ranker", "icd"],
-    callback=lambda _context, _option, names: tuple(dict.fromkeys(names)),
-    help="Run only this queue's worker here. `ranker` also reads uploads.",
+    callback=_with_study_queue,
+    help="Run only this queue's worker here. `ranker` brings the one for uploads and removals.",
 )
 
 
@@ -46,7 +53,7 @@ def _port(default: int) -> click.Option:
 @_queues
 @click.option("--no-workers", is_flag=True, help="Leave all jobs to `wardrank worker`.")
 def serve(
-    host: str, port: int, plain_http: bool, queues: tuple["Kind", ...], no_workers: bool
+    host: str, port: int, plain_http: bool, queues: tuple["Queue", ...], no_workers: bool
 ) -> None:
     """Serve the studies, with Label Studio and the training workers."""
     _begin(plain_http)
@@ -106,7 +113,7 @@ def demo(port: int) -> None:
 
 @click.command()
 @_queues
-def worker(queues: tuple["Kind", ...]) -> None:
+def worker(queues: tuple["Queue", ...]) -> None:
     """Train and import for a server on another machine."""
     _begin()
     from server.run.standalone import run_workers
@@ -118,7 +125,7 @@ def worker(queues: tuple["Kind", ...]) -> None:
             "A worker needs the server's WARDRANK_DATABASE_URL and WARDRANK_REDIS_URL. "
             "On one machine, `wardrank serve` starts its own workers."
         )
-    said = f"Working on {' and '.join(queues)} jobs, with logs in {home.path}  (Ctrl-C stops it)"
+    said = f"Working on {', '.join(queues)} jobs, with logs in {home.path}  (Ctrl-C stops it)"
     with claim(home), opened():
         run_workers(home, queues, lambda: click.echo(said))
 

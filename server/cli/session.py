@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from annotation.db.errors import Busy
 from learners.errors import WardrankError
 from server.home import Home
 
@@ -23,6 +24,8 @@ def opened() -> Iterator["Database"]:
     try:
         with closing(Database(home.database_location)) as database:
             yield database
+    except Busy as error:
+        raise WardrankError(str(error)) from error
     except DatabaseError as error:
         raise WardrankError(f"{home.database_name}: {cause_of(error)}.") from error
 

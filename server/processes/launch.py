@@ -3,8 +3,8 @@
 import os
 import socket
 
-from annotation.db.tables import Kind
 from server.home import Home
+from server.jobs import Queue
 from server.processes import TOKEN_VARIABLE
 from server.processes.supervisor import Child
 
@@ -23,7 +23,7 @@ def studio_child(home: Home, listener: socket.socket, token: str) -> Child:
     )
 
 
-def worker_child(home: Home, queue: Kind) -> Child:
+def worker_child(home: Home, queue: Queue) -> Child:
     # BLAS would take every core, and its idle threads spin. One is left for nurses' screens.
     spare = str(max(1, (os.cpu_count() or 1) - 1))
     threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", spare)}

@@ -17,7 +17,7 @@ def main(queue: str) -> None:
 
     kind = next(kind for kind in QUEUES if kind == queue)
     # Nurses' screens come first, and their queue next.
-    os.nice(5 if kind == "ranker" else 15)
+    os.nice(15 if kind == "icd" else 5)
     logging.basicConfig(format="%(asctime)s %(message)s")
     home = Home.from_environment()
     # The worker before this one may have died with an unmasked file in hand.
@@ -25,11 +25,11 @@ def main(queue: str) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
-    # A finished model is worth waiting for the longest import.
+    # A finished model is worth waiting for the longest rewrite.
     jobs = Jobs(home, Database(home.database_location, patience=3600))
     threading.Thread(target=jobs.keep_reporting, args=[kind], daemon=True).start()
     # SQLite is polled. Redis wakes the worker, so there the delay is only that after an error.
-    delay = 5 if home.settings.redis_url else 0.05 if kind == "ranker" else 1
+    delay = 5 if home.settings.redis_url else {"ranker": 0.05, "study": 0.2, "icd": 1}[kind]
     jobs.queues[kind].create_consumer(periodic=False, initial_delay=0.05, max_delay=delay).run()
 
 

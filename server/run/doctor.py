@@ -13,15 +13,15 @@ from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
 from annotation.db.database import Database, cause_of
-from annotation.db.tables import Kind
 from annotation.labelling.studio.client import VERSION, Studio, StudioDown
 from learners.errors import WardrankError
 from server.home import Home
-from server.jobs import QUEUE_ERRORS, QUEUES, close_queue, open_queue, worker_last_seen
+from server.jobs import QUEUE_ERRORS, QUEUES, Queue, close_queue, open_queue, worker_last_seen
 
 SPARE_BYTES = 10**9
 SILENCE = 60
 """After this many seconds without a report, a queue counts as having no worker."""
+_READ_ONLY = "current_setting('default_transaction_read_only')::boolean"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def _database(home: Home) -> Finding:
         with closing(Database(home.database_location, migrate=False)) as database:
             current, defect = database.is_current(), _defect(database)
     except WardrankError as error:
-        return Finding(part, "fault", str(error), "Install the newer version on this machine.")
+        return Finding(part, "fault", str(error), "Upgrade it, and run this again.")
     except DBAPIError as error:
         remedy = (
             "Check that PostgreSQL runs, and the host, database, user and password in the setting."
@@ -74,7 +74,7 @@ def _defect(database: Database) -> tuple[str, str] | None:
                 return "is damaged.", "Keep a copy of it, and `wardrank restore` into a new folder."
         elif session.scalar(text("SHOW server_encoding")) != "UTF8":
             return "is not in UTF-8.", "Create the database with ENCODING 'UTF8'."
-        elif session.scalar(text("SHOW transaction_read_only")) == "on":
+        elif session.scalar(text("SELECT pg_is_in_recovery() OR " + _READ_ONLY)):
             return "is read-only.", "Name the primary server, not a standby."
         elif not session.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')")):
             return "does not let this user create tables.", "Make the user the database's owner."
@@ -118,7 +118,7 @@ def _studio(home: Home) -> Finding:
     return Finding(part, "ok", f"{url} is version {VERSION}, and accepts the token.")
 
 
-def _queue(home: Home, name: Kind) -> Finding:
+def _queue(home: Home, name: Queue) -> Finding:
     part, shared = f"Queue {name}", bool(home.settings.redis_url)
     if not (shared or (home.address.exists() and home.jobs.exists())):
         return Finding(part, "note", "`wardrank serve` starts its worker.")
@@ -136,8 +136,9 @@ def _queue(home: Home, name: Kind) -> Finding:
         )
         return Finding(part, "fault", str(error), remedy)
     if silence is None or silence > SILENCE:
+        option = "icd" if name == "icd" else "ranker"
         remedy = (
-            f"Start `wardrank worker --queue {name}`. If it runs, check its log and its clock."
+            f"Start `wardrank worker --queue {option}`. If it runs, check its log and its clock."
             if shared
             else f"If `serve` has not just started, see {home.log(f'{name}-worker')}."
         )

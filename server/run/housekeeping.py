@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy.exc import DBAPIError
 
 from annotation.db.database import Database, cause_of
+from annotation.db.errors import Busy
 from annotation.imports import uploads
 from annotation.labelling.studio.client import StudioDown
 from annotation.training.runs import fail_lost_runs
@@ -41,7 +42,7 @@ class Chores:
             chore()
         except DBAPIError as error:
             fault = cause_of(error)
-        except (OSError, StudioDown, *QUEUE_ERRORS) as error:
+        except (Busy, OSError, StudioDown, *QUEUE_ERRORS) as error:
             fault = str(error)
         except Exception as error:
             # Such as a queue that holds another program's data. The message may quote anything.

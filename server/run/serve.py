@@ -1,6 +1,7 @@
 """`serve`: the web app, with Label Studio and the workers as its children unless they are away."""
 
 import logging
+import resource
 import secrets
 import socket
 import threading
@@ -11,12 +12,11 @@ from urllib.parse import urlsplit
 import waitress
 
 from annotation.db.database import Database
-from annotation.db.tables import Kind
 from annotation.labelling.studio.client import Studio
 from learners.errors import WardrankError
 from server.erasure import OWN_STUDIO
 from server.home import Home
-from server.jobs import QUEUES, Jobs
+from server.jobs import QUEUES, Jobs, Queue
 from server.processes.launch import studio_child, worker_child
 from server.processes.supervisor import Child, check_starts, supervise
 from server.run.housekeeping import Chores
@@ -29,8 +29,12 @@ from server.web.services import Services
 
 log = logging.getLogger(__name__)
 
+CONNECTIONS = 2000
+"""A browser keeps up to six open, so this is 300 nurses and their leads."""
+SPARE_FILES = 500
 
-def check_settings(settings: Settings, queues: Sequence[Kind], *, plain_http: bool) -> None:
+
+def check_settings(settings: Settings, queues: Sequence[Queue], *, plain_http: bool) -> None:
     if set(queues) != set(QUEUES) and not (settings.database_url and settings.redis_url):
         raise WardrankError(
             "Nothing would do the other jobs: workers elsewhere need WARDRANK_DATABASE_URL and "
@@ -54,7 +58,7 @@ def run_server(
     database: Database,
     listener: socket.socket,
     when_ready: Callable[[str], None],
-    queues: Sequence[Kind] = QUEUES,
+    queues: Sequence[Queue] = QUEUES,
     *,
     plain_http: bool = False,
 ) -> None:
@@ -69,6 +73,9 @@ def run_server(
             create_app(secret, services, plain_http=plain_http),
             sockets=[listener],
             threads=32,
+            connection_limit=_make_room(CONNECTIONS),
+            # `select` cannot watch more than 1,024.
+            asyncore_use_poll=True,
             ident="Wardrank",
             max_request_body_size=LARGEST_REQUEST,
             **proxy_options(home.settings),
@@ -88,6 +95,14 @@ def run_server(
                     when_ready(address_of(listener))
                 elif fault != said and not own_studio:
                     log.warning("Waiting for Label Studio. %s", said := fault)
+
+
+def _make_room(connections: int) -> int:
+    """Raise the limit on open files, which is often 1,024. Returns how many connections fit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = min(connections + SPARE_FILES, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
+    return allowed - min(SPARE_FILES, allowed // 2)
 
 
 def _studio(stack: ExitStack, home: Home, database: Database) -> tuple[Studio, Child | None]:

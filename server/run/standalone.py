@@ -4,17 +4,16 @@ import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from annotation.db.tables import Kind
 from annotation.labelling.studio.client import Studio
 from learners.errors import WardrankError
 from server.home import Home
-from server.jobs import QUEUE_ERRORS, close_queue, open_queue
+from server.jobs import QUEUE_ERRORS, Queue, close_queue, open_queue
 from server.processes.launch import studio_child, worker_child
 from server.processes.supervisor import Child, check_starts, supervise
 from server.run.startup import address_of
 
 
-def run_workers(home: Home, queues: Sequence[Kind], when_ready: Callable[[], None]) -> None:
+def run_workers(home: Home, queues: Sequence[Queue], when_ready: Callable[[], None]) -> None:
     queue = open_queue(home, queues[0])
     try:
         queue.pending_count()

@@ -7,10 +7,10 @@ from apiflask import APIFlask
 from flask import Flask, Response, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import CSRFProtect
-from sqlalchemy import select
-from sqlalchemy.exc import DataError, DBAPIError
+from sqlalchemy.exc import DataError, DBAPIError, OperationalError
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, UnprocessableEntity
 
+from annotation.db.errors import Busy
 from annotation.failures import log_failure
 from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
 from learners.errors import WardrankError
@@ -32,6 +32,9 @@ from server.web.services import Services, services
 LARGEST_REQUEST = UPLOAD_BYTES + 2**20
 LARGEST_FORM = 12 * PASTED_CHARACTERS + 2**20
 """A character takes up to 12 bytes once it is escaped."""
+
+HEALTHY_WAIT = 3
+"""How many seconds a save may wait for its turn, for the server to count as healthy."""
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "
@@ -82,6 +85,8 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     app.register_error_handler(HTTPException, _error_page)
     app.register_error_handler(WardrankError, _mistake)
     app.register_error_handler(DataError, _unstorable)
+    app.register_error_handler(Busy, _unavailable)
+    app.register_error_handler(OperationalError, _unavailable)
     app.register_error_handler(Exception, _crash)
     app.after_request(_protect)
     return app
@@ -90,10 +95,11 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
 def healthz() -> ResponseReturnValue:
     """Whether nurses can label."""
     try:
-        with services().database.read() as session:
-            session.execute(select(1))
+        services().database.probe(HEALTHY_WAIT)
+    except Busy:
+        return "Answers cannot be saved: the database is busy\n", 503
     except DBAPIError:
-        return "The database does not answer\n", 503
+        return "Answers cannot be saved: the database fails or does not answer\n", 503
     return ("ok\n", 200) if services().studio.is_up() else ("Label Studio is starting\n", 503)
 
 
@@ -122,6 +128,17 @@ def _unstorable(error: DataError) -> ResponseReturnValue:
     """PostgreSQL refuses some of what SQLite takes, such as a NUL in a text."""
     log_failure(f"The route {request.endpoint}", error)
     return _error_page(BadRequest("That holds a character or a number that cannot be stored."))
+
+
+def _unavailable(error: Busy | OperationalError) -> ResponseReturnValue:
+    if not isinstance(error, Busy):
+        log_failure(f"The route {request.endpoint}", error)
+    later = {"Retry-After": "5"}
+    if request.path.startswith(("/api/", "/studio/api/")):
+        return {"message": "The database is busy or out of reach. Try again."}, 503, later
+    # Not `render_template`, which would ask the database who is signed in.
+    page = current_app.jinja_env.get_template("busy.html").render()
+    return page, 503, later | ({"Refresh": "5"} if request.method == "GET" else {})
 
 
 def _crash(error: Exception) -> ResponseReturnValue:

@@ -42,7 +42,7 @@ def test_a_running_server_is_healthy(server):
 
     eventually(lambda: set(verdicts().values()) == {"ok"})
     assert list(verdicts()) == [
-        *("Database", "Server", "Label Studio", "Queue ranker", "Queue icd"),
+        *("Database", "Server", "Label Studio", "Queue ranker", "Queue study", "Queue icd"),
         *("GPU", "Disk", "Folder"),
     ]
 

@@ -68,7 +68,7 @@ def test_an_upload_whose_worker_is_killed_is_imported_whole_and_once(server, ser
     study = server.study(served, notes={})
     lead = visit(f"{study.name}-lead")
     file = {"table": "notes", "name": "notes.csv", "data": as_csv(invented_notes(1500, 10))}
-    worker = eventually(lambda: server.child("ranker"))
+    worker = eventually(lambda: server.child("study"))
     with served.write() as session:
         upload = Upload(study_id=study.id, actor="lead", state="importing", **file)
         session.add(upload)

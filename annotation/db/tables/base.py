@@ -7,7 +7,9 @@ from typing import ClassVar, Literal
 from sqlalchemy import (
     Enum,
     MetaData,
+    Table,
     Text,
+    event,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -46,3 +48,10 @@ class Base(DeclarativeBase):
     }
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+@event.listens_for(Table, "after_parent_attach")
+def _never_reuse_ids(table: Table, metadata: MetaData) -> None:
+    """Left alone, SQLite gives a deleted row's id to the next, and an old page would act on it."""
+    if metadata is Base.metadata:
+        table.dialect_options["sqlite"]["autoincrement"] = True

@@ -29,8 +29,6 @@ class Training(Base):
         # There is a run for almost every answer, and the latest is looked up all the time.
         Index(None, "study_id", "kind", "id"),
         Index(None, "state", "study_id", "kind", "id"),
-        # A run whose row was deleted under it must not find another run's in its place.
-        {"sqlite_autoincrement": True},
     )
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))

@@ -9,11 +9,19 @@ from sqlalchemy.orm import Mapped, mapped_column
 from annotation.db.tables.base import Base, now
 
 
+class BlobPart(Base):
+    """A piece of a large file. The pieces are in the order of their ids."""
+
+    __tablename__ = "blob_parts"
+
+    name: Mapped[str] = mapped_column(index=True)
+    data: Mapped[bytes]
+
+
 class Upload(Base):
     """A file that a lead has sent, from its preview to the end of its import."""
 
     __tablename__ = "uploads"
-    __table_args__ = ({"sqlite_autoincrement": True},)
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     actor: Mapped[str]

@@ -85,3 +85,12 @@ def test_answers_that_a_lead_had_opened_stay_locked(first):
         opened = Phrase.revealed_at.is_not(None)
         pairs = session.execute(select(opened, Answer.fixed).join_from(Answer, Phrase))
         assert set(map(tuple, pairs)) == {(True, True), (False, False)}
+
+
+def test_no_table_reuses_an_id_and_rebuilding_kept_every_constraint(first):
+    Database(first).close()
+    with closing(sqlite3.connect(first)) as connection:
+        made = dict(connection.execute("SELECT name, sql FROM sqlite_schema"))
+    assert [name for name in Base.metadata.tables if "AUTOINCREMENT" not in made[name]] == []
+    assert "WHERE replaced_at IS NULL" in made["ix_answers_current"]
+    assert "CHECK (answer_count" in made["phrases"]

@@ -101,7 +101,7 @@ def test_a_study_with_no_diagnoses_waits_without_loading_torch(database, home):
     study = coded_study(database, codes=[])
     code = f"""if True:
         import pathlib, sys
-        from annotation.icd.training import Database, retrain
+        from annotation.training.icd import Database, retrain
         retrain(Database(pathlib.Path({str(home.database)!r})), {study})
         print("torch" in sys.modules)
     """

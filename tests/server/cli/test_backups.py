@@ -2,6 +2,7 @@ import os
 import resource
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -129,12 +130,16 @@ def test_ways_in_unmasked_uploads_and_runs_under_way_are_left_out(
 def test_a_backup_is_of_one_moment_and_holds_up_no_answer(database, study, file):
     given = []
 
+    def answer():
+        with database.write() as session:
+            return answer_next(session, member(session, study, "b"), 3)
+
     @event.listens_for(database.engine, "before_cursor_execute")
     def answer_halfway(connection, cursor, statement, *_):
         if statement.endswith("ORDER BY answers.id") and not given:
             given.append(True)
-            with database.write() as session:
-                given.extend(answer_next(session, member(session, study, "b"), 3))
+            with ThreadPoolExecutor() as pool:
+                given.extend(pool.submit(answer).result())
 
     backups.back_up(database, file, "test")
     assert len(given) == 4

@@ -1,0 +1,33 @@
+"""Large files in the database, in parts, so that none is written or deleted in one long turn.
+
+A file is known by a name that its owner's row implies, such as `upload-7`.
+"""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import BlobPart
+from annotation.db.turns import Turns
+
+PART_BYTES = 2**19
+
+
+def write_blob(turns: Turns, name: str, file: BinaryIO) -> None:
+    while data := file.read(PART_BYTES):
+        with turns.write() as session:
+            session.add(BlobPart(name=name, data=data))
+
+
+def read_blob(session: Session, name: str) -> Iterator[bytes]:
+    parts = select(BlobPart.data).filter_by(name=name).order_by(BlobPart.id)
+    return iter(session.scalars(parts.execution_options(yield_per=4)))
+
+
+def delete_blob(turns: Turns, name: str) -> None:
+    with turns.read() as session:
+        parts = session.scalars(select(BlobPart.id).filter_by(name=name)).all()
+    for part in parts:
+        turns.delete(BlobPart, [part])

@@ -1,0 +1,78 @@
+"""Long work as many short transactions, between which nurses' answers are saved."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.database import Database
+from annotation.db.tables import Base, Offer, now
+
+Item = TypeVar("Item")
+
+SHORT, LONG = 0.004, 0.1
+"""The seconds of work in a turn: while nurses are labelling in any study, and while none is."""
+MOST_ITEMS = 20_000
+
+
+class Turns:
+    """Given a session in place of the database, every turn is a part of that one transaction."""
+
+    def __init__(self, target: Database | Session) -> None:
+        self._target = target
+        self._length = SHORT
+        self._resting_until = 0.0
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        if isinstance(self._target, Session):
+            yield self._target
+            return
+        with self._target.read() as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        if isinstance(self._target, Session):
+            yield self._target
+            self._target.flush()
+            return
+        # SQLite has no queue of writers: those who wait look now and then, and must find a gap.
+        time.sleep(max(0.0, self._resting_until - time.monotonic()))
+        with self._target.write() as session:
+            began = time.monotonic()
+            latest = session.scalar(select(Offer.held_until).order_by(Offer.id.desc()).limit(1))
+            watched = latest is not None and latest > now()
+            yield session
+        ended = time.monotonic()
+        self._length = SHORT if watched else LONG
+        self._resting_until = ended + min(ended - began, LONG) * (1 if watched else 0.25)
+
+    def each(
+        self, items: Sequence[Item], work: Callable[[Session, Sequence[Item]], object]
+    ) -> None:
+        """Give `work` the items, as many at a time as it gets through in a turn."""
+        done = 0
+        pace = 16 / SHORT
+        while done < len(items):
+            some = items[done : done + min(max(1, int(pace * self._length)), MOST_ITEMS)]
+            with self.write() as session:
+                began = time.perf_counter()
+                work(session, some)
+                session.flush()
+                pace = min(len(some) / (time.perf_counter() - began), 8 * pace)
+            done += len(some)
+
+    def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+        self.each(rows, lambda session, some: session.connection().execute(insert(table), some))
+
+    def delete(self, table: type[Base], ids: Sequence[int]) -> None:
+        def remove(session: Session, some: Sequence[int]) -> None:
+            for batch in batches(some):
+                session.connection().execute(delete(table).where(table.id.in_(batch)))
+
+        self.each(ids, remove)
