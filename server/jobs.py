@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
 from annotation.db.tables import Kind
+from annotation.exports import release
 from annotation.failures import log_failure
 from annotation.imports import uploads
 from annotation.training.runs import studies_behind
@@ -51,6 +53,7 @@ class Jobs:
         self.queues = {name: open_queue(home, name) for name in QUEUES}
         jobs = (
             Job("study", "import", uploads.uploads_due, self._work_on_upload),
+            Job("study", "release", release.studies_due, partial(release.work_on, database)),
             self._training("ranker", "annotation.training.ranker"),
             self._training("icd", "annotation.training.icd"),
         )

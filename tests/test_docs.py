@@ -17,8 +17,8 @@ import click
 import pytest
 from markdown_it import MarkdownIt
 
-from annotation.exports.release import release_snapshot
-from annotation.exports.snapshots import find_snapshot
+from annotation.exports.release import request_release, work_on
+from annotation.exports.snapshots import bundle_of, find_snapshot
 from server.cli import main
 from tests.learners.icd.examples import invented, write_cohort
 from tests.making import NURSES, by_subject, invented_notes, member
@@ -82,11 +82,12 @@ def run_python(code, folder):
 
 def unpack_snapshot(database, folder):
     study = labelled_study(database)
+    with database.write() as session:
+        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
+    work_on(database, study.id)
     with database.read() as session:
-        lead = member(session, study, "lead")
-    release_snapshot(database, lead, "v1", names_checked=True)
-    with database.read() as session:
-        zipfile.ZipFile(io.BytesIO(find_snapshot(session, study, "v1").bundle)).extractall(folder)
+        bundle = bundle_of(session, find_snapshot(session, study, "v1"))
+    zipfile.ZipFile(io.BytesIO(bundle)).extractall(folder)
 
 
 def write_files(folder):

@@ -38,6 +38,7 @@ from annotation.db.tables import (
     BlobPart,
     Event,
     Invitation,
+    Release,
     Seat,
     SignIn,
     Snapshot,
@@ -50,9 +51,9 @@ from annotation.db.tables import (
 from annotation.files.formats.writing import replacing
 from learners.errors import WardrankError
 
-LEFT_OUT = {table.__tablename__ for table in (SignIn, Invitation, Seat, Task, Upload)}
-"""Ways in that may since have been closed, Label Studio's cache, and files not yet masked."""
-_HEAVY = {BlobPart.__tablename__, Snapshot.__tablename__, Training.__tablename__}
+LEFT_OUT = {table.__tablename__ for table in (SignIn, Invitation, Seat, Task, Upload, Release)}
+"""Ways in that may since have been closed, Label Studio's cache, and work under way."""
+_HEAVY = {BlobPart.__tablename__, Training.__tablename__}
 """One row of these may be hundreds of megabytes."""
 _OURS = {"alembic_version", "studies", "phrases", "answers", "offers"}
 
@@ -141,7 +142,8 @@ def _copy(source: Connection, target: Connection) -> None:
         if table.name == Training.__tablename__:
             query = query.where(table.c.state != "running")
         if table.name == BlobPart.__tablename__:
-            query = query.where(~table.c.name.startswith("upload-"))
+            passing = table.c.name.startswith("upload-") | table.c.name.startswith("snapshot-")
+            query = query.where(~passing | table.c.name.in_(select(Snapshot.blob)))
         size = 1 if table.name in _HEAVY else 500
         with source.execute(query.execution_options(yield_per=size)) as rows:
             for batch in rows.mappings().partitions(size):

@@ -1,23 +1,29 @@
 """A snapshot's data card."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib import metadata
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.pairs import measure_agreement
 from annotation.db.tables import Phrase, Study, now
+from annotation.exports.models import Model
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import versions
 from annotation.study.progress import count_rows, measure_progress
-from annotation.training.runs import latest_run
 
 
 def data_card(
-    session: Session, study: Study, name: str, rows: Mapping[str, int], files: Sequence[str]
+    facts: Mapping[str, Any],
+    name: str,
+    rows: Mapping[str, int],
+    models: Mapping[str, Model],
+    later_notes: int,
 ) -> str:
     """Markdown, with the front matter from which Hugging Face `datasets` finds the tables."""
     environment = Environment(
@@ -27,7 +33,22 @@ def data_card(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(grouped="{:,}".format, decimals="{:z.2f}".format)
+    environment.filters.update(
+        grouped="{:,}".format, decimals=lambda value, places=2: f"{value:z.{places}f}"
+    )
+    return environment.get_template("card.md").render(
+        **facts,
+        **models,
+        name=name,
+        date=now().date(),
+        version=metadata.version("wardrank"),
+        rows=rows,
+        later_notes=later_notes,
+    )
+
+
+def read_facts(session: Session, study: Study) -> dict[str, Any]:
+    """What the card says of the study, read in the same transaction as the tables."""
     matrix = read_matrix(session, study)
     sampling = session.execute(
         select(Phrase.split, Phrase.chosen, func.count())
@@ -35,27 +56,22 @@ def data_card(
         .group_by(Phrase.split, Phrase.chosen)
         .order_by(Phrase.split.desc(), Phrase.chosen)
     ).all()
-    return environment.get_template("card.md").render(
-        study=study,
-        name=name,
-        date=now().date(),
-        version=metadata.version("wardrank"),
-        rows=rows,
-        files=files,
-        progress=measure_progress(session, study),
-        left_out={
+    return {
+        "study": study,
+        "progress": measure_progress(session, study),
+        "left_out": {
             use: count_rows(session, study, Phrase, Phrase.use == use)
             for use in ("practice", "dropped")
         },
-        sampling=sampling,
-        chosen={
+        "sampling": sampling,
+        "chosen": {
             way: sum(count for _, chosen, count in sampling if chosen == way)
             for way in ("random", "examples", "uncertainty", "imported")
         },
-        headline=measure_agreement(session, study, pseudonyms=True),
-        everything=measure_agreement(session, study, all_phrases=True, pseudonyms=True),
-        groups=group_agreement(matrix.covering(all_phrases=False)),
-        guidelines=versions(session, study),
-        answers_under=lambda version: int((matrix.versions == version).sum()),
-        model=latest_run(session, study.id, "trained") if "ranker.model" in files else None,
-    )
+        "headline": measure_agreement(session, study, pseudonyms=True),
+        "everything": measure_agreement(session, study, all_phrases=True, pseudonyms=True),
+        "cautions": agreement_cautions(session, study, pseudonyms=True),
+        "groups": group_agreement(matrix.covering(all_phrases=False)),
+        "guidelines": versions(session, study),
+        "answers_under": lambda version: int((matrix.versions == version).sum()),
+    }

@@ -1,90 +1,178 @@
-"""Making a snapshot."""
+"""Releasing a snapshot: a lead asks, and a worker makes it while nurses go on answering.
 
-import hashlib
+The worker stores the bundle in short turns, under a name that no snapshot has yet, and then
+publishes it at once. Each turn checks that the release still has that name. Whatever takes it
+away thus stops the attempt, and leaves parts that belong to nothing and are deleted.
+"""
+
 import io
-import json
-import zipfile
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from sqlalchemy import select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from annotation.agreement.pairs import measure_agreement
+from annotation.batches import batches
 from annotation.db import audit
+from annotation.db.blobs import delete_blob, write_blob
 from annotation.db.database import Database
-from annotation.db.tables import Member, Patient, Snapshot, Study
-from annotation.exports.card import data_card
-from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES
-from annotation.exports.tables import TABLES, table_rows
-from annotation.files.formats.writing import write_table
+from annotation.db.errors import Busy
+from annotation.db.tables import Answer, BlobPart, Member, Note, Release, Snapshot, Study, new_key
+from annotation.db.turns import Turns
+from annotation.exports.bundle import Bundle, check_not_empty, make_bundle
+from annotation.exports.models import is_awaiting_classifier
+from annotation.failures import log_failure
 from annotation.labelling.answers import lock_answers
+from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name
-from annotation.training.runs import latest_model
 from learners.errors import WardrankError
 
+MOST_ATTEMPTS = 3
 
-def release_snapshot(database: Database, lead: Member, name: str, *, names_checked: bool) -> None:
-    """Freeze the study as it is now. Nurses go on labelling while the files are made."""
-    name = checked_name(name, "snapshot")
+
+class _Unwanted(Exception):
+    """The release has been cancelled, or has to begin again."""
+
+
+class _Attempt(Turns):
+    """Turns that are taken only while the release is as the worker found it."""
+
+    def __init__(self, database: Database, release: Release) -> None:
+        super().__init__(database)
+        self._unchanged = select(Release.id).filter_by(id=release.id, blob=release.blob)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with super().write() as session:
+            if not session.scalar(self._unchanged):
+                raise _Unwanted
+            yield session
+
+
+def request_release(session: Session, lead: Member, name: str, *, names_checked: bool) -> None:
+    """`work_on` then makes the snapshot."""
+    name, study = checked_name(name, "snapshot"), session.get_one(Study, lead.study_id)
     if not names_checked:
         raise WardrankError(
             "Confirm that you have checked the notes for names. They are not found automatically."
         )
-    with database.read() as session:
-        study = session.get_one(Study, lead.study_id)
-        _check_name_is_free(session, study, name)
-        files = _files(session, study, name)
-        patients = list(session.scalars(select(Patient.id).filter_by(study_id=study.id)))
-    bundle = _zipped(name, files)
+    if session.scalar(select(Snapshot.id).filter_by(study_id=study.id, name=name)):
+        raise WardrankError(f"There has been a snapshot called '{name}'. Choose another name.")
+    if (earlier := release_of(session, study.id)) and not earlier.failure:
+        raise WardrankError(f"'{earlier.name}' is being made. Wait for it, or cancel it.")
+    check_not_empty(session, study)
+    session.execute(delete(Release).filter_by(study_id=study.id))
+    notes = count_rows(session, study, Note, Note.text.is_not(None))
+    session.add(Release(study_id=study.id, name=name, actor=lead.name, notes_checked=notes))
+    detail = f"{name}, having checked for names"
+    audit.record(session, study.id, lead.name, "Asked for a snapshot", detail)
+
+
+def release_of(session: Session, study_id: int) -> Release | None:
+    """The one under way, or else the last one if it failed."""
+    return session.scalar(select(Release).filter_by(study_id=study_id))
+
+
+def cancel_release(session: Session, lead: Member, release_id: int) -> None:
+    release = release_of(session, lead.study_id)
+    if release is None or release.id != release_id:
+        raise WardrankError(
+            "That snapshot is no longer being made. If it has been released, you can withdraw it."
+        )
+    session.delete(release)
+    audit.record(session, lead.study_id, lead.name, "Cancelled a snapshot", release.name)
+
+
+def restart_release(session: Session, study: Study) -> None:
+    """Called when text is masked or removed. A release under way begins again, without it."""
+    session.execute(update(Release).filter_by(study_id=study.id).values(blob=None, attempts=0))
+    session.execute(delete(BlobPart).where(BlobPart.name.in_(_left_over(session, study.id))))
+
+
+def studies_due(session: Session) -> list[int]:
+    asked = session.scalars(select(Study).join(Release).where(Release.failure.is_(None))).all()
+    ready = {study.id for study in asked if not is_awaiting_classifier(session, study)}
+    return sorted(ready.union(int(name.split("-")[1]) for name in _left_over(session)))
+
+
+def work_on(database: Database, study_id: int) -> None:
+    """Make the snapshot that is asked for. If the worker dies on the way, it is still due."""
+    with database.lease(f"release-{study_id}") as held:
+        if held:
+            if release := _begin(database, study_id):
+                with suppress(_Unwanted):
+                    _attempt(database, release)
+            with database.read() as session:
+                names = _left_over(session, study_id)
+            for name in names:
+                delete_blob(Turns(database), name)
+
+
+def _left_over(session: Session, study_id: int | None = None) -> list[str]:
+    """The names of bundles that are neither released nor being stored."""
+    ours = BlobPart.name.startswith(f"snapshot-{study_id}-" if study_id else "snapshot-")
+    unowned = (~select(t.id).where(t.blob == BlobPart.name).exists() for t in (Snapshot, Release))
+    return list(session.scalars(select(BlobPart.name).where(ours, *unowned).distinct()))
+
+
+def _begin(database: Database, study_id: int) -> Release | None:
     with database.write() as session:
-        if session.get_one(Study, study.id).phrases_revision != study.phrases_revision:
-            raise WardrankError("The notes changed while the snapshot was being made. Try again.")
-        _check_name_is_free(session, study, name)
+        release = release_of(session, study_id)
+        if release is None or release.failure:
+            return None
+        release.blob, release.attempts = f"snapshot-{study_id}-{new_key()}", release.attempts + 1
+        return release
+
+
+def _attempt(database: Database, release: Release) -> None:
+    turns, failure = _Attempt(database, release), None
+    try:
+        if release.attempts > MOST_ATTEMPTS:
+            raise WardrankError("The worker stopped each time it made it. Has it enough memory?")
+        if bundle := make_bundle(database, release):
+            _publish(turns, release, bundle)
+            return
+    except (Busy, _Unwanted):
+        pass
+    except WardrankError as error:
+        failure = str(error)
+    except Exception as error:
+        failure = log_failure("Making the snapshot", error)
+    with turns.write() as session:
+        kept = session.get_one(Release, release.id)
+        kept.blob, kept.attempts, kept.failure = None, 0, failure
+        if failure:
+            audit.record(session, kept.study_id, kept.actor, "A snapshot failed", kept.name)
+
+
+def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
+    write_blob(turns, str(release.blob), io.BytesIO(bundle.zipped))
+    with turns.read() as session:
+        study = session.get_one(Study, release.study_id)
+        ours = select(Answer.id).join(Answer.member).where(Member.study_id == study.id)
+        unlocked = session.scalars(ours.where(~Answer.fixed).order_by(Answer.id)).all()
+        newest = session.scalar(select(func.max(Answer.id))) or 0
+
+    def lock(session: Session, answers: Sequence[int]) -> None:
+        for batch in batches(answers):
+            lock_answers(session, study, Answer.id.in_(batch))
+
+    turns.each(unlocked, lock)
+    with turns.write() as session:
+        # Among these may be the correction of an answer that the snapshot holds.
+        lock_answers(session, study, Answer.id > newest)
+        session.execute(delete(Release).filter_by(id=release.id))
         session.add(
             Snapshot(
                 study_id=study.id,
-                name=name,
-                patients=patients,
-                sha256=hashlib.sha256(bundle).hexdigest(),
-                size=len(bundle),
-                card=files["README.md"].decode(),
-                bundle=bundle,
+                name=release.name,
+                blob=release.blob,
+                patients=bundle.patients,
+                sha256=bundle.sha256,
+                size=len(bundle.zipped),
+                card=bundle.card,
             )
         )
-        lock_answers(session, study)
-        detail = f"{name}, having checked for names"
-        audit.record(session, study.id, lead.name, "Released a snapshot", detail)
-
-
-def _check_name_is_free(session: Session, study: Study, name: str) -> None:
-    if session.scalar(select(Snapshot.id).filter_by(study_id=study.id, name=name)):
-        raise WardrankError(f"There has been a snapshot called '{name}'. Choose another name.")
-
-
-def _files(session: Session, study: Study, name: str) -> dict[str, bytes]:
-    files, rows = {}, {}
-    with TemporaryDirectory() as folder:
-        for table in TABLES:
-            path = Path(folder) / f"{table}.parquet"
-            rows[table] = write_table(path, *table_rows(session, study, table))
-            files[path.name] = path.read_bytes()
-    for kind in ("ranker", "icd"):
-        if model := latest_model(session, study.id, kind):
-            files[MODEL_FILES[kind]] = model
-    agreement = {
-        key: measure_agreement(session, study, all_phrases=every, pseudonyms=True).as_json()
-        for key, every in (("headline", False), ("all_phrases", True))
-    }
-    files[AGREEMENT_FILE] = json.dumps(agreement, indent=2).encode()
-    files["README.md"] = data_card(session, study, name, rows, list(files)).encode()
-    sums = (f"{hashlib.sha256(data).hexdigest()}  {file}\n" for file, data in files.items())
-    return files | {"SHA256SUMS": "".join(sums).encode()}
-
-
-def _zipped(folder: str, files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(f"{folder}/{name}", data)
-    return buffer.getvalue()
+        later = f". Notes that came after the check for names: {bundle.later_notes:,}"
+        detail = release.name + (later if bundle.later_notes else "")
+        audit.record(session, study.id, release.actor, "Released a snapshot", detail)

@@ -7,8 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Kind, Member, Snapshot, Study, now
-from annotation.training.runs import latest_model
+from annotation.db.blobs import read_blob
+from annotation.db.database import Database
+from annotation.db.tables import Kind, Member, Snapshot, Study, Training, now
+from annotation.exports.models import downloadable_run
 from learners.errors import WardrankError
 
 MODEL_FILES = {"ranker": "ranker.model", "icd": "icd.model"}
@@ -26,34 +28,52 @@ def find_snapshot(session: Session, study: Study, name: str) -> Snapshot | None:
     return session.scalar(query)
 
 
-def download(session: Session, member: Member, snapshot: Snapshot) -> bytes:
-    assert snapshot.bundle is not None
-    audit.record(
-        session, member.study_id, member.name, audit.DOWNLOADED, f"Snapshot {snapshot.name}"
-    )
-    return snapshot.bundle
+def download(database: Database, member: Member, name: str) -> bytes | None:
+    """A snapshot's zip file. Its line in the trail comes first, and only that takes the lock."""
+    with database.write() as session:
+        if (snapshot := find_snapshot(session, member.study, name)) is None:
+            return None
+        audit.record(session, member.study_id, member.name, audit.DOWNLOADED, f"Snapshot {name}")
+    with database.read() as session:
+        snapshot = find_snapshot(session, member.study, name)
+        return bundle_of(session, snapshot) if snapshot else None
+
+
+def bundle_of(session: Session, snapshot: Snapshot) -> bytes:
+    assert snapshot.blob is not None
+    return b"".join(read_blob(session, snapshot.blob))
 
 
 def released_file(session: Session, study: Study, name: str) -> bytes | None:
     """A file of the latest snapshot, if it has that file."""
     snapshot = next((s for s in snapshots_of(session, study) if not s.withdrawn_at), None)
-    if snapshot is None or snapshot.bundle is None:
+    if snapshot is None:
         raise WardrankError("The study's lead has not released a snapshot yet.")
-    file = zipfile.Path(io.BytesIO(snapshot.bundle), f"{snapshot.name}/{name}")
+    file = zipfile.Path(io.BytesIO(bundle_of(session, snapshot)), f"{snapshot.name}/{name}")
     return file.read_bytes() if file.exists() else None
 
 
 def withdraw(session: Session, snapshot: Snapshot, actor: str) -> None:
-    """Its name stays taken, so that a citation never comes to mean other data."""
-    snapshot.bundle, snapshot.card, snapshot.patients = None, None, []
+    """Its name stays taken, so that a citation never comes to mean other data.
+
+    Its parts then belong to nothing, and the release job deletes them in short turns.
+    """
+    snapshot.blob, snapshot.card, snapshot.patients = None, None, []
     snapshot.withdrawn_at = now()
     audit.record(session, snapshot.study_id, actor, "Withdrew a snapshot", snapshot.name)
 
 
-def download_model(session: Session, member: Member, kind: Kind) -> tuple[bytes, str] | None:
-    """The study's live model, if it has one, and a name for its file."""
-    if (model := latest_model(session, member.study_id, kind)) is None:
-        return None
+def download_model(database: Database, member: Member, kind: Kind) -> tuple[bytes, str]:
+    """The study's live model, and a name for its file."""
     name = f"{member.study.name}-{MODEL_FILES[kind]}"
-    audit.record(session, member.study_id, member.name, audit.DOWNLOADED, name)
-    return model, name
+
+    def run_in(session: Session) -> Training:
+        if run := downloadable_run(session, session.get_one(Study, member.study_id), kind):
+            return run
+        raise WardrankError("The study has no such model that matches it as it is now.")
+
+    with database.write() as session:
+        run_in(session)
+        audit.record(session, member.study_id, member.name, audit.DOWNLOADED, name)
+    with database.read() as session:
+        return run_in(session).model or b"", name

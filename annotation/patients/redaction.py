@@ -11,6 +11,7 @@ from annotation import limits
 from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.tables import PLACES, Note, Phrase, Study, Upload
+from annotation.exports.release import restart_release
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
 from annotation.labelling.studio.retire import retire_seats
@@ -124,5 +125,6 @@ def mask_listed_names(session: Session, study: Study, typed: str, actor: str) ->
 def discard_copies(session: Session, study: Study) -> None:
     """Delete whatever was made from text that has now been masked or removed."""
     discard_models(session, study)
+    restart_release(session, study)
     session.execute(delete(Upload).filter_by(study_id=study.id))
     retire_seats(session, study, "stale")

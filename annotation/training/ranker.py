@@ -1,6 +1,6 @@
 """Retraining a study's ranker, and queueing the phrases that it is least sure of."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,7 +14,14 @@ from annotation.db.database import Database
 from annotation.db.tables import PLACES, Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
-from annotation.training.ranker_cache import Memory, in_use, recall, stream_passages
+from annotation.training.ranker_cache import (
+    Memory,
+    encode,
+    in_use,
+    read_afresh,
+    recall,
+    stream_passages,
+)
 from annotation.training.runs import run_training
 from annotation.training.stopping import measure_trend, report
 from learners.errors import WardrankError
@@ -58,13 +65,32 @@ def retrain(database: Database, study_id: int) -> None:
     run_training(database, study_id, "ranker", partial(_train, database, study_id), _store)
 
 
+def read_apart(database: Database, session: Session, study: Study) -> Callable[[], Outcome | str]:
+    """Read for a ranker that leaves the live one and its queue alone.
+
+    The result is called after the transaction. It trains, or says why there is nothing to learn.
+    """
+    read, moment = read_afresh(session, study), _read(session, study, ())
+
+    def train() -> Outcome | str:
+        memory = encode(database, study, read)
+        _learn(moment, memory)
+        if reason := why_no_model(memory.learner.answered):
+            return reason
+        memory.add_tests(database, moment.new_tests)
+        return _tested(moment, memory)
+
+    return train
+
+
 def _train(database: Database, study_id: int) -> Outcome:
     with database.read() as session:
         study = session.get_one(Study, study_id)
         recalled = recall(database, session, study)
         moment = _read(session, study, recalled.tests if isinstance(recalled, Memory) else ())
     with in_use(database, study, recalled) as memory:
-        given = _learn_and_queue(database, moment, memory)
+        given = _learn(moment, memory)
+        _queue(database, moment, memory, given)
         memory.add_tests(database, moment.new_tests)
         if (reason := why_no_model(memory.learner.answered)) is None:
             return _describe(database, moment, memory, given)
@@ -86,16 +112,21 @@ def _read(session: Session, study: Study, known_tests: Container[int]) -> _Momen
     return _Moment(study, rows, read_matrix(session, study), patients, new)
 
 
-def _learn_and_queue(database: Database, moment: _Moment, memory: Memory) -> AnswerMatrix:
+def _learn(moment: _Moment, memory: Memory) -> AnswerMatrix:
     """Returns the answers that train."""
-    study, (ids, counts, steered) = moment.study, moment.opened.T
+    ids = moment.opened[:, 0]
     rows, given = memory.rows_of(ids), moment.answers.of(ids)
     answered, (answers, ticks) = given.phrases[given.starts()], given.tally()
     has_answer = np.isin(ids, answered)
     at = answered.searchsorted(ids[has_answer])
     if memory.learner.learn(Answered(rows[has_answer], ticks[at], answers[at])):
         memory.ranker = None
+    return given
 
+
+def _queue(database: Database, moment: _Moment, memory: Memory, given: AnswerMatrix) -> None:
+    study, (ids, counts, steered) = moment.study, moment.opened.T
+    rows, has_answer = memory.rows_of(ids), np.isin(ids, given.phrases)
     pool = np.ones(len(memory.phrases), dtype=bool)
     pool[rows] = False
     pending = rows[~has_answer & (counts == 1)]
@@ -112,7 +143,6 @@ def _learn_and_queue(database: Database, moment: _Moment, memory: Memory) -> Ans
             if phrase in still_there
         ]:
             writing.execute(insert(Candidate), candidates)
-    return given
 
 
 def _describe(database: Database, moment: _Moment, memory: Memory, given: AnswerMatrix) -> Outcome:
@@ -129,6 +159,12 @@ def _describe(database: Database, moment: _Moment, memory: Memory, given: Answer
     topics = report(
         learner, memory.trend, memory.rows_of(given.phrases), given.members, given.ticks
     )
+    tested = _tested(moment, memory)
+    return replace(tested, report={key: topics[key] | tested.report[key] for key in topics})
+
+
+def _tested(moment: _Moment, memory: Memory) -> Outcome:
+    learner = memory.learner
     ranker = memory.ranker = memory.ranker or learner.ranker()
     quality, test_scores = _test(moment, memory, ranker)
     return Outcome(
@@ -136,7 +172,7 @@ def _describe(database: Database, moment: _Moment, memory: Memory, given: Answer
         phrases=len(learner.answered),
         device=learner.encoder.device if learner.encoder else "cpu",
         quality=quality,
-        report={key: topics[key] | {"test_scores": test_scores[key]} for key in topics},
+        report={key: {"test_scores": scores} for key, scores in test_scores.items()},
     )
 
 

@@ -80,27 +80,30 @@ _kept: dict[Hashable, Memory] = {}
 
 def recall(database: Database, session: Session, study: Study) -> Memory | Unencoded:
     """Read afresh when phrases or settings have changed, or the last run failed halfway."""
-    examples = tuple((topic.key, *topic.examples) for topic in study.topics)
-    basis = (study.secret, study.phrases_revision, study.recipe, study.encoder, examples)
     memory = _kept.pop((database.engine.url, study.id), None)
-    if memory is not None and memory.basis == basis:
+    if memory is not None and memory.basis == _basis(study):
         return memory
     # The old text goes before anything can fail: a patient may have been forgotten.
     del memory
-    return _read(session, study, basis)
+    return read_afresh(session, study)
 
 
 @contextmanager
 def in_use(database: Database, study: Study, recalled: Memory | Unencoded) -> Iterator[Memory]:
     """Called outside any transaction. The memory is kept for the next run, unless this fails."""
-    memory = recalled if isinstance(recalled, Memory) else _encode(database, study, recalled)
+    memory = recalled if isinstance(recalled, Memory) else encode(database, study, recalled)
     yield memory
     _kept[database.engine.url, study.id] = memory
     while len(_kept) > 1 and sum(kept.bytes_held() for kept in _kept.values()) > MOST_BYTES:
         del _kept[next(iter(_kept))]
 
 
-def _read(session: Session, study: Study, basis: Hashable) -> Unencoded:
+def _basis(study: Study) -> Hashable:
+    examples = tuple((topic.key, *topic.examples) for topic in study.topics)
+    return study.secret, study.phrases_revision, study.recipe, study.encoder, examples
+
+
+def read_afresh(session: Session, study: Study) -> Unencoded:
     recipe, ids, texts = find_recipe(study.recipe), array("q"), {}
 
     def passages() -> Iterator[Passage]:
@@ -111,10 +114,10 @@ def _read(session: Session, study: Study, basis: Hashable) -> Unencoded:
             yield passage
 
     corpus = read_corpus(passages(), study.language, recipe, [t.examples for t in study.topics])
-    return Unencoded(basis, corpus, np.array(ids), texts)
+    return Unencoded(_basis(study), corpus, np.array(ids), texts)
 
 
-def _encode(database: Database, study: Study, read: Unencoded) -> Memory:
+def encode(database: Database, study: Study, read: Unencoded) -> Memory:
     discard_stale_vectors(database, study)
     corpus = read.corpus
     encoder = named_encoder(study.encoder) if corpus.recipe.encoding else None

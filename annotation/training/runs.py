@@ -78,14 +78,16 @@ def latest_run(
     return session.scalar(query.order_by(Training.id.desc()).limit(1))
 
 
+def current_run(session: Session, study_id: int, kind: Kind) -> Training | None:
+    """The run whose model is in use. None is, once the study has too little left to learn from."""
+    run = latest_run(session, study_id, "trained", "waiting", kind=kind)
+    # A model goes when text is masked or forgotten, and its figures go with it.
+    return run if run and run.quality else None
+
+
 def latest_model(session: Session, study_id: int, kind: Kind) -> bytes | None:
-    run = latest_run(session, study_id, "trained", kind=kind)
+    run = current_run(session, study_id, kind)
     return run.model if run else None
-
-
-def kinds_with_models(session: Session, study_id: int) -> set[Kind]:
-    kept = (Training.study_id == study_id, Training.model.is_not(None))
-    return set(session.scalars(select(Training.kind).where(*kept)))
 
 
 def recent_runs(

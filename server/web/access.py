@@ -111,7 +111,7 @@ RULES: dict[str, Rule] = {
     **_each(in_study("lead"), "review", "disagreements reveal ruling skipped settle practice"),
     **_each(in_study("lead"), "patients", "index patient codes redact forget paste"),
     **_each(in_study("lead"), "imports", "index upload status step"),
-    **_each(in_study("lead"), "exports", "index table model release withdraw"),
+    **_each(in_study("lead"), "exports", "index table model release cancel withdraw"),
     **_each(in_study("lead"), "people", "index invite cancel remove reset"),
     **_each(in_study("lead"), "settings", "index state sizes topics names guideline revise"),
     **_each(in_study("lead", "modeller"), "snapshots", "index card bundle tokens issue revoke"),

@@ -4,10 +4,12 @@ from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
 
+from annotation.exports.models import is_awaiting_classifier
+from annotation.exports.release import release_of
 from annotation.exports.snapshots import download, find_snapshot, snapshots_of
 from annotation.people.tokens import api_tokens, create_api_token, revoke_api_token
 from server.web.responses import attachment, done
-from server.web.services import reading, writing
+from server.web.services import reading, services, writing
 
 blueprint = Blueprint("snapshots", __name__, url_prefix="/studies/<study>")
 
@@ -15,7 +17,12 @@ blueprint = Blueprint("snapshots", __name__, url_prefix="/studies/<study>")
 @blueprint.get("/snapshots")
 def index() -> ResponseReturnValue:
     with reading() as (session, study):
-        return render_template("snapshots.html", snapshots=snapshots_of(session, study))
+        return render_template(
+            "snapshots.html",
+            snapshots=snapshots_of(session, study),
+            release=release_of(session, study.id) if g.member.role == "lead" else None,
+            awaits_classifier=is_awaiting_classifier(session, study),
+        )
 
 
 @blueprint.get("/snapshots/<name>/card")
@@ -31,9 +38,8 @@ def card(name: str) -> ResponseReturnValue:
 
 @blueprint.get("/snapshots/<name>/download")
 def bundle(name: str) -> ResponseReturnValue:
-    with writing() as (session, study):
-        snapshot = find_snapshot(session, study, name) or abort(404)
-        return attachment(download(session, g.member, snapshot), f"{study.name}-{name}.zip")
+    zipped = download(services().database, g.member, name) or abort(404)
+    return attachment(zipped, f"{g.member.study.name}-{name}.zip")
 
 
 @blueprint.get("/tokens")

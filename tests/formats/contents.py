@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from annotation.agreement.pairs import measure_agreement
 from annotation.db.tables import Answer, Offer, Prediction, Snapshot
+from annotation.exports.snapshots import bundle_of
 from annotation.exports.tables import TABLES, table_rows
 from annotation.people.members import members_of
 from annotation.study.guidelines import versions
@@ -34,7 +35,9 @@ def study_contents(session):
         "people": [[member.name, member.role] for member in members_of(session, study)],
         "guidelines": [guideline.text for guideline in versions(session, study)],
         "history": [session.scalar(select(func.count(table.id))) for table in (Answer, Offer)],
-        "snapshot": hashlib.sha256(session.scalar(select(Snapshot.bundle))).hexdigest(),
+        "snapshot": hashlib.sha256(
+            bundle_of(session, session.scalar(select(Snapshot)))
+        ).hexdigest(),
         "ranker": load_ranker(latest_model(session, study.id, "ranker")).phrases,
         "predictions": session.scalars(select(Prediction.evidence).order_by(Prediction.id)).all(),
     }

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from annotation.db.database import Database
 from annotation.db.tables import Study
 from annotation.exports.backups import back_up
-from annotation.exports.release import release_snapshot
+from annotation.exports.release import request_release, work_on
 from annotation.exports.tables import table_rows
 from annotation.files.formats.writing import write_table
 from annotation.imports.diagnoses import import_diagnoses
@@ -48,10 +48,10 @@ def fill(database, folder):
         skip(open_offers(session, c, 2)[0])
         open_answers(session, study, [offers[0].phrase_id], "ward-lead")
         rule(session, study, offers[0].phrase, ["pain"], "Talked over.", "ward-lead")
-        lead = member(session, study, "lead")
+        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
     ranker.retrain(database, study.id)
-    release_snapshot(database, lead, "v1", names_checked=True)
     icd_training.retrain(database, study.id, "cpu")
+    work_on(database, study.id)
 
 
 def freeze(target, folder):

@@ -4,7 +4,7 @@ from contextlib import closing
 from sqlalchemy import select
 
 from annotation.db.tables import Note, Phrase
-from annotation.exports.release import release_snapshot
+from annotation.exports.release import release_of, request_release
 from annotation.imports import uploads
 from annotation.training.runs import latest_model
 from learners.ranking import load_ranker
@@ -38,6 +38,10 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
             with database.read() as session:
                 return latest_model(session, study.id, "ranker")
 
+        def released():
+            with database.read() as session:
+                return release_of(session, study.id) is None
+
         with closing(Visitor(server, f"{study.name}-a")) as nurse:
             while WORD[:7] not in (task := nurse.next_task().json())["data"]["phrase"]:
                 nurse.save(task, "-")
@@ -45,7 +49,9 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
                 answer_next(session, member(session, study, "b"), 99)
                 lead = member(session, study, "lead")
             eventually(model)
-            release_snapshot(database, lead, "v1", names_checked=True)
+            with database.write() as session:
+                request_release(session, lead, "v1", names_checked=True)
+            eventually(released)
             server.run("export", study.name, "-o", home.path.parent / "out.csv")
             assert any("label_studio" in name for name in files_with(home, WORD))
 

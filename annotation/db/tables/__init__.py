@@ -5,7 +5,8 @@ from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
 from annotation.db.tables.people import ApiToken, Invitation, Member, SignIn, User
-from annotation.db.tables.records import BlobPart, Event, Snapshot, Upload
+from annotation.db.tables.records import BlobPart, Event, Upload
+from annotation.db.tables.snapshots import Release, Snapshot
 from annotation.db.tables.studies import Guideline, Study, Topic
 from annotation.db.tables.studio import Seat, Task
 
@@ -29,6 +30,7 @@ __all__ = [
     "Patient",
     "Phrase",
     "Prediction",
+    "Release",
     "Role",
     "Seat",
     "SignIn",

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, now
@@ -35,25 +35,6 @@ class Upload(Base):
     message: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime] = mapped_column(default=now)
-
-
-class Snapshot(Base):
-    """A frozen bundle that a lead has released to the study's modellers."""
-
-    __tablename__ = "snapshots"
-    __table_args__ = (UniqueConstraint("study_id", "name"),)
-
-    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
-    name: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(default=now)
-    patients: Mapped[list[int]] = mapped_column(JSON, deferred=True)
-    """The ids of the patients whose text its tables or models hold."""
-    sha256: Mapped[str]
-    size: Mapped[int]
-    card: Mapped[str | None] = mapped_column(deferred=True)
-    bundle: Mapped[bytes | None] = mapped_column(deferred=True)
-    """A zip file. Like `card`, None once the snapshot is withdrawn."""
-    withdrawn_at: Mapped[datetime | None]
 
 
 class Event(Base):

@@ -15,7 +15,7 @@ from annotation.db.tables import Kind, Study, Training
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import versions
 from annotation.study.progress import measure_progress
-from annotation.training.runs import latest_run, recent_runs
+from annotation.training.runs import current_run, latest_run, recent_runs
 from annotation.training.stopping import LEVEL_GAIN, gain_of
 from learners.icd.groups import TITLES
 from server.web.paging import requested_page
@@ -93,12 +93,8 @@ def trail() -> ResponseReturnValue:
 
 def _runs(session: Session, study: Study, kind: Kind) -> dict[str, Training | None]:
     """The latest run that ended, the one under way, and the one whose model is in use."""
-    run = latest_run(session, study.id, "trained", "waiting", "failed", kind=kind)
-    trained = latest_run(session, study.id, "trained", kind=kind)
-    # A model goes when text is masked or forgotten, and its figures go with it.
-    usable = trained and trained.quality and run and run.state != "waiting"
     return {
-        "run": run,
+        "run": latest_run(session, study.id, "trained", "waiting", "failed", kind=kind),
         "running": latest_run(session, study.id, "running", kind=kind),
-        "model": trained if usable else None,
+        "model": current_run(session, study.id, kind),
     }

@@ -1,13 +1,16 @@
 """Downloading the live study, and releasing snapshots of it."""
 
+from typing import get_args
+
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import Kind
 from annotation.exports import snapshots
-from annotation.exports.release import release_snapshot
+from annotation.exports.models import downloadable_run
+from annotation.exports.release import cancel_release, request_release
 from annotation.exports.tables import TABLES
-from annotation.training.runs import kinds_with_models
+from annotation.training.runs import current_run
 from server.web.responses import FORMATS, attachment, done, exported_table
 from server.web.services import reading, services, writing
 
@@ -17,8 +20,9 @@ blueprint = Blueprint("exports", __name__, url_prefix="/studies/<study>")
 @blueprint.get("/export")
 def index() -> ResponseReturnValue:
     with reading() as (session, study):
-        models = kinds_with_models(session, study.id)
-    return render_template("lead/export.html", formats=FORMATS, models=models)
+        models = [kind for kind in get_args(Kind) if downloadable_run(session, study, kind)]
+        outdated = "icd" not in models and current_run(session, study.id, "icd")
+    return render_template("lead/export.html", formats=FORMATS, models=models, outdated=outdated)
 
 
 @blueprint.post("/export")
@@ -31,16 +35,22 @@ def table() -> ResponseReturnValue:
 
 @blueprint.post("/export/<any(ranker, icd):kind>")
 def model(kind: Kind) -> ResponseReturnValue:
-    with writing() as (session, _):
-        data, name = snapshots.download_model(session, g.member, kind) or abort(404)
-    return attachment(data, name)
+    return attachment(*snapshots.download_model(services().database, g.member, kind))
 
 
 @blueprint.post("/snapshots")
 def release() -> ResponseReturnValue:
     checked = "names_checked" in request.form
-    release_snapshot(services().database, g.member, request.form["name"], names_checked=checked)
-    return done("The snapshot is released to the study's modellers.", "snapshots.index")
+    with writing() as (session, _):
+        request_release(session, g.member, request.form["name"], names_checked=checked)
+    return done("The snapshot goes to the study's modellers once it is made.", "snapshots.index")
+
+
+@blueprint.post("/releases/<int:release_id>/cancel")
+def cancel(release_id: int) -> ResponseReturnValue:
+    with writing() as (session, _):
+        cancel_release(session, g.member, release_id)
+    return done("Nothing was released.", "snapshots.index")
 
 
 @blueprint.post("/snapshots/<name>/withdraw")

@@ -43,6 +43,9 @@ def test_every_stored_value_of_the_first_format_survives_the_upgrade(first):
     before = rows_in(first)
     Database(first).close()
     after = rows_in(first)
+    for snapshot in after["snapshots"]:
+        parts = [part["data"] for part in after["blob_parts"] if part["name"] == snapshot["blob"]]
+        snapshot["bundle"] = b"".join(parts)
     for table, rows in before.items():
         assert len(after[table]) == len(rows)
         for old, new in zip(rows, after[table], strict=True):

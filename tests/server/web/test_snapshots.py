@@ -12,12 +12,14 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from annotation.db.tables import Answer, Offer, Patient, Study
+from annotation.exports.release import work_on
 from annotation.labelling.answers import Closed, save_answer
 from learners.ranking import load_ranker
 from tests.making import answer_next, by_subject, invented_notes, make_study, member
 from tests.server.leading import labelled_study, post, secret_in, soup
 
-DOWNLOAD = "/studies/ward/snapshots/v1/download"
+INDEX = "/studies/ward/snapshots"
+DOWNLOAD = f"{INDEX}/v1/download"
 
 
 @pytest.fixture
@@ -26,8 +28,10 @@ def lead(database, sign_in):
     return sign_in("ward-lead")
 
 
-def release(lead):
-    assert "is released" in post(lead, "snapshots", name="v1", names_checked="on").text
+def release(lead, study="ward", number=1):
+    page = post(lead, f"/studies/{study}/snapshots", name="v1", names_checked="on")
+    assert "not released yet" in soup(page).select_one("#release").text
+    work_on(lead.application.extensions["wardrank"].database, number)
 
 
 def bearer(client):
@@ -40,6 +44,16 @@ def test_a_release_needs_the_check_for_names_and_a_name_of_its_own(lead):
     post(lead, "snapshots/v1/withdraw")
     assert lead.get(DOWNLOAD).status_code == 404
     assert "another name" in post(lead, "snapshots", name="v1", names_checked="on").text
+
+
+def test_only_the_lead_sees_a_release_under_way_and_she_can_cancel_it(lead, database, sign_in):
+    post(lead, "snapshots", name="v1", names_checked="on")
+    assert "Nothing has been released" in (page := sign_in("ward-modeller").get(INDEX)).text
+    assert not soup(page).select("#release")
+    cancel = soup(lead.get(INDEX)).select_one("#release form")["action"]
+    assert "Nothing was released" in post(lead, cancel).text
+    work_on(database, 1)
+    assert lead.get(DOWNLOAD).status_code == 404
 
 
 def test_a_snapshot_is_frozen_checked_and_loads_in_one_line(lead, database, sign_in, tmp_path):
@@ -75,9 +89,9 @@ def test_a_snapshot_is_frozen_checked_and_loads_in_one_line(lead, database, sign
     assert subprocess.check_output(command, cwd=tmp_path, env=offline, text=True) == "240\n"
 
 
-def test_an_empty_study_can_be_released_and_markup_in_its_card_stays_text(database, sign_in):
+def test_markup_in_a_card_stays_text(database, sign_in):
     with database.write() as session:
-        study = make_study(session, notes={}, topics=["a=<script>x</script>"])
+        study = make_study(session, topics=["a=<script>x</script>"])
         assert study.topics[0].label.startswith("<script>")
     lead = sign_in("ward-lead")
     release(lead)
@@ -103,7 +117,7 @@ def test_the_page_exports_every_answer_in_each_format(lead, extension, read):
     with post(lead, "export", table="labels", format=extension) as reply:
         assert f"ward-labels.{extension}" in reply.headers["Content-Disposition"]
         labels = read(io.BytesIO(reply.data))
-    assert f"labels as .{extension}, with pseudonyms" in lead.get("/studies/ward/audit").text
+    assert f"ward-labels.{extension}, with pseudonyms" in lead.get("/studies/ward/audit").text
 
     topics = ["breathing", "circulation", "pain"]
     found = [
@@ -176,6 +190,7 @@ def test_answers_that_a_lead_has_taken_away_can_no_longer_be_corrected(lead, dat
     with database.write() as session:
         save_answer(session, session.get_one(Offer, 1), ["breathing", "circulation"])
     post(lead, path, **form).close()
+    work_on(database, 1)
     with pytest.raises(Closed, match="fixed"), database.write() as session:
         save_answer(session, session.get_one(Offer, 1), ["breathing", "pain"])
 
@@ -211,8 +226,8 @@ def test_the_card_claims_nothing_for_imported_answers_or_patients_without_text(
     with database.write() as session:
         session.add(Patient(study_id=2, key="only coded", split="train"))
     cards = {}
-    for study in ("ward", "copy"):
-        post(lead, f"/studies/{study}/snapshots", name="v1", names_checked="on")
+    for number, study in enumerate(("ward", "copy"), start=1):
+        release(lead, study, number)
         cards[study] = " ".join(soup(lead.get(f"/studies/{study}/snapshots/v1/card")).text.split())
         assert "Patients 4 " in cards[study]
     assert "For 240 answers, annotators saw" in cards["ward"]

@@ -1,0 +1,84 @@
+"""What a snapshot holds: tables, models and a card, all of one moment of the study."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.agreement.cautions import agreement_json
+from annotation.db.database import Database
+from annotation.db.tables import Note, Patient, Phrase, Release, Study
+from annotation.exports.card import data_card, read_facts
+from annotation.exports.models import classifier_for, is_awaiting_classifier, ranker_for
+from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES
+from annotation.exports.tables import TABLES, table_rows
+from annotation.files.formats.writing import write_table
+from learners.errors import WardrankError
+
+
+@dataclass(frozen=True, repr=False)
+class Bundle:
+    zipped: bytes
+    sha256: str
+    card: str
+    patients: list[int]
+    later_notes: int
+    """How many came after the lead said that she had checked for names."""
+
+
+def make_bundle(database: Database, release: Release) -> Bundle | None:
+    """None if the classifier has yet to catch up with the notes and codes. Nothing is locked."""
+    with database.read() as session:
+        study = session.get_one(Study, release.study_id)
+        if is_awaiting_classifier(session, study):
+            return None
+        check_not_empty(session, study)
+        files, rows = _tables(session, study)
+        agreement = {
+            key: agreement_json(session, study, all_phrases=every, pseudonyms=True)
+            for key, every in (("headline", False), ("all_phrases", True))
+        }
+        facts = read_facts(session, study)
+        patients = list(session.scalars(select(Patient.id).filter_by(study_id=study.id)))
+        classifier, train = classifier_for(session, study), ranker_for(database, session, study)
+    models = {"ranker": train(), "icd": classifier}
+    later_notes = max(rows["notes"] - release.notes_checked, 0)
+    card = data_card(facts, release.name, rows, models, later_notes)
+    files |= {MODEL_FILES[kind]: model.file for kind, model in models.items() if model.file}
+    files[AGREEMENT_FILE] = json.dumps(agreement, indent=2).encode()
+    files["README.md"] = card.encode()
+    sums = (f"{hashlib.sha256(data).hexdigest()}  {file}\n" for file, data in files.items())
+    zipped = _zipped(release.name, files | {"SHA256SUMS": "".join(sums).encode()})
+    return Bundle(zipped, hashlib.sha256(zipped).hexdigest(), card, patients, later_notes)
+
+
+def check_not_empty(session: Session, study: Study) -> None:
+    notes = select(Note.id).where(Note.study_id == study.id, Note.text.is_not(None))
+    answered = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.answer_count > 0)
+    if not any(session.scalar(rows.limit(1)) for rows in (notes, answered)):
+        raise WardrankError("There is nothing to release: the study has no notes and no answers.")
+
+
+def _tables(session: Session, study: Study) -> tuple[dict[str, bytes], dict[str, int]]:
+    """The files, and the count of each table's rows."""
+    files, rows = {}, {}
+    with TemporaryDirectory() as folder:
+        for table in TABLES:
+            path = Path(folder) / f"{table}.parquet"
+            rows[table] = write_table(path, *table_rows(session, study, table))
+            files[path.name] = path.read_bytes()
+    return files, rows
+
+
+def _zipped(folder: str, files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(f"{folder}/{name}", data)
+    return buffer.getvalue()

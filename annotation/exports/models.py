@@ -1,0 +1,82 @@
+"""The models that may leave a study: none that has learned from what the study no longer holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotation.db.database import Database
+from annotation.db.tables import Diagnosis, Kind, Patient, Study, Training
+from annotation.training.runs import current_run, latest_run
+
+MOST_FAILURES = 3
+"""Of the classifier's training, after which a release goes on without it."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A snapshot's model with its figures, or the reason why it has none."""
+
+    file: bytes | None = field(default=None, repr=False)
+    size: int = 0
+    quality: dict[str, Any] | None = None
+    reason: str | None = None
+
+
+def downloadable_run(session: Session, study: Study, kind: Kind) -> Training | None:
+    """The ranker may lack the newest answers, as it always does while nurses work."""
+    run = current_run(session, study.id, kind)
+    return run if run and (kind == "ranker" or run.revision == study.patients_revision) else None
+
+
+def is_awaiting_classifier(session: Session, study: Study) -> bool:
+    """Only a lead changes notes or codes, so nurses cannot make this last."""
+    if not _has_codes(session, study):
+        return False
+    run = latest_run(session, study.id, "trained", "waiting", kind="icd")
+    if run and run.revision == study.patients_revision:
+        return False
+    failed = select(func.count(Training.id)).filter_by(
+        study_id=study.id, kind="icd", state="failed", revision=study.patients_revision
+    )
+    return session.scalars(failed).one() < MOST_FAILURES
+
+
+def classifier_for(session: Session, study: Study) -> Model:
+    """Called once the study no longer awaits it."""
+    if run := downloadable_run(session, study, "icd"):
+        return Model(run.model, run.size, run.quality)
+    if not _has_codes(session, study):
+        return Model(reason="The study has no diagnoses.")
+    run = latest_run(session, study.id, "waiting", "failed", kind="icd")
+    return Model(reason=run.reason if run else None)
+
+
+def ranker_for(database: Database, session: Session, study: Study) -> Callable[[], Model]:
+    """Read what a ranker of exactly these answers needs. Call the result after the transaction.
+
+    Waiting for the live ranker to catch up would last for as long as nurses go on answering.
+    """
+    run = current_run(session, study.id, "ranker")
+    if run and run.revision == study.revision:
+        live = Model(run.model, run.size, run.quality)
+        return lambda: live
+    # The web server imports this module too, and trains nothing.
+    from annotation.training.ranker import read_apart
+
+    train_apart = read_apart(database, session, study)
+
+    def train() -> Model:
+        outcome = train_apart()
+        if isinstance(outcome, str):
+            return Model(reason=outcome)
+        return Model(outcome.model, outcome.phrases, outcome.quality)
+
+    return train
+
+
+def _has_codes(session: Session, study: Study) -> bool:
+    coded = select(Diagnosis.id).join(Patient).where(Patient.study_id == study.id)
+    return session.scalar(coded.limit(1)) is not None
