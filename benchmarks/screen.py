@@ -31,7 +31,7 @@ from annotation.training.runs import is_behind, latest_run
 from benchmarks.rank_queue import PHRASES_PER_NOTE, ticks, write_notes
 from server.home import Home
 from server.processes.studio import SETTINGS
-from tests.browser.people import sign_in
+from tests.browser.people import Nurse, sign_in
 from tests.making import NURSES, answer_next, make_study, member
 from tests.running import Server, eventually
 
@@ -142,7 +142,7 @@ def main() -> None:
         ours = browser.new_page()
         ours.goto(server.url)
         sign_in(ours, "ward-a")
-        ours.wait_for_selector("body[data-ready]")
+        Nurse(ours).read()
         times: dict[Page, list[float]] = {plain: [], ours: []}
         for _ in range(ROUNDS):
             for page, taken in times.items():

@@ -4,17 +4,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, func, select, tuple_, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db.tables import PLACES, Answer, Member, Offer, Study, now
 from learners.errors import WardrankError
 
+Refusal = Literal["fixed", "unneeded", "closed"]
+
 
 class Closed(WardrankError):
     """The phrase takes no answer from this nurse any more."""
 
-    def __init__(self, why: Literal["fixed", "unneeded", "closed"]) -> None:
+    def __init__(self, why: Refusal) -> None:
         super().__init__(why)
         self.why = why
 
@@ -26,6 +28,8 @@ class Earlier:
     offer: str
     text: str
     ticks: list[str] | None
+    refusal: Refusal | None
+    """Why she cannot change it any more."""
 
 
 def current_answer(session: Session, offer: Offer) -> Answer | None:
@@ -36,14 +40,13 @@ def current_answer(session: Session, offer: Offer) -> Answer | None:
     )
 
 
-def check_answerable(study: Study, offer: Offer, given: Answer | None) -> None:
-    """A pause takes the answers that were on their way. Closing does not."""
+def refusal(study: Study, offer: Offer, given: Answer | None) -> Refusal | None:
+    """Why the offer takes no answer. A pause takes the answers that were on their way."""
     if study.state == "closed":
-        raise Closed("closed")
-    if given is None and offer.phrase.answer_count >= PLACES:
-        raise Closed("unneeded")
-    if given is not None and given.fixed:
-        raise Closed("fixed")
+        return "closed"
+    if given is None:
+        return "unneeded" if offer.phrase.answer_count >= PLACES else None
+    return "fixed" if given.fixed else None
 
 
 def save_answer(
@@ -61,7 +64,8 @@ def save_answer(
     given = current_answer(session, offer)
     if given is not None and given.ticks == ticks:
         return
-    check_answerable(study, offer, given)
+    if why := refusal(study, offer, given):
+        raise Closed(why)
     offer.state, offer.closed_at = "answered", now()
     if phrase.use == "practice":
         offer.practice_ticks = ticks
@@ -105,12 +109,21 @@ def find_offer(session: Session, member: Member, key: str) -> Offer | None:
     return session.scalar(select(Offer).filter_by(member_id=member.id, key=key))
 
 
-def history(session: Session, member: Member, limit: int, offset: int = 0) -> list[Earlier]:
+def member_offered(session: Session, user_id: int, key: str) -> Member | None:
+    """The user's part in the study in which she was given this offer."""
+    query = select(Member).join(Offer).where(Offer.key == key, Member.user_id == user_id)
+    return session.scalar(query)
+
+
+def history(
+    session: Session, member: Member, limit: int, offset: int = 0, before: Offer | None = None
+) -> list[Earlier]:
     """What a nurse has answered or skipped, the latest first."""
+    query = select(Offer).where(Offer.member_id == member.id, Offer.state != "open")
+    if before is not None and before.closed_at is not None:
+        query = query.where(tuple_(Offer.closed_at, Offer.id) < (before.closed_at, before.id))
     offers = session.scalars(
-        select(Offer)
-        .where(Offer.member_id == member.id, Offer.state != "open")
-        .options(joinedload(Offer.phrase))
+        query.options(joinedload(Offer.phrase))
         .order_by(Offer.closed_at.desc(), Offer.id.desc())
         .limit(limit)
         .offset(offset)
@@ -120,4 +133,6 @@ def history(session: Session, member: Member, limit: int, offset: int = 0) -> li
 
 def earlier(session: Session, offer: Offer) -> Earlier:
     answer = current_answer(session, offer)
-    return Earlier(offer.key, offer.phrase.text, answer.ticks if answer else offer.practice_ticks)
+    study = session.get_one(Study, offer.phrase.study_id)
+    ticks = answer.ticks if answer else offer.practice_ticks
+    return Earlier(offer.key, offer.phrase.text, ticks, refusal(study, offer, answer))

@@ -1,20 +1,20 @@
 """The practice round: the same few phrases for every new nurse, which count nowhere."""
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
 from annotation.labelling.disagreements import Opened
 
 
+def practice_done(session: Session, study: Study, member: Member) -> int | None:
+    """How many practice phrases she has answered or skipped. None outside her round."""
+    return _count_in_round(session, study, member, Offer.state != "open")
+
+
 def next_practice_phrase(session: Session, study: Study, member: Member) -> Phrase | None:
     """None once she has had her round, or if she began before there was one."""
-    if not study.practice_size:
-        return None
-    if session.scalar(select(Answer.id).filter_by(member_id=member.id, replaced_at=None).limit(1)):
-        return None
-    hers = select(func.count()).select_from(Offer).join(Phrase).where(Offer.member_id == member.id)
-    if session.scalars(hers.where(Phrase.use == "practice")).one() >= study.practice_size:
+    if _count_in_round(session, study, member) is None:
         return None
     trains = select(Phrase).filter_by(study_id=study.id, split="train").limit(1)
     phrase = session.scalar(
@@ -43,3 +43,16 @@ def practice_answers(session: Session, study: Study) -> list[Opened]:
     for phrase, nurse, ticks in rows:
         found.setdefault(phrase.id, Opened(phrase, {})).ticks[nurse] = ticks or []
     return list(found.values())
+
+
+def _count_in_round(
+    session: Session, study: Study, member: Member, *which: ColumnElement[bool]
+) -> int | None:
+    """Count her practice offers, unless they fill the round or she has begun the real work."""
+    if not study.practice_size:
+        return None
+    if session.scalar(select(Answer.id).filter_by(member_id=member.id, replaced_at=None).limit(1)):
+        return None
+    hers = select(func.count()).select_from(Offer).join(Phrase).where(Offer.member_id == member.id)
+    count = session.scalars(hers.where(Phrase.use == "practice", *which)).one()
+    return count if count < study.practice_size else None

@@ -8,10 +8,10 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from sqlalchemy import delete, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
-from annotation.db.tables import ApiToken, Invitation, Member, SignIn, User, now
+from annotation.db.tables import ApiToken, Departure, Invitation, Member, SignIn, User, now
 from annotation.people.tokens import digest, new_token
 from learners.errors import WardrankError
 
@@ -24,6 +24,17 @@ _hasher = PasswordHasher()
 
 class WrongPassword(Exception):
     pass
+
+
+class PartEnded(WrongPassword):
+    """The password was right until she left her last study.
+
+    It counts as a failed attempt, since the name may be someone else's by now.
+    """
+
+    def __init__(self, member: Member) -> None:
+        super().__init__()
+        self.member = member
 
 
 def plain_name(name: str) -> str:
@@ -86,21 +97,25 @@ def hash_password(password: str) -> str:
     return _hasher.hash(unicodedata.normalize("NFC", password))
 
 
-def check_password(user: User | None, password: str) -> bool:
+def check_password(holder: User | Departure | None, password: str) -> bool:
     """Takes as long for an unknown name, so that the time does not tell who has an account."""
+    stored = holder.password_hash if holder else None
     try:
-        stored = user.password_hash if user else _decoy()
-        _hasher.verify(stored, unicodedata.normalize("NFC", password))
+        _hasher.verify(stored or _decoy(), unicodedata.normalize("NFC", password))
     except VerificationError:
         return False
-    return user is not None
+    return stored is not None
 
 
 def authenticate(session: Session, name: str, password: str) -> User:
+    """The user with this name and password. Raises WrongPassword, or its kind PartEnded."""
     user = find_user(session, name)
-    if not check_password(user, password) or user is None:
-        raise WrongPassword
-    return user
+    if check_password(user, password) and user is not None:
+        return user
+    departure = _latest_departure(session, name)
+    if check_password(departure, password) and departure is not None:
+        raise PartEnded(departure.member)
+    raise WrongPassword
 
 
 def begin_sign_in(session: Session, user_id: int) -> str:
@@ -123,6 +138,16 @@ def end_sign_in(session: Session, token: str) -> None:
 
 def end_sign_ins(session: Session, user_id: int) -> None:
     session.execute(delete(SignIn).filter_by(user_id=user_id))
+
+
+def _latest_departure(session: Session, name: str) -> Departure | None:
+    departures = session.scalars(
+        select(Departure)
+        .filter_by(user_id=None)
+        .options(joinedload(Departure.member).joinedload(Member.study))
+        .order_by(Departure.id.desc())
+    ).all()
+    return next((d for d in departures if plain_name(d.member.name) == plain_name(name)), None)
 
 
 @cache

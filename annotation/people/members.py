@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
-from annotation.db.tables import ApiToken, Invitation, Member, Offer, Role, Study, User
+from annotation.db.tables import ApiToken, Departure, Invitation, Member, Offer, Role, Study, User
 from annotation.people.accounts import checked_person, delete_user, end_sign_ins, plain_name
 from learners.errors import WardrankError
 
@@ -26,6 +26,16 @@ def find_member(session: Session, study: Study, name: str) -> Member | None:
 def memberships(session: Session, user_id: int) -> list[Member]:
     query = select(Member).filter_by(user_id=user_id).options(joinedload(Member.study))
     return sorted(session.scalars(query), key=lambda member: member.study.name)
+
+
+def ended_parts(session: Session, user_id: int) -> list[Member]:
+    """The studies that a user has left without having been told."""
+    query = select(Member).join(Departure).where(Departure.user_id == user_id)
+    return list(session.scalars(query.options(joinedload(Member.study)).order_by(Departure.id)))
+
+
+def note_as_told(session: Session, ended: list[Member]) -> None:
+    session.execute(delete(Departure).where(Departure.member_id.in_(part.id for part in ended)))
 
 
 def may_create_study(session: Session, user_id: int) -> bool:
@@ -62,6 +72,7 @@ def add_member(
     member.user_id, user.founder = user.id, False
     session.add(member)
     session.flush()
+    session.execute(delete(Departure).filter_by(member_id=member.id))
     audit.record(session, study.id, actor, "Gave a role", f"{member.name}: {role}")
     return member
 
@@ -78,7 +89,11 @@ def remove_member(
     session.execute(delete(Offer).filter_by(member_id=member.id, state="open"))
     session.execute(delete(ApiToken).filter_by(member_id=member.id))
     session.execute(delete(Invitation).filter_by(study_id=study.id, inviter_id=user_id))
-    # Nobody could reset the password of an account with no study, so its name would be lost.
-    if not memberships(session, user_id):
+    if memberships(session, user_id):
+        session.add(Departure(member_id=member.id, user_id=user_id))
+    else:
+        # Nobody could reset the password of an account with no study, so its name would be lost.
+        password_hash = session.get_one(User, user_id).password_hash
+        session.add(Departure(member_id=member.id, password_hash=password_hash))
         delete_user(session, user_id)
     audit.record(session, study.id, actor, "Took a role away", f"{member.name}: {member.role}")

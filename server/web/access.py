@@ -8,6 +8,7 @@ from flask_login import current_user
 
 from annotation.db.tables import Role
 from annotation.labelling.studio.seats import find_seat
+from annotation.people.accounts import PartEnded
 from annotation.people.members import may_create_study, memberships
 from annotation.people.tokens import token_holder
 from server.web.services import services
@@ -54,13 +55,16 @@ def seated() -> None:
     Label Studio's writes carry no CSRF token. Another site cannot know the seat's key or send it
     in a header, and its Origin gives it away.
     """
+    key = request.args.get("seat") if request.blueprint == "screen" else None
+    with services().database.read() as session:
+        seat = find_seat(session, key or request.headers.get(SEAT_HEADER, ""))
+    # Her sign-in ended with her part, so only the seat can tell why.
+    if seat is not None and seat.member.user_id is None:
+        raise PartEnded(seat.member)
     signed_in()
     if request.method not in ("GET", "HEAD") and not is_same_origin():
         abort(403)
-    key = request.args.get("seat") if request.blueprint == "screen" else None
-    with services().database.read() as session:
-        seat = find_seat(session, current_user.id, key or request.headers.get(SEAT_HEADER, ""))
-    if seat is None:
+    if seat is None or seat.member.user_id != current_user.id:
         abort(403)
     if (request.view_args or {}).pop("project", seat.project) != seat.project:
         abort(404)
@@ -104,7 +108,7 @@ RULES: dict[str, Rule] = {
     **_each(signed_in, "sign_in", "start studies"),
     **_each(signed_in, "screen", "asset"),
     **_each(seated, "screen", "page"),
-    **_each(seated, "gateway", "relay project stand_in next_task draft save"),
+    **_each(seated, "gateway", "relay project stand_in next_task draft save earlier guideline"),
     **_each(in_study("nurse"), "nurse", "label history"),
     **_each(may_create, "new_study", "form create"),
     **_each(in_study("lead"), "dashboards", "overview agreement ranker classifier trail"),
@@ -131,4 +135,4 @@ def ask_to_sign_in(_error: Exception) -> ResponseReturnValue:
         return {"message": message}, 401, {"WWW-Authenticate": "Bearer"}
     if request.blueprint == "gateway":
         return {"message": "Sign in."}, 401
-    return redirect(url_for("sign_in.form"))
+    return redirect(url_for("sign_in.form", correct=request.args.get("correct")))

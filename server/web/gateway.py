@@ -12,7 +12,10 @@ from flask.typing import ResponseReturnValue
 from annotation.labelling import answers
 from annotation.labelling.studio import tasks
 from annotation.labelling.studio.client import SeatLost, StudioDown
+from annotation.people.accounts import PartEnded
+from annotation.study.guidelines import note_as_seen
 from learners.errors import WardrankError
+from server.web import captions
 from server.web.services import services
 from server.words import words
 
@@ -58,7 +61,7 @@ def next_task() -> ResponseReturnValue:
     if g.seat.state != "live" or _guideline_version() not in (None, study.guideline_version):
         raise SeatLost
     screen = tasks.Screen(parts.database, parts.studio, g.seat, words(study.language))
-    task = screen.next_task(correcting=request.headers.get("X-Wardrank-Correcting"))
+    task = screen.next_task(correcting=_correcting())
     if task is None:
         return {"why": "empty" if study.state == "open" else study.state}, 404
     parts.errands.submit(screen.prepare_ahead)
@@ -73,8 +76,23 @@ def save(task: int) -> ResponseReturnValue:
         abort(400)
     with services().database.write() as session:
         replaced = tasks.record(session, g.seat, task, body, _guideline_version())
-        answered = answers.answered_count(session, g.member)
-    return {"id": task, "answered": answered, "why": "replaced" if replaced else None}, 201
+        counter = captions.counter(session, g.member)
+    return {"id": task, "why": "replaced" if replaced else None, **counter}, 201
+
+
+@blueprint.get("/earlier")
+def earlier() -> ResponseReturnValue:
+    with services().database.read() as session:
+        return captions.previous_correction(session, g.member, _correcting())
+
+
+@blueprint.post("/guideline")
+def guideline() -> ResponseReturnValue:
+    """She has closed the guideline. An old page's version says nothing of the latest."""
+    if _guideline_version() == g.member.study.guideline_version:
+        with services().database.write() as session:
+            note_as_seen(session, g.member.id, g.member.study.guideline_version)
+    return {}
 
 
 @blueprint.post("/tasks/<int:task>/drafts")
@@ -84,6 +102,10 @@ def draft(**_ids: int) -> ResponseReturnValue:
     return {}, 201
 
 
+def _correcting() -> str | None:
+    return request.headers.get("X-Wardrank-Correcting")
+
+
 def _guideline_version() -> int | None:
     """The version that her page shows."""
     return request.headers.get("X-Wardrank-Guideline", type=int)
@@ -91,7 +113,12 @@ def _guideline_version() -> int | None:
 
 @blueprint.errorhandler(answers.Closed)
 def closed(error: answers.Closed) -> ResponseReturnValue:
-    return {"why": error.why}, 409
+    return {"why": "too_late" if error.why == "closed" else error.why}, 409
+
+
+@blueprint.errorhandler(PartEnded)
+def part_ended(_error: PartEnded) -> ResponseReturnValue:
+    return {"why": "ended"}, 403
 
 
 @blueprint.errorhandler(WardrankError)

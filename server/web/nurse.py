@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from annotation.labelling import answers
 from annotation.labelling.studio.client import StudioDown
 from annotation.labelling.studio.seats import take_seat
+from server.web import captions
 from server.web.paging import requested_page
 from server.web.screen import while_starting
 from server.web.services import services
@@ -35,5 +36,5 @@ def label() -> ResponseReturnValue:
 def history() -> ResponseReturnValue:
     with services().database.read() as session:
         page = requested_page(partial(answers.history, session, g.member))
-        answered = answers.answered_count(session, g.member)
-    return render_template("history.html", page=page, answered=answered)
+        counter = captions.counter(session, g.member)
+    return render_template("history.html", page=page, counter=counter)

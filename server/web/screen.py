@@ -6,14 +6,15 @@ import secrets
 from bs4 import BeautifulSoup
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from sqlalchemy.orm import Session
 
-from annotation.labelling import answers
 from annotation.labelling.studio.client import SeatLost, StudioDown
-from annotation.study.guidelines import note_as_seen
+from annotation.people.accounts import PartEnded
+from server.web import captions
 from server.web.services import services
+from server.web.sign_in import part_ended
 
 blueprint = Blueprint("screen", __name__, url_prefix="/studio")
+blueprint.register_error_handler(PartEnded, part_ended)
 
 ASSET = re.compile(r"([\w-]+/)*[\w@-][\w.@-]*\.(js|css|svg|png|ico|ttf|woff2?|wasm)", re.ASCII)
 
@@ -25,13 +26,11 @@ def page() -> ResponseReturnValue:
     reply = services().studio.send(g.seat.cookie, "GET", f"projects/{g.seat.project}/data/")
     if not reply.is_success:
         raise StudioDown(f"The page was answered with {reply.status_code}")
+    key = request.args.get("correct")
     with services().database.read() as session:
-        answered = answers.answered_count(session, g.member)
-        correcting, notice = _correction(session)
+        counter = captions.counter(session, g.member)
+        asked = captions.correction(session, g.member, key) if key else {}
     seen, version = g.member.guideline_seen, g.member.study.guideline_version
-    if seen != version:
-        with services().database.write() as session:
-            note_as_seen(session, g.member.id, version)
     g.nonce = secrets.token_urlsafe(16)
     theirs = BeautifulSoup(_relocated(reply.text), "html.parser")
     assert theirs.body is not None
@@ -41,10 +40,10 @@ def page() -> ResponseReturnValue:
         "screen.html",
         studio_styles=[link["href"] for link in theirs.find_all("link", rel="stylesheet")],
         studio_body=theirs.body.decode_contents(),
-        answered=answered,
-        correcting=correcting,
-        notice=notice,
-        guideline_changed=seen not in (None, version),
+        counter=counter,
+        correction=asked.get("correction"),
+        notice=asked.get("why", request.args.get("notice")),
+        unread=None if seen == version else "first" if seen is None else "changed",
     )
 
 
@@ -64,33 +63,19 @@ def asset(folder: str, name: str) -> ResponseReturnValue:
 
 @blueprint.errorhandler(SeatLost)
 def reseat(_error: SeatLost) -> ResponseReturnValue:
-    return redirect(url_for("nurse.label", study=g.member.study.name))
+    correct, notice = request.args.get("correct"), request.args.get("notice")
+    return redirect(url_for("nurse.label", correct=correct, notice=notice))
 
 
 @blueprint.errorhandler(403)
 def not_her_screen(_error: Exception) -> ResponseReturnValue:
     """A bookmark, or a page that the previous nurse left open on a shared computer."""
-    return redirect(url_for("sign_in.start"))
+    return redirect(url_for("sign_in.start", correct=request.args.get("correct")))
 
 
 @blueprint.errorhandler(StudioDown)
 def while_starting(_error: StudioDown) -> ResponseReturnValue:
     return render_template("starting.html"), 503, {"Refresh": "2"}
-
-
-def _correction(session: Session) -> tuple[answers.Earlier | None, str | None]:
-    """The earlier answer that she asked to correct, or the notice that says why she cannot."""
-    key = request.args.get("correct")
-    if key == "previous":
-        key = next((line.offer for line in answers.history(session, g.member, 1)), None)
-    offer = answers.find_offer(session, g.member, key) if key else None
-    if offer is None or offer.state == "open":
-        return None, request.args.get("notice")
-    try:
-        answers.check_answerable(g.member.study, offer, answers.current_answer(session, offer))
-    except answers.Closed as closed:
-        return None, closed.why
-    return answers.earlier(session, offer), None
 
 
 def _relocated(html: str) -> str:

@@ -18,6 +18,7 @@ from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_wtf.csrf import CSRFError
 
 from annotation.db.tables import Member, User
+from annotation.labelling.answers import member_offered
 from annotation.people import accounts, members
 from learners.languages import Language
 from server.web.access import ask_to_sign_in, is_same_origin
@@ -57,6 +58,8 @@ def submit() -> ResponseReturnValue:
     try:
         with attempt(name), services().database.read() as database:
             user = accounts.authenticate(database, name, request.form.get("password", ""))
+    except accounts.PartEnded as ended:
+        return part_ended(ended)
     except accounts.WrongPassword:
         return _form_saying("wrong_password", 401)
     return admit(user)
@@ -66,7 +69,15 @@ def admit(user: User) -> ResponseReturnValue:
     _end_sign_in()
     with services().database.write() as database:
         login_user(Visitor(user.id, user.name, accounts.begin_sign_in(database, user.id)))
-    return redirect(url_for("sign_in.start"))
+    return redirect(url_for("sign_in.start", correct=request.args.get("correct")))
+
+
+def part_ended(ended: accounts.PartEnded) -> ResponseReturnValue:
+    language = ended.member.study.language if ended.member.role == "nurse" else "en"
+    page = render_template(
+        "ended.html", part=ended.member, language=language, words=words(language)
+    )
+    return page, 403
 
 
 @blueprint.post("/logout")
@@ -77,20 +88,31 @@ def sign_out() -> ResponseReturnValue:
 
 @blueprint.get("/")
 def start() -> ResponseReturnValue:
+    """`correct` names the answer that she was correcting when her sign-in ended."""
+    key = request.args.get("correct")
     with services().database.read() as database:
         hers = members.memberships(database, current_user.id)
-    return redirect(_start_page(hers[0])) if len(hers) == 1 else studies()
+        ended = members.ended_parts(database, current_user.id)
+        if key and (nurse := member_offered(database, current_user.id, key)):
+            return redirect(url_for("nurse.label", study=nurse.study.name, correct=key))
+    return redirect(_start_page(hers[0])) if len(hers) == 1 and not ended else studies()
 
 
 @blueprint.get("/studies")
 def studies() -> ResponseReturnValue:
     with services().database.read() as database:
-        return render_template(
+        ended = members.ended_parts(database, current_user.id)
+        page = render_template(
             "studies.html",
             members=members.memberships(database, current_user.id),
+            ended=ended,
             may_create=members.may_create_study(database, current_user.id),
             start_page=_start_page,
         )
+    if ended:
+        with services().database.write() as database:
+            members.note_as_told(database, ended)
+    return page
 
 
 @blueprint.errorhandler(CSRFError)

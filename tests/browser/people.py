@@ -12,10 +12,20 @@ class Nurse:
     def __init__(self, page):
         self.page = page
         self.cover = page.locator("#wr-cover")
+        self.notice = page.locator("#wr-notice")
+        self.guideline = page.locator("#wr-guideline")
 
     def read(self):
-        """Wait for a phrase that takes keys, and return it as she sees it."""
-        self.page.wait_for_selector("body[data-ready]")
+        """Wait for a phrase that takes keys, and return it as she sees it.
+
+        A new nurse closes the guideline first.
+        """
+        welcome = self.page.locator("[data-unread=first]:popover-open")
+        self.page.locator("body[data-ready]").or_(welcome).wait_for()
+        if welcome.is_visible():
+            with self.page.expect_response("**/studio/api/guideline"):
+                self.press("Escape")
+            self.page.wait_for_selector("body[data-ready]")
         return self.page.locator(".wr-phrase").text_content()
 
     def press(self, *keys):

@@ -2,8 +2,11 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
-from annotation.db.tables import Phrase, now
-from tests.making import stored_answers
+from annotation.db.tables import Study
+from annotation.people.members import remove_member
+from annotation.study.guidelines import publish
+from tests.browser.people import sign_in
+from tests.making import member, stored_answers
 
 pytestmark = pytest.mark.browser
 
@@ -21,8 +24,7 @@ def test_she_labels_skips_corrects_and_signs_out_in_finnish(server, served, nurs
     waiting = nurse.read()
     expect(page.locator("#wr-answered")).to_have_text("2")
 
-    with page.expect_navigation():
-        nurse.press("Backspace")
+    nurse.press("Backspace")
     expect(page.locator("#wr-correcting")).to_contain_text("Ei mikään näistä")
     assert nurse.answer("2") == third
     assert nurse.read() == waiting
@@ -46,21 +48,6 @@ def test_she_labels_skips_corrects_and_signs_out_in_finnish(server, served, nurs
     assert strays == []
 
 
-def test_she_is_told_when_a_correction_comes_too_late(server, served, nurse_of):
-    study = server.study(served)
-    nurse = nurse_of(study)
-    phrase = nurse.answer("1")
-    with nurse.page.expect_navigation():
-        nurse.press("Backspace")
-    assert nurse.read() == phrase
-    with served.write() as session:
-        session.execute(update(Phrase).filter_by(study_id=study.id).values(revealed_at=now()))
-    nurse.press("2", "Enter")
-    expect(nurse.page.locator("#wr-notice")).to_contain_text("can no longer be changed")
-    assert nurse.read() != phrase
-    assert stored_answers(served, study, "a") == {phrase: ["breathing"]}
-
-
 def test_markup_in_a_note_or_a_topic_stays_text(server, served, nurse_of):
     text, label = "Says <b>$offer</b> {{x}} & 😀", '<i>$phrase</i> "&"'
     study = server.study(served, notes={"p": text}, topics=[f"none={label}", "b=$before"])
@@ -72,11 +59,86 @@ def test_markup_in_a_note_or_a_topic_stays_text(server, served, nurse_of):
     assert stored_answers(served, study, "a") == {text: ["none"]}
 
 
-def test_a_long_note_keeps_the_phrase_and_the_choices_in_sight(server, served, nurse_of):
-    filler = "-\n" * 1500
-    study = server.study(served, notes={"p": f"{filler}Deep in the note\n{filler}"})
+def change(served, study, **values):
+    with served.write() as session:
+        session.execute(update(Study).filter_by(id=study.id).values(**values))
+
+
+def test_a_guideline_counts_as_read_only_when_she_closes_it(server, served, nurse_of):
+    def seen():
+        with served.read() as session:
+            return member(session, study, "a").guideline_seen
+
+    study = server.study(served)
+    change(served, study, guideline="A line\n" * 100 + "The last line")
     nurse = nurse_of(study)
-    nurse.page.set_viewport_size({"width": 768, "height": 600})
+    page = nurse.page
+    expect(nurse.guideline).to_contain_text("Welcome")
+    page.wait_for_selector(".wr-phrase")
+    nurse.press("1", "Enter", "s", "Backspace")
+    page.mouse.click(5, 300)
+    expect(nurse.guideline).to_be_visible()
+    assert seen() is None
+    nurse.press("End")
+    expect(nurse.guideline.locator("dd").last).to_be_in_viewport()
+    with page.expect_response("**/api/guideline"):
+        nurse.press("Tab", "Enter")
+    assert seen() == 1
+
     nurse.read()
-    for part in (".wr-phrase", ".wr-choices", "#wr-save"):
-        expect(nurse.page.locator(part)).to_be_in_viewport(ratio=1)
+    with served.write() as session:
+        publish(session, session.get_one(Study, study.id))
+    phrase = nurse.answer("2")
+    expect(nurse.guideline).to_contain_text("has changed")
+    page.reload()
+    expect(nurse.guideline).to_contain_text("has changed")
+    assert seen() == 1
+    with page.expect_response("**/api/guideline"):
+        nurse.press("Escape")
+    page.reload()
+    expect(nurse.guideline).to_be_hidden()
+    assert stored_answers(served, study, "a") == {phrase: ["circulation"]}
+
+
+def test_the_counter_follows_her_through_practice(server, served, nurse_of):
+    study = server.study(served)
+    change(served, study, practice_size=3)
+    nurse = nurse_of(study)
+    counter = nurse.page.locator("#wr-count")
+    for place, keys in enumerate("1s0", 1):
+        expect(counter).to_have_text(f"Practice {place}/3")
+        nurse.answer(keys)
+    expect(nurse.notice).to_contain_text("From now on your answers count")
+    nurse.answer("1")
+    expect(counter).to_have_text("Answered 1")
+    expect(nurse.notice).to_be_hidden()
+
+
+def test_a_reopened_study_no_longer_says_that_it_is_closed(server, served, nurse_of):
+    study = server.study(served)
+    nurse = nurse_of(study)
+    phrase = nurse.read()
+    change(served, study, state="closed")
+    nurse.press("1", "Enter")
+    expect(nurse.cover).to_contain_text("The study is closed")
+    expect(nurse.notice).to_contain_text("was not saved")
+    change(served, study, state="open")
+    assert nurse.read() == phrase
+    assert "closed" not in nurse.page.inner_text("body")
+
+
+def test_a_removed_nurse_is_told_on_her_screen_and_when_she_signs_in(server, served, nurse_of):
+    study = server.study(served, language="fi")
+    nurse = nurse_of(study)
+    page, phrase = nurse.page, nurse.answer("1")
+    nurse.read()
+    with served.write() as session:
+        remove_member(session, study, f"{study.name}-a")
+    nurse.press("2", "Enter")
+    told = f"Osuutesi tutkimuksessa {study.name} on päättynyt. Vastauksesi ovat tallessa."
+    expect(page.get_by_role("main")).to_contain_text(told)
+    expect(page.get_by_role("main")).to_contain_text("sitä ei tallennettu")
+    page.get_by_role("link", name="Kirjautumissivulle").click()
+    sign_in(page, f"{study.name}-a")
+    expect(page.get_by_role("main")).to_contain_text(told)
+    assert stored_answers(served, study, "a") == {phrase: ["breathing"]}

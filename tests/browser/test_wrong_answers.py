@@ -85,10 +85,10 @@ def test_keys_typed_right_after_enter_never_store_half_an_answer(study, served, 
     assert stored_answers(served, study, "a")[second] == ["circulation", "pain"]
 
 
-def test_a_failed_save_stays_on_the_screen_until_it_is_saved(study, served, nurse_of):
+def test_a_save_to_a_busy_database_stays_on_the_screen_until_it_is_saved(study, served, nurse_of):
     nurse = nurse_of(study)
     phrase = nurse.read()
-    nurse.page.route(SAVE, lambda route: route.fulfill(status=500))
+    nurse.page.route(SAVE, lambda route: route.fulfill(status=503))
     nurse.press("3", "Enter")
     # Longer than Label Studio waits for a save, or shows a failure.
     nurse.page.wait_for_timeout(7500)
@@ -121,7 +121,7 @@ def test_none_and_the_topics_exclude_each_other(study, served, nurse_of):
     assert nurse.ticked() == ["Circulation"]
     nurse.page.locator(".wr-choices label").last.click()
     assert nurse.ticked() == ["None of these"]
-    nurse.page.locator(".wr-choices input").first.click()
+    nurse.page.locator(".wr-choices label").first.click()
     assert nurse.ticked() == ["Breathing"]
     nurse.answer("")
     assert stored_answers(served, study, "a") == {phrase: ["breathing"]}

@@ -45,9 +45,25 @@ class Member(Base):
     """None for the annotator of imported labels, and for someone who has left the study."""
     simulated: Mapped[bool] = mapped_column(default=False)
     guideline_seen: Mapped[int | None]
-    """The version of the guideline that her screen last showed."""
+    """The version of the guideline that she last closed on her screen."""
 
     study: Mapped[Study] = relationship()
+
+
+class Departure(Base):
+    """Tells someone who signs in that her part in a study has ended. It lets her into nothing."""
+
+    __tablename__ = "departures"
+
+    member_id: Mapped[int] = mapped_column(
+        ForeignKey("members.id", ondelete="CASCADE"), unique=True
+    )
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    """Her account, where another study keeps it."""
+    password_hash: Mapped[str | None]
+    """Her last password, where her account went with the study."""
+
+    member: Mapped[Member] = relationship()
 
 
 class Invitation(Base):

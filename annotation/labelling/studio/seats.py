@@ -34,14 +34,10 @@ def take_seat(database: Database, studio: Studio, member: Member) -> Seat:
     return seat
 
 
-def find_seat(session: Session, user_id: int, key: str) -> Seat | None:
-    """One of this user's seats. An old one still names the phrases that its pages show."""
-    return session.scalar(
-        select(Seat)
-        .join(Member)
-        .where(Seat.key == key, Member.user_id == user_id, Member.role == "nurse")
-        .options(joinedload(Seat.member).joinedload(Member.study))
-    )
+def find_seat(session: Session, key: str) -> Seat | None:
+    """An old seat is found too, since it still names the phrases that its pages show."""
+    query = select(Seat).filter_by(key=key)
+    return session.scalar(query.options(joinedload(Seat.member).joinedload(Member.study)))
 
 
 def find_task(session: Session, seat: Seat, number: int) -> Task | None:

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from annotation.db.tables import Offer, Phrase
+from annotation.study.guidelines import publish
 from tests.making import member, stored_answers
 from tests.running import csrf_token, result_of
 
@@ -141,4 +142,15 @@ def test_a_nurse_who_was_removed_cannot_save_from_her_open_screen(study, served,
     task = nurse.next_task().json()
     with served.write() as session:
         member(session, study, "a").user_id = None
-    assert nurse.save(task, "pain").status_code == 403
+    reply = nurse.save(task, "pain")
+    assert (reply.status_code, reply.json()) == (403, {"why": "ended"})
+
+
+def test_closing_an_old_guideline_does_not_count_for_the_new_one(study, served, visit):
+    nurse = visit(f"{study.name}-a")
+    with served.write() as session:
+        publish(session, session.merge(study))
+    for version, seen in (("1", None), ("2", 2), ("1", 2)):
+        nurse.post("/studio/api/guideline", headers={"X-Wardrank-Guideline": version})
+        with served.read() as session:
+            assert member(session, study, "a").guideline_seen == seen

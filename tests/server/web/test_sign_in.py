@@ -99,6 +99,37 @@ def test_removing_a_person_closes_the_study_to_her_at_once(wardrank, sign_in):
     assert sign_in("ward-a").get("/studies/ward/answers").status_code == 404
 
 
+def test_only_her_right_password_tells_a_removed_nurse_that_her_part_has_ended(wardrank, sign_in):
+    wardrank("user", "remove", "ward-a", "--study", "ward")
+    right, wrong = sign_in(" Ward-A"), sign_in("ward-a", "wrong")
+    assert "Your part in the study ward has ended. Your answers are kept." in right.reply.text
+    assert not is_signed_in(right)
+    assert wrong.reply.status_code == 401
+    assert "The name or the password is wrong" in wrong.reply.text
+
+    add = ("user", "add", "ward-a", "--study", "ward", "--role", "nurse", "--password-stdin")
+    wardrank(*add, input="another one")
+    assert sign_in("ward-a").reply.status_code == 401
+    assert sign_in("ward-a", "another one").get("/").location == "/studies/ward/label"
+
+
+def test_a_former_password_buys_no_guesses_at_the_names_next_holder(wardrank, sign_in):
+    wardrank("user", "remove", "ward-a", "--study", "ward")
+    wardrank("study", "create", "other", "--language", "en")
+    wardrank("user", "add", "ward-a", "--study", "other", "--role", "lead")
+    statuses = [sign_in("ward-a", guess).reply.status_code for guess in ["wrong", PASSWORD] * 3]
+    assert statuses == [401, 403, 401, 403, 401, 429]
+
+
+def test_a_nurse_with_another_study_is_told_once_which_part_has_ended(wardrank, sign_in):
+    wardrank("study", "create", "other", "--language", "en")
+    wardrank("user", "add", "ward-a", "--study", "other", "--role", "nurse")
+    wardrank("user", "remove", "ward-a", "--study", "ward")
+    client = sign_in("ward-a")
+    assert "Your part in the study ward has ended" in client.get("/").text
+    assert client.get("/").location == "/studies/other/label"
+
+
 def test_a_route_without_a_rule_is_denied(app, sign_in):
     assert set(app.view_functions) == set(RULES)
     app.add_url_rule("/new", "new", lambda: "secret")

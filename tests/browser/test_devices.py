@@ -1,0 +1,120 @@
+"""The screen by mouse, touch and keyboard, from a phone to a laptop."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.people import Nurse, sign_in
+from tests.making import stored_answers
+
+pytestmark = pytest.mark.browser
+
+NAMES = [
+    "Hengitys ja hapettuminen",
+    "Verenkierto ja hemodynamiikka",
+    "Kipu ja kivunlievitys",
+    "Tajunnantaso ja orientaatio",
+    "Virtsaneritys ja nestetasapaino",
+    "Ruoansulatuselimistön toiminta",
+    "Ihon kunto ja haavanhoito",
+    "Lääkehoidon haittavaikutukset",
+    "Omaisten yhteydenotot",
+]
+FILLER = "-\n" * 1500
+NOTES = {
+    f"p{n}": f"{FILLER}Verenpaine pysynyt tavoitteessa ilman noradrenaliinia klo {n}\n{FILLER}"
+    for n in range(4)
+}
+BROKEN_WORDS = """() => [...document.querySelectorAll(".wr-choices label sup")].flatMap((hint) => {
+    const name = hint.parentNode.firstChild;
+    return [...name.data.matchAll(/\\S+/g)].filter((word) => {
+        const range = new Range();
+        range.setStart(name, word.index);
+        range.setEnd(name, word.index + word[0].length);
+        const [line, ...more] = range.getClientRects();
+        return more.length || line.right > hint.closest("label").getBoundingClientRect().right;
+    });
+})"""
+
+
+@pytest.fixture
+def study(server, served):
+    topics = [f"t{key}={name}" for key, name in enumerate(NAMES, 1)]
+    return server.study(served, language="fi", notes=NOTES, topics=topics)
+
+
+@pytest.fixture
+def on_phone(browser, server, study):
+    phone = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+    with browser.new_context(base_url=server.url, **phone) as context:
+        page = context.new_page()
+        page.goto("/")
+        sign_in(page, f"{study.name}-a")
+        page.get_by_role("button", name="Sulje").tap()
+        yield Nurse(page)
+
+
+def middle(part):
+    box = part.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def check_every_part_ticks_and_unticks(nurse, point):
+    for index, name in ((1, NAMES[1]), (9, "Ei mikään näistä")):
+        choice = nurse.page.locator(".wr-choices label").nth(index)
+        box, square = choice.bounding_box(), middle(choice.locator("input"))
+        key = box["x"] + box["width"] - 20, square[1]
+        for place in (square, middle(choice.get_by_text(name)), key, (box["x"] + 6, box["y"] + 6)):
+            point(*place)
+            assert nurse.ticked() == [name]
+            point(*place)
+            assert nurse.ticked() == []
+
+
+def test_every_part_of_a_choice_takes_the_mouse_the_keys_and_a_screen_reader(
+    study, served, nurse_of
+):
+    nurse = nurse_of(study)
+    page, phrase = nurse.page, nurse.read()
+    check_every_part_ticks_and_unticks(nurse, page.mouse.click)
+    boxes = page.locator(".wr-choices input")
+    boxes.last.dispatch_event("click")
+    expect(boxes.last).to_be_checked()
+    boxes.first.focus()
+    nurse.press("Space", "Tab", "Space", "Space", "Tab", "Space")
+    assert nurse.ticked() == [NAMES[0], NAMES[2]]
+    nurse.press(*["Tab"] * 10)
+    expect(page.locator("#wr-save")).to_be_focused()
+    nurse.answer("")
+    assert stored_answers(served, study, "a") == {phrase: ["t1", "t3"]}
+
+
+def test_she_labels_by_touch_and_a_second_tap_on_save_ticks_nothing(study, served, on_phone):
+    nurse, page = on_phone, on_phone.page
+    phrase = nurse.read()
+    check_every_part_ticks_and_unticks(nurse, page.touchscreen.tap)
+    expect(page.locator("kbd:visible")).to_have_count(0)
+    page.locator(".wr-choices label").nth(8).tap()
+    save = middle(page.locator("#wr-save"))
+    page.touchscreen.tap(*save)
+    expect(page.locator("#wr-answered")).to_have_text("1")
+    assert nurse.read() != phrase
+    page.touchscreen.tap(*save)
+    expect(page.locator("#wr-hint")).to_have_text("Valitse aihe tai ”Ei mikään näistä”.")
+    assert (nurse.ticked(), middle(page.locator("#wr-save"))) == ([], save)
+    assert stored_answers(served, study, "a") == {phrase: ["t9"]}
+
+
+def test_the_phrase_and_save_stay_in_sight_however_the_screen_is_turned(on_phone):
+    def check_each_size(*parts):
+        on_phone.read()
+        for width, height in ((360, 640), (640, 360), (768, 1024), (1366, 650), (360, 640)):
+            page.set_viewport_size({"width": width, "height": height})
+            for part in (".wr-phrase", "#wr-save", *parts):
+                expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+            assert page.evaluate(BROKEN_WORDS) == []
+
+    page = on_phone.page
+    check_each_size(".wr-choices .lsf-choices")
+    on_phone.answer("123456789")
+    on_phone.press("Backspace")
+    check_each_size("#wr-correcting")
