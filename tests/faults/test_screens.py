@@ -94,7 +94,7 @@ def test_on_a_full_disk_she_is_told_and_her_answer_waits_for_room(study, server,
     first = nurse.read()
     with ExitStack() as full:
         # Every write to a file then fails, in the web process, the workers and Label Studio.
-        for process in (psutil.Process(server.process.pid), *server.processes()):
+        for process in (psutil.Process(server.process.pid), *server.children()):
             usual = process.rlimit(psutil.RLIMIT_FSIZE)
             process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
             full.callback(process.rlimit, psutil.RLIMIT_FSIZE, usual)

@@ -150,7 +150,7 @@ def test_guesses_that_come_at_once_are_limited_too(sign_in):
 
 @pytest.mark.parametrize(
     ("name", "open_to_her"),
-    [("ward-a", {"nurse"}), ("ward-modeller", {"releases"}), ("other-lead", set())],
+    [("ward-a", {"nurse"}), ("ward-modeller", {"snapshots"}), ("other-lead", set())],
 )
 def test_the_leads_routes_are_closed_to_everyone_else(app, database, sign_in, name, open_to_her):
     with database.write() as session:
