@@ -56,11 +56,15 @@ def random_password() -> str:
 
 
 def find_user(session: Session, name: str) -> User | None:
-    return session.scalar(select(User).filter_by(name=plain_name(name)))
+    # Names are kept as they were typed, and neither database folds case as Python does.
+    wanted, names = plain_name(name), session.execute(select(User.id, User.name)).all()
+    return next((session.get(User, id) for id, own in names if plain_name(own) == wanted), None)
 
 
 def create_user(session: Session, name: str, password: str) -> User:
-    user = User(name=plain_name(checked_person(name)), password_hash=hash_password(password))
+    if taken := find_user(session, name):
+        raise WardrankError(f"Someone signs in as {taken.name} already.")
+    user = User(name=checked_person(name), password_hash=hash_password(password))
     session.add(user)
     session.flush()
     return user

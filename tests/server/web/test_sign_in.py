@@ -78,7 +78,7 @@ def test_a_new_person_gets_a_random_password_that_is_stored_hashed(wardrank, dat
     assert is_signed_in(sign_in("äijälä", password))
     with database.read() as session:
         assert (
-            session.scalar(select(User).filter_by(name="äijälä")).password_hash[:9] == "$argon2id"
+            session.scalar(select(User).filter_by(name="Äijälä")).password_hash[:9] == "$argon2id"
         )
 
 
