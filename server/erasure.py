@@ -12,6 +12,8 @@ from annotation.labelling.studio.retire import mark_wiped, stale_seats
 from learners.errors import WardrankError
 from server.home import Home
 from server.processes.supervisor import Child
+from annotation.db.tables import Removal
+from annotation.imports.finishing import finish_study
 
 PATIENCE = 60
 OWN_STUDIO = "label-studio"
@@ -41,15 +43,21 @@ def wipe_projects(database: Database, studio: Studio) -> None:
             mark_wiped(session, [seat])
 
 
-def finish_removal(home: Home, database: Database) -> None:
-    """Return once the database and Label Studio are clean, but for what is `beyond_reach`."""
-    try:
-        database.scrub()
-    finally:
-        if home.settings.studio_url:
-            _wipe_elsewhere(home, database)
-        else:
-            _wipe_here(home, database)
+def finish_removal(home: Home, database: Database, removal: Removal) -> None:
+    """Return once the database and Label Studio are clean, but for what is `beyond_reach`.
+
+    A running server's worker may be doing the same, and whoever comes first does it.
+    """
+    while True:
+        finish_study(database, removal.study_id)
+        with database.read() as session:
+            if session.get_one(Removal, removal.id).state == "scrubbed":
+                break
+        time.sleep(0.2)
+    if home.settings.studio_url:
+        _wipe_elsewhere(home, database)
+    else:
+        _wipe_here(home, database)
 
 
 def beyond_reach(home: Home) -> list[str]:

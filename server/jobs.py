@@ -25,6 +25,10 @@ from annotation.imports import uploads
 from annotation.training.runs import studies_behind
 from learners.errors import WardrankError
 from server.home import Home
+from functools import partial
+from annotation.imports.finishing import finish_study
+from annotation.imports.tidying import studies_to_tidy
+from annotation.patients.removals import studies_with_removals
 
 Queue = Literal["ranker", "study", "icd"]
 QUEUES: tuple[Queue, ...] = ("ranker", "study", "icd")
@@ -52,6 +56,7 @@ class Jobs:
         self._database = database
         self.queues = {name: open_queue(home, name) for name in QUEUES}
         jobs = (
+            Job("study", "finish", _studies_to_finish, partial(finish_study, database)),
             Job("study", "import", uploads.uploads_due, self._work_on_upload),
             Job("study", "release", release.studies_due, partial(release.work_on, database)),
             self._training("ranker", "annotation.training.ranker"),
@@ -77,7 +82,7 @@ class Jobs:
                     enqueue(subject)
 
     def progress(self, upload_id: int) -> tuple[int, int | None] | None:
-        """Kept with the queue, since the import itself is one transaction."""
+        """Kept with the queue, so that telling it takes no turn from nurses."""
         with suppress(*QUEUE_ERRORS):
             latest = self.queues["study"].get("progress", peek=True)
             if latest and latest[0] == upload_id:
@@ -104,6 +109,10 @@ class Jobs:
             import_module(module).retrain(self._database, study_id)
 
         return Job(kind, "retrain", lambda session: studies_behind(session, kind), work)
+
+
+def _studies_to_finish(session: Session) -> list[int]:
+    return sorted({*studies_with_removals(session), *studies_to_tidy(session)})
 
 
 def open_queue(home: Home, name: Queue) -> Any:

@@ -4,7 +4,7 @@ A file is known by a name that its owner's row implies, such as `upload-7`.
 """
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import IO
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -15,7 +15,7 @@ from annotation.db.turns import Turns
 PART_BYTES = 2**19
 
 
-def write_blob(turns: Turns, name: str, file: BinaryIO) -> None:
+def write_blob(turns: Turns, name: str, file: IO[bytes]) -> None:
     while data := file.read(PART_BYTES):
         with turns.write() as session:
             session.add(BlobPart(name=name, data=data))

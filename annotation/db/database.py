@@ -16,6 +16,9 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from annotation.db import postgresql, sqlite
 from learners.errors import WardrankError
+from sqlalchemy import event
+from annotation.db.visibility import hide_unpublished
+import time
 
 
 class _Open(threading.local):
@@ -39,6 +42,7 @@ class Database:
         self._kind = sqlite if is_file else postgresql
         self.engine, self._writer = self._kind.connect(url, patience)
         self._sessions = sessionmaker(expire_on_commit=False, close_resets_only=False)
+        event.listen(self._sessions, "do_orm_execute", hide_unpublished)
         try:
             if migrate and not self.is_current():
                 self._migrate()
@@ -73,6 +77,16 @@ class Database:
         """
         lease: AbstractContextManager[bool] = self._kind.lease(self.engine, name)
         return lease
+
+    @contextmanager
+    def wait_for_lease(self, name: str) -> Iterator[None]:
+        self._refuse_within_transaction()
+        while True:
+            with self.lease(name) as held:
+                if held:
+                    yield
+                    return
+            time.sleep(0.1)
 
     def scrub(self) -> None:
         """Leave no deleted text in the files that are within reach.

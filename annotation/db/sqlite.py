@@ -11,6 +11,7 @@ from sqlalchemy.engine import ExceptionContext
 
 from annotation.db.errors import Busy
 from learners.errors import WardrankError
+from sqlalchemy.exc import OperationalError
 
 _MOMENT = 0.02
 
@@ -70,8 +71,9 @@ def check_keys(connection: Connection) -> None:
 
 
 def scrub(engine: Engine) -> None:
-    with closing(sqlite3.connect(str(engine.url.database), timeout=_MOMENT)) as connection:
+    with closing(sqlite3.connect(str(engine.url.database))) as connection:
         _configure(connection, None)
+        connection.execute(f"PRAGMA busy_timeout={_MOMENT * 1000:.0f}")
         # `secure_delete` misses what SQLite leaves in a page when it moves a row.
         while not _vacuum(connection):
             time.sleep(_MOMENT)
@@ -84,7 +86,7 @@ def _vacuum(connection: sqlite3.Connection) -> bool:
         connection.execute("VACUUM")
     except sqlite3.OperationalError as error:
         if not _is_busy(error):
-            raise
+            raise OperationalError("VACUUM", None, error) from None
         return False
     return True
 

@@ -11,12 +11,15 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.database import Database
 from annotation.db.tables import Base, Offer, now
+from sqlalchemy import bindparam, update
 
 Item = TypeVar("Item")
 
 SHORT, LONG = 0.004, 0.1
 """The seconds of work in a turn: while nurses are labelling in any study, and while none is."""
 MOST_ITEMS = 20_000
+PATIENCE = 3600
+"""Long work is not given up because the database is being rewritten."""
 
 
 class Turns:
@@ -43,7 +46,7 @@ class Turns:
             return
         # SQLite has no queue of writers: those who wait look now and then, and must find a gap.
         time.sleep(max(0.0, self._resting_until - time.monotonic()))
-        with self._target.write() as session:
+        with self._target.write(PATIENCE) as session:
             began = time.monotonic()
             latest = session.scalar(select(Offer.held_until).order_by(Offer.id.desc()).limit(1))
             watched = latest is not None and latest > now()
@@ -76,3 +79,15 @@ class Turns:
                 session.connection().execute(delete(table).where(table.id.in_(batch)))
 
         self.each(ids, remove)
+
+
+def update_rows(session: Session, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+    """Set columns of the rows with these ids, in one call. A row that has gone is passed over."""
+    if rows:
+        change = update(table).where(table.id == bindparam("row"))
+        values = [{"row" if name == "id" else name: row[name] for name in row} for row in rows]
+        session.flush()
+        session.connection().execute(change, values)
+        for loaded in session:
+            if isinstance(loaded, table):
+                session.expire(loaded)

@@ -26,6 +26,7 @@ from annotation.labelling.answers import lock_answers
 from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name
 from learners.errors import WardrankError
+from annotation.db.tables import Removal
 
 MOST_ATTEMPTS = 3
 
@@ -90,14 +91,21 @@ def restart_release(session: Session, study: Study) -> None:
 
 
 def studies_due(session: Session) -> list[int]:
-    asked = session.scalars(select(Study).join(Release).where(Release.failure.is_(None))).all()
+    masking = select(Removal.study_id).filter_by(state="masking")
+    wanted = select(Study).join(Release).where(Release.failure.is_(None), Study.id.not_in(masking))
+    asked = session.scalars(wanted).all()
     ready = {study.id for study in asked if not is_awaiting_classifier(session, study)}
     return sorted(ready.union(int(name.split("-")[1]) for name in _left_over(session)))
 
 
+def release_lease(study_id: int) -> str:
+    """Held for as long as a worker has the snapshot's files on its disk."""
+    return f"release-{study_id}"
+
+
 def work_on(database: Database, study_id: int) -> None:
     """Make the snapshot that is asked for. If the worker dies on the way, it is still due."""
-    with database.lease(f"release-{study_id}") as held:
+    with database.lease(release_lease(study_id)) as held:
         if held:
             if release := _begin(database, study_id):
                 with suppress(_Unwanted):

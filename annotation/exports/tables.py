@@ -22,6 +22,7 @@ from annotation.labelling.answers import lock_answers
 from annotation.labelling.ranks import tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
 from learners.errors import WardrankError
+from annotation.db.tables import Removal
 
 Table = tuple[dict[str, type], Rows]
 """Each column's name and type, and the rows."""
@@ -88,6 +89,8 @@ def export_table(
 def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = False) -> Table:
     if table not in TABLES:
         raise WardrankError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
+    if session.scalar(select(Removal.id).filter_by(study_id=study.id, state="masking").limit(1)):
+        raise WardrankError("The listed names are still being masked. Try again when that is done.")
     return TABLES[table](_Export(session, study, real_ids))
 
 

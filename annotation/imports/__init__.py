@@ -1,11 +1,11 @@
-"""Bringing files into a study. An import runs in its caller's transaction, and may raise late."""
+"""Bringing files into a study. An import is all or nothing, and nurses answer meanwhile."""
 
 from annotation.files.formats.headers import MissingColumns
-from annotation.imports.diagnoses import DiagnosesImported, import_diagnoses
-from annotation.imports.dispatch import ImportOptions, import_file, preview_file
-from annotation.imports.labels.run import LabelsImported, import_labels
+from annotation.imports.diagnoses import DiagnosesImported
+from annotation.imports.dispatch import ImportOptions, import_diagnoses, import_labels, import_notes, import_file, preview_file
+from annotation.imports.labels.run import LabelsImported
 from annotation.imports.mimic import import_mimic
-from annotation.imports.notes import NotesImported, import_notes
+from annotation.imports.notes import NotesImported
 from annotation.imports.previews import Preview
 
 __all__ = [

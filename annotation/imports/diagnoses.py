@@ -11,6 +11,9 @@ from annotation.db.tables import Diagnosis, Note, Patient, Study
 from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
 from annotation.files.formats.source import Source
 from annotation.imports.ids import patient_ids, with_real_ids
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from sqlalchemy import delete, exists, func
+from sqlalchemy.orm import aliased
 
 
 @dataclass(frozen=True)
@@ -34,32 +37,43 @@ class DiagnosesImported:
         return remarks + self.file.remarks()
 
 
-def import_diagnoses(
-    session: Session, study: Study, file: Path | Source, codes: str = "icd9"
-) -> DiagnosesImported:
-    return add_diagnoses(session, study, read_diagnoses(with_real_ids(session, study, file), codes))
+def stage_diagnoses(staging: Staging, file: Path | Source, codes: str = "icd9") -> DiagnosesImported:
+    return add_diagnoses(staging, read_diagnoses(with_real_ids(staging, staging.study, file), codes))
 
 
-def add_diagnoses(session: Session, study: Study, file: DiagnosesFile) -> DiagnosesImported:
-    codes = gained = 0
+def add_diagnoses(staging: Staging, file: DiagnosesFile) -> DiagnosesImported:
+    study, codes, gained = staging.study, 0, 0
+    with staging.read() as session:
+        latest = session.scalar(select(func.max(Diagnosis.id))) or 0
     for batch in batches(file.by_patient):
-        ids = patient_ids(session, study, batch)
+        ids = patient_ids(staging, batch)
         stored = select(Diagnosis.patient_id, Diagnosis.code)
-        known = {*map(tuple, session.execute(stored.where(Diagnosis.patient_id.in_(ids.values()))))}
-        if rows := [
+        with staging.read() as session:
+            hers = stored.where(Diagnosis.patient_id.in_(ids.values()))
+            known = {*map(tuple, session.execute(hers))}
+        rows = [
             {"patient_id": ids[key], "code": code}
             for key in batch
             for code in sorted(file.by_patient[key])
             if (ids[key], code) not in known
-        ]:
-            session.execute(insert(Diagnosis), rows)
-            codes += len(rows)
-            gained += len({row["patient_id"] for row in rows})
-    if codes:
+        ]
+        staging.insert(Diagnosis, rows)
+        codes += len(rows)
+        gained += len({row["patient_id"] for row in rows})
+
+    def publish(session: Session, study: Study) -> None:
+        typed = select(Diagnosis).where(Diagnosis.id > latest, Diagnosis.import_id == 0)
+        for entered in session.scalars(typed).all():
+            same = delete(Diagnosis).filter_by(patient_id=entered.patient_id, code=entered.code)
+            session.execute(same.filter_by(import_id=staging.id))
         study.changed(patients=True)
-    noted = patients_with_notes(session, study)
-    coded = select(Patient.key).filter_by(study_id=study.id).join(Diagnosis).distinct()
-    uncoded = noted.difference(session.scalars(coded))
+
+    if codes:
+        staging.last_steps.append(publish)
+    with staging.read() as session:
+        noted = patients_with_notes(session, study)
+        coded = select(Patient.key).filter_by(study_id=study.id).join(Diagnosis).distinct()
+        uncoded = noted.difference(session.scalars(coded))
     return DiagnosesImported(file, codes, gained, len(file.by_patient.keys() - noted), len(uncoded))
 
 

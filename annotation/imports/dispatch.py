@@ -9,11 +9,22 @@ from sqlalchemy.orm import Session
 from annotation.db import audit
 from annotation.db.tables import Study
 from annotation.files.formats.source import Source
-from annotation.imports.diagnoses import import_diagnoses
-from annotation.imports.labels.run import import_labels
-from annotation.imports.notes import Progress, import_notes
+from annotation.imports.notes import Progress
 from annotation.imports.previews import Preview, preview_diagnoses, preview_labels, preview_notes
 from learners.errors import WardrankError
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from collections.abc import Callable
+from annotation.db.turns import Turns
+from annotation.imports.diagnoses import DiagnosesImported, stage_diagnoses
+from annotation.imports.labels.run import LabelsImported, stage_labels
+from annotation.imports.notes import NotesImported, stage_notes
+from annotation.db.audit import COMMAND_LINE
+from annotation.imports.staging import Table
+from functools import partial
+from typing import TypeVar
+
+Outcome = NotesImported | LabelsImported | DiagnosesImported
+Result = TypeVar("Result", bound=Outcome)
 
 
 @dataclass(frozen=True)
@@ -23,8 +34,23 @@ class ImportOptions:
     codes: str = "icd9"
 
 
+def import_notes(target: Target, study: Study, file: Path | Source) -> NotesImported:
+    return _run(target, study, "notes", COMMAND_LINE, lambda staging: stage_notes(staging, file))
+
+
+def import_labels(target: Target, study: Study, file: Path | Source) -> LabelsImported:
+    return _run(target, study, "labels", COMMAND_LINE, lambda staging: stage_labels(staging, file))
+
+
+def import_diagnoses(
+    target: Target, study: Study, file: Path | Source, codes: str = "icd9"
+) -> DiagnosesImported:
+    work = partial(stage_diagnoses, file=file, codes=codes)
+    return _run(target, study, "diagnoses", COMMAND_LINE, work)
+
+
 def import_file(
-    session: Session,
+    target: Target,
     study: Study,
     table: str,
     path: Path,
@@ -33,25 +59,36 @@ def import_file(
     actor: str,
     name: str | None = None,
     progress: Progress | None = None,
+    when_published: Callable[[Session, list[str]], None] = lambda session, said: None,
 ) -> list[str]:
     """Import all of the file or none of it, and return sentences for the user.
 
     `name` stands for `path` in messages, and gives the format.
     """
     source = Source(path, name or str(path), options.columns)
-    with session.begin_nested():
-        match table:
-            case "notes":
-                remarks = import_notes(session, study, source, progress).remarks()
-            case "labels":
-                remarks = import_labels(session, study, source).remarks()
-            case "diagnoses":
-                remarks = import_diagnoses(session, study, source, options.codes).remarks()
-            case _:
-                raise _unknown(table)
-        # A file may be named after its patient, so the trail holds the counts alone.
-        audit.record(session, study.id, actor, f"Imported {table}", remarks[0])
-    return remarks
+    stages: dict[Table, Callable[[Staging], Outcome]] = {
+        "notes": partial(stage_notes, file=source, progress=progress),
+        "labels": partial(stage_labels, file=source),
+        "diagnoses": partial(stage_diagnoses, file=source, codes=options.codes),
+    }
+    for kind, work in stages.items():
+        if kind == table:
+            return _run(target, study, kind, actor, work, when_published).remarks()
+    raise _unknown(table)
+
+
+def _run(
+    target: Target,
+    study: Study,
+    table: Table,
+    actor: str,
+    work: Callable[[Staging], Result],
+    when_published: Callable[[Session, list[str]], None] = lambda session, said: None,
+) -> Result:
+    def publish(session: Session, result: Result) -> None:
+        when_published(session, result.remarks())
+
+    return run_import(target, study.id, table, actor, work, lambda r: r.remarks()[0], publish)
 
 
 def preview_file(

@@ -14,6 +14,8 @@ from annotation.db.tables import Member, Note, Patient, Phrase, Study
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.privacy.pseudonyms import SIMULATED, Kind, prefix, pseudonym
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from annotation.db.turns import Turns
 
 Keyed = TypeVar("Keyed", Patient, Note, Phrase)
 
@@ -31,20 +33,26 @@ def by_key(
     }
 
 
-def patient_ids(session: Session, study: Study, keys: Iterable[str]) -> dict[str, int]:
+def ids_by_key(
+    turns: Turns, study: Study, table: type[Keyed], keys: Iterable[str]
+) -> dict[str, int]:
+    """Of those that the study has."""
+    ours = select(table.key, table.id).where(table.study_id == study.id)
+    with turns.read() as session:
+        return {
+            key: number
+            for batch in batches(dict.fromkeys(filter(None, keys)))
+            for key, number in session.execute(ours.where(table.key.in_(batch)))
+        }
+
+
+def patient_ids(staging: Staging, keys: Iterable[str]) -> dict[str, int]:
     """Adds the patients that the study lacks."""
-    ids: dict[str, int] = {}
-    for batch in batches(dict.fromkeys(filter(None, keys))):
-        query = select(Patient.key, Patient.id).where(
-            Patient.study_id == study.id, Patient.key.in_(batch)
-        )
-        ids.update(session.execute(query).all())
-        if new := [
-            {"study_id": study.id, "key": key, "split": "train"} for key in batch if key not in ids
-        ]:
-            session.execute(insert(Patient), new)
-            ids.update(session.execute(query).all())
-    return ids
+    study, wanted = staging.study, dict.fromkeys(filter(None, keys))
+    ids = ids_by_key(staging, study, Patient, wanted)
+    new = [key for key in wanted if key not in ids]
+    staging.insert(Patient, [{"study_id": study.id, "key": key, "split": "train"} for key in new])
+    return ids | ids_by_key(staging, study, Patient, new)
 
 
 def refuse_lookalikes(session: Session, study: Study, strangers: Mapping[int, Row]) -> None:
@@ -68,7 +76,7 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def with_real_ids(session: Session, study: Study, file: Path | Source) -> Source:
+def with_real_ids(turns: Turns, study: Study, file: Path | Source) -> Source:
     """The file with the study's own pseudonyms turned back, so that an export doubles nothing."""
     prefixes = {column: prefix(study, kind) for column, kind in _KINDS.items()}
 
@@ -81,8 +89,9 @@ def with_real_ids(session: Session, study: Study, file: Path | Source) -> Source
             "phrase": select(Phrase.key).where(Phrase.opened_at.is_not(None)),
             "nurse": select(Member.name),
         }[kind]
-        keys = session.scalars(query.filter_by(study_id=study.id))
-        return {pseudonym(study, kind, key): key for key in keys}
+        with turns.read() as session:
+            keys = session.scalars(query.filter_by(study_id=study.id))
+            return {pseudonym(study, kind, key): key for key in keys}
 
     def rewrite(row: Row) -> Row:
         for column, kind in _KINDS.items():

@@ -21,6 +21,8 @@ from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
 from learners.errors import WardrankError
 from learners.icd.groups import LooksLikeIcd10
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from functools import partial
 
 YOUNGEST = 15
 _COLUMNS = {
@@ -43,7 +45,7 @@ _STEPS = (
 
 
 def import_mimic(
-    session: Session,
+    target: Target,
     study: Study,
     folder: Path,
     *,
@@ -52,6 +54,15 @@ def import_mimic(
     progress: Progress | None = None,
 ) -> list[str]:
     """Import the cohort's notes and codes, and say how many each step removed."""
+    work = partial(_stage, folder=folder, categories=categories, progress=progress)
+    return run_import(target, study.id, "MIMIC-III", actor, work, lambda said: said[0])[1]
+
+
+def _stage(
+    staging: Staging, folder: Path, categories: Sequence[str], progress: Progress | None
+) -> tuple[str, list[str]]:
+    """Returns a summary for the trail, and all that is said."""
+    study = staging.study
     paths = {name: _find(folder, name) for name in _COLUMNS}
     first, young = _first_admissions(paths)
     # Read before the notes, so that a fault in it shows at once.
@@ -88,29 +99,25 @@ def import_mimic(
             time = row.time("charttime") or row.time("chartdate")
             yield note_in(row, patient, row.key("row_id", required=True), time, study.masked_names)
 
-    with session.begin_nested():
-        with _open(paths, "NOTEEVENTS") as table:
-            added = add_notes(session, study, notes(table), progress)
-        total = removed.total() + len(seen)
-        remarks = [
-            f"Patients with an admission: {len(first) + len(young):,}.",
-            f"Removed, under {YOUNGEST} at their first admission: {len(young):,}.",
-            f"Notes: {total:,}.",
-            *(f"Removed, {step}: {removed[step]:,}." for step in _STEPS),
-        ]
-        if total:
-            remarks.append(f"Patients removed, with no note left: {len(first) - len(cohort):,}.")
-        else:
-            cohort = set(first)
-            remarks.append("NOTEEVENTS has no notes, as in the open demo. Codes come alone.")
-        remarks.append(f"The cohort has patients: {len(cohort):,}, notes: {len(seen):,}.")
-        kept = {patient: own for patient, own in diagnoses.items() if patient in cohort}
-        file = DiagnosesFile(kept, empty=sum(empty[patient] for patient in cohort))
-        summaries = added.remarks(), add_diagnoses(session, study, file).remarks()
-        audit.record(
-            session, study.id, actor, "Imported MIMIC-III", " ".join(s[0] for s in summaries)
-        )
-    return [*remarks, *summaries[0], *summaries[1]]
+    with _open(paths, "NOTEEVENTS") as table:
+        added = add_notes(staging, notes(table), progress)
+    total = removed.total() + len(seen)
+    remarks = [
+        f"Patients with an admission: {len(first) + len(young):,}.",
+        f"Removed, under {YOUNGEST} at their first admission: {len(young):,}.",
+        f"Notes: {total:,}.",
+        *(f"Removed, {step}: {removed[step]:,}." for step in _STEPS),
+    ]
+    if total:
+        remarks.append(f"Patients removed, with no note left: {len(first) - len(cohort):,}.")
+    else:
+        cohort = set(first)
+        remarks.append("NOTEEVENTS has no notes, as in the open demo. Codes come alone.")
+    remarks.append(f"The cohort has patients: {len(cohort):,}, notes: {len(seen):,}.")
+    kept = {patient: own for patient, own in diagnoses.items() if patient in cohort}
+    file = DiagnosesFile(kept, empty=sum(empty[patient] for patient in cohort))
+    summaries = added.remarks(), add_diagnoses(staging, file).remarks()
+    return " ".join(said[0] for said in summaries), [*remarks, *summaries[0], *summaries[1]]
 
 
 def _find(folder: Path, name: str) -> Path:

@@ -21,6 +21,14 @@ from annotation.patients.redaction import follow_note
 from annotation.privacy.masking import masking_remarks, same_but_for_masks
 from annotation.study.holdout import hold_out, take_census
 from learners.splitting import split_note
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from annotation.db.audit import COMMAND_LINE
+from sqlalchemy import update
+from annotation.imports.cutting import Pending, cut_notes
+from annotation.imports.ids import ids_by_key
+from annotation.study.holdout import draw_sides
+from annotation.patients.redaction import as_in_note, change_phrases
+from annotation.db.turns import update_rows
 
 Progress = Callable[[int, int | None], None]
 """Told how many notes have been read, with no total, and then how many of all have been cut."""
@@ -51,45 +59,61 @@ class NotesImported:
         return remarks + self.on_file
 
 
-def import_notes(
-    session: Session, study: Study, file: Path | Source, progress: Progress | None = None
+
+
+def stage_notes(
+    staging: Staging, file: Path | Source, progress: Progress | None = None
 ) -> NotesImported:
-    with open_notes(with_real_ids(session, study, file), study.masked_names) as opened:
-        result = add_notes(session, study, opened.notes, progress)
+    study = staging.study
+    with open_notes(with_real_ids(staging, study, file), study.masked_names) as opened:
+        result = add_notes(staging, opened.notes, progress)
     result.on_file = opened.remarks
     return result
 
 
 def add_notes(
-    session: Session, study: Study, notes: Iterable[SuppliedNote], progress: Progress | None = None
+    staging: Staging, notes: Iterable[SuppliedNote], progress: Progress | None = None
 ) -> NotesImported:
     """Store the notes, draw the test patients, and only then cut phrases, each on its side."""
     progress = progress or (lambda done, total: None)
-    result = NotesImported()
-    before = take_census(session, study)
+    study, result, filling = staging.study, NotesImported(), _Filling()
+    with staging.read() as session:
+        before = take_census(session, study)
     added, arrivals, read = array("q"), set[int](), 0
     for batch in batches(notes, lambda note: len(note.text)):
         written = [note for note in batch if note.text.strip()]
         result.empty_notes += len(batch) - len(written)
-        stored = find_stored(session, study, written, before.last_note)
+        with staging.read() as session:
+            stored = find_stored(session, study, written, before.last_note)
         new: dict[str, SuppliedNote] = {}
         for note in written:
             known = stored.get(note.key)
             if known and known.text is not None:
                 result.known_notes += known.id <= before.last_note
+            elif known and known.id in filling.pending:
+                if filling.pending[known.id].text != note.text:
+                    raise clash(note, note.patient, "an earlier row")
             elif (first := new.setdefault(note.key, note)) is note:
                 result.masked.update(note.masked)
             elif (first.patient, first.text) != (note.patient, note.text):
                 raise clash(note, first.patient, first.row.place)
-        patients = patient_ids(session, study, (note.patient for note in new.values()))
+        patients = patient_ids(staging, (note.patient for note in new.values()))
         arrivals.update(patients.values())
-        added.extend(_store(session, study, list(new.values()), stored, patients))
+        if labelled := {stored[key].id: note for key, note in new.items() if key in stored}:
+            with staging.read() as session:
+                filling.add(session, labelled)
+        rows = [_row(study, patients, note) for key, note in new.items() if key not in stored]
+        staging.insert(Note, rows)
+        added.extend(sorted(ids_by_key(staging, study, Note, new).values()))
         progress(read := read + len(batch), None)
     if added:
-        hold_out(session, study, before, arrivals)
+        with staging.read() as session:
+            moves = draw_sides(session, study, before, arrivals)
+        staging.move(moves)
         result.patients, result.notes = len(arrivals - before.patients), len(added)
-        result.phrases = _cut(session, study, added, progress)
-        study.changed(phrases=True, patients=True)
+        result.phrases = cut_notes(staging, study, added, filling.pending, moves.notes, progress)
+        staging.filled = list(filling.pending)
+        staging.last_steps.append(filling.publish)
     return result
 
 
@@ -113,89 +137,65 @@ def find_stored(
     return stored
 
 
-def _store(
-    session: Session,
-    study: Study,
-    notes: list[SuppliedNote],
-    stored: dict[str, Stored],
-    patients: dict[str, int],
-) -> Iterator[int]:
-    """Gives the ids of the notes."""
-    rows = []
-    for note in notes:
-        if note.key in stored:
-            _give_text(session, session.get_one(Note, stored[note.key].id), note)
-            yield stored[note.key].id
-        else:
-            where = {"study_id": study.id, "patient_id": patients[note.patient], "key": note.key}
-            what = {"text": note.text, "shifts": note.shifts, "written_at": note.written_at}
-            rows.append(where | what | {"split": "train"})
-    if rows:
-        yield from sorted(session.connection().scalars(insert(Note).returning(Note.id), rows))
 
 
-def _give_text(session: Session, note: Note, given: SuppliedNote) -> None:
-    """The note's labels came before it, and their offsets can be checked at last."""
-    note.text, note.shifts, note.written_at = given.text, given.shifts, given.written_at
-    phrases = session.scalars(select(Phrase).filter_by(note_id=note.id).order_by(Phrase.id)).all()
+
+
+
+
+
+
+
+
+def _row(study: Study, patients: dict[str, int], note: SuppliedNote) -> dict[str, Any]:
+    where = {"study_id": study.id, "patient_id": patients[note.patient], "key": note.key}
+    return where | _content(note) | {"split": "train"}
+
+
+def _content(note: SuppliedNote) -> dict[str, Any]:
+    return {"text": note.text, "shifts": note.shifts, "written_at": note.written_at}
+
+
+@dataclass(repr=False)
+class _Filling:
+    """Notes whose labels came before them, so that the labels' offsets can be checked at last."""
+
+    pending: dict[int, Pending] = field(default_factory=dict)
+    notes: list[dict[str, Any]] = field(default_factory=list)
+    offsets: list[dict[str, int]] = field(default_factory=list)
+    texts: dict[int, str] = field(default_factory=dict)
+
+    def add(self, session: Session, given: dict[int, SuppliedNote]) -> None:
+        phrases = defaultdict(list)
+        for phrase in session.scalars(select(Phrase).where(Phrase.note_id.in_(given))):
+            phrases[phrase.note_id].append(phrase)
+        for note_id, note in given.items():
+            spans = _locate(note, phrases[note_id])
+            for phrase in phrases[note_id]:
+                start, end = spans.get(phrase.id, (None, None))
+                if start is not None and end and (start, end) != (phrase.start, phrase.end):
+                    self.offsets.append({"id": phrase.id, "start": start, "end": end})
+                if (text := as_in_note(phrase.text, start, end, note.text)) != phrase.text:
+                    self.texts[phrase.id] = text
+            self.pending[note_id] = Pending(note.text, list(spans.values()))
+            self.notes.append({"id": note_id, **_content(note)})
+
+    def publish(self, session: Session, study: Study) -> None:
+        for table, rows in ((Note, self.notes), (Phrase, self.offsets)):
+            update_rows(session, table, rows)
+        change_phrases(session, study, self.texts)
+        study.changed(phrases=True, patients=True)
+
+
+def _locate(note: SuppliedNote, phrases: list[Phrase]) -> dict[int, tuple[int, int]]:
     placed = [phrase for phrase in phrases if phrase.start is not None]
-    spans = locate(given.text, given.shifts, [(p.start or 0, p.end or 0, p.text) for p in placed])
+    spans = locate(note.text, note.shifts, [(p.start or 0, p.end or 0, p.text) for p in placed])
+    found = {}
     for phrase, span in zip(placed, spans, strict=True):
         if span is None:
-            raise given.row.error(
+            raise note.row.error(
                 f"the labelled phrase '{phrase.key}' is not what this note holds at its offsets, "
                 f"{phrase.start} to {phrase.end}."
             )
-        phrase.start, phrase.end = span
-    for phrase in phrases:
-        follow_note(session, phrase, given.text)
-
-
-def _cut(session: Session, study: Study, notes: Sequence[int], progress: Progress) -> int:
-    # Only a phrase from a label file can stand in a new note's way, by its span or by its id.
-    taken, labelled = set(), defaultdict(list)
-    for key, note, start, end in session.execute(
-        select(Phrase.key, Phrase.note_id, Phrase.start, Phrase.end).where(
-            Phrase.study_id == study.id, Phrase.opened_at.is_not(None)
-        )
-    ):
-        taken.add(key)
-        if start is not None and end is not None:
-            labelled[note].append((start, end))
-    count = done = 0
-    columns = select(Note.id, Note.patient_id, Note.key, Note.text, Note.split).order_by(Note.id)
-    for batch in batches(notes, size=100):
-        phrases = (
-            phrase
-            for note in session.execute(columns.where(Note.id.in_(batch))).all()
-            for phrase in _phrases(study, note, labelled.get(note.id, []), taken)
-        )
-        for rows in batches(phrases, size=5000):
-            session.connection().execute(insert(Phrase), rows)
-            count += len(rows)
-        progress(done := done + len(batch), len(notes))
-    return count
-
-
-def _phrases(
-    study: Study, note: Stored, labelled: list[tuple[int, int]], taken: set[str]
-) -> Iterator[dict[str, object]]:
-    covered = coverage(labelled)
-    shared = {"study_id": study.id, "patient_id": note.patient_id, "note_id": note.id}
-    shared["split"] = note.split
-    for span in split_note(note.text, study.language):
-        if 1 not in covered[span.start : span.end]:
-            key = phrase_key(note.key, span.start, span.end)
-            while key in taken:
-                key += "+"
-            text = note.text[span.start : span.end]
-            yield {**shared, "key": key, "start": span.start, "end": span.end, "text": text}
-
-
-def coverage(spans: Iterable[tuple[int, int]]) -> bytearray:
-    """A 1 for each character that is in a span."""
-    covered = bytearray()
-    for start, end in spans:
-        covered.extend(bytes(max(0, end - len(covered))))
-        covered[start:end] = b"\1" * (end - start)
-    return covered
+        found[phrase.id] = span
+    return found

@@ -18,6 +18,8 @@ from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.notes import find_stored
 from learners.icd.groups import dotted
 from learners.splitting import split_note
+from annotation.db.turns import Turns
+from annotation.imports.labels.run import check_takes_answers
 
 SAMPLES = 12
 SAMPLE_CHARACTERS = 200
@@ -36,7 +38,7 @@ def preview_notes(session: Session, study: Study, source: Source) -> Preview:
     columns: list[str] = []
     samples: list[str] = []
     patients = set()
-    with open_notes(with_real_ids(session, study, source), study.masked_names) as file:
+    with open_notes(with_real_ids(Turns(session), study, source), study.masked_names) as file:
         for batch in batches(distinct(file.notes), lambda note: len(note.text)):
             columns = columns or list(batch[0].row.cells)
             stored = find_stored(session, study, [note for note in batch if note.text.strip()])
@@ -55,11 +57,12 @@ def preview_notes(session: Session, study: Study, source: Source) -> Preview:
 
 
 def preview_labels(session: Session, study: Study, source: Source) -> Preview:
+    check_takes_answers(study)
     ticks = {topic.key: f"Ticks for {topic.label}" for topic in study.topics}
     counts = dict.fromkeys(["Answers", "Phrases", "Annotators", "Patients", *ticks.values()], 0)
     samples: list[str] = []
     annotators, patients = set[str](), set[str]()
-    file = LabelBatches(session, study, source)
+    file = LabelBatches(Turns(session), study, source)
     for _, phrase in chain.from_iterable(file):
         counts["Answers"] += len(phrase.labels)
         counts["Phrases"] += 1
@@ -73,7 +76,7 @@ def preview_labels(session: Session, study: Study, source: Source) -> Preview:
 
 
 def preview_diagnoses(session: Session, study: Study, source: Source, codes: str) -> Preview:
-    file = read_diagnoses(with_real_ids(session, study, source), codes)
+    file = read_diagnoses(with_real_ids(Turns(session), study, source), codes)
     counts = {"Codes": sum(map(len, file.by_patient.values())), "Patients": len(file.by_patient)}
     if without := len(file.by_patient.keys() - patients_with_notes(session, study)):
         counts["Patients who have no notes in the study"] = without

@@ -16,6 +16,13 @@ from annotation.db.tables import Study, Upload, now
 from annotation.failures import log_failure
 from annotation.imports import ImportOptions, MissingColumns, import_file, preview_file
 from learners.errors import WardrankError
+from typing import IO
+from annotation.db import audit
+from annotation.db.blobs import delete_blob, read_blob, write_blob
+from annotation.db.turns import Turns
+from annotation.db.tables import BlobPart, Member
+from annotation.db.errors import Busy
+from typing import Literal
 
 KEPT = timedelta(hours=2)
 """How long a file, which is not masked yet, waits for its lead to go on."""
@@ -23,17 +30,60 @@ MOST_ATTEMPTS = 3
 AT_WORK = ("checking", "importing")
 
 
+def upload_lease(study_id: int) -> str:
+    """Held for as long as a worker has one of the study's files on its disk."""
+    return f"uploads-{study_id}"
+
+
+def receive(
+    database: Database,
+    lead: Member,
+    table: Literal["notes", "labels", "diagnoses"],
+    name: str,
+    file: IO[bytes],
+    codes: str = "icd9",
+) -> Upload:
+    """Store a file for a worker to check."""
+    upload = Upload(study_id=lead.study_id, actor=lead.name, table=table, name=name)
+    upload.options, upload.state = {"codes": codes}, "receiving"
+    with database.write() as session:
+        session.add(upload)
+    write_blob(Turns(database), upload.blob, file)
+    with database.write() as session:
+        if (kept := session.get(Upload, upload.id)) is None:
+            raise WardrankError("Text was removed from the study meanwhile. Send the file again.")
+        kept.state = "checking"
+        audit.record(session, lead.study_id, lead.name, f"Sent a file of {table}")
+    return upload
+
+
 def uploads_due(session: Session) -> list[int]:
     return list(session.scalars(select(Upload.id).where(Upload.state.in_(AT_WORK))))
 
 
-def expired_uploads(session: Session) -> list[int]:
+def discard(session: Session, upload: Upload, actor: str) -> None:
+    if upload.state in ("importing", "imported"):
+        raise WardrankError("This file has been confirmed for import. Undo the import instead.")
+    session.delete(upload)
+    audit.record(session, upload.study_id, actor, f"Discarded a file of {upload.table}")
+
+
+def delete_spent_files(database: Database) -> None:
+    """Those that have been imported, refused, discarded or left waiting."""
     old = (Upload.created_at < now() - KEPT, Upload.state.not_in(AT_WORK))
-    return list(session.scalars(select(Upload.id).where(*old)))
-
-
-def discard(session: Session, upload_id: int) -> None:
-    session.execute(delete(Upload).filter_by(id=upload_id))
+    with database.read() as session:
+        stored = select(BlobPart.name).where(BlobPart.name.startswith("upload-")).distinct()
+        spent = set(session.scalars(stored))
+        expired = set(session.scalars(select(Upload.id).where(*old)))
+        for upload in session.scalars(select(Upload).where(Upload.id.not_in(expired))):
+            # One that was refused for its columns can still be mapped.
+            if upload.state not in ("imported", "refused") or upload.preview:
+                spent.discard(upload.blob)
+    if expired:
+        with database.write() as session:
+            session.execute(delete(Upload).where(Upload.id.in_(expired)))
+    for name in spent:
+        delete_blob(Turns(database), name)
 
 
 def check_again(upload: Upload, columns: dict[str, str]) -> None:
@@ -52,10 +102,15 @@ def work_on(
     database: Database, upload_id: int, progress: Callable[[int, int | None], None]
 ) -> None:
     """Take an upload one step on. If the worker dies on the way, it is still due."""
+    with database.read() as session:
+        study_id = session.scalar(select(Upload.study_id).filter_by(id=upload_id))
+    if study_id is None:
+        return
     # A second worker that is given the same job must not count as another attempt.
-    with database.lease("uploads") as held:
+    with database.lease(upload_lease(study_id)) as held:
         if held:
             _step(database, upload_id, progress)
+            delete_spent_files(database)
 
 
 def _step(database: Database, upload_id: int, progress: Callable[[int, int | None], None]) -> None:
@@ -68,58 +123,67 @@ def _step(database: Database, upload_id: int, progress: Callable[[int, int | Non
         if upload.attempts > MOST_ATTEMPTS:
             raise WardrankError("The worker stopped each time it read this file. Is it too large?")
         if upload.state == "checking":
-            _check(database, upload_id)
+            _check(database, upload)
         else:
-            _import(database, upload_id, progress)
+            _import(database, upload, progress)
+    except Busy:
+        raise
     except MissingColumns as error:
         choices = {"headings": error.headings, "needed": error.needed}
         _update(database, upload_id, state="refused", message=str(error), preview=choices)
     except Exception as error:
         known = isinstance(error, WardrankError)
         message = str(error) if known else log_failure("Reading the file", error)
-        _update(database, upload_id, state="refused", message=message, preview=None, data=None)
+        _update(database, upload_id, state="refused", message=message, preview=None)
 
 
-def _check(database: Database, upload_id: int) -> None:
-    with database.read() as session, _as_file(upload := session.get_one(Upload, upload_id)) as path:
+def _check(database: Database, upload: Upload) -> None:
+    with _as_file(database, upload) as path, database.read() as session:
         study, options = session.get_one(Study, upload.study_id), ImportOptions(**upload.options)
         preview = preview_file(session, study, upload.table, path, options, name=upload.name)
-    _update(database, upload_id, state="checked", message=None, preview=asdict(preview))
+    _update(database, upload.id, state="checked", message=None, preview=asdict(preview))
 
 
 def _import(
-    database: Database, upload_id: int, progress: Callable[[int, int | None], None]
+    database: Database, upload: Upload, progress: Callable[[int, int | None], None]
 ) -> None:
-    with database.write() as session:
-        upload = session.get_one(Upload, upload_id)
-        if upload.state != "importing":
-            return
-        with _as_file(upload) as path:
-            said = import_file(
-                session,
-                session.get_one(Study, upload.study_id),
-                upload.table,
-                path,
-                ImportOptions(**upload.options),
-                actor=upload.actor,
-                name=upload.name,
-                progress=progress,
-            )
-        upload = session.get_one(Upload, upload_id)
-        upload.state, upload.message = "imported", "\n".join(said)
-        upload.data = upload.preview = None
+    def finish(session: Session, said: list[str]) -> None:
+        kept = session.get(Upload, upload.id)
+        if kept is None or kept.state != "importing":
+            raise WardrankError("The file has been discarded.")
+        kept.state, kept.message, kept.preview = "imported", "\n".join(said), None
+
+    with database.read() as session:
+        study = session.get_one(Study, upload.study_id)
+    with _as_file(database, upload) as path:
+        import_file(
+            database,
+            study,
+            upload.table,
+            path,
+            ImportOptions(**upload.options),
+            actor=upload.actor,
+            name=upload.name,
+            progress=progress,
+            when_published=finish,
+        )
 
 
 def _update(database: Database, upload_id: int, **values: Any) -> None:
     with database.write() as session:
         # A worker that was cut off may come back after another has finished its job.
-        unfinished = update(Upload).where(Upload.id == upload_id, Upload.state.in_(AT_WORK))
-        session.execute(unfinished.values(**values))
+        if (upload := session.get(Upload, upload_id)) and upload.state in AT_WORK:
+            session.execute(update(Upload).filter_by(id=upload_id).values(**values))
+            if values["state"] == "refused":
+                # Its name and the cause may name a patient.
+                action = f"Had a file of {upload.table} refused"
+                audit.record(session, upload.study_id, upload.actor, action)
 
 
 @contextmanager
-def _as_file(upload: Upload) -> Iterator[Path]:
+def _as_file(database: Database, upload: Upload) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         path = Path(folder) / f"upload{PurePosixPath(upload.name).suffix}"
-        path.write_bytes(upload.data or b"")
+        with database.read() as session, path.open("wb") as file:
+            file.writelines(read_blob(session, upload.blob))
         yield path

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
 from annotation.labelling.disagreements import Opened
+from annotation.labelling.pool import lowest_lot
 
 
 def practice_done(session: Session, study: Study, member: Member) -> int | None:
@@ -23,7 +24,7 @@ def next_practice_phrase(session: Session, study: Study, member: Member) -> Phra
             Phrase.use == "practice",
             ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member.id),
         ).order_by(Phrase.opened_at)
-    ) or session.scalar(trains.filter_by(opened_at=None).order_by(Phrase.lot))
+    ) or lowest_lot(session, study, "train")
     if phrase is not None and phrase.opened_at is None:
         phrase.use, phrase.chosen, phrase.opened_at = "practice", "random", now()
     return phrase

@@ -19,6 +19,7 @@ from annotation.db.tables import (
 )
 from annotation.labelling.practice import next_practice_phrase
 from annotation.labelling.sampling import IN_TEST_SET
+from annotation.labelling.pool import from_pool, lowest_lot
 
 HOLD = timedelta(minutes=30)
 """How long a phrase waits for a nurse who has gone away, before another may take her place."""
@@ -59,7 +60,7 @@ def next_test_phrase(session: Session, study: Study) -> Phrase | None:
     That is a uniform sample, and a later import of notes enters it in proportion to its size,
     even when the set was full before. Phrases that came with labels have the lot 0.
     """
-    phrase = session.scalar(_pool(study, "test").order_by(Phrase.lot).limit(1))
+    phrase = lowest_lot(session, study, "test")
     if phrase is None:
         return None
     ahead = select(func.count()).where(
@@ -117,13 +118,10 @@ def _next_training_phrase(session: Session, study: Study) -> Phrase | None:
     wanted = select(Candidate).filter_by(study_id=study.id).order_by(Candidate.id).limit(1)
     while candidate := session.scalar(wanted):
         session.delete(candidate)
-        phrase = session.get_one(Phrase, candidate.phrase_id)
         # It may have been drawn, imported or held out while the ranker was choosing.
-        if phrase.opened_at is None and phrase.split == "train":
+        if phrase := from_pool(session, candidate.phrase_id, "train"):
             phrase.chosen = candidate.chosen
             return phrase
-    return session.scalar(_pool(study, "train").order_by(Phrase.lot).limit(1))
+    return lowest_lot(session, study, "train")
 
 
-def _pool(study: Study, split: Split) -> Select[Phrase]:
-    return select(Phrase).filter_by(study_id=study.id, split=split, opened_at=None)

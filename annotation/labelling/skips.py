@@ -61,7 +61,7 @@ def drop(session: Session, study: Study, phrase: Phrase, actor: str) -> None:
 
 def take_out(session: Session, study: Study, phrase: Phrase) -> None:
     """Take a phrase out of the study. Its answers stay in the history, and count nowhere."""
-    if phrase.use != "study":
+    if phrase.use == "dropped":
         raise WardrankError("That phrase has been dropped, split or merged already.")
     current = update(Answer).filter_by(phrase_id=phrase.id, replaced_at=None)
     session.execute(current.values(replaced_at=now()))

@@ -12,6 +12,7 @@ from annotation.files.diagnoses import DiagnosesFile, check_system
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from learners.icd.groups import dotted
+from annotation.db.visibility import seeing
 
 
 def set_codes(
@@ -29,7 +30,8 @@ def set_codes(
     if read.unmatched and not wanted:
         raise WardrankError("None of these codes has a match in ICD-9, so nothing was changed.")
     if sorted(map(dotted, wanted)) != stored:
-        session.execute(delete(Diagnosis).filter_by(patient_id=patient.id))
+        with seeing(session):
+            session.execute(delete(Diagnosis).filter_by(patient_id=patient.id))
         session.add_all(Diagnosis(patient_id=patient.id, code=code) for code in sorted(wanted))
         study.changed(patients=True)
     audit.record(

@@ -11,14 +11,11 @@ from annotation.exports.snapshots import snapshots_of, withdraw
 from annotation.patients.redaction import discard_copies
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
+from annotation.db.tables import Removal
+from annotation.db.visibility import seeing
+from annotation.patients.removals import begin_removal
 
 
-@dataclass(frozen=True)
-class Forgotten:
-    withdrawn: list[str]
-    """The snapshots that held the patient."""
-    out_of_reach: list[Event]
-    """The downloads and backups that were made before, and may hold the patient."""
 
 
 def find_patient(session: Session, study: Study, name: str) -> Patient:
@@ -33,23 +30,16 @@ def find_patient(session: Session, study: Study, name: str) -> Patient:
     return patient
 
 
-def forget_patient(session: Session, study: Study, patient: Patient, actor: str) -> Forgotten:
-    """After the commit, `Database.scrub` removes what is left in free pages and the log."""
-    held = [
-        s for s in snapshots_of(session, study) if not s.withdrawn_at and patient.id in s.patients
-    ]
-    for snapshot in held:
-        withdraw(session, snapshot, actor)
-    copies = select(Event).where(Event.study_id == study.id, Event.action.in_(audit.COPIES))
-    forgotten = Forgotten([s.name for s in held], list(session.scalars(copies.order_by(Event.id))))
-    audit.record(
-        session, study.id, actor, "Forgot a patient", pseudonym(study, "patient", patient.key)
-    )
-    phrases = select(Phrase.id).filter_by(patient_id=patient.id)
-    session.execute(delete(Answer).where(Answer.phrase_id.in_(phrases)))
-    for table in (Phrase, Note):
-        session.execute(delete(table).where(table.patient_id == patient.id))
+def forget_patient(session: Session, study: Study, patient: Patient, actor: str) -> Removal:
+    """Her rows go at once. The removal takes what is left of them out of the files."""
+    held = [s.name for s in snapshots_of(session, study) if patient.id in s.patients]
+    alias = pseudonym(study, "patient", patient.key)
+    audit.record(session, study.id, actor, "Forgot a patient", alias)
+    with seeing(session):
+        phrases = select(Phrase.id).filter_by(patient_id=patient.id)
+        session.execute(delete(Answer).where(Answer.phrase_id.in_(phrases)))
+        for table in (Phrase, Note):
+            session.execute(delete(table).where(table.patient_id == patient.id))
     session.delete(patient)
     session.flush()
-    discard_copies(session, study)
-    return forgotten
+    return begin_removal(session, study, "patient", actor, held)

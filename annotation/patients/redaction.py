@@ -1,8 +1,7 @@
 """Masking more of what a study already holds. It cannot be undone."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
@@ -10,49 +9,30 @@ from sqlalchemy.orm import Session
 from annotation import limits
 from annotation.batches import batches
 from annotation.db import audit
-from annotation.db.tables import PLACES, Note, Phrase, Study, Upload
-from annotation.exports.release import restart_release
+from annotation.db.tables import PLACES, Answer, Note, Phrase, Removal, Study
+from annotation.db.turns import Turns, update_rows
+from annotation.db.visibility import seeing
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
-from annotation.labelling.studio.retire import retire_seats
+from annotation.patients.removals import begin_removal, discard_copies
 from annotation.privacy.masking import Span, hide, mask, masked_like, wholly_masked
 from annotation.privacy.pseudonyms import pseudonym
-from annotation.training.runs import discard_models
 from learners.errors import WardrankError
 
 
-def mask_names(session: Session, study: Study, names: Iterable[str]) -> int:
-    """Set the names that this study masks, now and in later imports, and count the places."""
-    listed = list(dict.fromkeys(" ".join(unicodedata.normalize("NFC", n).split()) for n in names))
-    listed = [name for name in listed if name]
-    if len(listed) > limits.MASKED_NAMES:
-        raise WardrankError(f"List at most {limits.MASKED_NAMES:,} names.")
-    study.masked_names = listed
-    places = 0
-    notes = select(Note.id).filter_by(study_id=study.id).order_by(Note.id)
-    for batch in batches(session.scalars(notes).all()):
-        for note in session.scalars(select(Note).where(Note.id.in_(batch))).all():
-            text, counts = mask(note.text or "", listed)
-            if counts:
-                places += counts.total()
-                _rewrite(session, note, text)
-    # The rest have text of their own, which no note's masks have reached.
-    for phrase in session.scalars(
-        select(Phrase)
-        .outerjoin(Phrase.note)
-        .where(Phrase.study_id == study.id)
-        .where(or_(Note.text.is_(None), Phrase.start.is_(None), Phrase.comment.is_not(None)))
-    ).all():
-        if phrase.comment:
-            phrase.comment, counts = mask(phrase.comment, listed)
-            places += counts.total()
-        if phrase.start is None or phrase.note is None or phrase.note.text is None:
-            text, counts = mask(phrase.text, listed)
-            places += counts.total()
-            _set_text(session, phrase, text)
-    if places:
-        study.changed(phrases=True, patients=True)
-    return places
+def redact_words(session: Session, study: Study, note: Note, typed: str, actor: str) -> Removal:
+    """Mask each place in one note where the words stand, and the comments that quote them."""
+    words = normalise(typed)
+    if not (places := find_words(note.text or "", words)):
+        raise WardrankError("Those words are not in this note. Select or type whole words.")
+    commented = select(Phrase).where(Phrase.note_id == note.id, Phrase.comment.is_not(None))
+    for phrase in session.scalars(commented):
+        phrase.comment = hide(phrase.comment or "", find_words(phrase.comment or "", words))
+    audit.record(session, study.id, actor, "Redacted", pseudonym(study, "note", note.key))
+    _rewrite(session, study, {note.id: hide(note.text or "", places)})
+    removal = begin_removal(session, study, "redaction", actor)
+    removal.places = len(places)
+    return removal
 
 
 def find_words(text: str, words: str) -> list[Span]:
@@ -64,67 +44,106 @@ def find_words(text: str, words: str) -> list[Span]:
     return [found.span() for found in re.finditer(edge + spaced + edge, text, re.IGNORECASE)]
 
 
-def redact(session: Session, study: Study, note: Note, start: int, end: int) -> None:
-    """Mask a span of a note, in its phrases and in the comments that quote it."""
-    if note.study_id != study.id or note.text is None or not 0 <= start < end <= len(note.text):
-        raise WardrankError("Choose a span inside the note.")
-    commented = select(Phrase).where(Phrase.note_id == note.id, Phrase.comment.is_not(None))
-    for phrase in session.scalars(commented):
-        comment = phrase.comment or ""
-        phrase.comment = hide(comment, find_words(comment, note.text[start:end]))
-    _rewrite(session, note, hide(note.text, [(start, end)]))
-    study.changed(phrases=True, patients=True)
+def list_names(session: Session, study: Study, typed: str, actor: str) -> Removal | None:
+    """Set the names to mask, given one on a line or with commas. Later imports mask them too.
 
-
-def follow_note(session: Session, phrase: Phrase, note: str) -> None:
-    """Hide in a phrase what its note hides."""
-    whole = phrase.start is None
-    text = masked_like(phrase.text, note) if whole else note[phrase.start : phrase.end]
-    _set_text(session, phrase, text)
-
-
-def _set_text(session: Session, phrase: Phrase, text: str) -> None:
-    """A phrase with nothing left to read goes to no more nurses. A complete one keeps its rank."""
-    phrase.text = text
-    if not wholly_masked(text) or phrase.answer_count == PLACES or phrase.use == "dropped":
-        return
-    if phrase.opened_at is None:
-        session.delete(phrase)
-    else:
-        take_out(session, session.get_one(Study, phrase.study_id), phrase)
-
-
-def _rewrite(session: Session, note: Note, text: str) -> None:
-    note.text = text
-    for phrase in session.scalars(select(Phrase).filter_by(note_id=note.id)).all():
-        follow_note(session, phrase, text)
-
-
-def redact_words(session: Session, study: Study, note: Note, typed: str, actor: str) -> int:
-    """Mask each place in one note where the words stand, and count the places."""
-    places = find_words(note.text or "", normalise(typed))
-    if not places:
-        raise WardrankError("Those words are not in this note. Select or type whole words.")
-    for start, end in places:
-        redact(session, study, note, start, end)
-    audit.record(session, study.id, actor, "Redacted", pseudonym(study, "note", note.key))
-    discard_copies(session, study)
-    return len(places)
-
-
-def mask_listed_names(session: Session, study: Study, typed: str, actor: str) -> int:
-    """Mask names, given one on a line or with commas, now and in later imports."""
-    names = [name.strip() for name in re.split(r"[,;\n]", normalise(typed)) if name.strip()]
-    count = mask_names(session, study, names)
+    Returns the removal that masks them in the notes that are here, if any name is new.
+    """
+    spaced = (" ".join(name.split()) for name in re.split(r"[,;\n]", normalise(typed)))
+    names = list(dict.fromkeys(filter(None, spaced)))
+    if len(names) > limits.MASKED_NAMES:
+        raise WardrankError(f"List at most {limits.MASKED_NAMES:,} names.")
+    new, study.masked_names = set(names).difference(study.masked_names), names
     audit.record(session, study.id, actor, "Listed names to mask", f"Names: {len(names)}")
-    if count:
-        discard_copies(session, study)
-    return count
+    if not new:
+        return None
+    session.add(removal := Removal(study_id=study.id, actor=actor, kind="names", state="masking"))
+    session.flush()
+    return removal
 
 
-def discard_copies(session: Session, study: Study) -> None:
-    """Delete whatever was made from text that has now been masked or removed."""
-    discard_models(session, study)
-    restart_release(session, study)
-    session.execute(delete(Upload).filter_by(study_id=study.id))
-    retire_seats(session, study, "stale")
+def mask_listed_names(turns: Turns, removal: Removal) -> None:
+    """Look for the names with no lock held, and mask a few notes in each turn."""
+    with turns.read() as session:
+        study = session.get_one(Study, removal.study_id)
+        notes = session.scalars(select(Note.id).filter_by(study_id=study.id)).all()
+    names = study.masked_names
+    masked: dict[str, tuple[str, int]] = {}
+
+    def without_names(text: str) -> tuple[str, int]:
+        # A lead may have redacted the note since it was looked through.
+        if text in masked:
+            return masked[text]
+        hidden, counts = mask(text, names)
+        return hidden, counts.total()
+
+    def mask_notes(session: Session, some: Sequence[int]) -> None:
+        rows = session.execute(select(Note.id, Note.text).where(Note.id.in_(some)))
+        found = {note: without_names(text) for note, text in rows if text}
+        texts = {note: text for note, (text, _) in found.items()}
+        _rewrite(session, session.get_one(Study, study.id), texts)
+        session.get_one(Removal, removal.id).places += sum(count for _, count in found.values())
+
+    def mask_phrases(session: Session, some: Sequence[int]) -> None:
+        texts, record = {}, session.get_one(Removal, removal.id)
+        for phrase in session.scalars(select(Phrase).where(Phrase.id.in_(some))):
+            comment, count = without_names(phrase.comment or "")
+            texts[phrase.id], in_text = without_names(phrase.text)
+            if phrase.start is not None and phrase.note and phrase.note.text is not None:
+                texts[phrase.id], in_text = phrase.text, 0
+            phrase.comment = comment or None
+            record.places += count + in_text
+        change_phrases(session, session.get_one(Study, study.id), texts)
+
+    for batch in batches(sorted(notes), size=100):
+        with turns.read() as session:
+            rows = session.execute(select(Note.id, Note.text).where(Note.id.in_(batch))).all()
+        masked = {text: without_names(text) for _, text in rows if text}
+        turns.each([note for note, text in rows if text and masked[text][1]], mask_notes)
+    with turns.read() as session:
+        # These have text of their own, which no note's masks have reached.
+        own = session.execute(
+            select(Phrase.id, Phrase.text, Phrase.comment)
+            .outerjoin(Phrase.note)
+            .where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
+            .where(or_(Note.text.is_(None), Phrase.start.is_(None), Phrase.comment.is_not(None)))
+        ).all()
+    named = [id for id, *texts in own if any(without_names(text or "")[1] for text in texts)]
+    turns.each(named, mask_phrases)
+    with turns.write() as session:
+        record = session.get_one(Removal, removal.id)
+        record.state = "scrubbing" if record.places else "scrubbed"
+        if record.places:
+            discard_copies(session, session.get_one(Study, study.id))
+
+
+def as_in_note(text: str, start: int | None, end: int | None, note: str) -> str:
+    """A phrase's text, with what its note hides hidden."""
+    return masked_like(text, note) if start is None else note[start:end]
+
+
+def change_phrases(session: Session, study: Study, texts: Mapping[int, str]) -> None:
+    """A phrase with nothing left to read goes to no more nurses. A complete one keeps its rank."""
+    update_rows(session, Phrase, [{"id": phrase, "text": text} for phrase, text in texts.items()])
+    for batch in batches(phrase for phrase, text in texts.items() if wholly_masked(text)):
+        blank = select(Phrase).where(Phrase.id.in_(batch), Phrase.answer_count < PLACES)
+        opened = blank.where(Phrase.opened_at.is_not(None), Phrase.use != "dropped")
+        for phrase in session.scalars(opened).all():
+            take_out(session, study, phrase)
+        unopened = (Phrase.id.in_(batch), Phrase.opened_at.is_(None))
+        # An import that this stops may have hidden answers on it.
+        with seeing(session):
+            pool = select(Phrase.id).where(*unopened)
+            session.execute(delete(Answer).where(Answer.phrase_id.in_(pool)))
+            session.execute(delete(Phrase).where(*unopened))
+
+
+def _rewrite(session: Session, study: Study, notes: Mapping[int, str]) -> None:
+    update_rows(session, Note, [{"id": note, "text": text} for note, text in notes.items()])
+    phrases = select(Phrase.id, Phrase.note_id, Phrase.text, Phrase.start, Phrase.end)
+    changed = {
+        phrase: masked
+        for phrase, note, text, start, end in session.execute(phrases.where(Phrase.note_id.in_(notes)))
+        if (masked := as_in_note(text, start, end, notes[note or 0])) != text
+    }
+    change_phrases(session, study, changed)

@@ -53,24 +53,31 @@ class _Unit:
     split: Split | None
 
 
+@dataclass(frozen=True)
+class Moves:
+    """The patients and notes that change sides, by id."""
+
+    patients: dict[int, Split | None]
+    notes: dict[int, Split]
+
+
 def take_census(session: Session, study: Study) -> Census:
     patients = session.scalars(select(Patient.id).where(Patient.study_id == study.id, HAS_TEXT))
     return Census(set(patients), session.scalar(select(func.max(Note.id))) or 0)
 
 
-def hold_out(
+def draw_sides(
     session: Session,
     study: Study,
     before: Census,
     arrivals: Collection[int],
     claims: Sequence[Claim] = (),
-) -> None:
-    """Follow the claims, draw among the new patients and notes, and bring phrases into line.
+) -> Moves:
+    """Follow the claims, and draw among the new patients and notes. Nothing is written.
 
     `arrivals` are the patients that the import names. New ones come marked `train`. Others move
     only for a claim, or to make up for one, and only while none of their phrases has been opened.
     """
-    session.flush()
     everyone = select(Patient.id, Patient.split).filter_by(study_id=study.id).order_by(Patient.id)
     patients = [
         _Unit(patient, patient not in before.patients, split, split)
@@ -108,9 +115,15 @@ def hold_out(
             splits = {note.split for note in notes[patient.id]} | {*opened[patient.id].values()}
             splits |= {claim.split for claim in claimed.get(patient.id, ())}
             patient.split = splits.pop() if len(splits) == 1 else None
-    _store(session, Patient, patients)
-    _store(session, Note, [note for own in notes.values() for note in own])
-    _align(session, study)
+    whole = [p for p in patients if p.split and (p.split != p.stored or p.id in arrivals)]
+    notes |= _notes(session, whole, before)
+    for patient in whole:
+        for note in notes.get(patient.id, ()):
+            note.split = patient.split
+    return Moves(
+        {patient.id: patient.split for patient in patients if patient.split != patient.stored},
+        {n.id: n.split for own in notes.values() for n in own if n.split and n.split != n.stored},
+    )
 
 
 def _notes(session: Session, patients: list[_Unit], before: Census) -> dict[int, list[_Unit]]:
@@ -184,28 +197,5 @@ def _draw(units: Sequence[_Unit], free: list[_Unit], *, rebalance: bool) -> None
         move(free, "train", math.ceil(share))
 
 
-def _store(session: Session, table: type[Patient | Note], units: list[_Unit]) -> None:
-    changes = ({"id": u.id, "split": u.split} for u in units if u.split != u.stored)
-    for batch in batches(changes):
-        session.execute(update(table), batch)
 
 
-def _align(session: Session, study: Study) -> None:
-    """Put notes on their patient's side, and phrases on their note's."""
-    # The session is told once, at the end, and not of each of a million rows.
-    quietly = {"synchronize_session": False}
-    hers = select(Patient.split).where(Patient.id == Note.patient_id).scalar_subquery()
-    notes = update(Note).where(Note.study_id == study.id, Note.split != hers).values(split=hers)
-    session.execute(notes, execution_options=quietly)
-    split = func.coalesce(
-        select(Note.split).where(Note.id == Phrase.note_id).scalar_subquery(),
-        select(Patient.split).where(Patient.id == Phrase.patient_id).scalar_subquery(),
-    )
-    astray = (Phrase.study_id == study.id, Phrase.split != split)
-    session.execute(
-        delete(Candidate).where(Candidate.phrase_id.in_(select(Phrase.id).where(*astray)))
-    )
-    session.execute(update(Phrase).where(*astray).values(split=split), execution_options=quietly)
-    for loaded in session:
-        if isinstance(loaded, Patient | Note | Phrase):
-            session.expire(loaded, ["split"])

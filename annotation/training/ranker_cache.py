@@ -24,10 +24,15 @@ from learners.ranking.encoder import named_encoder
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.learner import Learner
 from learners.ranking.recipes import find_recipe
+from sqlalchemy import exists
 
 MOST_BYTES = 2_000_000_000
 """The study in hand is kept whatever its size. Others make way for it, the longest idle first."""
 PHRASE_BYTES = 1000
+TRAINING_SIDE = (Phrase.split == "train") & ~exists().where(
+    Note.id == Phrase.note_id, Note.split == "test"
+)
+"""After an import has moved a note to the test side, its phrases take a moment to follow."""
 
 
 @dataclass(eq=False, repr=False)
@@ -107,7 +112,7 @@ def read_afresh(session: Session, study: Study) -> Unencoded:
     recipe, ids, texts = find_recipe(study.recipe), array("q"), {}
 
     def passages() -> Iterator[Passage]:
-        for phrase, passage in stream_passages(session, study, Phrase.split == "train"):
+        for phrase, passage in stream_passages(session, study, TRAINING_SIDE):
             ids.append(phrase)
             if recipe.encoding:
                 texts[phrase] = passage.text
@@ -130,10 +135,11 @@ def stream_passages(
     session: Session, study: Study, *conditions: ColumnElement[bool]
 ) -> Iterator[tuple[int, Passage]]:
     """The phrases that meet the conditions, with their ids, a note at a time."""
-    rows = session.connection().execute(
+    rows = session.execute(
         select(Phrase.note_id, Phrase.id, Phrase.text, Phrase.start, Phrase.end)
         .where(Phrase.study_id == study.id, *conditions)
         .order_by(Phrase.note_id, Phrase.id)
+        .execution_options(yield_per=5000)
     )
     for note_id, group in groupby(rows, key=lambda row: row[0]):
         key, text = "", None

@@ -14,6 +14,7 @@ def forget(study: str, patient: str, yes: bool) -> None:
     """Remove a patient, by id or pseudonym, with her notes, answers and codes."""
     from annotation.db.audit import COMMAND_LINE
     from annotation.patients.forget import find_patient, forget_patient
+    from annotation.patients.removals import copies_before
     from annotation.study.settings import find_study
     from server.erasure import beyond_reach, finish_removal
 
@@ -26,7 +27,9 @@ def forget(study: str, patient: str, yes: bool) -> None:
             found = find_study(session, study)
             gone = find_patient(session, found, patient)
             forgotten = forget_patient(session, found, gone, COMMAND_LINE)
-        finish_removal(Home.from_environment(), database)
+        finish_removal(Home.from_environment(), database, forgotten)
+        with database.read() as session:
+            copies = copies_before(session, forgotten)
     click.echo("The patient is removed. The models are trained anew while the server runs.")
     click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
     for name in forgotten.withdrawn:
@@ -34,5 +37,5 @@ def forget(study: str, patient: str, yes: bool) -> None:
     click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
     for place in beyond_reach(Home.from_environment()):
         click.echo(f"  {place}")
-    for copy in forgotten.out_of_reach:
+    for copy in copies:
         click.echo(f"  {copy.at:%Y-%m-%d %H:%M} UTC, {copy.actor}: {copy.action}: {copy.detail}")

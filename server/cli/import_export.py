@@ -7,6 +7,8 @@ from pathlib import Path
 import click
 
 from server.cli.session import opened, transaction
+from server.cli.session import opened_study
+from server.home import Home
 
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -100,12 +102,35 @@ def mimic(study: str, folder: Path, categories: tuple[str, ...]) -> None:
     from annotation.imports import import_mimic
     from annotation.study.settings import find_study
 
-    with transaction(writes=True) as session, _progress() as progress:
-        found = find_study(session, study)
+    with opened_study(study) as (database, found), _progress() as progress:
         remarks = import_mimic(
-            session, found, folder, actor=COMMAND_LINE, categories=categories, progress=progress
+            database, found, folder, actor=COMMAND_LINE, categories=categories, progress=progress
         )
     click.echo("\n".join(remarks))
+
+
+@import_.command()
+@click.argument("study")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def undo(study: str, yes: bool) -> None:
+    """Take the study's latest import back, with the answers that were given on its phrases."""
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.imports.undo import plan_undoing, undo_import
+    from annotation.study.settings import find_study
+    from server.erasure import finish_removal
+
+    with opened_study(study) as (database, found):
+        with database.read() as session:
+            plan = plan_undoing(session, found)
+        record = plan.record
+        click.echo(f"{record.created_at:%Y-%m-%d %H:%M} UTC, {record.table}. {record.summary}")
+        click.echo(plan.losses())
+        if not yes:
+            click.confirm("Undo this import for good?", abort=True)
+        with database.write() as session:
+            removal = undo_import(session, find_study(session, study), record.id, COMMAND_LINE)
+        finish_removal(Home.from_environment(), database, removal)
+    click.echo("The import is undone.")
 
 
 @click.command()
@@ -130,9 +155,7 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
     from annotation.exports.tables import export_table
     from annotation.study.settings import find_study
 
-    with opened() as database:
-        with database.read() as session:
-            found = find_study(session, study)
+    with opened_study(study) as (database, found):
         # A script may run this while people label.
         options = {"real_ids": real_ids, "bom": bom, "lock": False}
         rows = export_table(database, found.id, table, output, audit.COMMAND_LINE, **options)
@@ -148,10 +171,9 @@ def _import(
 
     options = ImportOptions(columns, codes)
     try:
-        with transaction(writes=True) as session, _progress() as progress:
-            found = find_study(session, study)
+        with opened_study(study) as (database, found), _progress() as progress:
             remarks = import_file(
-                session, found, table, file, options, actor=COMMAND_LINE, progress=progress
+                database, found, table, file, options, actor=COMMAND_LINE, progress=progress
             )
     except MissingColumns as error:
         raise click.ClickException(

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
     from annotation.db.database import Database
+    from annotation.db.tables import Study
 
 
 @contextmanager
@@ -34,3 +35,14 @@ def opened() -> Iterator["Database"]:
 def transaction(*, writes: bool) -> Iterator["Session"]:
     with opened() as database, database.write() if writes else database.read() as session:
         yield session
+
+
+@contextmanager
+def opened_study(name: str) -> Iterator[tuple["Database", "Study"]]:
+    """For work that takes its own transactions."""
+    from annotation.study.settings import find_study
+
+    with opened() as database:
+        with database.read() as session:
+            study = find_study(session, name)
+        yield database, study

@@ -34,7 +34,7 @@ class Chores:
             self._try("wipe Label Studio", lambda: wipe_projects(database, parts.studio))
         self._try("look for lost runs", lambda: fail_lost_runs(database))
         self._try("queue the jobs", parts.jobs.queue_due)
-        self._try("discard old uploads", lambda: _discard_expired_uploads(database))
+        self._try("discard old uploads", lambda: uploads.delete_spent_files(database))
 
     def _try(self, what: str, chore: Callable[[], None]) -> None:
         """A full disk or an absent Redis must stop neither the pages nor the other chores."""
@@ -56,9 +56,3 @@ class Chores:
         self._faults[what] = fault
 
 
-def _discard_expired_uploads(database: Database) -> None:
-    with database.read() as session:
-        expired = uploads.expired_uploads(session)
-    for upload in expired:
-        with database.write() as session:
-            uploads.discard(session, upload)

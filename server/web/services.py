@@ -16,8 +16,9 @@ from annotation.db.tables import Invitation, Member, Note, Patient, Phrase, Stud
 from annotation.labelling.studio.client import Studio
 from server.home import Home
 from server.jobs import Jobs
+from annotation.db.tables import Removal
 
-Row = TypeVar("Row", Invitation, Member, Note, Patient, Phrase, Upload)
+Row = TypeVar("Row", Invitation, Member, Note, Patient, Phrase, Removal, Upload)
 
 
 @dataclass(frozen=True)

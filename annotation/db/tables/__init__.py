@@ -1,11 +1,13 @@
 """The database's tables, which are the only record of a study."""
 
-from annotation.db.tables.base import PLACES, Base, Chosen, Kind, Role, Split, new_key, now
+from annotation.db.tables.base import Imported, PLACES, Base, Chosen, Kind, Role, Split, new_key, now
 from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
 from annotation.db.tables.people import ApiToken, Departure, Invitation, Member, SignIn, User
 from annotation.db.tables.records import BlobPart, Event, Upload
+from annotation.db.tables.people import ApiToken, Invitation, Member, SignIn, User
+from annotation.db.tables.records import BlobPart, Event, Import, Removal, Upload
 from annotation.db.tables.snapshots import Release, Snapshot
 from annotation.db.tables.studies import Guideline, Study, Topic
 from annotation.db.tables.studio import Seat, Task
@@ -15,6 +17,9 @@ __all__ = [
     "Answer",
     "ApiToken",
     "Base",
+    "Import",
+    "Imported",
+    "Removal",
     "BlobPart",
     "Candidate",
     "Chosen",

@@ -55,3 +55,10 @@ def _never_reuse_ids(table: Table, metadata: MetaData) -> None:
     """Left alone, SQLite gives a deleted row's id to the next, and an old page would act on it."""
     if metadata is Base.metadata:
         table.dialect_options["sqlite"]["autoincrement"] = True
+
+
+class Imported:
+    """A row that an import can bring. It is hidden until that import is published."""
+
+    import_id: Mapped[int] = mapped_column(server_default="0", sort_order=1)
+    """0 if it came otherwise."""

@@ -7,10 +7,10 @@ from typing import Literal
 from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import PLACES, Base, Chosen, Split
+from annotation.db.tables.base import PLACES, Base, Chosen, Imported, Split
 
 
-class Patient(Base):
+class Patient(Imported, Base):
     __tablename__ = "patients"
     __table_args__ = (UniqueConstraint("study_id", "key"),)
 
@@ -20,7 +20,7 @@ class Patient(Base):
     """None where some of the patient's notes are held out, and the others train."""
 
 
-class Note(Base):
+class Note(Imported, Base):
     __tablename__ = "notes"
     __table_args__ = (UniqueConstraint("study_id", "key"),)
 
@@ -37,12 +37,13 @@ class Note(Base):
     patient: Mapped[Patient] = relationship()
 
 
-class Phrase(Base):
+class Phrase(Imported, Base):
     __tablename__ = "phrases"
     __table_args__ = (
         UniqueConstraint("study_id", "key"),
         CheckConstraint(f"answer_count BETWEEN 0 AND {PLACES}", name="places"),
-        Index(None, "study_id", "split", "opened_at", "lot"),
+        # With the import before the lot, a draw never steps over a million hidden phrases.
+        Index("ix_phrases_pool", "study_id", "split", "opened_at", "import_id", "lot"),
         Index(None, "study_id", "answer_count", "opened_at"),
     )
 
@@ -72,9 +73,9 @@ class Phrase(Base):
     note: Mapped[Note | None] = relationship()
 
 
-class Diagnosis(Base):
+class Diagnosis(Imported, Base):
     __tablename__ = "diagnoses"
-    __table_args__ = (UniqueConstraint("patient_id", "code"),)
+    __table_args__ = (UniqueConstraint("patient_id", "code", "import_id"),)
 
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id", ondelete="CASCADE"))
     code: Mapped[str]

@@ -6,12 +6,12 @@ from typing import Literal
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import Base, new_key, now
+from annotation.db.tables.base import Base, Imported, new_key, now
 from annotation.db.tables.corpus import Phrase
 from annotation.db.tables.people import Member
 
 
-class Answer(Base):
+class Answer(Imported, Base):
     """One nurse's ticks for one phrase. A correction is a new row, and replaces the old one."""
 
     __tablename__ = "answers"
@@ -20,6 +20,8 @@ class Answer(Base):
             "ix_answers_current",
             "member_id",
             "phrase_id",
+            # A hidden answer must not stop her own. Publishing checks that she has only one.
+            "import_id",
             unique=True,
             sqlite_where=text("replaced_at IS NULL"),
             postgresql_where=text("replaced_at IS NULL"),

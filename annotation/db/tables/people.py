@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import Base, Role, now
+from annotation.db.tables.base import Base, Imported, Role, now
 from annotation.db.tables.studies import Study
 
 
@@ -32,7 +32,7 @@ class SignIn(Base):
     user: Mapped[User] = relationship()
 
 
-class Member(Base):
+class Member(Imported, Base):
     """A person's part in one study. Within a study, the same name is the same person."""
 
     __tablename__ = "members"

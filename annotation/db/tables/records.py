@@ -28,12 +28,54 @@ class Upload(Base):
     table: Mapped[Literal["notes", "labels", "diagnoses"]]
     name: Mapped[str]
     options: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
-    data: Mapped[bytes | None] = mapped_column(deferred=True)
-    """The file, not yet masked. It is removed once it is imported, discarded or left waiting."""
-    state: Mapped[Literal["checking", "checked", "importing", "imported", "refused"]]
+    state: Mapped[Literal["receiving", "checking", "checked", "importing", "imported", "refused"]]
     preview: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     message: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def blob(self) -> str:
+        """Names the file, which is not masked. It goes once imported, discarded or left waiting."""
+        return f"upload-{self.id}"
+
+
+class Import(Base):
+    """What one file brought into a study."""
+
+    __tablename__ = "imports"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    actor: Mapped[str]
+    table: Mapped[Literal["notes", "labels", "diagnoses", "MIMIC-III"]]
+    state: Mapped[Literal["writing", "settling", "published", "withdrawn"]] = mapped_column(
+        index=True
+    )
+    """Its rows are hidden while `writing`, and once `withdrawn` until they are deleted.
+
+    While it is `settling`, unopened phrases follow the notes that it has moved to the other side.
+    """
+    summary: Mapped[str] = mapped_column(default="")
+    notes: Mapped[list[int]] = mapped_column(JSON, default=list, deferred=True)
+    """The older notes that it gave their text or, once it is undone, that are to be cut again."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Removal(Base):
+    """Text that has been masked or deleted, on its way out of the database's files."""
+
+    __tablename__ = "removals"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    actor: Mapped[str]
+    kind: Mapped[Literal["names", "redaction", "patient", "import"]]
+    state: Mapped[Literal["masking", "scrubbing", "scrubbed"]] = mapped_column(index=True)
+    places: Mapped[int] = mapped_column(default=0)
+    """How many have been masked."""
+    withdrawn: Mapped[list[str]] = mapped_column(JSON, default=list)
+    """The snapshots that held the text."""
+    failure: Mapped[str | None]
+    failed_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

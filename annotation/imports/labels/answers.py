@@ -1,64 +1,155 @@
-"""Storing a label file's rows as answers."""
+"""Storing a label file's rows as answers, and what they change in the phrases that were there."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import delete, exists, insert, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import case, delete, exists, func, or_, select, update
+from sqlalchemy.orm import Session, aliased
 
 from annotation.batches import batches
-from annotation.db.tables import PLACES, Answer, Member, Offer, Phrase, Study
-from annotation.files.labels import Label, LabelledPhrase
+from annotation.db.tables import PLACES, Answer, Chosen, Member, Offer, Phrase, Study, new_key, now
+from annotation.db.turns import update_rows
+from annotation.files.labels import Label
+from annotation.imports.ids import ids_by_key
+from annotation.imports.labels.phrases import Answerable
+from annotation.imports.staging import Overtaken, Staging
+from annotation.people.members import members_of
 from annotation.privacy.pseudonyms import SIMULATED
 
+_FIRST_LOT = 0.0
+"""A labelled phrase takes a place in the test set ahead of all that are still to be drawn."""
 
-def add_answers(
-    session: Session, study: Study, phrases: Sequence[tuple[Phrase, LabelledPhrase]]
-) -> tuple[int, int]:
-    """Add the answers that the study lacks. Counts the phrases that gained any, and the answers."""
-    members = {
-        unicodedata.normalize("NFC", member.name).casefold(): member
-        for member in session.scalars(select(Member).filter_by(study_id=study.id))
-    }
-    for _, given in phrases:
-        for name, label in given.labels.items():
-            if name not in members:
-                members[name] = Member(study_id=study.id, name=label.annotator, role="nurse")
-                members[name].simulated = name.startswith(SIMULATED)
-                session.add(members[name])
-            if members[name].role != "nurse":
-                raise label.row.error(
-                    f"the annotator has the name of the study's {members[name].role}, who cannot "
-                    "answer. If this is someone else, give her another name."
-                )
-    session.flush()
 
-    history = _history(session, [phrase.id for phrase, _ in phrases if phrase.answer_count])
-    answers = []
-    for phrase, given in phrases:
-        for name, label in given.labels.items():
-            member = members[name].id
-            if _is_new(label, phrase, history[phrase.id, member]):
-                history[phrase.id, member].append(label.ticks)
+class AnswerWriter:
+    def __init__(self, staging: Staging) -> None:
+        self._staging = staging
+        with staging.read() as session:
+            self._members = {_plain(m.name): m for m in members_of(session, staging.study)}
+            self._latest = session.scalar(select(func.max(Answer.id))) or 0
+        self._names: dict[int, str] = {}
+        self._keys: dict[int, str] = {}
+        self._gains: Counter[int] = Counter()
+        self._chosen: dict[int, Chosen] = {}
+        self.displaced: dict[str, int] = {}
+        """The ids of the phrases that give way, by key."""
+
+    def add(self, phrases: Sequence[Answerable]) -> tuple[int, int]:
+        """Add the answers that the study lacks. Counts the phrases that gain any, and the answers."""
+        labels = [
+            (phrase, self._annotator(name, label), label)
+            for phrase in phrases
+            for row in phrase.rows
+            for name, label in row.labels.items()
+        ]
+        with self._staging.read() as session:
+            history = _history(session, [phrase.id for phrase in phrases if phrase.id])
+        for phrase in phrases:
+            phrase.answer_count += self._gains[phrase.id or 0]
+        new = []
+        for phrase, member, label in labels:
+            if _is_new(label, phrase, earlier := history[phrase.id or phrase.key, member]):
+                earlier.append(label.ticks)
                 phrase.answer_count += 1
-                answers.append(
-                    {
-                        "phrase_id": phrase.id,
-                        "member_id": member,
-                        "ticks": label.ticks,
-                        "guideline_version": label.guideline_version,
-                        "imported": True,
-                    }
-                )
-    if answers:
-        session.connection().execute(insert(Answer), answers)
+                new.append((phrase, member, label))
+                if phrase.id:
+                    self._gains[phrase.id] += 1
+                    self._chosen[phrase.id] = phrase.chosen
+        self._keys |= {phrase.id: phrase.key for phrase in phrases if phrase.id and phrase.renamed}
+        self._insert([phrase for phrase in phrases if phrase.id is None])
+        self._staging.insert(
+            Answer,
+            [
+                {"phrase_id": phrase.id, "member_id": member, "ticks": label.ticks}
+                | {"guideline_version": label.guideline_version, "imported": True}
+                for phrase, member, label in new
+            ],
+        )
+        return len({phrase.id for phrase, _, _ in new}), len(new)
+
+    def publish(self, session: Session, study: Study) -> None:
+        """Whatever nurses have done meanwhile counts as done before the import."""
+        if study.topic_keys != self._staging.study.topic_keys or self._answered_twice(session):
+            raise Overtaken
+        if self._names and {*map(_plain, self._names.values())} & {
+            _plain(member.name) for member in members_of(session, study)
+        }:
+            raise Overtaken
+        update_rows(session, Member, [{"id": id, "name": n} for id, n in self._names.items()])
+        self._open_phrases(session)
+        for batch in batches(self.displaced.values()):
+            unanswered = (Phrase.answer_count == 0, Phrase.use == "study")
+            session.execute(delete(Phrase).where(Phrase.id.in_(batch), *unanswered))
+        update_rows(session, Phrase, [{"id": id, "key": key} for id, key in self._keys.items()])
         _withdraw_offers(session, study)
-    return len({answer["phrase_id"] for answer in answers}), len(answers)
+
+    def _annotator(self, name: str, label: Label) -> int:
+        if name not in self._members:
+            # Until it is published, a lead may give the name to someone else.
+            member = Member(study_id=self._staging.study.id, name=new_key(), role="nurse")
+            member.simulated, member.import_id = name.startswith(SIMULATED), self._staging.id
+            with self._staging.write() as session:
+                session.add(member)
+            self._members[name], self._names[member.id] = member, label.annotator
+        if (member := self._members[name]).role != "nurse":
+            raise label.row.error(
+                f"the annotator has the name of the study's {member.role}, who cannot "
+                "answer. If this is someone else, give her another name."
+            )
+        return member.id
+
+    def _insert(self, phrases: list[Answerable]) -> None:
+        # A phrase that gives way has its id until the last turn.
+        keyed = {new_key() if p.key in self.displaced else p.key: p for p in phrases}
+        study = self._staging.study
+        self._staging.insert(Phrase, [_row(study, key, phrase) for key, phrase in keyed.items()])
+        for key, number in ids_by_key(self._staging, study, Phrase, keyed).items():
+            keyed[key].id = number
+            if key != keyed[key].key:
+                self._keys[number] = keyed[key].key
+
+    def _answered_twice(self, session: Session) -> bool:
+        ours = aliased(Answer)
+        same = (ours.phrase_id == Answer.phrase_id) & (ours.member_id == Answer.member_id)
+        since = select(Answer.id).where(Answer.id > self._latest, Answer.import_id == 0)
+        twice = since.where(exists().where(same, ours.import_id == self._staging.id))
+        return session.scalar(twice.limit(1)) is not None
+
+    def _open_phrases(self, session: Session) -> None:
+        alike = defaultdict(list)
+        for phrase, gain in self._gains.items():
+            alike[gain, self._chosen[phrase]].append(phrase)
+        for (gain, chosen), phrases in alike.items():
+            opening = update(Phrase).values(
+                answer_count=Phrase.answer_count + gain,
+                chosen=func.coalesce(Phrase.chosen, chosen),
+                opened_at=func.coalesce(Phrase.opened_at, now()),
+                lot=case((Phrase.opened_at.is_(None), _FIRST_LOT), else_=Phrase.lot),
+            )
+            for batch in batches(phrases, size=5000):
+                ours = opening.where(Phrase.id.in_(batch), Phrase.use == "study")
+                if len(session.scalars(ours.returning(Phrase.id)).all()) != len(batch):
+                    raise Overtaken
 
 
-def _history(session: Session, phrases: list[int]) -> dict[tuple[int, int], list[list[str]]]:
-    history = defaultdict(list)
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _row(study: Study, key: str, phrase: Answerable) -> dict[str, Any]:
+    origin = phrase.origin
+    start, end = origin.given.span or (None, None)
+    return {
+        **{"study_id": study.id, "patient_id": origin.patient, "note_id": origin.note},
+        **{"key": key, "start": start, "end": end, "text": origin.given.text},
+        **{"split": phrase.split, "chosen": phrase.chosen, "answer_count": phrase.answer_count},
+        **{"opened_at": now(), "lot": _FIRST_LOT},
+    }
+
+
+def _history(session: Session, phrases: list[int]) -> dict[tuple[int | str, int], list[list[str]]]:
+    history: dict[tuple[int | str, int], list[list[str]]] = defaultdict(list)
     answers = select(Answer.phrase_id, Answer.member_id, Answer.ticks)
     for batch in batches(phrases):
         for phrase, member, ticks in session.execute(answers.where(Answer.phrase_id.in_(batch))):
@@ -66,7 +157,7 @@ def _history(session: Session, phrases: list[int]) -> dict[tuple[int, int], list
     return history
 
 
-def _is_new(label: Label, phrase: Phrase, earlier: list[list[str]]) -> bool:
+def _is_new(label: Label, phrase: Answerable, earlier: list[list[str]]) -> bool:
     # An export from before she corrected her answer is old news, and no conflict.
     if label.ticks in earlier:
         return False

@@ -23,6 +23,7 @@ from annotation.files.labels import (
     open_label_rows,
 )
 from annotation.imports.ids import by_key, with_real_ids
+from annotation.db.turns import Turns
 
 ROW_SIZE = 1000
 """About how many characters' worth of memory a row takes."""
@@ -38,8 +39,8 @@ _ADD = """INSERT INTO rows VALUES (:number, :key, :note, coalesce(
 class LabelBatches:
     """Gives lists of phrases, each as the file has it and as it stands in the study's notes."""
 
-    def __init__(self, session: Session, study: Study, file: Path | Source) -> None:
-        self._session, self._study, self._file = session, study, file
+    def __init__(self, turns: Turns, study: Study, file: Path | Source) -> None:
+        self._turns, self._study, self._file = turns, study, file
         self.columns = TickColumns()
         self.masked: Counter[str] = Counter()
 
@@ -47,7 +48,8 @@ class LabelBatches:
         for bundles in batches(self._bundles(), lambda rows: ROW_SIZE * len(rows)):
             phrases = gather(chain.from_iterable(bundles))
             self.masked.update(kind for phrase in phrases for kind in phrase.masked.elements())
-            notes = by_key(self._session, self._study, Note, (phrase.note for phrase in phrases))
+            with self._turns.read() as session:
+                notes = by_key(session, self._study, Note, (phrase.note for phrase in phrases))
             yield list(zip(phrases, in_stored_offsets(phrases, notes), strict=True))
 
     def remarks(self) -> list[str]:
@@ -69,7 +71,7 @@ class LabelBatches:
 
     def _rows(self) -> Iterator[dict[str, object]]:
         study, labels = self._study, {topic.key: topic.label for topic in self._study.topics}
-        source = with_real_ids(self._session, study, self._file)
+        source = with_real_ids(self._turns, study, self._file)
         with open_label_rows(source, study.topic_keys, labels) as table:
             for number, row in enumerate(map(self.columns.count, table.rows)):
                 phrase, _ = answer = answer_in(row, tuple(labels), study.masked_names)

@@ -12,8 +12,12 @@ from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Split, Study, now
 from annotation.files.labels import LabelledPhrase, side_of
 from annotation.imports.ids import by_key, patient_ids
-from annotation.imports.notes import coverage
 from annotation.privacy.masking import same_but_for_masks
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from annotation.imports.cutting import coverage
+from annotation.study.holdout import Moves
+from annotation.db.tables import Chosen
+from collections.abc import Mapping
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,29 +27,44 @@ class Placed:
     note: int | None
 
 
+@dataclass(slots=True)
+class Answerable:
+    """The phrase that a file's rows are about, as it will be once the import is published."""
+
+    id: int | None
+    """None until a new one is stored."""
+    key: str
+    split: Split
+    chosen: Chosen
+    answer_count: int
+    rows: list[LabelledPhrase]
+    origin: Placed
+    renamed: bool = False
+
+
 def place(
-    session: Session, study: Study, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]
+    staging: Staging, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]
 ) -> list[Placed]:
     """Find each phrase's patient and note, and add those that the study lacks."""
-    phrases = [phrase for _, phrase in pairs]
-    patients = patient_ids(session, study, (phrase.patient for phrase in phrases))
-    notes = by_key(session, study, Note, (phrase.note for phrase in phrases))
+    study, phrases = staging.study, [phrase for _, phrase in pairs]
+    patients = patient_ids(staging, (phrase.patient for phrase in phrases))
+    with staging.read() as session:
+        notes = by_key(session, study, Note, (phrase.note for phrase in phrases))
+    new = {}
     for phrase in phrases:
-        if phrase.note and phrase.note not in notes:
+        if phrase.note and phrase.note not in notes and phrase.note not in new:
             if not phrase.patient:
                 # Without her, it is unknown whether the phrase may train.
                 raise phrase.row.error(
                     "the study has no note with this note_id. "
                     "Import the notes first, or give the row a patient_id."
                 )
-            hers = patients[phrase.patient]
-            notes[phrase.note] = Note(
-                study_id=study.id, patient_id=hers, key=phrase.note, split="train"
-            )
-            session.add(notes[phrase.note])
-    session.flush()
-
-    namesakes = by_key(session, study, Phrase, (phrase.key for phrase in phrases))
+            hers = {"study_id": study.id, "patient_id": patients[phrase.patient]}
+            new[phrase.note] = hers | {"key": phrase.note, "split": "train"}
+    staging.insert(Note, list(new.values()))
+    with staging.read() as session:
+        notes |= by_key(session, study, Note, new)
+        namesakes = by_key(session, study, Phrase, (phrase.key for phrase in phrases))
     placed = []
     for given, phrase in pairs:
         patient, note = patients.get(phrase.patient), None
@@ -91,10 +110,11 @@ def _span(phrase: Phrase) -> tuple[int, int] | None:
     return None if phrase.start is None or phrase.end is None else (phrase.start, phrase.end)
 
 
-def displace(session: Session, placed: list[Placed], stored: dict[str, Phrase]) -> int:
+def overlapped(placed: list[Placed], stored: dict[str, Phrase]) -> list[Phrase]:
+    """The unanswered phrases that give way to the file's."""
     spans = _spans(placed)
     covered = {note: coverage(own) for note, own in spans.items()}
-    displaced = [
+    return [
         phrase
         for phrase in stored.values()
         if phrase.use == "study"
@@ -104,86 +124,70 @@ def displace(session: Session, placed: list[Placed], stored: dict[str, Phrase]) 
         and own not in spans[phrase.note_id]
         and 1 in covered[phrase.note_id][slice(*own)]
     ]
-    for phrase in displaced:
-        session.delete(stored.pop(phrase.key))
-    session.flush()
-    return len(displaced)
 
 
-def open_phrases(
-    session: Session, study: Study, placed: list[Placed], stored: dict[str, Phrase]
-) -> list[tuple[Phrase, LabelledPhrase]]:
+def match_phrases(
+    session: Session, placed: list[Placed], stored: dict[str, Phrase], moves: Moves
+) -> list[Answerable]:
     # A dropped phrase may share its span with one that a lead has made since.
     ordered = sorted(stored.values(), key=lambda phrase: phrase.use == "study")
     by_span: dict[object, Phrase] = {
         (p.note_id, _span(p)): p for p in ordered if p.note_id and _span(p)
     }
-    patients = _splits(session, Patient, {entry.patient for entry in placed})
-    notes = _splits(session, Note, {entry.note for entry in placed})
-    phrases = []
+    patients = _splits(session, Patient, {entry.patient for entry in placed}, moves.patients)
+    notes = _splits(session, Note, {entry.note for entry in placed}, moves.notes)
+    matched: dict[object, Answerable] = {}
     for entry in placed:
         given = entry.given
         namesake = stored.get(given.key)
         phrase = by_span.get((entry.note, given.span)) or namesake
         if namesake and (namesake.note_id, _span(namesake)) == (entry.note, given.span):
             phrase = namesake
+        chosen = given.chosen or "imported"
         if phrase is None:
             hers = patients.get(entry.patient)
             sides = [hers] if hers else get_args(Split) if entry.patient else ()
             split = side_of(given, notes.get(entry.note), sides) or "train"
-            phrase = _new_phrase(session, study, entry, split)
-        if phrase.use != "study":
-            which = "a practice phrase" if phrase.use == "practice" else "dropped"
-            raise given.row.error(f"in the study this phrase is {which}, and takes no answers.")
-        found = (phrase.patient_id, phrase.note_id, _span(phrase))
-        if found != (entry.patient, entry.note, given.span) or not same_but_for_masks(
-            phrase.text, given.text
-        ):
-            raise given.row.error(
-                "the study has this phrase_id, or this span, with other text or from another "
-                "place. Give each phrase an id of its own, across all files."
-            )
-        if given.split not in (None, phrase.split):
-            raise given.row.error(
-                f"split is {given.split}, but the study has this phrase as {phrase.split}."
-            )
-        if not phrase.answer_count and given.key not in stored:
+            found = Answerable(None, given.key, split, chosen, 0, [], entry)
+        else:
+            _check_is_the_same(phrase, entry)
+            split, count = notes.get(entry.note) or phrase.split, phrase.answer_count
             # Its owner knows it by the file's id.
-            phrase.key = given.key
-        if phrase.opened_at is None:
-            phrase.opened_at, phrase.chosen = now(), given.chosen or "imported"
-            # It takes a place in the test set ahead of every phrase that is still to be drawn.
-            phrase.lot = 0.0
-        if phrase.note_id and given.span:
-            by_span[phrase.note_id, given.span] = phrase
-        phrases.append((phrase, given))
-    session.flush()
-    return phrases
+            renamed = not count and given.key not in stored
+            key, chosen = given.key if renamed else phrase.key, phrase.chosen or chosen
+            found = Answerable(phrase.id, key, split, chosen, count, [], entry, renamed)
+        if given.split not in (None, split):
+            raise given.row.error(f"split is {given.split}, but the study has this phrase as {split}.")
+        where = (entry.note, given.span) if entry.note and given.span else given.key
+        matched.setdefault(found.id or where, found).rows.append(given)
+    return list(matched.values())
+
+
+def _check_is_the_same(phrase: Phrase, entry: Placed) -> None:
+    given = entry.given
+    if phrase.use != "study":
+        which = "a practice phrase" if phrase.use == "practice" else "dropped"
+        raise given.row.error(f"in the study this phrase is {which}, and takes no answers.")
+    found = (phrase.patient_id, phrase.note_id, _span(phrase))
+    if found != (entry.patient, entry.note, given.span) or not same_but_for_masks(
+        phrase.text, given.text
+    ):
+        raise given.row.error(
+            "the study has this phrase_id, or this span, with other text or from another "
+            "place. Give each phrase an id of its own, across all files."
+        )
 
 
 def _splits(
-    session: Session, table: type[Patient | Note], ids: set[int | None]
+    session: Session,
+    table: type[Patient | Note],
+    ids: set[int | None],
+    moves: Mapping[int, Split | None],
 ) -> dict[int | None, Split | None]:
     return {
-        unit: split
+        unit: moves.get(unit, split)
         for batch in batches(filter(None, ids))
         for unit, split in session.execute(select(table.id, table.split).where(table.id.in_(batch)))
     }
 
 
-def _new_phrase(session: Session, study: Study, entry: Placed, split: Split) -> Phrase:
-    start, end = entry.given.span or (None, None)
-    phrase = Phrase(
-        study_id=study.id,
-        patient_id=entry.patient,
-        note_id=entry.note,
-        key=entry.given.key,
-        start=start,
-        end=end,
-        text=entry.given.text,
-        split=split,
-        answer_count=0,
-        use="study",
-    )
-    session.add(phrase)
-    return phrase

@@ -20,6 +20,12 @@ from annotation.imports.labels.phrases import Placed, displace, nearby, open_phr
 from annotation.labelling.sampling import is_fair_test
 from annotation.privacy.masking import masking_remarks, wholly_masked
 from annotation.study.holdout import Claim, hold_out, take_census
+from annotation.imports.staging import Overtaken, Staging, Target, run_import
+from annotation.imports.labels.answers import AnswerWriter
+from annotation.imports.labels.phrases import match_phrases, overlapped
+from annotation.study.holdout import Moves, draw_sides
+from learners.errors import WardrankError
+from sqlalchemy import exists
 
 
 @dataclass
@@ -56,17 +62,20 @@ class LabelsImported:
         ]
 
 
-def import_labels(session: Session, study: Study, file: Path | Source) -> LabelsImported:
+def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     """In two passes, since a patient's side is known only at the end of the file."""
-    read, done = LabelBatches(session, study, file), LabelsImported()
-    before = take_census(session, study)
+    study = staging.study
+    check_takes_answers(study)
+    read, done, writer = LabelBatches(staging, study, file), LabelsImported(), AnswerWriter(staging)
+    with staging.read() as session:
+        before = take_census(session, study)
     claims: dict[object, Claim] = {}
     arrivals: dict[int, Row] = {}
     with TemporaryFile() as spool:
         for batch in read:
             pairs = [(given, phrase) for given, phrase in batch if _can_be_completed(phrase)]
             done.unreadable += len(batch) - len(pairs)
-            placed = place(session, study, pairs)
+            placed = place(staging, pairs)
             for p in placed:
                 if p.patient:
                     arrivals.setdefault(p.patient, p.given.row)
@@ -74,36 +83,54 @@ def import_labels(session: Session, study: Study, file: Path | Source) -> Labels
                     claim = Claim(p.given.row, p.patient, p.note, split)
                     claims.setdefault((p.patient, p.note, split), claim)
             pickle.dump(placed, spool)
-        if before.patients:
-            strangers = {p: row for p, row in arrivals.items() if p not in before.patients}
-            refuse_lookalikes(session, study, strangers)
-            done.strangers = len(strangers)
-        hold_out(session, study, before, arrivals, list(claims.values()))
+        with staging.read() as session:
+            if before.patients:
+                strangers = {p: row for p, row in arrivals.items() if p not in before.patients}
+                refuse_lookalikes(session, study, strangers)
+                done.strangers = len(strangers)
+            moves = draw_sides(session, study, before, arrivals, list(claims.values()))
+        staging.move(moves)
         end = spool.tell()
         spool.seek(0)
         while spool.tell() < end:
-            _store(session, study, pickle.load(spool), done)
-    opened = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
-    session.execute(delete(Candidate).where(Candidate.phrase_id.in_(opened)))
-    if done.answers or done.displaced:
-        study.changed(phrases=True)
+            _store(staging, writer, pickle.load(spool), moves, done)
+
+    def publish(session: Session, study: Study) -> None:
+        check_takes_answers(study)
+        writer.publish(session, study)
+        opened = exists().where(Phrase.id == Candidate.phrase_id, Phrase.opened_at.is_not(None))
+        session.execute(delete(Candidate).where(Candidate.study_id == study.id, opened))
+        if done.answers or done.displaced:
+            study.changed(phrases=True)
+
+    staging.last_steps.append(publish)
+    done.displaced = len(writer.displaced)
     done.of_the_file = [*masking_remarks(read.masked), *read.remarks()]
     return done
+
+
+def check_takes_answers(study: Study) -> None:
+    if study.state == "closed":
+        raise WardrankError(f"'{study.name}' is closed, and takes no answers. Open it first.")
 
 
 def _can_be_completed(phrase: LabelledPhrase) -> bool:
     return len(phrase.labels) == PLACES or not wholly_masked(phrase.text)
 
 
-def _store(session: Session, study: Study, placed: list[Placed], done: LabelsImported) -> None:
-    stored = nearby(session, study, placed)
-    done.displaced += displace(session, placed, stored)
-    phrases = open_phrases(session, study, placed, stored)
+def _store(
+    staging: Staging, writer: AnswerWriter, placed: list[Placed], moves: Moves, done: LabelsImported
+) -> None:
+    with staging.read() as session:
+        stored = nearby(session, staging.study, placed)
+        writer.displaced |= {phrase.key: phrase.id for phrase in overlapped(placed, stored)}
+        stored = {key: phrase for key, phrase in stored.items() if key not in writer.displaced}
+        phrases = match_phrases(session, placed, stored, moves)
     done.sides.update(
         p.split if p.split == "train" or is_fair_test(p.split, p.chosen) else "neither"
-        for p, _ in phrases
+        for p in phrases
     )
-    gained, answers = add_answers(session, study, phrases)
+    gained, answers = writer.add(phrases)
     done.phrases += gained
     done.answers += answers
     done.known_answers += sum(len(p.given.labels) for p in placed) - answers

@@ -6,9 +6,10 @@ from server.web.lead import (
     imports,
     new_study,
     patients,
+    removals,
     people,
     review,
     settings,
 )
 
-PAGES = (new_study, dashboards, review, patients, imports, exports, people, settings)
+PAGES = (new_study, dashboards, review, patients, removals, imports, exports, people, settings)

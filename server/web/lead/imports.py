@@ -9,6 +9,10 @@ from annotation.limits import UPLOAD_BYTES
 from learners.errors import WardrankError
 from server.web.responses import done
 from server.web.services import owned, reading, services, writing
+import os
+from functools import partial
+from annotation.imports.undo import past_imports, plan_undoing, undo_import
+from server.web.paging import requested_page
 
 blueprint = Blueprint("imports", __name__, url_prefix="/studies/<study>/import")
 
@@ -17,7 +21,23 @@ TOO_LARGE = f"The file is too large: the limit is {UPLOAD_BYTES // 10**6:,} MB. 
 
 @blueprint.get("")
 def index() -> ResponseReturnValue:
-    return render_template("lead/import.html", limit=UPLOAD_BYTES, too_large=TOO_LARGE)
+    with reading() as (session, study):
+        page = requested_page(partial(past_imports, session, study), size=10)
+    return render_template("lead/import.html", limit=UPLOAD_BYTES, too_large=TOO_LARGE, page=page)
+
+
+@blueprint.get("/undo")
+def undoing() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template("lead/undo.html", plan=plan_undoing(session, study))
+
+
+@blueprint.post("/undo")
+def undo() -> ResponseReturnValue:
+    latest, answers = (request.form.get(name, -1, type=int) for name in ("import", "answers"))
+    with writing() as (session, study):
+        removal = undo_import(session, study, latest, g.member.name, answers)
+    return redirect(url_for("removals.status", removal_id=removal.id))
 
 
 @blueprint.post("")
@@ -25,20 +45,11 @@ def upload() -> ResponseReturnValue:
     file, (table, _, codes) = request.files["file"], request.form["table"].partition(" ")
     if table not in ("notes", "labels", "diagnoses") or codes not in ("", "icd10"):
         abort(400)
-    data = file.read()
-    if len(data) > UPLOAD_BYTES:
+    if file.stream.seek(0, os.SEEK_END) > UPLOAD_BYTES:
         raise WardrankError(TOO_LARGE)
-    with writing() as (session, study):
-        sent = Upload(
-            study_id=study.id,
-            actor=g.member.name,
-            table=table,
-            name=file.filename or "",
-            options={"codes": codes or "icd9"},
-            data=data,
-            state="checking",
-        )
-        session.add(sent)
+    file.stream.seek(0)
+    name = file.filename or ""
+    sent = uploads.receive(services().database, g.member, table, name, file.stream, codes or "icd9")
     return redirect(url_for(".status", upload_id=sent.id))
 
 
@@ -55,7 +66,7 @@ def step(upload_id: int) -> ResponseReturnValue:
     with writing() as (session, _):
         sent = owned(session, Upload, upload_id)
         if request.form["action"] == "discard":
-            uploads.discard(session, upload_id)
+            uploads.discard(session, sent, g.member.name)
             return done("The file is discarded.", ".index")
         if request.form["action"] == "map":
             ours, theirs = request.form.getlist("ours"), request.form.getlist("theirs")

@@ -29,6 +29,7 @@ from server.erasure import beyond_reach, finish_removal
 from server.web.paging import requested_page
 from server.web.responses import done
 from server.web.services import owned, reading, services, writing
+from flask import redirect, url_for
 
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
 
@@ -80,9 +81,8 @@ def codes(patient_id: int) -> ResponseReturnValue:
 def redact(note_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         note = owned(session, Note, note_id)
-        count = redact_words(session, study, note, request.form["words"], g.member.name)
-    finish_removal(services().home, services().database)
-    said = f"Places masked: {count}. Snapshots that were released before still hold the old text."
+        removal = redact_words(session, study, note, request.form["words"], g.member.name)
+    said = f"Places masked: {removal.places:,}. Snapshots released before still hold the old text."
     return done(said, ".patient", patient_id=note.patient_id)
 
 
@@ -92,10 +92,8 @@ def forget(patient_id: int) -> ResponseReturnValue:
         gone = owned(session, Patient, patient_id)
         if request.form["patient"].strip() != gone.key:
             raise WardrankError("Type the patient's id exactly, to confirm.")
-        forgotten = forget_patient(session, study, gone, g.member.name)
-    finish_removal(services().home, services().database)
-    elsewhere = beyond_reach(services().home)
-    return render_template("lead/forgotten.html", forgotten=forgotten, elsewhere=elsewhere)
+        removal = forget_patient(session, study, gone, g.member.name)
+    return redirect(url_for("removals.status", removal_id=removal.id))
 
 
 @blueprint.route("/paste", methods=["GET", "POST"])

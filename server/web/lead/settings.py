@@ -11,6 +11,8 @@ from annotation.training.runs import discard_models
 from server.erasure import finish_removal
 from server.web.responses import done
 from server.web.services import reading, services, writing
+from flask import redirect, url_for
+from annotation.patients.redaction import list_names
 
 blueprint = Blueprint("settings", __name__, url_prefix="/studies/<study>")
 
@@ -48,11 +50,10 @@ def topics() -> ResponseReturnValue:
 @blueprint.post("/settings/names")
 def names() -> ResponseReturnValue:
     with writing() as (session, study):
-        count = mask_listed_names(session, study, request.form["names"], g.member.name)
-    if count:
-        finish_removal(services().home, services().database)
-    kept = " Snapshots that were released before still hold the old text." if count else ""
-    return done(f"The names are saved. Places masked: {count:,}.{kept}", ".index")
+        removal = list_names(session, study, request.form["names"], g.member.name)
+    if removal is None:
+        return done("The names are saved. None of them is new.", ".index")
+    return redirect(url_for("removals.status", removal_id=removal.id))
 
 
 @blueprint.get("/guideline")

@@ -1,0 +1,50 @@
+"""Hiding the rows of an import that is being written, or has been withdrawn, from every query.
+
+This covers all that goes through a session. `session.connection()` sees every row.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
+
+from annotation.db.tables import Import, Imported
+
+_HIDDEN = select(Import.id).where((Import.state == "writing") | (Import.state == "withdrawn"))
+
+
+def hide_unpublished(query: ORMExecuteState) -> None:
+    """For the `do_orm_execute` event."""
+    if not query.is_insert and (hidden := hidden_imports(query.session)):
+        shown = with_loader_criteria(
+            Imported,
+            lambda table: table.import_id.not_in(hidden),
+            include_aliases=True,
+            propagate_to_loaders=False,
+        )
+        query.statement = query.statement.options(shown)
+
+
+def hidden_imports(session: Session) -> list[int]:
+    """Looked up once in a transaction. Whoever changes an import's state calls `look_again`."""
+    if "hidden" not in session.info:
+        session.info["hidden"] = list(session.connection().scalars(_HIDDEN))
+    seen = session.info.get("seen", ())
+    return [] if seen is None else [own for own in session.info["hidden"] if own not in seen]
+
+
+def look_again(session: Session) -> None:
+    session.flush()
+    session.info.pop("hidden", None)
+
+
+@contextmanager
+def seeing(session: Session, *imports: int) -> Iterator[Session]:
+    """Show these imports' rows too or, if none is named, every row."""
+    before = session.info.get("seen", ())
+    session.info["seen"] = imports or None
+    try:
+        yield session
+    finally:
+        session.info["seen"] = before

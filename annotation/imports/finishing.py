@@ -1,0 +1,56 @@
+"""Finishing a study's removals, and what its imports have left, in the database."""
+
+from sqlalchemy import update
+
+from annotation.db.database import Database, cause_of
+from annotation.db.tables import Removal, now
+from annotation.db.turns import Turns
+from annotation.failures import log_failure
+from annotation.imports.tidying import corpus_lease, tidy_imports
+from annotation.imports.uploads import delete_spent_files, upload_lease
+from annotation.patients.redaction import mask_listed_names
+from annotation.patients.removals import unfinished_removals
+from learners.errors import WardrankError
+from sqlalchemy.exc import OperationalError
+from annotation.exports.release import release_lease
+
+
+def finish_study(database: Database, study_id: int) -> None:
+    """Does nothing while someone else imports, releases or does the same in the study."""
+    with (
+        database.lease(upload_lease(study_id)) as no_upload,
+        database.lease(corpus_lease(study_id)) as no_import,
+        database.lease(release_lease(study_id)) as no_release,
+    ):
+        if not (no_upload and no_import and no_release):
+            return
+        try:
+            _finish(database, study_id)
+        except Exception as error:
+            said = log_failure("Removing the text", error)
+            if isinstance(error, OperationalError):
+                said = f"The database failed: {cause_of(error)}."
+            with database.write() as session:
+                for removal in unfinished_removals(session, study_id):
+                    removal.failure, removal.failed_at = said, now()
+            raise WardrankError(f"{said} The server tries again.") from None
+
+
+def _finish(database: Database, study_id: int) -> None:
+    turns = Turns(database)
+
+    def removals(state: str) -> list[Removal]:
+        with database.read() as session:
+            return [r for r in unfinished_removals(session, study_id) if r.state == state]
+
+    for removal in removals("masking"):
+        mask_listed_names(turns, removal)
+    # Listed first: what a later removal hides may be missed by the steps below.
+    scrubbing = [removal.id for removal in removals("scrubbing")]
+    tidy_imports(turns, study_id)
+    if scrubbing:
+        delete_spent_files(database)
+        database.scrub()
+        with turns.write() as session:
+            done = update(Removal).where(Removal.id.in_(scrubbing))
+            session.execute(done.values(state="scrubbed", failure=None, failed_at=None))

@@ -1,0 +1,176 @@
+"""An import's rows are written in short turns, hidden, and then published at once.
+
+New rows carry the import's id, which hides them. Changes to rows that were there before wait for
+the last turn, which also checks that nurses have done nothing meanwhile that contradicts them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Literal, TypeVar
+
+from sqlalchemy import select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db import audit
+from annotation.db.database import Database
+from annotation.db.tables import Base, Import, Note, Patient, Phrase, Split, Study, now
+from annotation.db.turns import Turns
+from annotation.db.visibility import look_again, seeing
+from annotation.imports.tidying import corpus_lease, tidy_imports
+from annotation.study.holdout import Moves
+from learners.errors import WardrankError
+
+Result = TypeVar("Result")
+Target = Database | Session
+"""With a session, the whole import is a part of its transaction."""
+Table = Literal["notes", "labels", "diagnoses", "MIMIC-III"]
+
+ATTEMPTS = 3
+
+
+class Overtaken(Exception):
+    """The study has changed in a way that the import must be worked out again for."""
+
+
+class Staging(Turns):
+    """Turns that see one import's rows, and what that import has left for its last turn."""
+
+    def __init__(self, target: Target, study_id: int, table: Table, actor: str) -> None:
+        super().__init__(target)
+        with super().write() as session:
+            self.study = session.get_one(Study, study_id)
+            self.record = Import(study_id=study_id, actor=actor, table=table, state="writing")
+            session.add(self.record)
+            look_again(session)
+        self.id, self.began = self.record.id, now()
+        self.last_steps: list[Callable[[Session, Study], object]] = []
+        self.filled: list[int] = []
+        """The notes that were known from labels alone, and get their text."""
+        self._moved: dict[int, Split] = {}
+        self._empty = True
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with super().read() as session, seeing(session, self.id):
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with super().write() as session, seeing(session, self.id):
+            if session.scalar(select(Import.state).filter_by(id=self.id)) != "writing":
+                raise WardrankError(
+                    "The import was stopped, because text was masked or removed in the study "
+                    "meanwhile. Import the file again."
+                )
+            yield session
+
+    def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+        self._empty &= not rows
+        super().insert(table, [{**row, "import_id": self.id} for row in rows])
+
+    def move(self, moves: Moves) -> None:
+        """Put the import's own patients and notes on their sides now, and the others at the end."""
+        with self.read() as session:
+            patients = self._own(session, Patient, moves.patients)
+            notes = self._own(session, Note, moves.notes)
+        self.each(patients, lambda session, some: _place(session, Patient, some, moves.patients))
+        self.each(notes, lambda session, some: _place(session, Note, some, moves.notes))
+        older = sorted(moves.patients.keys() - patients)
+        self._moved = {note: moves.notes[note] for note in moves.notes.keys() - notes}
+
+        def move_older(session: Session, study: Study) -> None:
+            drawn = select(Phrase.note_id).where(
+                Phrase.study_id == study.id,
+                Phrase.split.in_(["train", "test"]),
+                Phrase.opened_at >= self.began,
+                Phrase.import_id != self.id,
+            )
+            if self._moved and not self._moved.keys().isdisjoint(session.scalars(drawn)):
+                raise Overtaken
+            _place(session, Patient, older, moves.patients)
+            _place(session, Note, sorted(self._moved), self._moved)
+
+        self.last_steps.insert(0, move_older)
+
+    def publish(self, session: Session, summary: str) -> None:
+        study, record = session.get_one(Study, self.study.id), session.get_one(Import, self.id)
+        try:
+            for step in self.last_steps:
+                step(session, study)
+            session.flush()
+        except IntegrityError:
+            raise Overtaken from None
+        record.state = "settling" if self._moved else "published"
+        record.summary, record.notes, record.created_at = summary, self.filled, now()
+        # A file may be named after its patient, so the trail holds the counts alone.
+        audit.record(session, study.id, record.actor, f"Imported {record.table}", summary)
+        if self._empty and not (self.filled or self._moved):
+            session.delete(record)
+        look_again(session)
+
+    def _own(
+        self, session: Session, table: type[Patient | Note], ids: Mapping[int, object]
+    ) -> list[int]:
+        own = select(table.id).filter_by(import_id=self.id)
+        return [
+            unit
+            for batch in batches(sorted(ids))
+            for unit in session.scalars(own.where(table.id.in_(batch)))
+        ]
+
+
+def run_import(
+    target: Target,
+    study_id: int,
+    table: Table,
+    actor: str,
+    work: Callable[[Staging], Result],
+    summary: Callable[[Result], str],
+    when_published: Callable[[Session, Result], None] = lambda session, result: None,
+) -> Result:
+    """Import all or nothing, also when killed. A study takes one import at a time."""
+    with _alone(target, study_id):
+        for _ in range(ATTEMPTS):
+            try:
+                staging = Staging(target, study_id, table, actor)
+                result = work(staging)
+                with staging.write() as session:
+                    staging.publish(session, summary(result))
+                    when_published(session, result)
+                return result
+            except Overtaken:
+                continue
+            finally:
+                tidy_imports(Turns(target), study_id)
+    raise WardrankError(
+        "Nurses kept being given phrases that this file is about. Pause the study, and try again."
+    )
+
+
+def _alone(target: Target, study_id: int) -> AbstractContextManager[object]:
+    return nullcontext() if isinstance(target, Session) else _leased(target, study_id)
+
+
+@contextmanager
+def _leased(database: Database, study_id: int) -> Iterator[None]:
+    with database.wait_for_lease(corpus_lease(study_id)):
+        # One that was killed has left rows with the ids that this one may bring.
+        tidy_imports(Turns(database), study_id)
+        yield
+
+
+def _place(
+    session: Session,
+    table: type[Patient | Note],
+    ids: Sequence[int],
+    sides: Mapping[int, Split | None],
+) -> None:
+    by_side = defaultdict(list)
+    for unit in ids:
+        by_side[sides[unit]].append(unit)
+    for side, units in by_side.items():
+        for batch in batches(units):
+            session.execute(update(table).where(table.id.in_(batch)).values(split=side))

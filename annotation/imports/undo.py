@@ -1,0 +1,144 @@
+"""Taking a study's latest import back."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, delete, exists, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db import audit
+from annotation.db.tables import (
+    Answer,
+    Import,
+    Member,
+    Note,
+    Offer,
+    Phrase,
+    Removal,
+    Seat,
+    Study,
+    new_key,
+)
+from annotation.db.visibility import look_again
+from annotation.exports.snapshots import snapshots_of
+from annotation.patients.removals import begin_removal
+from learners.errors import WardrankError
+
+_SHOWN = Import.state.in_(["settling", "published"])
+_GIVEN_HERE = Answer.import_id == 0
+
+
+@dataclass(frozen=True)
+class Undoing:
+    """What would go with the latest import, besides what it brought."""
+
+    record: Import
+    answers: dict[str, int]
+    """Those that were given here on its phrases, by nurse."""
+    snapshots: list[str]
+
+    def losses(self) -> str:
+        listed = ", ".join(f"{nurse}: {count:,}" for nurse, count in self.answers.items())
+        said = [
+            f"These answers were given on its phrases, and go with it: {listed}."
+            if listed
+            else "No answer that was given here goes with it."
+        ]
+        if self.snapshots:
+            said.append(f"These snapshots hold it, and are withdrawn: {', '.join(self.snapshots)}.")
+        return " ".join(said)
+
+
+def past_imports(session: Session, study: Study, limit: int, offset: int = 0) -> list[Import]:
+    """The latest first."""
+    query = select(Import).where(Import.study_id == study.id, _SHOWN).order_by(Import.id.desc())
+    return list(session.scalars(query.limit(limit).offset(offset)))
+
+
+def plan_undoing(session: Session, study: Study) -> Undoing:
+    if not (latest := past_imports(session, study, 1)):
+        raise WardrankError(f"'{study.name}' has no import that can be undone.")
+    [record] = latest
+    answers = session.execute(
+        select(Member.name, func.count())
+        .join_from(Answer, Member)
+        .where(Member.study_id == study.id, Answer.replaced_at.is_(None), _GIVEN_HERE)
+        .where(_is_on(record))
+        .group_by(Member.name)
+        .order_by(Member.name)
+    )
+    later = [s for s in snapshots_of(session, study) if s.created_at >= record.created_at]
+    return Undoing(record, dict(answers.all()), [s.name for s in later if not s.withdrawn_at])
+
+
+def undo_import(session: Session, study: Study, import_id: int, actor: str, answers: int | None = None) -> Removal:
+    """Hide all that it brought, at once. The removal then deletes it, and cuts its notes again.
+
+    Only the latest can be undone, since a later one may have built on it. `answers` is how
+    many the lead was told that she would lose. A few more may have come, but not the first.
+    """
+    plan = plan_undoing(session, study)
+    if (record := plan.record).id != import_id:
+        raise WardrankError("Only the latest import can be undone, and that is now another.")
+    if answers == 0 and plan.answers:
+        raise WardrankError(f"Nurses have answered since this page was shown. {plan.losses()}")
+    ours = select(Member.id).filter_by(study_id=study.id)
+    _adopt_phrases(session, study, record)
+    session.execute(delete(Answer).where(Answer.member_id.in_(ours), _GIVEN_HERE, _is_on(record)))
+    brought = exists().where(Phrase.id == Offer.phrase_id, Phrase.import_id == record.id)
+    session.execute(delete(Offer).where(Offer.member_id.in_(ours), brought))
+    for batch in batches(record.notes):
+        session.execute(update(Note).where(Note.id.in_(batch)).values(text=None, shifts=[]))
+        # Without its note, a phrase cannot be shown.
+        unshown = select(Phrase.id).where(Phrase.note_id.in_(batch))
+        session.execute(delete(Offer).where(Offer.phrase_id.in_(unshown)))
+    record.notes = _take_answers_back(session, record) if record.table == "labels" else []
+    _release_members(session, record)
+    record.state = "withdrawn"
+    look_again(session)
+    audit.record(session, study.id, actor, f"Undid an import of {record.table}", record.summary)
+    return begin_removal(session, study, "import", actor, plan.snapshots)
+
+
+def _is_on(record: Import) -> ColumnElement[bool]:
+    """Whether an answer is on one of the import's phrases, or on one that a lead made of them."""
+    in_its_note = exists().where(Note.id == Phrase.note_id, Note.import_id == record.id)
+    return exists().where(
+        Phrase.id == Answer.phrase_id, or_(Phrase.import_id == record.id, in_its_note)
+    )
+
+
+def _adopt_phrases(session: Session, study: Study, record: Import) -> None:
+    """Those that were split or merged in its notes, or cut again in the notes that it filled."""
+    adopt = update(Phrase).values(import_id=record.id).where(Phrase.import_id != record.id)
+    its_note = exists().where(Note.id == Phrase.note_id, Note.import_id == record.id)
+    opened = (Phrase.split.in_(["train", "test"]), Phrase.opened_at.is_not(None))
+    session.execute(adopt.where(Phrase.study_id == study.id, *opened, its_note))
+    unlabelled = ~exists().where(Answer.phrase_id == Phrase.id, Answer.imported)
+    for batch in batches(record.notes):
+        session.execute(adopt.where(Phrase.note_id.in_(batch), unlabelled))
+
+
+def _take_answers_back(session: Session, record: Import) -> list[int]:
+    """Returns the notes in which phrases go, and leave gaps."""
+    labelled = Phrase.id.in_(select(Answer.phrase_id).filter_by(import_id=record.id))
+    notes = session.scalars(select(Phrase.note_id).where(labelled).distinct()).all()
+    others = (Answer.phrase_id == Phrase.id, Answer.import_id != record.id)
+    left = select(func.count()).where(*others, Answer.replaced_at.is_(None)).scalar_subquery()
+    # Its id and its place in the test set came from the file, so it is cut anew.
+    untouched = ~exists().where(*others) & ~exists().where(Offer.phrase_id == Phrase.id)
+    older = update(Phrase).where(labelled, Phrase.import_id != record.id)
+    session.execute(older.where(untouched, Phrase.use == "study").values(import_id=record.id))
+    session.execute(older.values(answer_count=left))
+    return sorted(filter(None, notes))
+
+
+def _release_members(session: Session, record: Import) -> None:
+    """An annotator who has since become a nurse here stays. The others' names are free again."""
+    for member in session.scalars(select(Member).filter_by(import_id=record.id)).all():
+        traces = (select(table.id).filter_by(member_id=member.id) for table in (Offer, Seat))
+        own = select(Answer.id).where(Answer.member_id == member.id, _GIVEN_HERE)
+        if member.user_id or any(session.scalar(query.limit(1)) for query in (*traces, own)):
+            member.import_id = 0
+        else:
+            member.name = new_key()

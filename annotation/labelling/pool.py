@@ -1,0 +1,34 @@
+"""Drawing at random from the phrases that nobody has been given."""
+
+from sqlalchemy import ColumnElement, exists, literal, select, union_all
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Import, Note, Phrase, Split, Study
+
+# After an import has moved a note to the other side, its phrases take a moment to follow.
+_IN_POOL: ColumnElement[bool] = Phrase.opened_at.is_(None) & ~exists().where(
+    Note.id == Phrase.note_id, Note.split != Phrase.split
+)
+
+
+def lowest_lot(session: Session, study: Study, split: Split) -> Phrase | None:
+    """The next phrase of one side: the lowest among each import's lowest."""
+    shown = Import.state.in_(["settling", "published"])
+    imports = union_all(
+        select(literal(0).label("id")), select(Import.id).where(Import.study_id == study.id, shown)
+    ).subquery()
+    lowest = (
+        select(Phrase.id)
+        .where(Phrase.study_id == study.id, Phrase.split == split, _IN_POOL)
+        .where(Phrase.import_id == imports.c.id)
+        .order_by(Phrase.lot)
+        .limit(1)
+        .correlate(imports)
+    )
+    firsts = select(lowest.scalar_subquery()).select_from(imports)
+    return session.scalar(select(Phrase).where(Phrase.id.in_(firsts)).order_by(Phrase.lot).limit(1))
+
+
+def from_pool(session: Session, phrase_id: int, split: Split) -> Phrase | None:
+    """That phrase, if it is still in that side's pool."""
+    return session.scalar(select(Phrase).filter_by(id=phrase_id, split=split).where(_IN_POOL))

@@ -1,0 +1,74 @@
+"""The record of text that is on its way out. A worker finishes each, also after a restart."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy import delete, or_, select, update
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import Event, Import, Member, Removal, Seat, Study, Upload, now
+from annotation.exports.snapshots import snapshots_of, withdraw
+from annotation.labelling.studio.retire import retire_seats
+from annotation.training.runs import discard_models
+from annotation.exports.release import restart_release
+
+RETRY_AFTER = timedelta(seconds=30)
+
+Stage = Literal["masking", "scrubbing", "wiping"]
+
+
+def begin_removal(
+    session: Session,
+    study: Study,
+    kind: Literal["redaction", "patient", "import"],
+    actor: str,
+    snapshots: Collection[str] = (),
+) -> Removal:
+    """For text that this transaction has masked or deleted. The named snapshots held it."""
+    for snapshot in snapshots_of(session, study):
+        if snapshot.name in snapshots:
+            withdraw(session, snapshot, actor)
+    discard_copies(session, study)
+    removal = Removal(
+        study_id=study.id, actor=actor, kind=kind, state="scrubbing", withdrawn=list(snapshots)
+    )
+    session.add(removal)
+    session.flush()
+    return removal
+
+
+def discard_copies(session: Session, study: Study) -> None:
+    """Give up whatever was made from the text, or may bring it again."""
+    discard_models(session, study)
+    restart_release(session, study)
+    session.execute(delete(Upload).filter_by(study_id=study.id))
+    running = update(Import).filter_by(study_id=study.id, state="writing")
+    session.execute(running.values(state="withdrawn"))
+    retire_seats(session, study, "stale")
+
+
+def studies_with_removals(session: Session) -> list[int]:
+    rested = or_(Removal.failed_at.is_(None), Removal.failed_at < now() - RETRY_AFTER)
+    due = select(Removal.study_id).where(Removal.state.in_(["masking", "scrubbing"]), rested)
+    return list(session.scalars(due.distinct()))
+
+
+def unfinished_removals(session: Session, study_id: int) -> list[Removal]:
+    query = select(Removal).where(Removal.state.in_(["masking", "scrubbing"]))
+    return list(session.scalars(query.filter_by(study_id=study_id).order_by(Removal.id)))
+
+
+def stage_of(session: Session, removal: Removal) -> Stage | None:
+    """None once the text is gone. `wiping` is of Label Studio's copies."""
+    if removal.state != "scrubbed":
+        return removal.state
+    stale = select(Seat.id).join(Member).filter_by(study_id=removal.study_id)
+    return "wiping" if session.scalar(stale.where(Seat.state == "stale").limit(1)) else None
+
+
+def copies_before(session: Session, removal: Removal) -> list[Event]:
+    """The downloads and backups that were made before, and may hold the text."""
+    copies = select(Event).where(Event.study_id == removal.study_id, Event.action.in_(audit.COPIES))
+    return list(session.scalars(copies.where(Event.at <= removal.created_at).order_by(Event.id)))

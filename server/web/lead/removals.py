@@ -1,0 +1,35 @@
+"""How far masking, forgetting or undoing has come."""
+
+from typing import Any
+
+from flask import Blueprint, g, render_template
+from flask.typing import ResponseReturnValue
+
+from annotation.db.tables import Removal
+from annotation.patients.removals import copies_before, stage_of, unfinished_removals
+from server.erasure import beyond_reach
+from server.web.services import owned, reading, services
+
+blueprint = Blueprint("removals", __name__, url_prefix="/studies/<study>")
+
+
+@blueprint.get("/removals/<int:removal_id>")
+def status(removal_id: int) -> ResponseReturnValue:
+    with reading() as (session, _):
+        removal = owned(session, Removal, removal_id)
+        return render_template(
+            "lead/removal.html",
+            removal=removal,
+            stage=stage_of(session, removal),
+            copies=copies_before(session, removal),
+            elsewhere=beyond_reach(services().home),
+        )
+
+
+@blueprint.app_context_processor
+def for_every_page() -> dict[str, Any]:
+    def removal_under_way() -> Removal | None:
+        with reading() as (session, _):
+            return next(iter(unfinished_removals(session, g.member.study_id)), None)
+
+    return {"removal_under_way": removal_under_way}
