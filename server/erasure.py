@@ -7,13 +7,13 @@ from contextlib import closing, suppress
 from filelock import FileLock, Timeout
 
 from annotation.db.database import Database
+from annotation.db.tables import Removal
+from annotation.imports.finishing import finish_study
 from annotation.labelling.studio.client import Studio, StudioDown
 from annotation.labelling.studio.retire import mark_wiped, stale_seats
 from learners.errors import WardrankError
 from server.home import Home
 from server.processes.supervisor import Child
-from annotation.db.tables import Removal
-from annotation.imports.finishing import finish_study
 
 PATIENCE = 60
 OWN_STUDIO = "label-studio"

@@ -22,13 +22,12 @@ from annotation.db.tables import Kind
 from annotation.exports import release
 from annotation.failures import log_failure
 from annotation.imports import uploads
-from annotation.training.runs import studies_behind
-from learners.errors import WardrankError
-from server.home import Home
-from functools import partial
 from annotation.imports.finishing import finish_study
 from annotation.imports.tidying import studies_to_tidy
 from annotation.patients.removals import studies_with_removals
+from annotation.training.runs import studies_behind
+from learners.errors import WardrankError
+from server.home import Home
 
 Queue = Literal["ranker", "study", "icd"]
 QUEUES: tuple[Queue, ...] = ("ranker", "study", "icd")

@@ -97,7 +97,7 @@ class Postgres:
 
 
 @contextmanager
-def run_postgres():
+def run_postgres(fsync=False):
     initdb, postgres = program("initdb"), program("postgres")
     # It refuses to run as root, and another user cannot enter pytest's folders.
     user = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
@@ -114,7 +114,8 @@ def run_postgres():
             [initdb, *setup.split()], cwd=folder, check=True, capture_output=True, **user
         )
         server = Postgres(free_port())
-        command = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", "", "-F"]
+        command = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", ""]
+        command += [] if fsync else ["-F"]
         with daemon(command, folder / "log", server.is_ready, signal.SIGINT, **user):
             server.administer(f"CREATE USER wardrank PASSWORD '{PASSWORD}'")
             server.administer("CREATE DATABASE migrated OWNER wardrank")

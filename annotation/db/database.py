@@ -2,6 +2,7 @@
 
 import importlib.util
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,15 +11,14 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, make_url, text
+from sqlalchemy import URL, Connection, Engine, event, inspect, make_url, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, sessionmaker
 
 from annotation.db import postgresql, sqlite
-from learners.errors import WardrankError
-from sqlalchemy import event
+from annotation.db.tables import Base
 from annotation.db.visibility import hide_unpublished
-import time
+from learners.errors import WardrankError
 
 
 class _Open(threading.local):
@@ -134,7 +134,11 @@ class Database:
 def upgrade(connection: Connection) -> None:
     config = migration_config()
     config.attributes["connection"] = connection
-    command.upgrade(config, "head")
+    if inspect(connection).has_table("alembic_version"):
+        command.upgrade(config, "head")
+    else:
+        Base.metadata.create_all(connection, checkfirst=False)
+        command.stamp(config, "head")
 
 
 def cause_of(error: DBAPIError) -> str:

@@ -8,10 +8,10 @@ from contextlib import ExitStack, closing, contextmanager
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import OperationalError
 
 from annotation.db.errors import Busy
 from learners.errors import WardrankError
-from sqlalchemy.exc import OperationalError
 
 _MOMENT = 0.02
 

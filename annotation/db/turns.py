@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.database import Database
 from annotation.db.tables import Base, Offer, now
-from sqlalchemy import bindparam, update
 
 Item = TypeVar("Item")
 

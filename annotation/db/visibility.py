@@ -6,7 +6,7 @@ This covers all that goes through a session. `session.connection()` sees every r
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
 
 from annotation.db.tables import Import, Imported

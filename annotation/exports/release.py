@@ -17,7 +17,17 @@ from annotation.db import audit
 from annotation.db.blobs import delete_blob, write_blob
 from annotation.db.database import Database
 from annotation.db.errors import Busy
-from annotation.db.tables import Answer, BlobPart, Member, Note, Release, Snapshot, Study, new_key
+from annotation.db.tables import (
+    Answer,
+    BlobPart,
+    Member,
+    Note,
+    Release,
+    Removal,
+    Snapshot,
+    Study,
+    new_key,
+)
 from annotation.db.turns import Turns
 from annotation.exports.bundle import Bundle, check_not_empty, make_bundle
 from annotation.exports.models import is_awaiting_classifier
@@ -26,7 +36,6 @@ from annotation.labelling.answers import lock_answers
 from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name
 from learners.errors import WardrankError
-from annotation.db.tables import Removal
 
 MOST_ATTEMPTS = 3
 

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.database import Database
-from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Study
+from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Removal, Study
 from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
 from annotation.files.formats.writing import Cell, Rows, write_table
 from annotation.files.notes import NOTE_COLUMNS
@@ -22,7 +22,6 @@ from annotation.labelling.answers import lock_answers
 from annotation.labelling.ranks import tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
 from learners.errors import WardrankError
-from annotation.db.tables import Removal
 
 Table = tuple[dict[str, type], Rows]
 """Each column's name and type, and the rows."""

@@ -2,7 +2,14 @@
 
 from annotation.files.formats.headers import MissingColumns
 from annotation.imports.diagnoses import DiagnosesImported
-from annotation.imports.dispatch import ImportOptions, import_diagnoses, import_labels, import_notes, import_file, preview_file
+from annotation.imports.dispatch import (
+    ImportOptions,
+    import_diagnoses,
+    import_file,
+    import_labels,
+    import_notes,
+    preview_file,
+)
 from annotation.imports.labels.run import LabelsImported
 from annotation.imports.mimic import import_mimic
 from annotation.imports.notes import NotesImported

@@ -43,7 +43,9 @@ def cut_notes(
         keys = set()
         with turns.read() as session:
             stored = session.execute(columns.where(Note.id.in_(batch)).order_by(Note.id)).all()
-            for note_id, start, end, key in session.execute(placed.where(Phrase.note_id.in_(batch))):
+            for note_id, start, end, key in session.execute(
+                placed.where(Phrase.note_id.in_(batch))
+            ):
                 spans[note_id] += [] if start is None or end is None else [(start, end)]
                 keys.add(key)
         phrases = (

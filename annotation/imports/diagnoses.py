@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import insert, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
@@ -11,9 +11,7 @@ from annotation.db.tables import Diagnosis, Note, Patient, Study
 from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
 from annotation.files.formats.source import Source
 from annotation.imports.ids import patient_ids, with_real_ids
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
-from sqlalchemy import delete, exists, func
-from sqlalchemy.orm import aliased
+from annotation.imports.staging import Staging
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,12 @@ class DiagnosesImported:
         return remarks + self.file.remarks()
 
 
-def stage_diagnoses(staging: Staging, file: Path | Source, codes: str = "icd9") -> DiagnosesImported:
-    return add_diagnoses(staging, read_diagnoses(with_real_ids(staging, staging.study, file), codes))
+def stage_diagnoses(
+    staging: Staging, file: Path | Source, codes: str = "icd9"
+) -> DiagnosesImported:
+    return add_diagnoses(
+        staging, read_diagnoses(with_real_ids(staging, staging.study, file), codes)
+    )
 
 
 def add_diagnoses(staging: Staging, file: DiagnosesFile) -> DiagnosesImported:

@@ -1,27 +1,22 @@
 """Importing or previewing any table, as the pages and the command line both do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db.audit import COMMAND_LINE
 from annotation.db.tables import Study
 from annotation.files.formats.source import Source
-from annotation.imports.notes import Progress
-from annotation.imports.previews import Preview, preview_diagnoses, preview_labels, preview_notes
-from learners.errors import WardrankError
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
-from collections.abc import Callable
-from annotation.db.turns import Turns
 from annotation.imports.diagnoses import DiagnosesImported, stage_diagnoses
 from annotation.imports.labels.run import LabelsImported, stage_labels
-from annotation.imports.notes import NotesImported, stage_notes
-from annotation.db.audit import COMMAND_LINE
-from annotation.imports.staging import Table
-from functools import partial
-from typing import TypeVar
+from annotation.imports.notes import NotesImported, Progress, stage_notes
+from annotation.imports.previews import Preview, preview_diagnoses, preview_labels, preview_notes
+from annotation.imports.staging import Staging, Table, Target, run_import
+from learners.errors import WardrankError
 
 Outcome = NotesImported | LabelsImported | DiagnosesImported
 Result = TypeVar("Result", bound=Outcome)

@@ -1,18 +1,18 @@
 """Finishing a study's removals, and what its imports have left, in the database."""
 
 from sqlalchemy import update
+from sqlalchemy.exc import OperationalError
 
 from annotation.db.database import Database, cause_of
 from annotation.db.tables import Removal, now
 from annotation.db.turns import Turns
+from annotation.exports.release import release_lease
 from annotation.failures import log_failure
 from annotation.imports.tidying import corpus_lease, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
 from annotation.patients.redaction import mask_listed_names
 from annotation.patients.removals import unfinished_removals
 from learners.errors import WardrankError
-from sqlalchemy.exc import OperationalError
-from annotation.exports.release import release_lease
 
 
 def finish_study(database: Database, study_id: int) -> None:

@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.tables import Member, Note, Patient, Phrase, Study
+from annotation.db.turns import Turns
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
+from annotation.imports.staging import Staging
 from annotation.privacy.pseudonyms import SIMULATED, Kind, prefix, pseudonym
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
-from annotation.db.turns import Turns
 
 Keyed = TypeVar("Keyed", Patient, Note, Phrase)
 

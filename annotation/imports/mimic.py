@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from sqlalchemy.orm import Session
-
-from annotation.db import audit
 from annotation.db.tables import Study
 from annotation.files.diagnoses import DiagnosesFile
 from annotation.files.formats.delimited import read_delimited
@@ -19,10 +17,9 @@ from annotation.files.formats.rows import Row, Table
 from annotation.files.notes import SuppliedNote, note_in
 from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
+from annotation.imports.staging import Staging, Target, run_import
 from learners.errors import WardrankError
 from learners.icd.groups import LooksLikeIcd10
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
-from functools import partial
 
 YOUNGEST = 15
 _COLUMNS = {

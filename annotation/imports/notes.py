@@ -2,33 +2,26 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Row, insert, select
+from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Study
+from annotation.db.turns import update_rows
 from annotation.files.formats.source import Source
 from annotation.files.notes import SuppliedNote, clash, open_notes
 from annotation.files.offsets import locate
-from annotation.files.phrases import phrase_key
-from annotation.imports.ids import patient_ids, with_real_ids
-from annotation.patients.redaction import follow_note
-from annotation.privacy.masking import masking_remarks, same_but_for_masks
-from annotation.study.holdout import hold_out, take_census
-from learners.splitting import split_note
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
-from annotation.db.audit import COMMAND_LINE
-from sqlalchemy import update
 from annotation.imports.cutting import Pending, cut_notes
-from annotation.imports.ids import ids_by_key
-from annotation.study.holdout import draw_sides
+from annotation.imports.ids import ids_by_key, patient_ids, with_real_ids
+from annotation.imports.staging import Staging
 from annotation.patients.redaction import as_in_note, change_phrases
-from annotation.db.turns import update_rows
+from annotation.privacy.masking import masking_remarks, same_but_for_masks
+from annotation.study.holdout import draw_sides, take_census
 
 Progress = Callable[[int, int | None], None]
 """Told how many notes have been read, with no total, and then how many of all have been cut."""
@@ -57,8 +50,6 @@ class NotesImported:
         if self.empty_notes:
             remarks.append(f"Notes left out because their text is empty: {self.empty_notes:,}.")
         return remarks + self.on_file
-
-
 
 
 def stage_notes(
@@ -135,16 +126,6 @@ def find_stored(
             earlier = last_note is not None and known.id > last_note
             raise clash(note, known.patient, "an earlier row" if earlier else "the study")
     return stored
-
-
-
-
-
-
-
-
-
-
 
 
 def _row(study: Study, patients: dict[str, int], note: SuppliedNote) -> dict[str, Any]:

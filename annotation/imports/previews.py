@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.tables import Study
+from annotation.db.turns import Turns
 from annotation.files.diagnoses import read_diagnoses
 from annotation.files.formats.headers import LONGEST_HEADING
 from annotation.files.formats.source import Source
@@ -15,11 +16,10 @@ from annotation.files.notes import distinct, open_notes
 from annotation.imports.diagnoses import patients_with_notes
 from annotation.imports.ids import with_real_ids
 from annotation.imports.labels.batches import LabelBatches
+from annotation.imports.labels.run import check_takes_answers
 from annotation.imports.notes import find_stored
 from learners.icd.groups import dotted
 from learners.splitting import split_note
-from annotation.db.turns import Turns
-from annotation.imports.labels.run import check_takes_answers
 
 SAMPLES = 12
 SAMPLE_CHARACTERS = 200

@@ -6,11 +6,20 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Answer, Diagnosis, Import, Member, Note, Patient, Phrase, Study
+from annotation.db.tables import (
+    Answer,
+    Diagnosis,
+    Import,
+    Member,
+    Note,
+    Patient,
+    Phrase,
+    Removal,
+    Study,
+)
 from annotation.db.turns import Turns
 from annotation.db.visibility import look_again, seeing
 from annotation.imports.cutting import cut_notes
-from annotation.db.tables import Removal
 
 UNFINISHED = ("writing", "settling", "withdrawn")
 

@@ -71,7 +71,9 @@ def plan_undoing(session: Session, study: Study) -> Undoing:
     return Undoing(record, dict(answers.all()), [s.name for s in later if not s.withdrawn_at])
 
 
-def undo_import(session: Session, study: Study, import_id: int, actor: str, answers: int | None = None) -> Removal:
+def undo_import(
+    session: Session, study: Study, import_id: int, actor: str, answers: int | None = None
+) -> Removal:
     """Hide all that it brought, at once. The removal then deletes it, and cuts its notes again.
 
     Only the latest can be undone, since a later one may have built on it. `answers` is how

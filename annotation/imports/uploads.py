@@ -6,27 +6,26 @@ from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any, Literal, get_args
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from annotation.db import audit
+from annotation.db.blobs import delete_blob, read_blob, write_blob
 from annotation.db.database import Database
-from annotation.db.tables import Study, Upload, now
+from annotation.db.errors import Busy
+from annotation.db.tables import BlobPart, Member, Study, Upload, now
+from annotation.db.turns import Turns
 from annotation.failures import log_failure
 from annotation.imports import ImportOptions, MissingColumns, import_file, preview_file
 from learners.errors import WardrankError
-from typing import IO
-from annotation.db import audit
-from annotation.db.blobs import delete_blob, read_blob, write_blob
-from annotation.db.turns import Turns
-from annotation.db.tables import BlobPart, Member
-from annotation.db.errors import Busy
-from typing import Literal
 
 KEPT = timedelta(hours=2)
 """How long a file, which is not masked yet, waits for its lead to go on."""
 MOST_ATTEMPTS = 3
+Table = Literal["notes", "labels", "diagnoses"]
+TABLES: tuple[Table, ...] = get_args(Table)
 AT_WORK = ("checking", "importing")
 
 
@@ -38,7 +37,7 @@ def upload_lease(study_id: int) -> str:
 def receive(
     database: Database,
     lead: Member,
-    table: Literal["notes", "labels", "diagnoses"],
+    table: Table,
     name: str,
     file: IO[bytes],
     codes: str = "icd9",

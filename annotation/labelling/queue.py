@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Select, exists, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import (
@@ -13,13 +13,12 @@ from annotation.db.tables import (
     Note,
     Offer,
     Phrase,
-    Split,
     Study,
     now,
 )
+from annotation.labelling.pool import from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
 from annotation.labelling.sampling import IN_TEST_SET
-from annotation.labelling.pool import from_pool, lowest_lot
 
 HOLD = timedelta(minutes=30)
 """How long a phrase waits for a nurse who has gone away, before another may take her place."""
@@ -123,5 +122,3 @@ def _next_training_phrase(session: Session, study: Study) -> Phrase | None:
             phrase.chosen = candidate.chosen
             return phrase
     return lowest_lot(session, study, "train")
-
-

@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 from annotation import limits
 from annotation.db import audit
 from annotation.db.tables import Diagnosis, Patient, Study
+from annotation.db.visibility import seeing
 from annotation.files.diagnoses import DiagnosesFile, check_system
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from learners.icd.groups import dotted
-from annotation.db.visibility import seeing
 
 
 def set_codes(

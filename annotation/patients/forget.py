@@ -1,21 +1,15 @@
 """Removing a patient."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Answer, Event, Note, Patient, Phrase, Study
-from annotation.exports.snapshots import snapshots_of, withdraw
-from annotation.patients.redaction import discard_copies
+from annotation.db.tables import Answer, Note, Patient, Phrase, Removal, Study
+from annotation.db.visibility import seeing
+from annotation.exports.snapshots import snapshots_of
+from annotation.patients.removals import begin_removal
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
-from annotation.db.tables import Removal
-from annotation.db.visibility import seeing
-from annotation.patients.removals import begin_removal
-
-
 
 
 def find_patient(session: Session, study: Study, name: str) -> Patient:

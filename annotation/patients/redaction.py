@@ -105,7 +105,7 @@ def mask_listed_names(turns: Turns, removal: Removal) -> None:
         own = session.execute(
             select(Phrase.id, Phrase.text, Phrase.comment)
             .outerjoin(Phrase.note)
-            .where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
+            .where(Phrase.study_id == study.id)
             .where(or_(Note.text.is_(None), Phrase.start.is_(None), Phrase.comment.is_not(None)))
         ).all()
     named = [id for id, *texts in own if any(without_names(text or "")[1] for text in texts)]
@@ -143,7 +143,9 @@ def _rewrite(session: Session, study: Study, notes: Mapping[int, str]) -> None:
     phrases = select(Phrase.id, Phrase.note_id, Phrase.text, Phrase.start, Phrase.end)
     changed = {
         phrase: masked
-        for phrase, note, text, start, end in session.execute(phrases.where(Phrase.note_id.in_(notes)))
+        for phrase, note, text, start, end in session.execute(
+            phrases.where(Phrase.note_id.in_(notes))
+        )
         if (masked := as_in_note(text, start, end, notes[note or 0])) != text
     }
     change_phrases(session, study, changed)

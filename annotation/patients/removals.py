@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.tables import Event, Import, Member, Removal, Seat, Study, Upload, now
+from annotation.exports.release import restart_release
 from annotation.exports.snapshots import snapshots_of, withdraw
 from annotation.labelling.studio.retire import retire_seats
 from annotation.training.runs import discard_models
-from annotation.exports.release import restart_release
 
 RETRY_AFTER = timedelta(seconds=30)
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, exists, func, or_, select, update
+from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import Candidate, Note, Patient, Phrase, Split, Study
+from annotation.db.tables import Note, Patient, Phrase, Split, Study
 from annotation.files.formats.rows import Row
 
 TEST_SHARE = 0.25
@@ -195,7 +195,3 @@ def _draw(units: Sequence[_Unit], free: list[_Unit], *, rebalance: bool) -> None
     if rebalance:
         move(free, "test", max(1, math.floor(share)))
         move(free, "train", math.ceil(share))
-
-
-
-

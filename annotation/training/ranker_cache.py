@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
@@ -24,7 +24,6 @@ from learners.ranking.encoder import named_encoder
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.learner import Learner
 from learners.ranking.recipes import find_recipe
-from sqlalchemy import exists
 
 MOST_BYTES = 2_000_000_000
 """The study in hand is kept whatever its size. Others make way for it, the longest idle first."""

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from server.cli.session import opened, transaction
 from server.cli.session import opened_study
 from server.home import Home
 
@@ -100,7 +99,6 @@ def mimic(study: str, folder: Path, categories: tuple[str, ...]) -> None:
     """
     from annotation.db.audit import COMMAND_LINE
     from annotation.imports import import_mimic
-    from annotation.study.settings import find_study
 
     with opened_study(study) as (database, found), _progress() as progress:
         remarks = import_mimic(
@@ -153,7 +151,6 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
     """Write one of a study's tables to a file, with pseudonyms for ids and nurses."""
     from annotation.db import audit
     from annotation.exports.tables import export_table
-    from annotation.study.settings import find_study
 
     with opened_study(study) as (database, found):
         # A script may run this while people label.
@@ -167,7 +164,6 @@ def _import(
 ) -> None:
     from annotation.db.audit import COMMAND_LINE
     from annotation.imports import ImportOptions, MissingColumns, import_file
-    from annotation.study.settings import find_study
 
     options = ImportOptions(columns, codes)
     try:

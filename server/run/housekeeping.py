@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy.exc import DBAPIError
 
-from annotation.db.database import Database, cause_of
+from annotation.db.database import cause_of
 from annotation.db.errors import Busy
 from annotation.imports import uploads
 from annotation.labelling.studio.client import StudioDown
@@ -54,5 +54,3 @@ class Chores:
         if self._faults.get(what) != fault:
             log.error("Cannot %s, and will keep trying: %s", what, fault)
         self._faults[what] = fault
-
-

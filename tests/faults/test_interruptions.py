@@ -1,5 +1,6 @@
 """Training and imports that are killed halfway."""
 
+import io
 import subprocess
 import time
 from contextlib import closing
@@ -10,6 +11,8 @@ from sqlalchemy import func, select, update
 
 from annotation.db.database import Database
 from annotation.db.tables import Base, Note, Patient, Phrase, Study, Training, Upload, now
+from annotation.imports.finishing import finish_study
+from annotation.imports.uploads import confirm, receive
 from annotation.training.runs import RETRY_AFTER, latest_model, latest_run
 from tests.faults.killing import PATIENCE, kill_if
 from tests.making import add_notes, answer_next, as_csv, invented_notes, make_study, member
@@ -67,11 +70,11 @@ def test_a_killed_run_is_shown_and_retried_and_the_last_good_model_stays(server,
 def test_an_upload_whose_worker_is_killed_is_imported_whole_and_once(server, served, visit):
     study = server.study(served, notes={})
     lead = visit(f"{study.name}-lead")
-    file = {"table": "notes", "name": "notes.csv", "data": as_csv(invented_notes(1500, 10))}
+    file = io.BytesIO(as_csv(invented_notes(1500, 10)))
     worker = eventually(lambda: server.child("study"))
-    with served.write() as session:
-        upload = Upload(study_id=study.id, actor="lead", state="importing", **file)
-        session.add(upload)
+    with served.read() as session:
+        sender = member(session, study, "lead")
+    upload = receive(served, sender, "notes", "notes.csv", file)
 
     def progress():
         page = lead.get(f"/studies/{study.name}/import/{upload.id}").text
@@ -82,6 +85,9 @@ def test_an_upload_whose_worker_is_killed_is_imported_whole_and_once(server, ser
             counts = (select(func.count(t.id)).filter_by(study_id=study.id) for t in TABLES)
             return session.get_one(Upload, upload.id).state, *map(session.scalar, counts)
 
+    eventually(lambda: stored()[0] == "checked", PATIENCE)
+    with served.write() as session:
+        confirm(session.get_one(Upload, upload.id))
     eventually(lambda: kill_if(worker, progress), PATIENCE)
     assert stored() == ("importing", 0, 0, 0)
     eventually(lambda: stored()[0] != "importing", PATIENCE)
@@ -94,21 +100,23 @@ def test_an_import_that_is_killed_leaves_nothing(home, wardrank, tmp_path):
         with closing(Database(home.database)) as database, database.read() as session:
             return [session.execute(select(table)).all() for table in Base.metadata.sorted_tables]
 
-    def files_with_its_text():
-        files = (path for path in home.path.rglob("*") if path.is_file())
-        return [path for path in files if b"is noted p100n0" in path.read_bytes()]
+    def visible():
+        with closing(Database(home.database)) as database, database.read() as session:
+            return [session.scalars(select(table.id)).all() for table in TABLES]
 
+    names = [table.name for table in Base.metadata.sorted_tables]
     with closing(Database(home.database)) as database, database.write() as session:
         make_study(session)
-    before, file = contents(), tmp_path / "notes.csv"
+    before, shown, file = contents(), visible(), tmp_path / "notes.csv"
     file.write_bytes(as_csv(invented_notes(5000, 40, first=100)))
     with subprocess.Popen([COMMAND, "import", "notes", "ward", file]) as importing:
         try:
-            # It has more than SQLite keeps in memory, so some is on the disk before the commit.
-            eventually(files_with_its_text, PATIENCE)
+            eventually(lambda: contents()[names.index("notes")] != before[names.index("notes")])
         finally:
             importing.kill()
+    assert visible() == shown
+    with closing(Database(home.database)) as database:
+        finish_study(database, 1)
     assert contents() == before
-    assert files_with_its_text() == []
     file.write_bytes(as_csv(invented_notes(2, 40, first=100)))
     assert "Added notes: 2," in wardrank("import", "notes", "ward", file).output

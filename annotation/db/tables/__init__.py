@@ -1,6 +1,16 @@
 """The database's tables, which are the only record of a study."""
 
-from annotation.db.tables.base import Imported, PLACES, Base, Chosen, Kind, Role, Split, new_key, now
+from annotation.db.tables.base import (
+    PLACES,
+    Base,
+    Chosen,
+    Imported,
+    Kind,
+    Role,
+    Split,
+    new_key,
+    now,
+)
 from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
@@ -17,9 +27,6 @@ __all__ = [
     "Answer",
     "ApiToken",
     "Base",
-    "Import",
-    "Imported",
-    "Removal",
     "BlobPart",
     "Candidate",
     "Chosen",
@@ -28,6 +35,8 @@ __all__ = [
     "Encoding",
     "Event",
     "Guideline",
+    "Import",
+    "Imported",
     "Invitation",
     "Kind",
     "Member",
@@ -37,6 +46,7 @@ __all__ = [
     "Phrase",
     "Prediction",
     "Release",
+    "Removal",
     "Role",
     "Seat",
     "SignIn",

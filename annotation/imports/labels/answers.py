@@ -9,7 +9,18 @@ from sqlalchemy import case, delete, exists, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from annotation.batches import batches
-from annotation.db.tables import PLACES, Answer, Chosen, Member, Offer, Phrase, Study, new_key, now
+from annotation.db.tables import (
+    PLACES,
+    Answer,
+    Chosen,
+    Member,
+    Note,
+    Offer,
+    Phrase,
+    Study,
+    new_key,
+    now,
+)
 from annotation.db.turns import update_rows
 from annotation.files.labels import Label
 from annotation.imports.ids import ids_by_key
@@ -36,7 +47,7 @@ class AnswerWriter:
         """The ids of the phrases that give way, by key."""
 
     def add(self, phrases: Sequence[Answerable]) -> tuple[int, int]:
-        """Add the answers that the study lacks. Counts the phrases that gain any, and the answers."""
+        """Add the answers that the study lacks. Counts the phrases that gain any, and them."""
         labels = [
             (phrase, self._annotator(name, label), label)
             for phrase in phrases
@@ -117,12 +128,14 @@ class AnswerWriter:
         return session.scalar(twice.limit(1)) is not None
 
     def _open_phrases(self, session: Session) -> None:
+        side = select(Note.split).where(Note.id == Phrase.note_id)
         alike = defaultdict(list)
         for phrase, gain in self._gains.items():
             alike[gain, self._chosen[phrase]].append(phrase)
         for (gain, chosen), phrases in alike.items():
             opening = update(Phrase).values(
                 answer_count=Phrase.answer_count + gain,
+                split=func.coalesce(side.scalar_subquery(), Phrase.split),
                 chosen=func.coalesce(Phrase.chosen, chosen),
                 opened_at=func.coalesce(Phrase.opened_at, now()),
                 lot=case((Phrase.opened_at.is_(None), _FIRST_LOT), else_=Phrase.lot),

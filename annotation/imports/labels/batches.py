@@ -8,10 +8,9 @@ from contextlib import closing
 from itertools import chain, groupby
 from pathlib import Path
 
-from sqlalchemy.orm import Session
-
 from annotation.batches import batches
 from annotation.db.tables import Note, Study
+from annotation.db.turns import Turns
 from annotation.files.formats.source import Source
 from annotation.files.labels import (
     LabelledPhrase,
@@ -23,7 +22,6 @@ from annotation.files.labels import (
     open_label_rows,
 )
 from annotation.imports.ids import by_key, with_real_ids
-from annotation.db.turns import Turns
 
 ROW_SIZE = 1000
 """About how many characters' worth of memory a row takes."""

@@ -1,7 +1,7 @@
 """Finding or making the phrase that a label file's rows are about."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -9,15 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import Note, Patient, Phrase, Split, Study, now
+from annotation.db.tables import Chosen, Note, Patient, Phrase, Split, Study
 from annotation.files.labels import LabelledPhrase, side_of
-from annotation.imports.ids import by_key, patient_ids
-from annotation.privacy.masking import same_but_for_masks
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
 from annotation.imports.cutting import coverage
+from annotation.imports.ids import by_key, patient_ids
+from annotation.imports.staging import Staging
+from annotation.privacy.masking import same_but_for_masks
 from annotation.study.holdout import Moves
-from annotation.db.tables import Chosen
-from collections.abc import Mapping
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +40,7 @@ class Answerable:
     renamed: bool = False
 
 
-def place(
-    staging: Staging, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]
-) -> list[Placed]:
+def place(staging: Staging, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]) -> list[Placed]:
     """Find each phrase's patient and note, and add those that the study lacks."""
     study, phrases = staging.study, [phrase for _, phrase in pairs]
     patients = patient_ids(staging, (phrase.patient for phrase in phrases))
@@ -157,7 +153,9 @@ def match_phrases(
             key, chosen = given.key if renamed else phrase.key, phrase.chosen or chosen
             found = Answerable(phrase.id, key, split, chosen, count, [], entry, renamed)
         if given.split not in (None, split):
-            raise given.row.error(f"split is {given.split}, but the study has this phrase as {split}.")
+            raise given.row.error(
+                f"split is {given.split}, but the study has this phrase as {split}."
+            )
         where = (entry.note, given.span) if entry.note and given.span else given.key
         matched.setdefault(found.id or where, found).rows.append(given)
     return list(matched.values())
@@ -189,5 +187,3 @@ def _splits(
         for batch in batches(filter(None, ids))
         for unit, split in session.execute(select(table.id, table.split).where(table.id.in_(batch)))
     }
-
-

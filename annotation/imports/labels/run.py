@@ -6,26 +6,28 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, Candidate, Phrase, Study
+from annotation.db.tables import PLACES, Candidate, Study
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
 from annotation.imports.ids import refuse_lookalikes
-from annotation.imports.labels.answers import add_answers
+from annotation.imports.labels.answers import AnswerWriter
 from annotation.imports.labels.batches import LabelBatches
-from annotation.imports.labels.phrases import Placed, displace, nearby, open_phrases, place
+from annotation.imports.labels.phrases import (
+    Placed,
+    match_phrases,
+    nearby,
+    overlapped,
+    place,
+)
+from annotation.imports.staging import Staging
 from annotation.labelling.sampling import is_fair_test
 from annotation.privacy.masking import masking_remarks, wholly_masked
-from annotation.study.holdout import Claim, hold_out, take_census
-from annotation.imports.staging import Overtaken, Staging, Target, run_import
-from annotation.imports.labels.answers import AnswerWriter
-from annotation.imports.labels.phrases import match_phrases, overlapped
-from annotation.study.holdout import Moves, draw_sides
+from annotation.study.holdout import Claim, Moves, draw_sides, take_census
 from learners.errors import WardrankError
-from sqlalchemy import exists
 
 
 @dataclass
@@ -98,9 +100,9 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     def publish(session: Session, study: Study) -> None:
         check_takes_answers(study)
         writer.publish(session, study)
-        opened = exists().where(Phrase.id == Candidate.phrase_id, Phrase.opened_at.is_not(None))
-        session.execute(delete(Candidate).where(Candidate.study_id == study.id, opened))
         if done.answers or done.displaced:
+            # The ranker chooses anew, among what is left on the training side.
+            session.execute(delete(Candidate).filter_by(study_id=study.id))
             study.changed(phrases=True)
 
     staging.last_steps.append(publish)

@@ -6,8 +6,8 @@ from server.web.lead import (
     imports,
     new_study,
     patients,
-    removals,
     people,
+    removals,
     review,
     settings,
 )

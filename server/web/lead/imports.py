@@ -1,18 +1,19 @@
 """Uploading a file, previewing it and importing it."""
 
+import os
+from functools import partial
+
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import Upload
 from annotation.imports import uploads
+from annotation.imports.undo import past_imports, plan_undoing, undo_import
 from annotation.limits import UPLOAD_BYTES
 from learners.errors import WardrankError
+from server.web.paging import requested_page
 from server.web.responses import done
 from server.web.services import owned, reading, services, writing
-import os
-from functools import partial
-from annotation.imports.undo import past_imports, plan_undoing, undo_import
-from server.web.paging import requested_page
 
 blueprint = Blueprint("imports", __name__, url_prefix="/studies/<study>/import")
 
@@ -42,8 +43,9 @@ def undo() -> ResponseReturnValue:
 
 @blueprint.post("")
 def upload() -> ResponseReturnValue:
-    file, (table, _, codes) = request.files["file"], request.form["table"].partition(" ")
-    if table not in ("notes", "labels", "diagnoses") or codes not in ("", "icd10"):
+    file, (chosen, _, codes) = request.files["file"], request.form["table"].partition(" ")
+    table = next((table for table in uploads.TABLES if table == chosen), None)
+    if table is None or codes not in ("", "icd10"):
         abort(400)
     if file.stream.seek(0, os.SEEK_END) > UPLOAD_BYTES:
         raise WardrankError(TOO_LARGE)

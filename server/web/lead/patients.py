@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, g, render_template, request
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import PLACES, Note, Patient, Study
@@ -25,11 +25,9 @@ from annotation.training.highlights import (
 )
 from learners.errors import WardrankError
 from learners.icd.groups import TITLES, group_of, parse_code
-from server.erasure import beyond_reach, finish_removal
 from server.web.paging import requested_page
 from server.web.responses import done
-from server.web.services import owned, reading, services, writing
-from flask import redirect, url_for
+from server.web.services import owned, reading, writing
 
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
 

@@ -2,17 +2,14 @@
 
 from typing import Literal
 
-from flask import Blueprint, g, render_template, request
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from annotation.patients.redaction import mask_listed_names
+from annotation.patients.redaction import list_names
 from annotation.study import guidelines, settings
 from annotation.training.runs import discard_models
-from server.erasure import finish_removal
 from server.web.responses import done
-from server.web.services import reading, services, writing
-from flask import redirect, url_for
-from annotation.patients.redaction import list_names
+from server.web.services import reading, writing
 
 blueprint = Blueprint("settings", __name__, url_prefix="/studies/<study>")
 

@@ -2,12 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import delete, select, text
 from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
-from annotation.db.database import Database
+from annotation.db.database import Database, migration_config
 from annotation.db.errors import Busy
 from annotation.db.postgresql import check_version
 from annotation.db.tables import Base, Study
@@ -15,9 +16,16 @@ from learners.errors import WardrankError
 from tests.making import answer_next, make_study, member, stored_answers
 
 
-def test_the_migrations_match_the_tables(database):
-    with database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+def test_the_migrations_match_the_tables(database, home):
+    with database.write() as session:
+        Base.metadata.drop_all(connection := session.connection())
+        connection.execute(text("DROP TABLE alembic_version"))
+        config = migration_config()
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0001")
+    with closing(Database(home.database_location)) as migrated, migrated.read() as session:
+        context = MigrationContext.configure(session.connection())
+        assert compare_metadata(context, Base.metadata) == []
 
 
 def test_a_newer_database_is_refused(database, home):

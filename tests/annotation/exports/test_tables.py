@@ -133,4 +133,4 @@ def test_the_command_records_what_it_exported(wardrank, database, tmp_path):
     wardrank("export", "s", "--table", "diagnoses", "--real-ids", "-o", tmp_path / "out.xlsx")
     with database.read() as session:
         event = session.query(Event).filter_by(action="Exported").one()
-    assert (event.actor, event.detail) == ("command line", "diagnoses, with real ids")
+    assert (event.actor, event.detail) == ("command line", "s-diagnoses.xlsx, with real ids")

@@ -263,9 +263,9 @@ def test_a_practice_or_dropped_phrase_is_neither_displaced_nor_answered(ward, us
 def test_labels_find_the_phrase_that_a_lead_has_made_where_a_dropped_one_was(ward):
     ward.notes("a/1")
     old = ward.all(Phrase)[0]
-    split(ward.session, ward.study, old, 3)
+    split(ward.session, ward.study, old, 3, "lead")
     left, right = ward.all(Phrase)[-2:]
-    merge(ward.session, ward.study, left, right.id)
+    merge(ward.session, ward.study, left, right.id, "lead")
     ward.labels(label(end=old.end, text=old.text))
     assert [p.answer_count for p in ward.all(Phrase, start=0, end=old.end)] == [0, 1]
 
@@ -302,7 +302,7 @@ def test_an_import_reports_progress_and_leaves_a_trail_without_the_file_s_name(w
         progress=lambda *step: steps.append(step),
     )
     assert (said, steps) == (["Added notes: 1, patients: 1, phrases: 2."], [(1, None), (1, 1)])
-    assert [(e.actor, e.action, e.detail) for e in ward.all(Event)] == [
+    assert [(e.actor, e.action, e.detail) for e in ward.all(Event)[1:]] == [
         ("Leena", "Imported notes", said[0])
     ]
 
@@ -327,7 +327,8 @@ def test_an_import_that_is_cut_off_leaves_nothing(ward):
         import_file(
             ward.session, ward.study, "notes", path, ImportOptions(), actor="", progress=stop
         )
-    assert [ward.all(table) for table in (Patient, Note, Phrase, Event)] == [[]] * 4
+    assert [ward.all(table) for table in (Patient, Note, Phrase)] == [[]] * 3
+    assert [event.action for event in ward.all(Event)] == ["Created the study"]
 
 
 def test_passages_come_by_id_from_one_study_alone(new_ward):

@@ -3,13 +3,21 @@ import json
 import pytest
 
 from annotation.db.tables import Note, Offer, Phrase
+from annotation.db.turns import Turns
 from annotation.files.phrases import split_file
-from annotation.patients.redaction import mask_names, redact
+from annotation.patients.redaction import list_names, mask_listed_names, redact_words
 from learners.errors import WardrankError
 from tests.annotation.wards import label
+from tests.making import answer_next, make_study, member
 
 NOTE = "Virtanen kävi. Soitettu Virtaselle 040 123 4567. Nukkuu."
 CALL = {"start": 15, "end": 42, "text": NOTE[15:42]}
+
+
+def mask_names(session, study, typed):
+    removal = list_names(session, study, typed, "lead")
+    mask_listed_names(Turns(session), removal)
+    return removal.places
 
 
 def texts(ward, **where):
@@ -46,7 +54,7 @@ def test_listed_names_go_from_notes_phrases_comments_and_later_imports(ward):
     ward.labels(label("", text="Virtasen vaimo"))
     ward.all(Phrase)[0].comment = "Kysy Virtaselta"
     before = ward.study.phrases_revision
-    assert mask_names(ward.session, ward.study, [" Virtanen ", "", "Virtanen"]) == 4
+    assert mask_names(ward.session, ward.study, " Virtanen ,\nVirtanen") == 4
     assert (ward.study.masked_names, ward.study.phrases_revision) == (["Virtanen"], before + 1)
     assert ward.notes("b/1", text=NOTE).masked == {"names": 2, "phone numbers": 1}
     ward.labels(label("", phrase_id="2", text="VIRTANEN nukkuu"))
@@ -60,7 +68,7 @@ def test_the_original_files_still_import_after_a_redaction_and_other_text_does_n
     ward.notes("a/1", text=NOTE)
     ward.labels(*rows)
     ward.all(Phrase)[0].comment = "Kuka on Virtaselle?"
-    redact(ward.session, ward.study, ward.all(Note)[0], 24, 34)
+    redact_words(ward.session, ward.study, ward.all(Note)[0], "Virtaselle", "lead")
     assert (ward.notes("a/1", text=NOTE).known_notes, ward.labels(*rows).known_answers) == (1, 2)
     assert "Virtaselle" not in " ".join([*texts(ward), ward.all(Phrase)[0].comment])
     with pytest.raises(WardrankError, match="other text"):
@@ -73,15 +81,33 @@ def test_a_wholly_masked_phrase_goes_to_no_nurse_but_keeps_a_rank_it_has(ward, a
     ward.notes("a/1", text=NOTE)
     ward.labels(*rows)
     ward.offer(ward.all(Phrase)[0])
-    redact(ward.session, ward.study, ward.all(Note)[0], 0, len(NOTE))
+    [note] = ward.all(Note)
+    redact_words(ward.session, ward.study, note, note.text, "lead")
     assert [phrase.use for phrase in ward.all(Phrase)] == ["dropped", use]
     assert not ward.session.query(Offer).all()
     assert ward.labels(*rows).answers == 0
     assert len(ward.exported("phrases")) == (use == "study")
 
 
-@pytest.mark.parametrize("span", [(-1, 2), (3, 3), (0, 999)])
-def test_a_span_outside_the_note_is_refused(ward, span):
-    ward.notes("a/1")
-    with pytest.raises(WardrankError, match="inside the note"):
-        redact(ward.session, ward.study, ward.all(Note)[0], *span)
+def test_a_practice_phrase_that_is_only_a_name_is_masked_and_dropped(session):
+    study = make_study(session, notes={"p": "Virtanen"})
+    study.practice_size = 1
+    [offer] = answer_next(session, member(session, study, "a"))
+    phrase = offer.phrase
+    assert mask_names(session, study, "Virtanen") == 1
+    assert (phrase.text, phrase.use) == ("████████", "dropped")
+
+
+def test_nothing_is_exported_between_listing_a_name_and_masking_it(ward):
+    ward.notes("a/1", text=NOTE)
+    removal = list_names(ward.session, ward.study, "Virtanen", "lead")
+    with pytest.raises(WardrankError, match="still being masked"):
+        ward.export("notes")
+    mask_listed_names(Turns(ward.session), removal)
+    assert "Virta" not in ward.export("notes").read_text()
+
+
+def test_every_place_of_a_word_in_a_long_note_is_redacted(ward):
+    ward.notes("a/1", text="Aino kävi illalla.\n" * 3000)
+    removal = redact_words(ward.session, ward.study, ward.all(Note)[0], "aino", "lead")
+    assert (removal.places, set(texts(ward))) == (3000, {"████ kävi illalla"})

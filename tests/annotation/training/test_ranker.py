@@ -9,7 +9,7 @@ from sqlalchemy import func, select, update
 from annotation.db.tables import Candidate, Encoding, Offer, Phrase, Study, Training, now
 from annotation.labelling.answers import save_answer
 from annotation.patients.forget import forget_patient
-from annotation.patients.redaction import redact
+from annotation.patients.redaction import redact_words
 from annotation.training import ranker, ranker_cache
 from annotation.training.ranker_cache import stream_passages
 from annotation.training.runs import fail_lost_runs, latest_run, studies_behind
@@ -278,12 +278,12 @@ def test_a_phrase_is_encoded_once_until_it_is_redacted(database, study, monkeypa
 
     with database.write() as session:
         phrase = a_training_phrase(session)
-        redact(
-            session, session.get_one(Study, study.id), phrase.note, phrase.start, phrase.start + 3
-        )
+        word = phrase.text.split()[-1]
+        redact_words(session, session.get_one(Study, study.id), phrase.note, word, "lead")
+        masked = phrase.text
     letters.texts.clear()
     assert retrain(database, study)[0].state == "trained"
-    assert letters.texts == [phrase.text]
+    assert letters.texts == [masked]
     assert [key for key, vector in stored().items() if vector != before[key]] == [phrase.id]
 
     with database.write() as session:

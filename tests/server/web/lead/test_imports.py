@@ -3,7 +3,7 @@ import io
 import pytest
 from sqlalchemy import func, select
 
-from annotation.db.tables import Note, Upload
+from annotation.db.tables import BlobPart, Note
 from annotation.imports import uploads
 from tests.making import make_study
 from tests.server.leading import post
@@ -28,7 +28,7 @@ def send(lead, text):
 
 def stored(database):
     with database.read() as session:
-        return session.scalar(select(func.count(Note.id))), session.scalar(select(Upload.data))
+        return session.scalar(select(func.count(Note.id))), session.scalar(select(BlobPart.data))
 
 
 def test_a_file_is_mapped_and_previewed_before_anything_is_imported(database, lead, sign_in):
@@ -51,6 +51,9 @@ def test_a_bad_file_is_named_with_its_row_and_is_not_kept(database, lead):
     post(lead, "import/1", action="import")
     work(database, lead)
     assert stored(database) == (0, None)
+    trail = lead.get("/studies/ward/audit").text
+    assert "Had a file of notes refused" in trail
+    assert "teho" not in trail
 
 
 def test_a_file_that_kills_the_worker_is_given_up(database, lead, monkeypatch):
