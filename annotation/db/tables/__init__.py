@@ -15,8 +15,6 @@ from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
 from annotation.db.tables.people import ApiToken, Departure, Invitation, Member, SignIn, User
-from annotation.db.tables.records import BlobPart, Event, Upload
-from annotation.db.tables.people import ApiToken, Invitation, Member, SignIn, User
 from annotation.db.tables.records import BlobPart, Event, Import, Removal, Upload
 from annotation.db.tables.snapshots import Release, Snapshot
 from annotation.db.tables.studies import Guideline, Study, Topic

@@ -80,11 +80,11 @@ def midway(database, monkeypatch):
     write = database.write
 
     def arrange(happening):
-        def interrupted():
+        def interrupted(*patience):
             if count(database, BlobPart) == 2:
                 monkeypatch.setattr(database, "write", write)
                 happening()
-            return write()
+            return write(*patience)
 
         monkeypatch.setattr(database, "write", interrupted)
 
