@@ -38,6 +38,7 @@ from annotation.db.tables import (
     BlobPart,
     Event,
     Invitation,
+    Receipt,
     Release,
     Seat,
     SignIn,
@@ -51,7 +52,9 @@ from annotation.db.tables import (
 from annotation.files.formats.writing import replacing
 from learners.errors import WardrankError
 
-LEFT_OUT = {table.__tablename__ for table in (SignIn, Invitation, Seat, Task, Upload, Release)}
+LEFT_OUT = {
+    table.__tablename__ for table in (SignIn, Invitation, Receipt, Seat, Task, Upload, Release)
+}
 """Ways in that may since have been closed, Label Studio's cache, and work under way."""
 _HEAVY = {BlobPart.__tablename__, Training.__tablename__}
 """One row of these may be hundreds of megabytes."""

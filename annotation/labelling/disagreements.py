@@ -23,6 +23,8 @@ class Disagreements:
     unopened: list[int]
     opened: list[int]
     """The latest opened first."""
+    unruled: list[int]
+    """Those of the opened that have no ruling."""
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,22 @@ def find_disagreements(
     if topic:
         differ = differ[:, [key == topic for key in study.topic_keys]]
     disputed = set(matrix.phrases[matrix.starts()][differ.any(axis=1)].tolist())
-    revealed = session.scalars(
-        select(Phrase.id)
+    revealed = session.execute(
+        select(Phrase.id, Phrase.ruling.is_(None))
         .where(Phrase.study_id == study.id, Phrase.answer_count == PLACES)
         .where(Phrase.revealed_at.is_not(None))
         .order_by(Phrase.revealed_at.desc(), Phrase.id)
     ).all()
     return Disagreements(
-        sorted(disputed.difference(revealed)), [p for p in revealed if p in disputed]
+        sorted(disputed.difference(phrase for phrase, _ in revealed)),
+        [phrase for phrase, _ in revealed if phrase in disputed],
+        [phrase for phrase, unruled in revealed if unruled and phrase in disputed],
     )
 
 
 def open_answers(session: Session, study: Study, phrases: list[int], actor: str) -> None:
+    if not phrases:
+        return
     session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
     lock_answers(session, study, Answer.phrase_id.in_(phrases))
     audit.record(session, study.id, actor, "Opened disagreements", f"Phrases: {len(phrases)}")
@@ -80,13 +86,25 @@ def rule(
     ticked: Collection[str] | None,
     comment: str,
     actor: str,
-) -> None:
-    """Set a lead's ruling and comment. None leaves the phrase without a ruling."""
+) -> str:
+    """Set a lead's ruling and comment, and say what was stored. None means no ruling."""
     if phrase.revealed_at is None:
         raise WardrankError("Open the phrase's answers before ruling on it.")
+    if phrase.use != "study":
+        raise WardrankError("That phrase has been taken out of the study.")
+    before = phrase.ruling, phrase.comment
     phrase.ruling = None if ticked is None else [key for key in study.topic_keys if key in ticked]
     phrase.comment = mask(comment.strip(), study.masked_names)[0] or None
+    if (phrase.ruling, phrase.comment) == before:
+        if phrase.ruling is None:
+            raise WardrankError('There is no ruling yet. Tick a topic, or "None of these".')
+        return "Nothing was changed."
     ruling = "no ruling" if phrase.ruling is None else ", ".join(phrase.ruling) or "no topic"
     audit.record(
         session, study.id, actor, "Ruled", f"{pseudonym(study, 'phrase', phrase.key)}: {ruling}"
     )
+    if phrase.ruling is not None:
+        return "The ruling is saved."
+    if before[0] is not None:
+        return "The ruling is removed."
+    return "The comment is saved. Nothing is ticked, so there is no ruling."

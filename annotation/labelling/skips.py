@@ -36,19 +36,23 @@ def skipped_phrases(session: Session, study: Study, limit: int, offset: int = 0)
         .limit(limit)
         .offset(offset)
     ).all()
-    skippers = select(Member.name).join(Offer).where(Offer.state == "skipped").order_by(Member.name)
-    return [
-        Skipped(
-            phrase,
-            list(session.scalars(skippers.where(Offer.phrase_id == phrase.id))),
-            _cuts(phrase),
-            *_neighbours(session, phrase),
-        )
-        for phrase in phrases
-    ]
+    return [still_skipped(session, phrase) for phrase in phrases]
+
+
+def still_skipped(session: Session, phrase: Phrase) -> Skipped:
+    """A phrase that waits for a lead. For any other, the error says what has become of it."""
+    _check_in_study(phrase)
+    if phrase.answer_count >= PLACES:
+        raise WardrankError("That phrase has got all its answers meanwhile, so it stays as it is.")
+    skippers = select(Member.name).join(Offer).filter_by(phrase_id=phrase.id, state="skipped")
+    nurses = list(session.scalars(skippers.order_by(Member.name)))
+    if not nurses:
+        raise WardrankError("That phrase is no longer skipped: it is back with the nurses.")
+    return Skipped(phrase, nurses, _cuts(phrase), *_neighbours(session, phrase))
 
 
 def offer_again(session: Session, study: Study, phrase: Phrase, actor: str) -> None:
+    _check_in_study(phrase)
     skips = update(Offer).filter_by(phrase_id=phrase.id, state="skipped")
     session.execute(skips.values(state="open", held_until=now(), closed_at=None))
     _record(session, study, phrase, actor, "offered again")
@@ -61,8 +65,7 @@ def drop(session: Session, study: Study, phrase: Phrase, actor: str) -> None:
 
 def take_out(session: Session, study: Study, phrase: Phrase) -> None:
     """Take a phrase out of the study. Its answers stay in the history, and count nowhere."""
-    if phrase.use == "dropped":
-        raise WardrankError("That phrase has been dropped, split or merged already.")
+    _check_in_study(phrase)
     current = update(Answer).filter_by(phrase_id=phrase.id, replaced_at=None)
     session.execute(current.values(replaced_at=now()))
     session.execute(delete(Offer).filter_by(phrase_id=phrase.id))
@@ -89,6 +92,11 @@ def merge(session: Session, study: Study, phrase: Phrase, neighbour_id: int, act
         take_out(session, study, old)
     _add(session, both, min(_span(p)[0] for p in both), max(_span(p)[1] for p in both))
     _record(session, study, phrase, actor, "merged")
+
+
+def _check_in_study(phrase: Phrase) -> None:
+    if phrase.use == "dropped":
+        raise WardrankError("That phrase has been dropped, split or merged already.")
 
 
 def _record(session: Session, study: Study, phrase: Phrase, actor: str, how: str) -> None:

@@ -137,6 +137,9 @@ def signed_in_user(session: Session, token: str) -> User | None:
 
 
 def end_sign_in(session: Session, token: str) -> None:
+    hers = select(Member).join(SignIn, SignIn.user_id == Member.user_id)
+    for member in session.scalars(hers.filter_by(token_hash=digest(token))).all():
+        audit.record(session, member.study_id, member.name, "Signed out")
     session.execute(delete(SignIn).filter_by(token_hash=digest(token)))
 
 

@@ -33,6 +33,18 @@ def invite(session: Session, lead: Member, name: str, role: Role) -> str:
     return _issue(session, invitation)
 
 
+def cancel(session: Session, lead: Member, invitation_id: int) -> None:
+    invitation = next((i for i in pending(session, lead.study_id) if i.id == invitation_id), None)
+    if invitation is None:
+        raise WardrankError(
+            "That link has been used, replaced or cancelled meanwhile, or has expired. "
+            "Reload the page to see who has access."
+        )
+    session.delete(invitation)
+    detail = f"{invitation.name}: {invitation.role}"
+    audit.record(session, lead.study_id, lead.name, "Cancelled a link", detail)
+
+
 def may_reset(session: Session, lead_user: int | None, user: int | None) -> bool:
     """Only where she leads all of that person's studies, or she could enter one as that person."""
     if lead_user is None or user is None:

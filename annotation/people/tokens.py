@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
@@ -35,10 +35,11 @@ def api_tokens(session: Session, member: Member) -> list[ApiToken]:
 
 
 def revoke_api_token(session: Session, member: Member, token_id: int) -> None:
-    for token in api_tokens(session, member):
-        if token.id == token_id:
-            audit.record(session, member.study_id, member.name, "Revoked an API token", token.name)
-            session.execute(delete(ApiToken).filter_by(id=token_id))
+    token = next((token for token in api_tokens(session, member) if token.id == token_id), None)
+    if token is None:
+        raise WardrankError("That token has been revoked already.")
+    audit.record(session, member.study_id, member.name, "Revoked an API token", token.name)
+    session.delete(token)
 
 
 def token_holder(session: Session, token: str) -> Member | None:

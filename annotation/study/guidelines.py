@@ -25,6 +25,13 @@ def plain_text(typed: str) -> str:
     return "\n".join(unicodedata.normalize("NFC", typed).strip().splitlines())
 
 
+def check_labels(labels: list[str]) -> None:
+    if not all(labels):
+        raise WardrankError("Each topic needs a name.")
+    if twice := [label for label in labels if labels.count(label) > 1]:
+        raise WardrankError(f"The topic '{twice[0]}' is given twice.")
+
+
 def revise(
     session: Session, study: Study, text: str, topics: Mapping[str, TopicText], actor: str
 ) -> bool:
@@ -36,9 +43,7 @@ def revise(
         topic.label, topic.description = plain_text(typed.label), plain_text(typed.description)
         words = map(str.strip, re.split(r"[,;\n]", plain_text(typed.examples)))
         topic.examples = list(dict.fromkeys(filter(None, words)))
-    labels = [topic.label for topic in study.topics]
-    if not all(labels) or len(set(labels)) < len(labels):
-        raise WardrankError("Each topic needs a name of its own.")
+    check_labels([topic.label for topic in study.topics])
     after = _current(study)
     if (after.text, after.topics) == (before.text, before.topics):
         return False

@@ -3,23 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Answer, Member, Offer, Study, Topic
-from annotation.files.labels import RESERVED_COLUMNS
-from annotation.labelling.studio.retire import retire_seats
+from annotation.db.tables import Study
 from annotation.study.guidelines import plain_text, publish
-from annotation.study.library import DEFAULT_TOPICS, read_library
+from annotation.study.library import read_library
+from annotation.study.topics import Row, first_topics
 from learners.errors import WardrankError
 from learners.languages import Language
 
-MOST_TOPICS = 9
-"""Each topic has one of the keys 1 to 9."""
 MOST_TEST_PHRASES = 1_000_000
 MOST_PRACTICE_PHRASES = 100
 
@@ -28,13 +24,13 @@ def create_study(
     session: Session,
     name: str,
     language: Language,
-    topics: Sequence[str] = (),
+    topics: Sequence[str | Row] = (),
     guideline: str = "",
     *,
     practice: int = 0,
     actor: str = audit.COMMAND_LINE,
 ) -> Study:
-    """Create a study. Each topic is `KEY` or `KEY=Label`; none means the default three."""
+    """Create a study. Each topic is `KEY`, `KEY=Label` or a row; none means the default three."""
     name = checked_name(name, "study")
     if session.scalar(select(Study).filter_by(name=name)):
         raise WardrankError(f"There is a study called '{name}' already.")
@@ -43,7 +39,7 @@ def create_study(
         language=language,
         practice_size=_checked_practice(practice),
         guideline=plain_text(guideline) or read_library(language).guideline,
-        topics=_topics(topics or DEFAULT_TOPICS, _library_topics(language)),
+        topics=first_topics(language, topics),
     )
     session.add(study)
     session.flush()
@@ -70,47 +66,11 @@ def find_study(session: Session, name: str) -> Study:
     return study
 
 
-def topics_from_names(language: Language, typed: str) -> list[str]:
-    """`KEY=Label` for each line that a lead has typed. A default topic's name brings its key."""
-    known = {t["label"].lower(): key for key, t in _library_topics(language).items()}
-    names = filter(None, map(str.strip, plain_text(typed).splitlines()))
-    keys = {name: known.get(name.lower()) or re.sub(r"\W+", "_", name).strip("_") for name in names}
-    return [key if key in known.values() else f"{key[:40]}={name}" for name, key in keys.items()]
-
-
-def has_answers(session: Session, study: Study) -> bool:
-    any_answer = select(Answer.id).join(Answer.member).where(Member.study_id == study.id)
-    return session.scalar(any_answer.limit(1)) is not None
-
-
-def set_topics(session: Session, study: Study, topics: Sequence[str]) -> None:
-    if has_answers(session, study):
-        raise WardrankError(
-            "Topics cannot be added or removed once there are answers, which would then count as "
-            "a no to a question that nobody was asked."
-        )
-    if not topics:
-        raise WardrankError("A study needs at least one topic.")
-    written = {t.key: {"description": t.description, "examples": t.examples} for t in study.topics}
-    known = _library_topics(study.language)
-    fresh = _topics(
-        topics, {key: known.get(key, {}) | written.get(key, {}) for key in known | written}
-    )
-    session.execute(delete(Topic).filter_by(study_id=study.id))
-    session.expire(study, ["topics"])
-    study.topics.extend(fresh)
-    # Open screens still ask the old question.
-    members = select(Member.id).filter_by(study_id=study.id)
-    session.execute(delete(Offer).where(Offer.member_id.in_(members)))
-    retire_seats(session, study, "gone")
-    study.changed(phrases=True)
-    session.flush()
-    publish(session, study)
-
-
 def set_state(
     session: Session, study: Study, state: Literal["open", "paused", "closed"], actor: str
 ) -> None:
+    if study.state == state:
+        return
     study.state = state
     audit.record(session, study.id, actor, "Changed the study's state", state)
 
@@ -124,9 +84,10 @@ def set_sizes(session: Session, study: Study, test: int, practice: int, actor: s
             f"The test size {'can only be raised' if study.drawn else 'is out of range'}: "
             f"give a number from {least:,} to {MOST_TEST_PHRASES:,}."
         )
-    study.test_size, study.practice_size = test, _checked_practice(practice)
     said = f"The test size is {test:,}, and the practice size {practice}."
-    audit.record(session, study.id, actor, "Changed the sizes", said)
+    if (test, practice) != (study.test_size, study.practice_size):
+        study.test_size, study.practice_size = test, _checked_practice(practice)
+        audit.record(session, study.id, actor, "Changed the sizes", said)
     return said
 
 
@@ -142,37 +103,3 @@ def _checked_practice(size: int) -> int:
     if not 0 <= size <= MOST_PRACTICE_PHRASES:
         raise WardrankError(f"A practice round has 0 to {MOST_PRACTICE_PHRASES} phrases.")
     return size
-
-
-def _library_topics(language: Language) -> dict[str, dict[str, Any]]:
-    return {key: asdict(topic) for key, topic in read_library(language).topics.items()}
-
-
-def _topics(given: Sequence[str], known: dict[str, dict[str, Any]]) -> list[Topic]:
-    if len(given) > MOST_TOPICS:
-        raise WardrankError(f"A study has at most {MOST_TOPICS} topics, one for each number key.")
-    topics: list[Topic] = []
-    for position, entry in enumerate(given):
-        typed, _, label = map(str.strip, unicodedata.normalize("NFC", entry).partition("="))
-        key = typed.lower()
-        if not re.fullmatch(r"[^\W\d_]\w{0,39}", key):
-            raise WardrankError(
-                f"'{typed}' cannot be a topic's key, which names a column in files. Start with a "
-                "letter, and use letters, digits and '_'."
-            )
-        if key in RESERVED_COLUMNS:
-            raise WardrankError(f"'{key}' cannot be a topic's key: label files have that column.")
-        default = known.get(key, {})
-        label = label or default.get("label") or key.replace("_", " ").capitalize()
-        if any(key == topic.key or label == topic.label for topic in topics):
-            raise WardrankError(f"The topic '{label}' is given twice.")
-        topics.append(
-            Topic(
-                position=position,
-                key=key,
-                label=label,
-                description=default.get("description", ""),
-                examples=list(default.get("examples", [])),
-            )
-        )
-    return topics

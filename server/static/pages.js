@@ -3,49 +3,106 @@
 
 (() => {
   const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+  // A field called "action" or "id" hides the form's own property.
+  const nameOf = (form) => form.getAttribute("id") ?? form.getAttribute("action");
+  let drawnAt = new Date();
 
-  function complain(form, message) {
+  function notice(className, ...content) {
+    const made = document.createElement("div");
+    made.className = `wr-notice ${className}`;
+    made.role = "alert";
+    made.append(...content);
+    return made;
+  }
+
+  function complain(form, ...content) {
     form.querySelector(".wr-mistake")?.remove();
-    const notice = document.createElement("p");
-    notice.className = "wr-notice wr-mistake";
-    notice.role = "alert";
-    notice.textContent = message;
-    form.append(notice);
-    notice.scrollIntoView({ block: "nearest" });
+    document.querySelector(".wr-toast")?.remove();
+    form.appendChild(notice("wr-mistake", ...content)).scrollIntoView({ block: "nearest" });
+  }
+
+  /** Give a form the values that the server has handed back. */
+  function refill(form, values) {
+    for (const field of form.querySelectorAll("input, textarea")) {
+      const given = values.getAll(field.name);
+      if (field.type === "checkbox") field.checked = given.includes(field.value);
+      else if (given.length === 1) field.value = given[0];
+    }
+  }
+
+  /** Show a page, and keep the forms that she has typed in but not sent. */
+  function show(page, url, sent) {
+    const moved = new URL(url).pathname !== location.pathname;
+    const unsent = moved ? [] : [...document.querySelectorAll("main form[data-typed]")];
+    for (const form of unsent.filter((form) => form !== sent)) {
+      // The old form itself stays, since it knows what she saw when she typed.
+      const twin = [...page.forms].find((other) => nameOf(other) === nameOf(form));
+      twin?.closest("details")?.setAttribute("open", "");
+      if (twin) twin.replaceWith(form);
+      else if (form.hasAttribute("id")) page.querySelector("main").append(form);
+    }
+    document.title = page.title;
+    document.body.replaceWith(page.body);
+    drawnAt = new Date();
+    if (moved) scrollTo(0, 0);
+    const secret = document.querySelector(".wr-secret input");
+    secret?.scrollIntoView({ block: "nearest" });
+    secret?.select();
   }
 
   /** Send a form without leaving its page, so that a mistake loses nothing that was typed. */
-  async function send(form, submitter) {
-    const body = new FormData(form, submitter);
-    form.ariaBusy = "true";
-    try {
-      // A button called "action" hides the form's own property.
-      const reply = await fetch(form.getAttribute("action") ?? "", { method: "POST", body });
-      const page = parse(await reply.text());
-      if (!reply.ok) return complain(form, page.querySelector("#wr-cause").textContent);
-      if (new URL(reply.url).pathname === "/login") {
-        return complain(form, "Your sign-in has ended. Sign in again in another tab, and reload this page.");
-      }
-      const moved = new URL(reply.url).pathname !== location.pathname;
-      if (reply.redirected) history.replaceState(null, "", reply.url);
-      document.title = page.title;
-      document.body.replaceWith(page.body);
-      if (moved) scrollTo(0, 0);
-      document.querySelector(".wr-secret input")?.select();
-    } catch {
-      complain(form, "The server did not answer. Try again.");
-    } finally {
-      form.ariaBusy = null;
+  async function send(form, body) {
+    const reply = await fetch(form.getAttribute("action") ?? "", { method: "POST", body });
+    const page = parse(await reply.text());
+    if (new URL(reply.url).pathname === "/login") {
+      return complain(form, "Your sign-in has ended. Sign in again in another tab, and reload this page.");
     }
+    if (reply.ok) {
+      show(page, reply.url, form);
+      if (reply.redirected) history.replaceState(null, "", reply.url);
+      return;
+    }
+    const cause = page.querySelector("#wr-cause");
+    const again = page.querySelector("#wr-again");
+    if (again?.hasAttribute("data-question")) {
+      return confirm(cause.textContent.trim()) && send(form, new FormData(again));
+    }
+    complain(form, ...cause.childNodes);
+    if (again) refill(form, new FormData(again));
   }
 
   document.addEventListener("submit", (event) => {
     const { target: form, submitter } = event;
-    const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+    const asker = [submitter, form.querySelector("option[data-confirm]:checked"), form];
+    const question = asker.map((element) => element?.dataset.confirm).find(Boolean);
     if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
     if (!("inline" in form.dataset)) return;
     event.preventDefault();
-    send(form, submitter);
+    form.ariaBusy = "true";
+    send(form, new FormData(form, submitter))
+      .catch(() => complain(form, "The server did not answer. Try again."))
+      .finally(() => (form.ariaBusy = null));
+  });
+
+  // The second half of a double click or tap may land on the page that the first has brought.
+  let pressed = null;
+  document.addEventListener("click", (event) => {
+    const form = event.target.closest("form[data-inline] button:not([type=button])")?.form;
+    if (!form) return;
+    const redrawn = pressed && pressed.form !== form && nameOf(pressed.form) === nameOf(form);
+    const echo = redrawn && !("typed" in form.dataset) && event.timeStamp - pressed.at < 500;
+    if (event.detail > 1 || echo) event.preventDefault();
+    else pressed = { form, at: event.timeStamp };
+  });
+
+  const noteTyping = (field) => field.closest("form[method=post]")?.setAttribute("data-typed", "");
+  document.addEventListener("input", ({ target }) => noteTyping(target));
+
+  document.addEventListener("click", ({ target }) => {
+    if (!target.matches("[data-move-up]")) return;
+    // Moving the other row leaves the focus where it is.
+    target.parentElement.after(target.parentElement.previousElementSibling);
+    noteTyping(target);
   });
 
   document.addEventListener("change", ({ target }) => {
@@ -58,19 +115,32 @@
   // Pages that keep themselves up to date.
   let waited = 0;
   let drawn = null;
-  (async function refresh() {
+
+  async function refresh(main) {
+    const reply = await fetch(location.href, { signal: AbortSignal.timeout(20_000) });
+    if (reply.redirected) return location.reload();
+    if (!reply.ok) throw new Error(reply.statusText);
+    const fresh = parse(await reply.text()).querySelector("main");
+    main.querySelector(".wr-stale")?.remove();
+    if (main.querySelector(":focus-visible") || String(getSelection())) return;
+    drawnAt = new Date();
+    if (fresh.innerHTML === drawn) return;
+    drawn = fresh.innerHTML;
+    main.replaceWith(fresh);
+  }
+
+  function markAsOld(main) {
+    if (main.querySelector(".wr-stale")) return;
+    const time = drawnAt.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+    main.prepend(notice("wr-stale", `The server does not answer, so this page is as it was on ${time}. Trying again…`));
+  }
+
+  (async function tick() {
     const main = document.querySelector("main[data-refresh]");
     if (main && !document.hidden && ++waited >= Number(main.dataset.refresh)) {
       waited = 0;
-      const reply = await fetch(location.href).catch(() => null);
-      if (reply?.redirected) return location.reload();
-      const fresh = reply?.ok && parse(await reply.text()).querySelector("main");
-      const inUse = main.querySelector(":focus-visible") || String(getSelection());
-      if (fresh && fresh.innerHTML !== drawn && !inUse) {
-        drawn = fresh.innerHTML;
-        main.replaceWith(fresh);
-      }
+      await refresh(main).catch(() => markAsOld(main));
     }
-    setTimeout(refresh, 1000);
+    setTimeout(tick, 1000);
   })();
 })();

@@ -23,6 +23,8 @@ from server.web import (
     lead,
     nurse,
     passwords,
+    questions,
+    repeats,
     screen,
     sign_in,
     snapshots,
@@ -89,6 +91,8 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     app.register_error_handler(OperationalError, _unavailable)
     app.register_error_handler(Exception, _crash)
     app.after_request(_protect)
+    repeats.install(app)
+    questions.install(app)
     return app
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
@@ -63,4 +63,6 @@ def password() -> ResponseReturnValue:
         return page(401, word="wrong_password")
     except WardrankError as error:
         return page(422, message=str(error))
-    return admit(user)
+    admit(user)
+    flash("password_changed")
+    return redirect(url_for(".password"))

@@ -3,6 +3,7 @@
 import re
 
 from bs4 import BeautifulSoup
+from werkzeug.datastructures import MultiDict
 
 from annotation.training.ranker import retrain
 from tests.making import answer_next, by_subject, invented_notes, make_study, member
@@ -17,6 +18,37 @@ def post(client, path, **form):
 
 def soup(page):
     return BeautifulSoup(page.text, "html.parser")
+
+
+class Form:
+    """A form of a page, as a browser without scripts would send it."""
+
+    def __init__(self, client, page, selector):
+        self.client, self.fields = client, MultiDict()
+        self.element = soup(page).select_one(selector) if isinstance(selector, str) else selector
+        self.action = self.element.get("action") or page.request.full_path.rstrip("?")
+        for field in self.element.select("input[name], textarea[name], select[name]"):
+            if field.name == "select":
+                value = (field.select_one("[selected]") or field.option)["value"]
+            else:
+                value = field.text if field.name == "textarea" else field.get("value", "")
+            if field.get("type") != "checkbox" or field.has_attr("checked"):
+                self.fields.add(field["name"], value)
+
+    def send(self, follow=True, **typed):
+        fields = self.fields.copy()
+        for name, value in typed.items():
+            fields.setlist(name, value if isinstance(value, list) else [value])
+        return self.client.post(self.action, data=fields, follow_redirects=follow)
+
+
+def form_on(client, path, selector):
+    path = path if path.startswith("/") else f"/studies/ward/{path}"
+    return Form(client, client.get(path), selector)
+
+
+def said(page):
+    return " ".join(soup(page).select_one("#wr-cause, [role=status]").get_text(" ").split())
 
 
 def rows(page, section):

@@ -14,7 +14,15 @@ from annotation.db.tables.base import (
 from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
-from annotation.db.tables.people import ApiToken, Departure, Invitation, Member, SignIn, User
+from annotation.db.tables.people import (
+    ApiToken,
+    Departure,
+    Invitation,
+    Member,
+    Receipt,
+    SignIn,
+    User,
+)
 from annotation.db.tables.records import BlobPart, Event, Import, Removal, Upload
 from annotation.db.tables.snapshots import Release, Snapshot
 from annotation.db.tables.studies import Guideline, Study, Topic
@@ -43,6 +51,7 @@ __all__ = [
     "Patient",
     "Phrase",
     "Prediction",
+    "Receipt",
     "Release",
     "Removal",
     "Role",

@@ -92,3 +92,17 @@ class ApiToken(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     member: Mapped[Member] = relationship()
+
+
+class Receipt(Base):
+    """A form that has been acted on."""
+
+    __tablename__ = "receipts"
+
+    form: Mapped[str] = mapped_column(unique=True)
+    """A keyed hash of all that the browser sent."""
+    request: Mapped[str]
+    """A random name for the request that acted."""
+    reply: Mapped[bytes | None]
+    """Encrypted under a key that only the same form gives. None until the request has ended."""
+    created_at: Mapped[datetime] = mapped_column(default=now)

@@ -6,8 +6,10 @@ from flask_login import current_user
 
 from annotation.db.tables import User
 from annotation.people.members import add_member
-from annotation.study.settings import create_study, topics_from_names
+from annotation.study.settings import create_study
+from annotation.study.topics import MOST_TOPICS
 from learners.languages import Language
+from server.web.lead.settings import new_topics
 from server.web.responses import done
 from server.web.services import services
 
@@ -16,13 +18,13 @@ blueprint = Blueprint("new_study", __name__)
 
 @blueprint.get("/new-study")
 def form() -> ResponseReturnValue:
-    return render_template("lead/new_study.html", language="en")
+    return render_template("lead/new_study.html", language="en", most_topics=MOST_TOPICS)
 
 
 @blueprint.post("/new-study")
 def create() -> ResponseReturnValue:
     language: Language = "fi" if request.form["language"] == "fi" else "en"
-    topics = topics_from_names(language, request.form["topics"])
+    topics = new_topics()
     with services().database.write() as session:
         user = session.get_one(User, current_user.id)
         name, practice = request.form["name"], request.form.get("practice", 0, type=int)

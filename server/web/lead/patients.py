@@ -26,7 +26,9 @@ from annotation.training.highlights import (
 from learners.errors import WardrankError
 from learners.icd.groups import TITLES, group_of, parse_code
 from server.web.paging import requested_page
+from server.web.questions import Fact, Facts, check_seen
 from server.web.responses import done
+from server.web.sealing import for_this_sign_in, from_this_sign_in
 from server.web.services import owned, reading, writing
 
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
@@ -34,13 +36,19 @@ blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
 
 @blueprint.route("/patients", methods=["GET", "POST"])
 def index() -> ResponseReturnValue:
-    # A search is posted, which keeps patients' ids out of addresses and so out of logs.
-    search, uncoded = request.form.get("search", ""), "uncoded" in request.args
+    uncoded = request.args.get("uncoded")
+    if request.method == "POST":
+        # Sealed, a patient's id stays out of logs and of the browser's history, and Back works.
+        found = for_this_sign_in(request.form["search"])
+        return redirect(url_for(".index", uncoded=uncoded, found=found))
+    search = from_this_sign_in(request.args.get("found", "")) or ""
     with reading() as (session, study):
         page = requested_page(
-            partial(list_patients, session, study, search=search, uncoded=uncoded)
+            partial(list_patients, session, study, search=search, uncoded=bool(uncoded))
         )
-    return render_template("lead/patients.html", page=page, uncoded=uncoded, titles=TITLES)
+    return render_template(
+        "lead/patients.html", page=page, search=search, uncoded=uncoded, titles=TITLES
+    )
 
 
 @blueprint.get("/patients/<int:patient_id>")
@@ -59,6 +67,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
             loose=phrases_without_notes(session, shown),
             has_ranker=ranker is not None,
             codes=codes,
+            seen=_codes(codes),
             coded_groups={group_of(parse_code(code)) for code in codes},
             prediction=prediction_for(session, shown),
             titles=TITLES,
@@ -70,6 +79,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
 def codes(patient_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         coded = owned(session, Patient, patient_id)
+        check_seen(_codes(codes_of(session, coded)))
         system = "icd10" if request.form.get("system") == "icd10" else "icd9"
         remarks = set_codes(session, study, coded, request.form["codes"], g.member.name, system)
     return done(" ".join(["The codes are saved.", *remarks]), ".patient", patient_id=patient_id)
@@ -103,6 +113,10 @@ def paste() -> ResponseReturnValue:
     return render_template(
         "lead/paste.html", texts=texts, has_ranker=ranker is not None, **_view(study, texts)
     )
+
+
+def _codes(codes: list[str]) -> Facts:
+    return {"codes": Fact("The list of codes", ", ".join(codes))}
 
 
 def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:

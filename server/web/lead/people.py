@@ -3,7 +3,7 @@
 from flask import Blueprint, abort, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from annotation.db.tables import Invitation, Member, Role
+from annotation.db.tables import Member, Role
 from annotation.people import invitations, members
 from learners.errors import WardrankError
 from server.web.responses import done
@@ -48,7 +48,7 @@ def invite() -> ResponseReturnValue:
 @blueprint.post("/invitations/<int:invitation_id>/cancel")
 def cancel(invitation_id: int) -> ResponseReturnValue:
     with writing() as (session, _):
-        session.delete(owned(session, Invitation, invitation_id))
+        invitations.cancel(session, g.member, invitation_id)
     return done("The link no longer works.", ".index")
 
 

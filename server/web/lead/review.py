@@ -1,6 +1,7 @@
 """Phrases that need the lead: disagreements, skips and the practice round."""
 
 from functools import partial
+from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -19,61 +20,75 @@ from annotation.labelling.practice import practice_answers
 from annotation.people.members import nurses_of
 from learners.errors import WardrankError
 from server.web.paging import requested_page
+from server.web.questions import Fact, Facts, check_seen
 from server.web.responses import done
 from server.web.services import owned, reading, writing
 
 blueprint = Blueprint("review", __name__, url_prefix="/studies/<study>")
 
 AT_ONCE = 20
+NO_TOPIC = "-"
 
 
 @blueprint.get("/disagreements")
 def disagreements() -> ResponseReturnValue:
     with reading() as (session, study):
         found = _filtered(session, study)
+        listed = found.unruled if request.args.get("unruled") else found.opened
         return render_template(
             "lead/disagreements.html",
             page=requested_page(
-                lambda limit, offset: with_answers(session, found.opened[offset : offset + limit]),
+                lambda limit, offset: with_answers(session, listed[offset : offset + limit]),
                 size=AT_ONCE,
             ),
-            waiting=len(found.unopened),
+            found=found,
             batch=min(len(found.unopened), AT_ONCE),
             nurses=nurses_of(session, study),
+            filters=_filters(),
+            seen_opened=_opened(found),
+            seen_ruling=partial(_ruling, study),
         )
 
 
 @blueprint.post("/disagreements")
 def reveal() -> ResponseReturnValue:
+    # More may have come since, and she locks no more than her button said.
+    count = min(max(request.form.get("count", AT_ONCE, type=int), 0), AT_ONCE)
     with writing() as (session, study):
-        open_answers(session, study, _filtered(session, study).unopened[:AT_ONCE], g.member.name)
-    filters = {name: request.args.get(name) for name in ("topic", "pair")}
-    return redirect(url_for(".disagreements", topic=filters["topic"], pair=filters["pair"]))
+        found = _filtered(session, study)
+        check_seen(_opened(found))
+        open_answers(session, study, found.unopened[:count], g.member.name)
+    # Without a script, the anchor takes the button from under a double click's second half.
+    return redirect(url_for(".disagreements", _anchor="opened", **_filters()))
 
 
 @blueprint.post("/disagreements/<int:phrase_id>")
 def ruling(phrase_id: int) -> ResponseReturnValue:
     ticked = request.form.getlist("ruling")
     with writing() as (session, study):
-        if "-" in ticked and len(ticked) > 1:
+        if NO_TOPIC in ticked and len(ticked) > 1:
             raise WardrankError('A ruling is one or more topics, or "None of these" alone.')
         phrase = owned(session, Phrase, phrase_id)
-        rule(session, study, phrase, ticked or None, request.form["comment"], g.member.name)
-    place = {name: request.args.get(name) for name in ("topic", "pair", "page")}
-    return done("The ruling is saved.", ".disagreements", _anchor=f"phrase-{phrase_id}", **place)
+        check_seen(_ruling(study, phrase))
+        said = rule(session, study, phrase, ticked or None, request.form["comment"], g.member.name)
+    place: dict[str, Any] = {"page": request.args.get("page"), **_filters()}
+    return done(said, ".disagreements", _anchor=f"phrase-{phrase_id}", **place)
 
 
 @blueprint.get("/skipped")
 def skipped() -> ResponseReturnValue:
     with reading() as (session, study):
         page = requested_page(partial(skips.skipped_phrases, session, study), size=AT_ONCE)
-        return render_template("lead/skipped.html", page=page)
+        return render_template("lead/skipped.html", page=page, seen=_at_stake)
 
 
 @blueprint.post("/skipped/<int:phrase_id>")
 def settle(phrase_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         phrase, actor = owned(session, Phrase, phrase_id), g.member.name
+        row = skips.still_skipped(session, phrase)
+        if request.form["action"] != "again":
+            check_seen(_at_stake(row, merging=request.form["action"].startswith("merge")))
         match request.form["action"].split():
             case ["again"]:
                 skips.offer_again(session, study, phrase, actor)
@@ -98,8 +113,38 @@ def practice() -> ResponseReturnValue:
         return render_template("lead/practice.html", phrases=practice_answers(session, study))
 
 
+def _filters() -> dict[str, Any]:
+    return {name: request.args.get(name) or None for name in ("topic", "pair", "unruled")}
+
+
 def _filtered(session: Session, study: Study) -> Disagreements:
     pair = [
         int(n) for n in request.args.get("pair", "").split("-") if n.isdecimal() and len(n) < 10
     ]
     return find_disagreements(session, study, request.args.get("topic"), pair)
+
+
+def _opened(found: Disagreements) -> Facts:
+    return {"opened": Fact("The number of opened phrases", str(len(found.opened)), is_field=False)}
+
+
+def _ruling(study: Study, phrase: Phrase) -> Facts:
+    ticked = [] if phrase.ruling is None else phrase.ruling or [NO_TOPIC]
+    labels = {topic.key: topic.label for topic in study.topics} | {NO_TOPIC: "None of these"}
+    return {
+        "ruling": Fact("The ruling", ticked, ", ".join(labels[k] for k in ticked) or "No ruling"),
+        "comment": Fact("The comment", phrase.comment or ""),
+    }
+
+
+def _at_stake(row: skips.Skipped, *, merging: bool = True) -> Facts:
+    """The answers that would be set aside, and the text that a cut is counted in."""
+    return {
+        str(phrase.id): Fact(
+            "The phrase" if phrase is row.phrase else "Its neighbour",
+            f"“{phrase.text}”. Answers: {phrase.answer_count}",
+            is_field=False,
+        )
+        for phrase in ((row.phrase, row.before, row.after) if merging else (row.phrase,))
+        if phrase
+    }

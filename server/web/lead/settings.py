@@ -5,9 +5,12 @@ from typing import Literal
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from annotation.db.tables import Study
 from annotation.patients.redaction import list_names
 from annotation.study import guidelines, settings
+from annotation.study.topics import MOST_TOPICS, Row, has_answers, practice_loss, set_topics
 from annotation.training.runs import discard_models
+from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
 from server.web.services import reading, writing
 
@@ -17,12 +20,25 @@ blueprint = Blueprint("settings", __name__, url_prefix="/studies/<study>")
 @blueprint.get("/settings")
 def index() -> ResponseReturnValue:
     with reading() as (session, study):
-        return render_template("lead/settings.html", answered=settings.has_answers(session, study))
+        return render_template(
+            "lead/settings.html",
+            study=study,
+            answered=has_answers(session, study),
+            most_topics=MOST_TOPICS,
+            seen={
+                "state": _state(study),
+                "sizes": _sizes(study),
+                "topics": _topics(study),
+                "names": _names(study),
+            },
+        )
 
 
 @blueprint.post("/settings/<any(open, paused, closed):state>")
 def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
     with writing() as (session, study):
+        if study.state != state:
+            check_seen(_state(study))
         settings.set_state(session, study, state, g.member.name)
     return done(f"The study is {state}.", ".index")
 
@@ -30,6 +46,7 @@ def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
 @blueprint.post("/settings/sizes")
 def sizes() -> ResponseReturnValue:
     with writing() as (session, study):
+        check_seen(_sizes(study))
         test, practice = (request.form.get(name, -1, type=int) for name in ("test", "practice"))
         said = settings.set_sizes(session, study, test, practice, g.member.name)
     return done(said, ".index")
@@ -38,15 +55,23 @@ def sizes() -> ResponseReturnValue:
 @blueprint.post("/settings/topics")
 def topics() -> ResponseReturnValue:
     with writing() as (session, study):
-        typed = settings.topics_from_names(study.language, request.form["topics"])
-        settings.set_topics(session, study, typed)
-        discard_models(session, study)
-    return done("The topics are saved. Describe them in the guideline.", ".guideline")
+        check_seen(_topics(study))
+        rows, keys = [*_kept_topics(study), *new_topics()], study.topic_keys
+        if loss := practice_loss(session, study, rows):
+            ask(f"{loss} Save the topics?")
+        if not set_topics(session, study, rows, g.member.name):
+            return done("Nothing was changed.", ".index")
+        if study.topic_keys != keys:
+            discard_models(session, study)
+    if set(study.topic_keys).issubset(keys):
+        return done("The topics are saved.", ".index")
+    return done("The topics are saved. Describe the new ones here.", ".guideline")
 
 
 @blueprint.post("/settings/names")
 def names() -> ResponseReturnValue:
     with writing() as (session, study):
+        check_seen(_names(study))
         removal = list_names(session, study, request.form["names"], g.member.name)
     if removal is None:
         return done("The names are saved. None of them is new.", ".index")
@@ -56,15 +81,23 @@ def names() -> ResponseReturnValue:
 @blueprint.get("/guideline")
 def guideline() -> ResponseReturnValue:
     with reading() as (session, study):
-        return render_template("lead/guideline.html", versions=guidelines.versions(session, study))
+        return render_template(
+            "lead/guideline.html",
+            study=study,
+            versions=guidelines.versions(session, study),
+            seen=_guideline(study),
+        )
 
 
 @blueprint.post("/guideline")
 def revise() -> ResponseReturnValue:
     with writing() as (session, study):
+        check_seen(facts := _guideline(study))
+        # A topic that was added since has no fields on her page.
+        form = {name: request.form.get(name, str(fact.value)) for name, fact in facts.items()}
         typed = {
             key: guidelines.TopicText(
-                *(request.form[f"{key}-{part}"] for part in ("label", "description", "examples"))
+                *(form[f"{key}-{part}"] for part in ("label", "description", "examples"))
             )
             for key in study.topic_keys
         }
@@ -72,3 +105,48 @@ def revise() -> ResponseReturnValue:
             return done("Nothing was changed.", ".guideline")
         version = f"Version {study.guideline_version}"
     return done(f"{version} is published. Nurses are shown it before they go on.", ".guideline")
+
+
+def new_topics() -> list[Row]:
+    return [Row(name) for name in request.form.getlist("new_topic") if name.strip()]
+
+
+def _kept_topics(study: Study) -> list[Row]:
+    """In the form's order. One that was added since her page was opened stays, and comes last."""
+    labels = {topic.key: topic.label for topic in study.topics}
+    return [
+        Row(request.form.get(f"{key}-label", labels[key]), key)
+        for key in dict.fromkeys([*request.form.getlist("order"), *labels])
+        if key in labels and key not in request.form.getlist("remove")
+    ]
+
+
+def _state(study: Study) -> Facts:
+    return {"state": Fact("The study", study.state, is_field=False)}
+
+
+def _sizes(study: Study) -> Facts:
+    return {
+        "test": Fact("The test size", str(study.test_size)),
+        "practice": Fact("The practice size", str(study.practice_size)),
+    }
+
+
+def _names(study: Study) -> Facts:
+    return {"names": Fact("The list of names", "\n".join(study.masked_names))}
+
+
+def _topics(study: Study) -> Facts:
+    labels = ", ".join(topic.label for topic in study.topics)
+    return {
+        "topics": Fact("The list of topics", list(study.topic_keys), labels, is_field=False),
+        **{f"{t.key}-label": Fact(f"The name of {t.key}", t.label) for t in study.topics},
+    }
+
+
+def _guideline(study: Study) -> Facts:
+    facts = {"text": Fact("Instructions", study.guideline), **_topics(study)}
+    for t in study.topics:
+        facts[f"{t.key}-description"] = Fact(f"What counts as {t.label}", t.description)
+        facts[f"{t.key}-examples"] = Fact(f"Example words for {t.label}", ", ".join(t.examples))
+    return facts

@@ -78,7 +78,9 @@ def test_she_changes_her_own_password_and_is_signed_out_elsewhere(sign_in):
     for _ in range(6):
         short = post(here, "/password", current=PASSWORD, password="short", again="short")
         assert short.status_code == 422
-    assert "Snapshots" in post(here, "/password", current=PASSWORD, **NEW).text
+    assert "password is changed" in post(here, "/password", current=PASSWORD, **NEW).text
+    assert "password is changed" not in here.get("/password").text
+    assert here.get("/").location == "/studies/ward/snapshots"
     assert elsewhere.get("/").location == "/login"
     assert sign_in("ward-modeller", NEW["password"]).reply.status_code == 302
 

@@ -1,0 +1,171 @@
+"""A study's topics. A topic's key names its column in files and models, and never changes."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+
+from sqlalchemy import delete, or_, select
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import Answer, Member, Offer, Phrase, Study, Topic
+from annotation.files.labels import RESERVED_COLUMNS
+from annotation.labelling.studio.retire import retire_seats
+from annotation.study.guidelines import check_labels, plain_text, publish
+from annotation.study.library import DEFAULT_TOPICS, read_library
+from learners.errors import WardrankError
+from learners.languages import Language
+
+MOST_TOPICS = 9
+"""Each topic has one of the keys 1 to 9."""
+
+_KEY = re.compile(r"[^\W\d_]\w{0,39}")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A topic as a lead wants it. A new one has no key yet."""
+
+    label: str
+    key: str | None = None
+
+
+def first_topics(language: Language, given: Sequence[str | Row]) -> list[Topic]:
+    """A new study's. A string is `KEY` or `KEY=Label`."""
+    rows = [_parse(language, g) if isinstance(g, str) else g for g in given or DEFAULT_TOPICS]
+    keyed = _keyed(language, rows).items()
+    return [_new_topic(language, key, label, place) for place, (key, label) in enumerate(keyed)]
+
+
+def has_answers(session: Session, study: Study) -> bool:
+    any_answer = select(Answer.id).join(Answer.member).where(Member.study_id == study.id)
+    return session.scalar(any_answer.limit(1)) is not None
+
+
+def practice_loss(session: Session, study: Study, rows: Sequence[Row]) -> str | None:
+    """What these topics would cost of the practice answers, in a sentence."""
+    keys = _wanted(session, study, rows)
+    ticks = [offer.practice_ticks or [] for offer in _practised(session, study)]
+    if ticks and _adds(study, keys):
+        return (
+            "Nobody was asked about a new topic, so the practice round starts again. "
+            f"Practice answers that are deleted: {len(ticks):,}."
+        )
+    if lost := sum(not set(hers).issubset(keys) for hers in ticks):
+        return f"Practice answers that lose their tick for a removed topic: {lost:,}."
+    return None
+
+
+def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) -> bool:
+    """Rename, add, remove and order topics. Returns whether anything differed.
+
+    It does not ask about the `practice_loss`. Models fit only while `topic_keys` stays the same.
+    """
+    wanted = _wanted(session, study, rows)
+    old = {topic.key: topic for topic in study.topics}
+    if list(wanted.items()) == [(key, topic.label) for key, topic in old.items()]:
+        return False
+    if tuple(wanted) != study.topic_keys:
+        _change_the_question(session, study, list(wanted))
+    for place, (key, label) in enumerate(wanted.items()):
+        topic = old.pop(key, None) or _new_topic(study.language, key, label, place)
+        topic.study_id, topic.label, topic.position = study.id, label, place
+        session.add(topic)
+    for topic in old.values():
+        session.delete(topic)
+    session.flush()
+    session.expire(study, ["topics"])
+    publish(session, study)
+    detail = ", ".join(f"{key}: {label}" for key, label in wanted.items())
+    audit.record(session, study.id, actor, "Changed the topics", detail)
+    return True
+
+
+def _wanted(session: Session, study: Study, rows: Sequence[Row]) -> dict[str, str]:
+    # One that is removed, and added again under its name, stays.
+    removed = {t.label: t.key for t in study.topics if all(t.key != row.key for row in rows)}
+    rows = [Row(row.label, row.key or removed.get(plain_text(row.label))) for row in rows]
+    wanted = _keyed(study.language, rows, taken=study.topic_keys)
+    if tuple(wanted) != study.topic_keys and has_answers(session, study):
+        raise WardrankError(
+            "Topics cannot be added, removed or moved once there are answers, which would then "
+            "count as a no to a question that nobody was asked."
+        )
+    return wanted
+
+
+def _change_the_question(session: Session, study: Study, keys: list[str]) -> None:
+    if _adds(study, keys):
+        # What was not asked is not a no. Her open offers would come before the new round.
+        members = select(Member.id).filter_by(study_id=study.id)
+        practice = select(Phrase.id).filter_by(study_id=study.id, use="practice")
+        outdated = or_(Offer.state == "open", Offer.phrase_id.in_(practice))
+        session.execute(delete(Offer).where(Offer.member_id.in_(members), outdated))
+    for offer in _practised(session, study):
+        offer.practice_ticks = [key for key in keys if key in (offer.practice_ticks or [])]
+    # Open screens still ask the old question.
+    retire_seats(session, study, "gone")
+    study.changed(phrases=True)
+
+
+def _adds(study: Study, keys: Collection[str]) -> bool:
+    return not set(keys).issubset(study.topic_keys)
+
+
+def _practised(session: Session, study: Study) -> Sequence[Offer]:
+    theirs = select(Offer).join(Offer.member).where(Member.study_id == study.id)
+    return session.scalars(theirs.where(Offer.practice_ticks.is_not(None))).all()
+
+
+def _keyed(language: Language, rows: Sequence[Row], taken: Collection[str] = ()) -> dict[str, str]:
+    """Each label by its key. A library topic's name brings its key, and others are made up."""
+    if not 0 < len(rows) <= MOST_TOPICS:
+        raise WardrankError(
+            f"A study has at least one topic and at most {MOST_TOPICS}, one for each number key."
+        )
+    labels = [plain_text(row.label) for row in rows]
+    check_labels(labels)
+    known = {t.label.lower(): key for key, t in read_library(language).topics.items()}
+    used = {*taken, *(row.key for row in rows if row.key)}
+    keyed: dict[str, str] = {}
+    for row, label in zip(rows, labels, strict=True):
+        key = row.key or _free_key(known.get(label.lower(), label), {*used, *keyed})
+        if key in keyed:
+            raise WardrankError(f"The topic '{key}' is given twice.")
+        keyed[key] = label
+    return keyed
+
+
+def _free_key(name: str, taken: Collection[str]) -> str:
+    stem = "_".join(re.findall(r"[^\W_]+", name.lower()))[:40]
+    if not _KEY.fullmatch(stem) or stem in RESERVED_COLUMNS:
+        stem = f"topic_{stem}"[:40]
+    numbered = (f"{stem[:37]}_{number}" for number in count(2))
+    return next(key for key in chain([stem.rstrip("_")], numbered) if key not in taken)
+
+
+def _parse(language: Language, entry: str) -> Row:
+    typed, _, label = map(str.strip, unicodedata.normalize("NFC", entry).partition("="))
+    key = typed.lower()
+    if not _KEY.fullmatch(key):
+        raise WardrankError(
+            f"'{typed}' cannot be a topic's key, which names a column in files. Start with a "
+            "letter, and use letters, digits and '_'."
+        )
+    if key in RESERVED_COLUMNS:
+        raise WardrankError(f"'{key}' cannot be a topic's key: label files have that column.")
+    known = read_library(language).topics.get(key)
+    return Row(label or (known.label if known else key.replace("_", " ").capitalize()), key)
+
+
+def _new_topic(language: Language, key: str, label: str, position: int) -> Topic:
+    known = read_library(language).topics.get(key)
+    return Topic(
+        position=position,
+        key=key,
+        label=label,
+        description=known.description if known else "",
+        examples=list(known.examples) if known else [],
+    )

@@ -1,0 +1,138 @@
+"""A lead finds every form by following links, and sends each one twice."""
+
+import io
+from urllib.parse import urlsplit
+
+from sqlalchemy import select
+
+from annotation.db.tables import Base, Study, Upload
+from annotation.exports.release import request_release, work_on
+from annotation.labelling.answers import skip
+from annotation.labelling.queue import open_offers
+from tests.making import PASSWORD, add_notes, as_csv, invented_notes, member
+from tests.server.leading import Form, labelled_study, secret_in, soup
+
+NEW = {"password": "a new password", "again": "a new password"}
+TYPED = {
+    "sign_in.submit": {"username": "ward-lead", "password": PASSWORD},
+    "passwords.join": NEW,
+    "passwords.password": {"current": PASSWORD, **NEW},
+    "people.invite": {"role": "modeller"},
+    "review.ruling": {"ruling": "pain"},
+    "settings.sizes": {"test": "999"},
+    "settings.topics": {"pain-label": "Aches"},
+    "settings.revise": {"text": "Read it twice."},
+    "settings.names": {"names": "Virtanen"},
+    "patients.codes": {"codes": "428.0"},
+    "patients.redact": {"words": "appetite"},
+    "patients.forget": {"patient": "patient-0"},
+    "exports.release": {"names_checked": "on"},
+    "imports.step": {"action": "discard"},
+}
+"""Where a form needs more than a word in each required field, and its first button."""
+LAST = ("patients.redact", "patients.forget", "passwords.password", "sign_in.sign_out")
+"""These take away what other forms need."""
+NO_FORMS = ("gateway", "api")
+"""Programs call these. An answer is its own record, and test_gateway.py sends one twice."""
+NOT_THE_STUDY = {"receipts", "events", Upload.__tablename__}
+"""A file that waits for its preview is no part of the study yet."""
+
+
+def contents(database):
+    with database.read() as session:
+        return {name: session.execute(select(t)).all() for name, t in Base.metadata.tables.items()}
+
+
+def changed(before, after):
+    return {table for table in before if before[table] != after[table]}
+
+
+class Walk:
+    def __init__(self, app, client):
+        self.addresses, self.client = app.url_map.bind("localhost"), client
+        self.visited, self.pages = set(), {}
+
+    def endpoint(self, address, method):
+        return self.addresses.match(urlsplit(address).path, method)[0]
+
+    def forms(self, page, client):
+        found = (Form(client, page, element) for element in soup(page).select("form[method=post]"))
+        return {self.endpoint(form.action, "POST"): form for form in found}
+
+    def explore(self, page):
+        """Note the page of each form, here and behind the links."""
+        for endpoint in self.forms(page, self.client):
+            self.pages.setdefault(endpoint, page.request.full_path)
+        for link in soup(page).select("a[href^='/']"):
+            if (endpoint := self.endpoint(link["href"], "GET")) not in self.visited:
+                self.visited.add(endpoint)
+                with self.client.get(link["href"], follow_redirects=True) as further:
+                    if further.mimetype == "text/html":
+                        self.explore(further)
+
+
+def send(form, endpoint):
+    required = (field["name"] for field in form.element.select("[required]"))
+    typed = {name: form.fields.get(name) or "word" for name in required}
+    typed |= {button["name"]: button["value"] for button in form.element.select("button[name]")[:1]}
+    for field in form.element.select("[type=file]"):
+        typed[field["name"]] = (io.BytesIO(as_csv({"new": "Slept well"})), "notes.csv")
+    with form.send(follow=False, **typed | TYPED.get(endpoint, {})) as reply:
+        reply.get_data()
+    return reply
+
+
+def check(app, database, form, endpoint):
+    name = app.config["SESSION_COOKIE_NAME"]
+    before, old_cookie = contents(database), form.client.get_cookie(name).value
+    first = send(form, endpoint)
+    assert first.status_code < 400, (endpoint, soup(first).main.text)
+    once, new_cookie = contents(database), form.client.get_cookie(name)
+    if changed(before, once) - NOT_THE_STUDY:
+        assert "events" in changed(before, once), f"{endpoint} left no audit row"
+
+    # The browser may or may not have got the first reply.
+    for cookie in (new_cookie and new_cookie.value, old_cookie):
+        form.client.set_cookie(name, cookie or "")
+        again = send(form, endpoint)
+        assert again.status_code == first.status_code, endpoint
+        if "Content-Disposition" in first.headers:
+            # Each download is a copy that has left, and so is a line of the trail.
+            assert changed(once, contents(database)) == {"events"}, endpoint
+            continue
+        assert changed(once, contents(database)) == set(), f"{endpoint} acted twice"
+        if changed(before, once):
+            assert (again.location, again.data) == (first.location, first.data), endpoint
+    return form.client.get(first.location, follow_redirects=True) if first.location else first
+
+
+def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(app, database):
+    study = labelled_study(database)
+    with database.write() as session:
+        study = session.get_one(Study, study.id)
+        add_notes(session, study, invented_notes(1, 2, first=9))
+        skip(open_offers(session, member(session, study, "a"))[0])
+        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
+    work_on(database, study.id)
+    lead = app.test_client()
+    walk, sent = Walk(app, lead), set()
+    walk.explore(lead.get("/login"))
+
+    while waiting := [endpoint for endpoint in walk.pages if endpoint not in sent]:
+        endpoint = min(waiting, key=lambda name: LAST.index(name) if name in LAST else -1)
+        form = walk.forms(lead.get(walk.pages[endpoint]), lead)[endpoint]
+        sent.add(endpoint)
+        page = check(app, database, form, endpoint)
+        if endpoint == "people.invite":
+            guest = app.test_client()
+            joining = walk.forms(guest.get(secret_in(page)), guest)["passwords.join"]
+            check(app, database, joining, "passwords.join")
+            sent.add("passwords.join")
+            page = form.send(name="late")
+        if page.mimetype == "text/html":
+            if endpoint == "sign_in.submit":
+                walk.visited.clear()
+            walk.explore(page)
+
+    posted = {rule.endpoint for rule in app.url_map.iter_rules() if "POST" in rule.methods}
+    assert sent == {endpoint for endpoint in posted if not endpoint.startswith(NO_FORMS)}
