@@ -237,6 +237,7 @@
     if (!isShown()) seenSince = null;
     else if (seenSince === null) {
       seenSince = performance.now();
+      one(".wr-note").tabIndex = 0; // so that keys can scroll it
       resizes.disconnect();
       resizes.observe(one(".wr-note"));
     }

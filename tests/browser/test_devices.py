@@ -79,8 +79,8 @@ def test_every_part_of_a_choice_takes_the_mouse_the_keys_and_a_screen_reader(
     boxes = page.locator(".wr-choices input")
     boxes.last.dispatch_event("click")
     expect(boxes.last).to_be_checked()
-    boxes.first.focus()
-    nurse.press("Space", "Tab", "Space", "Space", "Tab", "Space")
+    page.locator(".wr-note[tabindex]").focus()
+    nurse.press("Tab", "Space", "Tab", "Space", "Space", "Tab", "Space")
     assert nurse.ticked() == [NAMES[0], NAMES[2]]
     nurse.press(*["Tab"] * 10)
     expect(page.locator("#wr-save")).to_be_focused()
