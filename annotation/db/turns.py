@@ -89,4 +89,4 @@ def update_rows(session: Session, table: type[Base], rows: Sequence[dict[str, An
         session.connection().execute(change, values)
         for loaded in session:
             if isinstance(loaded, table):
-                session.expire(loaded)
+                session.expire(loaded, rows[0].keys() - {"id"})

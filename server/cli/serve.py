@@ -15,6 +15,9 @@ from server.settings import SHORTEST_SECRET
 if TYPE_CHECKING:
     from server.jobs import Queue
 
+WEB_PATIENCE = 10
+"""A nurse's screen sends her answer again, so no thread need wait long for the database."""
+
 _host = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address to listen on."
 )
@@ -64,7 +67,11 @@ def serve(
     home = Home.from_environment()
     queues = () if no_workers else queues
     check_settings(home.settings, queues, plain_http=plain_http)
-    with claim(home), listen(host, port, plain_http=plain_http) as listener, opened() as database:
+    with (
+        claim(home),
+        listen(host, port, plain_http=plain_http) as listener,
+        opened(WEB_PATIENCE) as database,
+    ):
         click.echo(f"Starting in {home.path} …")
 
         def announce(address: str) -> None:
@@ -107,7 +114,7 @@ def demo(port: int) -> None:
                 click.echo("\nThe demo's data is deleted when it stops.")
                 _announce(address)
 
-            with closing(Database(home.database)) as database:
+            with closing(Database(home.database, WEB_PATIENCE)) as database:
                 run_server(home, database, listener, announce)
 
 

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def opened() -> Iterator["Database"]:
+def opened(patience: float = 600) -> Iterator["Database"]:
     from sqlalchemy.exc import DatabaseError
 
     from annotation.db.database import Database, cause_of
 
     home = Home.from_environment()
     try:
-        with closing(Database(home.database_location)) as database:
+        with closing(Database(home.database_location, patience)) as database:
             yield database
     except Busy as error:
         raise WardrankError(str(error)) from error

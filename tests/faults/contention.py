@@ -89,7 +89,7 @@ class Lead:
     def close(self):
         self.browser.close()
 
-    def post(self, page, action, files=None, **form):
+    def post(self, page, action, files=None, /, **form):
         """With the hidden fields that the page gives that form."""
         base = f"/studies/{self.study.name}"
         html = self.browser.get(f"{base}/{page}").text
