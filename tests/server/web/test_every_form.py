@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import select
 
-from annotation.db.tables import Base, Study, Upload
+from annotation.db.tables import Base, Study
 from annotation.exports.release import request_release, work_on
 from annotation.labelling.answers import skip
 from annotation.labelling.queue import open_offers
@@ -30,12 +30,17 @@ TYPED = {
     "imports.step": {"action": "discard"},
 }
 """Where a form needs more than a word in each required field, and its first button."""
-LAST = ("patients.redact", "patients.forget", "passwords.password", "sign_in.sign_out")
+LAST = (
+    "patients.redact",
+    "settings.names",
+    "imports.undo",
+    "patients.forget",
+    "passwords.password",
+    "sign_in.sign_out",
+)
 """These take away what other forms need."""
 NO_FORMS = ("gateway", "api")
 """Programs call these. An answer is its own record, and test_gateway.py sends one twice."""
-NOT_THE_STUDY = {"receipts", "events", Upload.__tablename__}
-"""A file that waits for its preview is no part of the study yet."""
 
 
 def contents(database):
@@ -88,7 +93,7 @@ def check(app, database, form, endpoint):
     first = send(form, endpoint)
     assert first.status_code < 400, (endpoint, soup(first).main.text)
     once, new_cookie = contents(database), form.client.get_cookie(name)
-    if changed(before, once) - NOT_THE_STUDY:
+    if changed(before, once) - {"receipts"}:
         assert "events" in changed(before, once), f"{endpoint} left no audit row"
 
     # The browser may or may not have got the first reply.
