@@ -89,9 +89,10 @@ def codes(patient_id: int) -> ResponseReturnValue:
 def redact(note_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         note = owned(session, Note, note_id)
+        patient_id = note.patient_id
         removal = redact_words(session, study, note, request.form["words"], g.member.name)
     said = f"Places masked: {removal.places:,}. Snapshots released before still hold the old text."
-    return done(said, ".patient", patient_id=note.patient_id)
+    return done(said, ".patient", patient_id=patient_id)
 
 
 @blueprint.post("/patients/<int:patient_id>/forget")
