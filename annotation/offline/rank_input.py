@@ -171,8 +171,9 @@ def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> 
     language, source = settings.language, settings.examples
     examples = read_examples(source, language, file.topics) if source else {}
     left_out = len(file.phrases) - len(phrases)
+    labelled = _labelled(phrases, file.topics, _passages(phrases, notes, language))
     return TrainingSet(
-        _labelled(phrases, file.topics, _passages(phrases, notes, language)),
+        labelled.with_unlabelled(_unlabelled(phrases, notes, language)),
         examples,
         Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
     )
@@ -220,15 +221,33 @@ def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -
     passages = [Passage(phrase.text, note=phrase.note) for phrase in phrases]
     if notes is None:
         return passages
-    spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
-    for index, phrase in enumerate(phrases):
-        if phrase.note and phrase.span:
-            spans[phrase.note][index] = phrase.span
-    for key, own in spans.items():
+    for key, own in _spans_by_note(phrases).items():
         found = note_passages(notes[key].text, language, list(own.values()), key)
         for index, (_, passage) in zip(own, found, strict=True):
             passages[index] = passage
     return passages
+
+
+def _unlabelled(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
+    """The rest of these phrases' notes. Any other note may be a test patient's."""
+    if notes is None:
+        return []
+    passages = []
+    for key, own in _spans_by_note(phrases).items():
+        labelled = np.zeros(len(notes[key].text), dtype=bool)
+        for start, end in own.values():
+            labelled[start:end] = True
+        found = note_passages(notes[key].text, language, note=key)
+        passages += [p for span, p in found if not labelled[span.start : span.end].any()]
+    return passages
+
+
+def _spans_by_note(phrases: list[LabelledPhrase]) -> dict[str, dict[int, tuple[int, int]]]:
+    spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
+    for index, phrase in enumerate(phrases):
+        if phrase.note and phrase.span:
+            spans[phrase.note][index] = phrase.span
+    return spans
 
 
 DEFAULT_EXAMPLES = "default"

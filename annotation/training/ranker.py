@@ -26,7 +26,6 @@ from annotation.training.runs import run_training
 from annotation.training.stopping import measure_trend, report
 from learners.errors import WardrankError
 from learners.ranking import Passage, Ranker, dump_ranker, evaluate_ranker
-from learners.ranking.corpus import read_corpus
 from learners.ranking.inputs import Answered, Integers
 from learners.ranking.selection import next_batch, why_no_model
 
@@ -177,11 +176,11 @@ def _tested(moment: _Moment, memory: Memory) -> Outcome:
 
 
 def _test(moment: _Moment, memory: Memory, ranker: Ranker) -> tuple[dict[str, Any], dict[str, Any]]:
-    study, patient_of, ids = moment.study, moment.test_patients, sorted(moment.test_patients)
+    patient_of, ids = moment.test_patients, sorted(moment.test_patients)
     ranks = moment.answers.of(ids).tally().ranks
     passages = [memory.tests[phrase][0] for phrase in ids]
     vectors = np.array([memory.tests[phrase][1] for phrase in ids])
-    corpus = read_corpus(passages, study.language, memory.learner.corpus.recipe)
+    corpus = memory.learner.read(passages)
     scores = memory.learner.score_other(replace(corpus, vectors=vectors))
     patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
     quality = evaluate_ranker(ranker, passages, ranks, patients, scores=scores)

@@ -1,15 +1,19 @@
-"""Phrases as the ranker sees them: under their heading, and between their neighbours.
+"""Phrases as the ranker sees them: under their heading, and among their neighbours.
 
 The context depends on the note's text and the phrase's offsets alone, so a study, an export of it
 and pasted text all give a phrase the same passage.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from learners.languages import Language
-from learners.ranking.inputs import Passage
+from learners.ranking.inputs import AROUND, Passage
 from learners.splitting import Span, headings_at, split_note
+
+# A very long line is cut between words, since each of its phrases carries all of it.
+_LINE = re.compile(r"\S.{0,999}(?!\S)|\S.{0,999}")
 
 
 def note_passages(
@@ -19,13 +23,23 @@ def note_passages(
     cut = split_note(text, language)
     wanted = cut if spans is None else _under_headings(text, language, spans, cut)
     starts, ends = [span.start for span in cut], [span.end for span in cut]
+    phrases = tuple(text[start:end] for start, end in zip(starts, ends, strict=True))
+    lines = [(found.end(), found[0]) for found in _LINE.finditer(text)] + [(len(text) + 1, "")]
 
     def passage(span: Span) -> Passage:
         # An imported phrase may be cut otherwise than ours, and then gets what is left of them.
         i, j = bisect_left(starts, span.start) - 1, bisect_right(ends, span.end)
         before = text[starts[i] : min(ends[i], span.start)] if i >= 0 else ""
         after = text[max(starts[j], span.end) : ends[j]] if j < len(cut) else ""
-        return Passage(text[span.start : span.end], span.heading, before, after, note)
+        around = (
+            *phrases[max(i + 1 - AROUND, 0) : max(i, 0)],
+            before,
+            after,
+            *phrases[j + 1 : j + AROUND],
+        )
+        _, line = lines[bisect_left(lines, (span.start + 1, ""))]
+        own, place = text[span.start : span.end], span.start / len(text)
+        return Passage(own, span.heading, before, after, note, line, around, place)
 
     return [(span, passage(span)) for span in wanted]
 

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,15 @@ from scipy.sparse import csr_array
 
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
-from learners.ranking.inputs import Flags, Floats, Integers, Passage
-from learners.ranking.recipes import Recipe
+from learners.ranking.inputs import AROUND, Flags, Floats, Integers, Passage
+from learners.ranking.recipes import Recipe, stem_terms
+from learners.ranking.vocabulary import Matcher
+
+SAMPLE = 4000
+PLACES = 100
+_NEAR, _WIDE = 4, 1 + 2 * AROUND
+_BY_ROW = ("texts", "wide", "places", "notes", "vectors")
+_BLANKS = (0,) * (_NEAR + _WIDE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,23 +27,32 @@ class Corpus:
 
     Attributes:
         texts: Rows × 4: the row of P for the phrase, its heading, and its two neighbours.
+        wide: Likewise for its line, and then for the phrases around it.
+        places: Where in its note it starts, in steps of 1 / `PLACES`. `PLACES` where unknown.
         notes: A number for each row's note. A row with no note has one of its own.
         P: Texts × words.
         T: Words × terms.
         terms: Each term's column.
-        examples: For each topic, the rows of P that hold its example words.
+        is_stem: For each term, whether it is a word's stem.
+        examples: For each topic, its example words, and `example_texts` their rows of P.
+        matches: Texts × topics: how well each matches them.
         vectors: Rows × the encoder's width, which is 0 where the recipe has no encoder.
     """
 
     recipe: Recipe
     language: Language
     texts: Integers
+    wide: Integers
+    places: Integers
     notes: Integers
     P: csr_array
     T: csr_array
     words: list[str]
     terms: dict[str, int]
-    examples: tuple[list[int], ...]
+    is_stem: Flags
+    examples: tuple[tuple[str, ...], ...]
+    example_texts: tuple[list[int], ...]
+    matches: Floats
     vectors: Floats
 
     def __len__(self) -> int:
@@ -46,6 +62,25 @@ class Corpus:
     def has_examples(self) -> Flags:
         """For each topic, whether it has words to start from."""
         return np.array([bool(own) for own in self.examples], dtype=bool)
+
+    @cached_property
+    def sample(self) -> Integers:
+        """Up to `SAMPLE` rows, drawn evenly."""
+        return np.sort(np.random.default_rng(1).permutation(len(self))[:SAMPLE])
+
+    def of(self, rows: Integers) -> "Corpus":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def with_texts(self, texts: Integers) -> "Corpus":
+        """With a row more for each of these rows of P, as a phrase with no context."""
+        return replace(
+            self,
+            texts=np.vstack([self.texts, np.pad(texts[:, None], ((0, 0), (0, _NEAR - 1)))]),
+            wide=np.pad(self.wide, ((0, len(texts)), (0, 0))),
+            places=np.pad(self.places, (0, len(texts)), constant_values=PLACES),
+            notes=np.append(self.notes, self.notes.max(initial=0) + 1 + np.arange(len(texts))),
+            vectors=np.pad(self.vectors, ((0, len(texts)), (0, 0))),
+        )
 
     def wording(self, row: int) -> str:
         """A phrase's words in their order, without case, numbers or punctuation."""
@@ -71,8 +106,10 @@ def read_corpus(
     language: Language,
     recipe: Recipe,
     examples: Sequence[Sequence[str]] = (),
+    *,
+    widely: bool = True,
 ) -> Corpus:
-    """A corpus with no vectors yet."""
+    """A corpus with no vectors yet. Reading is quicker where no model needs it done `widely`."""
     if language not in LANGUAGES:
         raise WardrankError(
             f"There is no language '{language}'. Choose from: {', '.join(LANGUAGES)}."
@@ -80,11 +117,19 @@ def read_corpus(
     text_of = {"": 0}
     note_of: dict[str | int, int] = {}
     own = tuple([text_of.setdefault(word, len(text_of)) for word in words] for words in examples)
-    reads_context = np.any(np.array(recipe.mixing)[:, 1:])
-    texts, notes = array("i"), array("i")
+    texts, places, notes = array("i"), array("i"), array("i")
+    widely &= recipe.reads_context
     for row, p in enumerate(passages):
-        parts = (p.text, p.heading, p.before, p.after) if reads_context else (p.text, "", "", "")
+        parts: tuple[str, ...] = (p.text,)
+        if recipe.reads_context:
+            parts += (p.heading, p.before, p.after)
+        if widely:
+            parts += (p.line, *p.around[: _WIDE - 1])
         texts.extend([text_of.setdefault(part, len(text_of)) for part in parts])
+        texts.extend(_BLANKS[len(parts) :])
+        places.append(
+            min(int(p.place * PLACES), PLACES - 1) if widely and p.place is not None else PLACES
+        )
         notes.append(note_of.setdefault(p.note or row, len(note_of)))
 
     column_of: dict[str, int] = {}
@@ -94,16 +139,26 @@ def read_corpus(
         ends.append(len(columns))
     P = csr_array((np.ones(len(columns)), columns, ends), shape=(len(text_of), len(column_of)))
     T, terms = word_terms(column_of, language, recipe)
+    matches: Floats = np.zeros((len(text_of), len(examples)))
+    if any(examples):
+        matcher = Matcher(list(text_of), P, list(column_of), recipe, language)
+        matches = np.column_stack([matcher.match(words) for words in examples])
+    by_row = np.array(texts).reshape(-1, _NEAR + _WIDE)
     return Corpus(
         recipe=recipe,
         language=language,
-        texts=np.array(texts).reshape(-1, 4),
+        texts=by_row[:, :_NEAR].copy(),
+        wide=by_row[:, _NEAR:].copy(),
+        places=np.array(places),
         notes=np.array(notes),
         P=P,
         T=T,
         words=list(column_of),
         terms=terms,
-        examples=own,
+        is_stem=stem_terms(terms),
+        examples=tuple(map(tuple, examples)),
+        example_texts=own,
+        matches=matches,
         vectors=np.zeros((len(notes), 0)),
     )
 

@@ -19,37 +19,74 @@ A model with the dual weights A therefore needs only a coefficient per word, rol
     Cᵣ = Σₛ (MᵀM)ᵣₛ QₛᵀA,    and scores the words of a passage by    Σᵣ QᵣTD · DTᵀCᵣ
 
 so a pool is scored from its few words per phrase, and its own X is never formed.
+
+The wider context adds three blocks to X, each at a weight c that the answers choose. Two are
+further roles, the line and the phrases around, which use only the stems among the terms, at unit
+length. They mix with no other role, so Cᵣ = cᵣ² QᵣᵀA. The third is a bell curve over the
+phrase's place in its note.
 """
 
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, hstack
+from scipy.sparse import csr_array, hstack
 
-from learners.ranking.corpus import Corpus
-from learners.ranking.inputs import Floats, Integers
+from learners.ranking.corpus import PLACES, Corpus
+from learners.ranking.inputs import AROUND, Flags, Floats, Integers
 from learners.ranking.recipes import Recipe
 
-ROLES = 3
-_ROLE_OF_PART = (0, 1, 2, 2)
+NEAR_ROLES, ROLES = 3, 5
+BELLS = 11
 _ROWS_AT_ONCE = 20_000
+_BELL_WIDTH = 0.1
+# The sum of the phrases around has about unit length after this.
+_SPREAD = (2 * AROUND) ** 0.5
+_MATCH_IN_HEADING, _MATCH_IN_NEIGHBOUR = 0.2, 0.1
+
+
+class Context(NamedTuple):
+    """c."""
+
+    line: float = 0.0
+    around: float = 0.0
+    place: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
-    """D for a corpus's terms, and s for its texts."""
+    """D for a corpus's terms, from the `counts` of its words in so many `phrases`.
 
+    `s` scales its texts, and `unit` their stems.
+    """
+
+    counts: Integers
+    phrases: int
+    holding: Floats
     D: Floats
     s: Floats
+    unit: Floats
+    context: Context
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """A linear model: C as words × roles × topics, then the weights of E and the intercepts."""
+    """A linear model, with topics along the last axis of each array.
+
+    C is words × roles × topics. Then come the weights of E, of the bells, and of the match with a
+    topic's own words.
+    """
 
     C: Floats
     encoded: Floats
+    placed: Floats
+    matched: Floats
     intercepts: Floats
+
+    def plus(self, other: "Weights", times: Floats) -> "Weights":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Weights(*(own + times * more for own, more in pairs))
 
 
 def count_words(corpus: Corpus, rows: Integers) -> Integers:
@@ -58,7 +95,7 @@ def count_words(corpus: Corpus, rows: Integers) -> Integers:
 
 
 def idf(recipe: Recipe, holding: Floats, phrases: int) -> Floats:
-    """For terms that so many of the labelled phrases hold."""
+    """For terms that so many of the counted phrases hold."""
     rarity: Floats = 1 + np.log((1 + phrases) / (1 + np.minimum(holding, phrases)))
     return rarity**recipe.idf_power
 
@@ -69,15 +106,37 @@ def term_counts(T: csr_array, counts: Integers) -> Floats:
     return holding
 
 
-def weigh(corpus: Corpus, holding: Floats, phrases: int) -> Weighting:
-    D, T = idf(corpus.recipe, holding, phrases), corpus.T
-    TD = csr_array((T.data * D[T.indices], T.indices, T.indptr), T.shape)
-    squares = np.empty(corpus.P.shape[0])
-    for start in range(0, len(squares), _ROWS_AT_ONCE):
-        v = corpus.P[start : start + _ROWS_AT_ONCE] @ TD
+def weigh(corpus: Corpus, counts: Integers, phrases: int) -> Weighting:
+    holding = term_counts(corpus.T, counts)
+    return Weighting(counts, phrases, holding, *_scaled(corpus, holding, phrases), Context())
+
+
+def _scaled(corpus: Corpus, holding: Floats, phrases: int) -> tuple[Floats, Floats, Floats]:
+    """D, s and unit."""
+    D = idf(corpus.recipe, holding, phrases)
+    near = np.concatenate([corpus.texts.ravel(), *corpus.example_texts]).astype(int)
+    s = scales(corpus.recipe, _squares(corpus, D, near), phrases)
+    length = np.sqrt(_squares(corpus, D * corpus.is_stem, corpus.wide.ravel()))
+    return D, s, np.divide(1, length, np.zeros_like(length), where=length > 0)
+
+
+def _squares(corpus: Corpus, D: Floats, wanted: Integers) -> Floats:
+    """‖v‖² of the wanted texts, and 0 for the others."""
+    TD, squares = _times(corpus.T, D), np.zeros(corpus.P.shape[0])
+    texts = np.flatnonzero(np.bincount(wanted))
+    for start in range(0, len(texts), _ROWS_AT_ONCE):
+        some = texts[start : start + _ROWS_AT_ONCE]
+        v = corpus.P[some] @ TD
         v.data **= 2
-        squares[start : start + _ROWS_AT_ONCE] = v.sum(axis=1)
-    return Weighting(D, scales(corpus.recipe, squares, phrases))
+        squares[some] = v.sum(axis=1)
+    return squares
+
+
+def _times(T: csr_array, D: Floats) -> csr_array:
+    TD = T.copy()
+    TD.data *= D[TD.indices]
+    TD.eliminate_zeros()
+    return TD
 
 
 def scales(recipe: Recipe, squares: Floats, phrases: int) -> Floats:
@@ -88,65 +147,68 @@ def scales(recipe: Recipe, squares: Floats, phrases: int) -> Floats:
     return s
 
 
-def scaled_words(corpus: Corpus, weighting: Weighting, texts: Integers) -> csr_array:
-    """The rows of P for these texts, each times its s."""
-    return csr_array(diags_array(weighting.s[texts]) @ corpus.P[texts])
-
-
-def term_vectors(corpus: Corpus, weighting: Weighting, Q: csr_array) -> csr_array:
-    """QTD."""
-    V = Q @ corpus.T
-    V.data *= weighting.D[V.indices]
-    return V
-
-
 def features(corpus: Corpus, weighting: Weighting, rows: Integers) -> csr_array:
     """X."""
-    recipe, Q = corpus.recipe, _roles(corpus, weighting, rows)
+    recipe, Q = corpus.recipe, _near_roles(corpus, weighting, rows)
     blocks = [
-        term_vectors(corpus, weighting, sum(m * Q_r for m, Q_r in zip(M_b, Q, strict=True) if m))
+        _times(sum(m * Q_r for m, Q_r in zip(M_b, Q, strict=True) if m) @ corpus.T, weighting.D)
         for M_b in recipe.mixing
     ]
+    if any(weighting.context):
+        wider = zip(weighting.context, wider_blocks(corpus, weighting, rows), strict=True)
+        blocks += [c * block for c, block in wider if c]
     E = corpus.vectors[rows].astype(float)
     rest = np.column_stack([recipe.encoding * E, np.full(len(rows), recipe.constant)])
     return hstack([*blocks, csr_array(rest)], format="csr")
 
 
+def wider_blocks(corpus: Corpus, weighting: Weighting, rows: Integers) -> list[csr_array]:
+    """In the order of `Context`, each at the weight 1."""
+    D = weighting.D * corpus.is_stem
+    stems = [_times(Q_r @ corpus.T, D) for Q_r in _wider_roles(corpus, weighting, rows)]
+    return [*stems, csr_array(_bells()[corpus.places[rows]])]
+
+
+def matches(corpus: Corpus) -> Floats:
+    """Rows × topics, from 0 to 1. Context counts as far as the phrase itself does not match."""
+    own, heading, before, after = (corpus.matches.take(part, axis=0) for part in corpus.texts.T)
+    near = _MATCH_IN_HEADING * heading + _MATCH_IN_NEIGHBOUR * (before + after)
+    return np.asarray(own + (1 - own) * near)
+
+
 def primal(corpus: Corpus, weighting: Weighting, rows: Integers, A: Floats) -> Weights:
     """The model that scores a row x of X by x · XᵀA."""
-    recipe, M = corpus.recipe, np.array(corpus.recipe.mixing)
-    QA = np.stack([Q_r.T @ A for Q_r in _roles(corpus, weighting, rows)], axis=1)
+    recipe, M, c = corpus.recipe, np.array(corpus.recipe.mixing), weighting.context
+    C = np.zeros((len(corpus.words), ROLES, A.shape[1]))
+    QA = np.stack([Q_r.T @ A for Q_r in _near_roles(corpus, weighting, rows)], axis=1)
+    C[:, :NEAR_ROLES] = M.T @ M @ QA
+    if c.line or c.around:
+        line, around = _wider_roles(corpus, weighting, rows)
+        C[:, NEAR_ROLES:] = np.stack([c.line**2 * line.T @ A, c.around**2 * around.T @ A], axis=1)
     return Weights(
-        C=M.T @ M @ QA,
+        C=C,
         encoded=recipe.encoding**2 * corpus.vectors[rows].astype(float).T @ A,
+        placed=c.place**2 * _bells()[corpus.places[rows]].T @ A,
+        matched=np.zeros(A.shape[1]),
         intercepts=recipe.constant**2 * A.sum(axis=0),
     )
 
 
-def term_weights(T: csr_array, D: Floats, C: Floats) -> Floats:
-    """D²TᵀC, with the roles and topics along one axis."""
+def term_weights(T: csr_array, D: Floats, is_stem: Flags, C: Floats) -> Floats:
+    """D²TᵀC, as terms × roles × topics. The wider roles are left out where they have no weight."""
+    C = C if C[:, NEAR_ROLES:].any() else C[:, :NEAR_ROLES]
     used = np.flatnonzero(C.any(axis=(1, 2)))
-    weights: Floats = T[used].T @ C[used].reshape(len(used), ROLES * C.shape[2])
-    weights *= (D**2)[:, None]
+    flat: Floats = T[used].T @ C[used].reshape(len(used), C.shape[1] * C.shape[2])
+    flat *= (D**2)[:, None]
+    weights = flat.reshape(len(D), *C.shape[1:])
+    weights[~is_stem, NEAR_ROLES:] = 0
     return weights
 
 
 def score(corpus: Corpus, weighting: Weighting, weights: Weights) -> Floats:
     """Every row of the corpus × topics."""
-    by_term = term_weights(corpus.T, weighting.D, weights.C)
-    return _score_terms(corpus, weighting, by_term, weights.encoded) + weights.intercepts
-
-
-def _score_terms(corpus: Corpus, weighting: Weighting, by_term: Floats, encoded: Floats) -> Floats:
-    by_word = (corpus.T @ by_term).reshape(len(corpus.words), ROLES, encoded.shape[1])
-    by_text = [weighting.s[:, None] * (corpus.P @ by_word[:, r]) for r in range(ROLES)]
-    scores: Floats = np.zeros((len(corpus), encoded.shape[1]))
-    for part, r in enumerate(_ROLE_OF_PART):
-        scores += by_text[r].take(corpus.texts[:, part], axis=0)
-    for start in range(0, len(corpus) if len(encoded) else 0, _ROWS_AT_ONCE):
-        some = slice(start, start + _ROWS_AT_ONCE)
-        scores[some] += corpus.vectors[some].astype(float) @ encoded
-    return scores
+    by_term = term_weights(corpus.T, weighting.D, corpus.is_stem, weights.C)
+    return _score_terms(corpus, weighting.s, weighting.unit, by_term, weights)
 
 
 def score_elsewhere(
@@ -155,18 +217,63 @@ def score_elsewhere(
     holding: Floats,
     phrases: int,
     by_term: Floats,
-    encoded: Floats,
+    weights: Weights,
 ) -> Floats:
-    """For a corpus other than the one that numbered the model's `terms`. Adds no intercepts."""
+    """For a corpus other than the one that numbered the model's `terms`."""
     columns = np.array([terms.get(term, -1) for term in corpus.terms], dtype=int)
     known = np.flatnonzero(columns >= 0)
-    own_holding, own_weights = np.zeros(len(columns)), np.zeros((len(columns), by_term.shape[1]))
+    own_holding, own_weights = np.zeros(len(columns)), np.zeros((len(columns), *by_term.shape[1:]))
     own_holding[known], own_weights[known] = holding[columns[known]], by_term[columns[known]]
-    return _score_terms(corpus, weigh(corpus, own_holding, phrases), own_weights, encoded)
+    _, s, unit = _scaled(corpus, own_holding, phrases)
+    return _score_terms(corpus, s, unit, own_weights, weights)
 
 
-def _roles(corpus: Corpus, weighting: Weighting, rows: Integers) -> list[csr_array]:
-    text, heading, before, after = (
-        scaled_words(corpus, weighting, texts) for texts in corpus.texts[rows].T
+def _score_terms(
+    corpus: Corpus, s: Floats, unit: Floats, by_term: Floats, weights: Weights
+) -> Floats:
+    near, wide = corpus.texts.T, corpus.wide.T
+    roles = [
+        (near[:1], s),
+        (near[1:2], s),
+        (near[2:], s),
+        (wide[:1], unit),
+        (wide[1:], unit / _SPREAD),
+    ]
+    scores: Floats = (_bells() @ weights.placed + weights.intercepts).take(corpus.places, axis=0)
+    for of_role, (parts, scale) in zip(by_term.swapaxes(0, 1), roles, strict=False):
+        if of_role.any():
+            by_text = scale[:, None] * (corpus.P @ (corpus.T @ of_role))
+            for part in parts:
+                scores += by_text.take(part, axis=0)
+    if weights.matched.any():
+        scores += weights.matched * matches(corpus)
+    for start in range(0, len(corpus) if len(weights.encoded) else 0, _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        scores[some] += corpus.vectors[some].astype(float) @ weights.encoded
+    return scores
+
+
+def _near_roles(corpus: Corpus, weighting: Weighting, rows: Integers) -> list[csr_array]:
+    texts = corpus.texts[rows]
+    return [_words(corpus, weighting.s, parts) for parts in np.hsplit(texts, [1, 2])]
+
+
+def _wider_roles(corpus: Corpus, weighting: Weighting, rows: Integers) -> list[csr_array]:
+    line, around = (
+        _words(corpus, weighting.unit, parts) for parts in np.hsplit(corpus.wide[rows], [1])
     )
-    return [text, heading, before + after]
+    return [line, around / _SPREAD]
+
+
+def _words(corpus: Corpus, scale: Floats, parts: Integers) -> csr_array:
+    """For each row of `parts`, the sum of those rows of P, each times its scale."""
+    texts, ends = parts.ravel(), np.arange(0, parts.size + 1, parts.shape[1])
+    return csr_array((scale[texts], texts, ends), (len(parts), len(scale))) @ corpus.P
+
+
+@cache
+def _bells() -> Floats:
+    """A unit vector for each place, and then zeros for a place that is unknown."""
+    apart = np.subtract.outer(np.linspace(0, 1, PLACES), np.linspace(0, 1, BELLS))
+    bells = np.exp(-((apart / _BELL_WIDTH) ** 2))
+    return np.vstack([bells / np.linalg.norm(bells, axis=1, keepdims=True), np.zeros(BELLS)])

@@ -14,17 +14,27 @@ Flags = NDArray[np.bool_]
 TOP_RANK = 3
 """The ranker's own scale, whatever the panel."""
 POSITIVE_RANK = 2
+AROUND = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A phrase with its section's heading, its neighbouring phrases and the id of its note."""
+    """A phrase with its section's heading, its neighbouring phrases and the id of its note.
+
+    Attributes:
+        line: The line of the note on which it starts.
+        around: Up to `AROUND` phrases on each side.
+        place: How far into its note it starts, from 0 to 1.
+    """
 
     text: str
     heading: str = ""
     before: str = ""
     after: str = ""
     note: str = ""
+    line: str = ""
+    around: tuple[str, ...] = ()
+    place: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

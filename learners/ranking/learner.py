@@ -1,22 +1,26 @@
 """A ranker that takes in answers as they arrive.
 
-A full search takes the IDF from the labelled phrases, chooses λ and inverts the kernel. Between
-searches the IDF and λ stand still, and G follows the answers. The letters are those of `rls`.
+A full search takes the IDF from the labelled phrases, chooses λ and the weights of the wider
+context, and inverts the kernel. Between searches those stand still, and G follows the answers.
+Where there is a first model, the IDF is its own throughout. The letters are those of `rls`.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from learners.ranking import features, rls, tuning
-from learners.ranking.corpus import Corpus
+from learners.ranking.calibration import calibrated
+from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.encoder import Encoder
-from learners.ranking.features import Weighting, Weights
+from learners.ranking.features import NEAR_ROLES, Context, Weighting, Weights
 from learners.ranking.fits import Fit, followed_fits, fresh_fits
-from learners.ranking.inputs import Answered, Floats, Integers
-from learners.ranking.prior import example_weights, fade
+from learners.ranking.inputs import Answered, Floats, Integers, Passage
+from learners.ranking.prior import FEWEST_FOR_THRESHOLDS, WORD_THRESHOLDS, Prior, fade, learn_prior
 from learners.ranking.ranker import Ranker
 from learners.ranking.thresholds import ROUNDING, best_thresholds, matched_thresholds
 
@@ -32,12 +36,8 @@ class Search:
     """What a full search settles."""
 
     answered: Answered
-    counts: Integers
-    holding: Floats
     weighting: Weighting
     lambdas: Floats
-    examples: Weights
-    example_scores: Floats
 
 
 class Learner:
@@ -64,10 +64,14 @@ class Learner:
         self.corpus, self.topics, self.encoder = corpus, topics, encoder
         self._lots = np.random.default_rng(0).random(len(corpus))
         self._A: Floats | None = None
+        self._scores: Floats | None = None
+        self.prior: Prior | None = learn_prior(corpus) if corpus.has_examples.any() else None
 
     def afresh(self) -> "Learner":
         """One that has read the same, and seen no answer."""
-        return Learner(self.corpus, self.topics, self.encoder)
+        fresh = copy(self)
+        fresh._A = None
+        return fresh
 
     def learn(self, answered: Answered, *, search: bool | None = None) -> bool:
         """Take all the answers as they now stand, and say whether anything changed.
@@ -96,41 +100,63 @@ class Learner:
         """Of its large arrays."""
         return self.corpus.vectors.nbytes + sum(fit.G.nbytes for fit in self.fits)
 
+    def prior_scores(self, rows: Integers) -> Floats:
+        """The first model's, before any fading."""
+        return self.prior.scores[rows] if self.prior else np.zeros((len(rows), len(self.topics)))
+
     def features(self, rows: Integers) -> csr_array:
         return features.features(self.corpus, self.search.weighting, rows)
 
     def scores(self) -> Floats:
         """Every row of the corpus × topics."""
-        return features.score(self.corpus, self.search.weighting, self.weights)
+        if self._scores is None:
+            self._scores = features.score(self.corpus, self.search.weighting, self.weights)
+        return self._scores
+
+    def read(self, passages: Iterable[Passage]) -> Corpus:
+        """Phrases that it must not learn from, ready for `score_other` but for their vectors."""
+        return read_corpus(passages, self.corpus.language, self.corpus.recipe, self.corpus.examples)
 
     def score_other(self, other: Corpus) -> Floats:
-        """What `ranker` would give phrases that it must not learn from, without building it."""
-        corpus, search, weights = self.corpus, self.search, self.weights
-        by_term = features.term_weights(corpus.T, search.weighting.D, weights.C)
-        return weights.intercepts + features.score_elsewhere(
-            other, corpus.terms, search.holding, len(search.answered), by_term, weights.encoded
+        """What `ranker` would give them, without building it."""
+        if other.examples != self.corpus.examples:
+            raise ValueError("Expected a corpus from `read`.")
+        weighting = self.search.weighting
+        return features.score_elsewhere(
+            other,
+            self.corpus.terms,
+            weighting.holding,
+            weighting.phrases,
+            self._by_term(),
+            self.weights,
+        )
+
+    def _by_term(self) -> Floats:
+        corpus = self.corpus
+        return features.term_weights(
+            corpus.T, self.search.weighting.D, corpus.is_stem, self.weights.C
         )
 
     def weightiest_words(self, count: int) -> list[list[tuple[str, float]]]:
         """For each topic, the words of answered phrases that add the most, each as a phrase."""
-        corpus, D = self.corpus, self.search.weighting.D
+        corpus = self.corpus
         seen = np.flatnonzero(features.count_words(corpus, self.answered.rows))
-        seen = seen[[corpus.words[i].isalpha() for i in seen]]
-        by_term = features.term_weights(corpus.T, D, self.weights.C)[:, : len(self.topics)]
-        T = corpus.T[seen]
-        s = features.scales(corpus.recipe, T.power(2) @ D**2, len(self.search.answered))
+        words = [word for i in seen if (word := corpus.words[i]).isalpha()]
+        scores = self.score_other(
+            replace(
+                self.read(map(Passage, ["", *words])),
+                vectors=np.zeros((1 + len(words), corpus.vectors.shape[1])),
+            )
+        )
         return [
-            [
-                (corpus.words[seen[i]], float(adds[i]))
-                for i in (-adds).argsort()[:count]
-                if adds[i] > 0
-            ]
-            for adds in (s[:, None] * (T @ by_term)).T
+            [(words[i], float(adds[i])) for i in (-adds).argsort()[:count] if adds[i] > 0]
+            for adds in (scores[1:] - scores[0]).T
         ]
 
     def ranker(self) -> Ranker:
-        """The model by itself. It holds only the words of answered passages and of examples."""
-        corpus, C, counts = self.corpus, self.weights.C, self.search.counts
+        """The model by itself. Of unanswered phrases it holds only the first model's words."""
+        corpus, weighting = self.corpus, self.search.weighting
+        C, counts = self.weights.C, weighting.counts
         used = np.flatnonzero(C.any(axis=(1, 2)) | (counts > 0)).tolist()
         used.sort(key=corpus.words.__getitem__)
         return Ranker(
@@ -141,12 +167,17 @@ class Learner:
             vocabulary_alone=tuple(
                 compress(self.topics, corpus.has_examples & (self.answered.phrases == 0))
             ),
-            in_context=bool(corpus.texts[self.answered.rows, 1:].any()),
+            in_context=bool(C[:, 1:NEAR_ROLES].any() and corpus.texts[:, 1:].any()),
             phrases=len(self.search.answered),
+            counted=weighting.phrases,
+            context=weighting.context,
+            examples=corpus.examples,
             words=tuple(corpus.words[i] for i in used),
             counts=counts[used],
             coefficients=C[used],
             encoded=self.weights.encoded,
+            placed=self.weights.placed,
+            matched=self.weights.matched,
             probe=self.encoder.probe if self.encoder else np.zeros(0),
             intercepts=self.weights.intercepts,
             lambdas=self.search.lambdas,
@@ -156,25 +187,24 @@ class Learner:
     def _search(self, answered: Answered, sample: Answered) -> None:
         corpus, topics = self.corpus, len(self.topics)
         self.fits = []
-        counts = features.count_words(corpus, answered.rows)
-        holding = features.term_counts(corpus.T, counts)
-        weighting = features.weigh(corpus, holding, len(answered))
-        examples = example_weights(corpus, weighting, topics)
-        example_scores = (
-            features.score(corpus, weighting, examples)
-            if any(corpus.examples)
-            else np.zeros((len(corpus), topics))
+        weighting = (
+            self.prior.weighting
+            if self.prior
+            else features.weigh(corpus, features.count_words(corpus, answered.rows), len(answered))
         )
         X = features.features(corpus, weighting, sample.rows)
-        K, first = rls.gram(X, X), fade(answered.phrases) * example_scores[sample.rows]
+        K, first = rls.gram(X, X), fade(answered.phrases) * self.prior_scores(sample.rows)
         if corpus.recipe.tuning == "tau_b":
             lambdas = tuning.lambdas_by_tau_b(K, sample, first)
         else:
-            notes = corpus.notes[sample.rows]
-            lambdas = np.full(topics, tuning.lambda_by_error(K, sample, first, notes))
-        self.search = Search(
-            answered, counts, holding, weighting, lambdas, examples, example_scores
-        )
+            blocks = features.wider_blocks(corpus, weighting, sample.rows)
+            lam, c = tuning.by_error(K, blocks, sample, first, corpus.notes[sample.rows])
+            lambdas, weighting = np.full(topics, lam), replace(weighting, context=Context(*c))
+            if any(c):
+                X = features.features(corpus, weighting, sample.rows)
+                for weight, block in zip(c, blocks, strict=True):
+                    K += weight**2 * rls.gram(block, block) if weight else 0
+        self.search = Search(answered, weighting, lambdas)
         self.sample, self.X, self.fits = sample, X, fresh_fits(K, sample, lambdas)
 
     def _follow(self, wanted: Answered) -> None:
@@ -192,7 +222,7 @@ class Learner:
         # A topic with nothing else to go by scores its one target, even with no intercept.
         informed = answered.varies | self.corpus.has_examples
         constants = np.where(informed, 0.0, answered.targets.max(axis=0, initial=0))
-        first = constants + left * search.example_scores[sample.rows]
+        first = constants + left * self.prior_scores(sample.rows)
         Y = sample.targets - first
         A, self.held_out = np.zeros_like(Y), np.full_like(Y, np.nan)
         for fit in self.fits:
@@ -202,14 +232,12 @@ class Learner:
 
         fitted = sample
         if len(sample) < len(answered):
-            first = constants + left * search.example_scores[answered.rows]
+            first = constants + left * self.prior_scores(answered.rows)
             fitted, A = answered, self._solve_all(answered, answered.targets - first)
         learned = features.primal(self.corpus, search.weighting, fitted.rows, A)
-        self.weights = Weights(
-            learned.C + left * search.examples.C,
-            learned.encoded,
-            learned.intercepts + constants,
-        )
+        learned = replace(learned, intercepts=learned.intercepts + constants)
+        self.weights = learned.plus(self.prior.weights, left) if self.prior else learned
+        self._scores = None
         self.answered, self._A = answered, A[fitted.places_of(answered.rows)]
         self.thresholds = np.array([self._thresholds(t) for t in range(len(self.topics))])
 
@@ -230,8 +258,16 @@ class Learner:
 
     def _thresholds(self, t: int) -> Floats:
         sample, own = self.sample, self.sample.asked[:, t]
-        scores, y = self.held_out[own, t], sample.targets[own, t]
-        if self.corpus.recipe.tuning == "error" or len(y) == 0:
-            return matched_thresholds(scores, y, sample.weights[own, t])
-        found = best_thresholds(scores, y, sample.answers[own, t])
-        return found[0] if found else ROUNDING
+        scores, y, w = self.held_out[own, t], sample.targets[own, t], sample.weights[own, t]
+        if self.corpus.recipe.tuning == "tau_b" and len(y):
+            found = best_thresholds(scores, y, sample.answers[own, t])
+            return found[0] if found else ROUNDING
+        varies = sample.varies[t]
+        if self.corpus.has_examples[t] and (len(y) < FEWEST_FOR_THRESHOLDS or not varies):
+            return WORD_THRESHOLDS
+        matched = matched_thresholds(scores, y, w)
+        asked = self.answered.rows[self.answered.asked[:, t]]
+        if not varies or len(asked) == len(self.corpus):
+            return matched
+        others = np.delete(self.scores()[:, t], asked)
+        return calibrated(matched, scores, y, w, others, len(asked) / len(y))

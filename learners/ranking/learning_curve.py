@@ -70,7 +70,7 @@ def learning_curves(
 
 def growing_scores(learner: Learner, K: Floats, train: Integers, out: Integers) -> Floats:
     """Points × the sample's phrases `out` × topics, from ever longer beginnings of `train`."""
-    sample, M = learner.sample, learner.search.example_scores[learner.sample.rows]
+    sample, M = learner.sample, learner.prior_scores(learner.sample.rows)
     scores = np.empty((POINTS, len(out), len(learner.topics)))
     for fit in learner.fits:
         own, asked = fit.topics, train[sample.asked[train, fit.topics[0]]]
@@ -92,7 +92,7 @@ def scores_without(learner: Learner, rows: Integers) -> Floats:
     sample, search = learner.sample, learner.search
     answered = learner.answered
     rest = answered.take(np.flatnonzero(~np.isin(answered.rows, rows)))
-    first = fade(rest.phrases) * search.example_scores
+    first = fade(rest.phrases) * learner.prior_scores(np.arange(len(learner.corpus)))
     Y = sample.targets - first[sample.rows]
     A = np.zeros_like(Y)
     for fit in learner.fits:

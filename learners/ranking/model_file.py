@@ -1,6 +1,7 @@
 """The ranker's model file."""
 
 import io
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from learners.archives import open_model, read_array, write_array, write_header
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES
-from learners.ranking.features import ROLES
+from learners.ranking.features import BELLS, NEAR_ROLES, ROLES, Context
 from learners.ranking.inputs import TOP_RANK
 from learners.ranking.ranker import Ranker
 from learners.ranking.recipes import RECIPES
@@ -16,7 +17,16 @@ from learners.ranking.recipes import RECIPES
 FORMAT = "wardrank-ranker"
 VERSION = 2
 
-_ARRAYS = ("counts", "coefficients", "encoded", "probe", "intercepts", "lambdas", "thresholds")
+_FIRST_ARRAYS = (
+    "counts",
+    "coefficients",
+    "encoded",
+    "probe",
+    "intercepts",
+    "lambdas",
+    "thresholds",
+)
+_ARRAYS = (*_FIRST_ARRAYS, "placed", "matched")
 
 
 def dump_ranker(ranker: Ranker) -> bytes:
@@ -31,6 +41,9 @@ def dump_ranker(ranker: Ranker) -> bytes:
         "vocabulary_alone": ranker.vocabulary_alone,
         "in_context": ranker.in_context,
         "phrases": ranker.phrases,
+        "counted": ranker.counted,
+        "context": ranker.context._asdict(),
+        "examples": ranker.examples,
         "words": ranker.words,
     }
     file = io.BytesIO()
@@ -49,20 +62,38 @@ def load_ranker(data: bytes) -> Ranker:
                 f"The model needs the recipe '{header['recipe']}' in the language "
                 f"'{header['language']}', which this Wardrank does not have. Upgrade Wardrank."
             )
+        names = _ARRAYS if header["version"] > 1 else _FIRST_ARRAYS
+        arrays = {name: read_array(archive, f"{name}.npy") for name in names}
+        if header["version"] <= 1:
+            _upgrade(header, arrays)
         ranker = Ranker(
             topics=tuple(header["topics"]),
             language=header["language"],
             recipe=header["recipe"],
             encoder=header["encoder"],
-            vocabulary_alone=tuple(header["vocabulary_alone"] if header["version"] > 1 else ()),
+            vocabulary_alone=tuple(header["vocabulary_alone"]),
             in_context=bool(header["in_context"]),
             phrases=header["phrases"],
+            counted=header["counted"],
+            context=Context(**{name: float(c) for name, c in header["context"].items()}),
+            examples=tuple(map(tuple, header["examples"])),
             words=tuple(header["words"]),
-            **{name: read_array(archive, f"{name}.npy") for name in _ARRAYS},
+            **arrays,
         )
         if not _is_consistent(ranker):
             raise WardrankError("The model file is damaged: its parts do not fit together.")
     return ranker
+
+
+def _upgrade(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Version 1 had no wider context, and its example words were all in its coefficients."""
+    topics = len(header["topics"])
+    header |= {"vocabulary_alone": [], "context": {}, "examples": [[]] * topics}
+    header["counted"] = header["phrases"]
+    arrays |= {"placed": np.zeros((BELLS, topics)), "matched": np.zeros(topics)}
+    arrays["coefficients"] = np.pad(
+        arrays["coefficients"], ((0, 0), (0, ROLES - NEAR_ROLES), (0, 0))
+    )
 
 
 def _is_consistent(ranker: Ranker) -> bool:
@@ -74,15 +105,17 @@ def _is_consistent(ranker: Ranker) -> bool:
         and (isinstance(ranker.encoder, str) if encodes else ranker.encoder is None)
         and set(ranker.vocabulary_alone) <= set(ranker.topics)
         and (width > 0) == encodes
-        and isinstance(ranker.phrases, int)
-        and 0 <= ranker.phrases < 2**53
+        and all(isinstance(n, int) and 0 <= n < 2**53 for n in (ranker.phrases, ranker.counted))
+        and len(ranker.examples) == topics
+        and all(isinstance(word, str) for own in ranker.examples for word in own)
+        and ranker.placed.shape == (BELLS, topics)
         and len(set(ranker.words)) == words
         and len(set(ranker.topics)) == topics > 0
         and ranker.counts.shape == (words,)
         and ranker.coefficients.shape == (words, ROLES, topics)
         and ranker.probe.shape == (width,)
         and ranker.encoded.shape == (width, topics)
-        and ranker.intercepts.shape == ranker.lambdas.shape == (topics,)
+        and ranker.intercepts.shape == ranker.lambdas.shape == ranker.matched.shape == (topics,)
         and ranker.thresholds.shape == (topics, TOP_RANK)
         and all(np.isfinite(array).all() for array in finite)
         and (ranker.counts >= 0).all()

@@ -9,8 +9,9 @@ from learners.languages import Language
 from learners.ranking import features
 from learners.ranking.corpus import read_corpus, word_terms
 from learners.ranking.encoder import load_encoder
+from learners.ranking.features import Context, Weights
 from learners.ranking.inputs import Floats, Integers, Passage
-from learners.ranking.recipes import RECIPES
+from learners.ranking.recipes import RECIPES, stem_terms
 from learners.ranking.thresholds import apply_thresholds
 
 
@@ -19,9 +20,12 @@ class Ranker:
     """One linear model per topic. The letters are those of `features`.
 
     Attributes:
-        words: Those of the training passages and the examples, sorted. They are patient text, so
-            `repr` leaves them out.
-        counts: How often each word stood in the `phrases` phrases from which the IDF was taken.
+        words: Those of the answered passages and of the first model, sorted. They are patient
+            text, so `repr` leaves them out.
+        phrases: How many had been answered at its last full search.
+        counts: How often each word stood in the `counted` phrases from which the IDF was taken.
+        examples: Each topic's words to start from, and `matched` the weight of a match with them.
+        context: The weights that the answers gave the wider context. `placed` are the bells'.
         coefficients: C.
         encoded: The weights of the encoder's vectors, with a column per topic.
         probe: By which the `encoder` is recognised. Empty, like `encoded`, where there is none.
@@ -37,10 +41,15 @@ class Ranker:
     vocabulary_alone: tuple[str, ...]
     in_context: bool
     phrases: int
+    counted: int
+    context: Context
+    examples: tuple[tuple[str, ...], ...] = field(repr=False)
     words: tuple[str, ...] = field(repr=False)
     counts: Integers = field(repr=False)
     coefficients: Floats = field(repr=False)
     encoded: Floats = field(repr=False)
+    placed: Floats = field(repr=False)
+    matched: Floats
     probe: Floats = field(repr=False)
     intercepts: Floats
     lambdas: Floats
@@ -48,7 +57,9 @@ class Ranker:
 
     def score(self, passages: Sequence[Passage]) -> Floats:
         """Phrases × topics. The model's encoder must be on this machine: none is downloaded."""
-        corpus = read_corpus(passages, self.language, RECIPES[self.recipe])
+        corpus = read_corpus(
+            passages, self.language, RECIPES[self.recipe], self.examples, widely=any(self.context)
+        )
         if self.encoder is not None:
             encoder = load_encoder(self.encoder)
             if not encoder.matches(self.probe):
@@ -57,10 +68,10 @@ class Ranker:
                 )
             corpus = replace(corpus, vectors=encoder.encode([p.text for p in passages]))
         terms, holding, by_term = self._terms
-        scores = features.score_elsewhere(
-            corpus, terms, holding, self.phrases, by_term, self.encoded
+        weights = Weights(
+            self.coefficients, self.encoded, self.placed, self.matched, self.intercepts
         )
-        return scores + self.intercepts
+        return features.score_elsewhere(corpus, terms, holding, self.counted, by_term, weights)
 
     def rank(self, scores: Floats) -> Integers:
         """Ranks from 0 to 3 for scores of phrases × topics."""
@@ -72,5 +83,9 @@ class Ranker:
         recipe = RECIPES[self.recipe]
         T, column_of = word_terms(self.words, self.language, recipe)
         holding = features.term_counts(T, self.counts)
-        D = features.idf(recipe, holding, self.phrases)
-        return column_of, holding, features.term_weights(T, D, self.coefficients)
+        D = features.idf(recipe, holding, self.counted)
+        return (
+            column_of,
+            holding,
+            features.term_weights(T, D, stem_terms(column_of), self.coefficients),
+        )

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from learners.errors import WardrankError
 from learners.languages import Language
+from learners.ranking.inputs import Flags
 from learners.splitting.characters import MASK
 from learners.stems import stem, tokens
 
@@ -33,6 +36,15 @@ class Recipe:
     constant: float
     encoding: float
     tuning: Literal["tau_b", "error"]
+
+    @property
+    def reads_context(self) -> bool:
+        return any(any(block[1:]) for block in self.mixing)
+
+
+def stem_terms(terms: Iterable[str]) -> Flags:
+    """Which terms are stems, among n-grams."""
+    return np.array([term.startswith("\t") for term in terms], dtype=bool)
 
 
 def _distinct_words(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from learners.errors import WardrankError
-from learners.ranking.corpus import Corpus, read_corpus
+from learners.ranking.corpus import Corpus
 from learners.ranking.evaluation import average_precision, rank_tables
 from learners.ranking.inputs import Answered, Floats, Integers, Labelled
 from learners.ranking.kendall import tau_b
@@ -83,8 +83,7 @@ def replay(
             "There is nothing to measure: no topic has complete test phrases that most nurses "
             "ticked, and others that they did not."
         )
-    corpus = read_corpus(test.passages, learner.corpus.language, learner.corpus.recipe)
-    corpus = with_vectors(corpus, test.passages, learner.encoder)
+    corpus = with_vectors(learner.read(test.passages), test.passages, learner.encoder)
 
     learner.learn(everything, search=True)
     full_answers, _, full = _figures(learner, corpus, scored)

@@ -21,7 +21,7 @@ from learners.ranking.inputs import TOP_RANK, Floats, Integers
 from learners.ranking.kendall import signs, untied_pairs
 
 # Scores that are equal on paper differ by rounding error, and no threshold may part them.
-_SAME_SCORE = 1e-9
+SAME_SCORE = 1e-9
 # Every triple of this many places is tried. Among more, the best is then moved cut by cut.
 GRID = 48
 
@@ -39,11 +39,11 @@ def apply_thresholds(scores: Floats, thresholds: Floats) -> Integers:
 
 def matched_thresholds(scores: Floats, targets: Floats, w: Floats) -> Floats:
     """Thresholds that the scores reach as often, by weight, as the targets reach each rank."""
-    if len(scores) == 0 or w @ (scores * (targets - np.average(targets, weights=w))) <= _SAME_SCORE:
+    if len(scores) == 0 or w @ (scores * (targets - np.average(targets, weights=w))) <= SAME_SCORE:
         return ROUNDING
     order = np.argsort(scores)
     ascending = scores[order]
-    gaps = np.flatnonzero(np.diff(ascending) > _SAME_SCORE)
+    gaps = np.flatnonzero(np.diff(ascending) > SAME_SCORE)
     if len(gaps) == 0:
         return ROUNDING
     above = w.sum() - w[order].cumsum()[gaps]
@@ -51,7 +51,7 @@ def matched_thresholds(scores: Floats, targets: Floats, w: Floats) -> Floats:
     reached = np.clip(targets[:, None] - np.arange(TOP_RANK), 0, 1)
     cuts = gaps[np.abs(above[:, None] - w @ reached).argmin(axis=0)]
     found = (ascending[cuts] + ascending[cuts + 1]) / 2
-    found = np.where(reached.any(axis=0), found, ROUNDING.clip(min=ascending[-1] + _SAME_SCORE))
+    found = np.where(reached.any(axis=0), found, ROUNDING.clip(min=ascending[-1] + SAME_SCORE))
     found = np.where((reached < 1).any(axis=0), found, ROUNDING.clip(max=ascending[0]))
     return np.maximum.accumulate(found)
 
@@ -84,7 +84,7 @@ def best_thresholds(
 
 def _places(ascending: Floats, F: Floats) -> Integers:
     """Positions worth a cut, with both ends: between unequal scores, and not inside a run."""
-    gaps = np.flatnonzero(np.diff(ascending, prepend=-np.inf, append=np.inf) > _SAME_SCORE)
+    gaps = np.flatnonzero(np.diff(ascending, prepend=-np.inf, append=np.inf) > SAME_SCORE)
     levels_around = np.count_nonzero(F[gaps[2:]] - F[gaps[:-2]], axis=1)
     places: Integers = gaps[np.concatenate([[True], levels_around > 1, [True]])]
     return places

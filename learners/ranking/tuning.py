@@ -1,8 +1,9 @@
-"""Choosing λ from held-out scores."""
+"""Choosing λ, and the weights of the wider context, from held-out scores."""
 
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from learners.ranking import rls
 from learners.ranking.fits import asked_alike, part_of
@@ -13,6 +14,10 @@ LAMBDAS = 2.0 ** np.arange(-6, 6)
 USUAL_LAMBDA = 0.25
 # A few answers say little about λ, so it has a normal prior this many doublings wide.
 _DOUBLINGS = 2
+CONTEXT_WEIGHTS = (0.25, 0.5, 1.0)
+# Context must lower the loss by this over the number of phrases. AIC would ask for 2, but the
+# errors within a note go together.
+_CONTEXT_COST = 8
 
 
 def note_groups(notes: Integers) -> Integers:
@@ -41,6 +46,30 @@ def held_out_loss(K: Floats, sample: Answered, first: Floats, notes: Integers, l
     return float(np.log(np.average(shares, weights=counts)) + prior)
 
 
+def by_error(
+    K: Floats, blocks: list[csr_array], sample: Answered, first: Floats, notes: Integers
+) -> tuple[float, list[float]]:
+    """λ, and a weight for each further block of X.
+
+    The blocks take turns, and each one's weight rises from 0 while the loss falls.
+    """
+    lam, weights = lambda_by_error(K, sample, first, notes), [0.0] * len(blocks)
+    if not (sample.varies.any() and any(block.nnz for block in blocks)):
+        return lam, weights
+    K = K.astype(np.float32)
+    least = held_out_loss(K, sample, first, notes, lam)
+    for b, block in enumerate(blocks):
+        more, best, lowest = rls.gram(block, block).astype(np.float32), 0.0, least
+        for weight in CONTEXT_WEIGHTS:
+            if (loss := held_out_loss(K + weight**2 * more, sample, first, notes, lam)) >= lowest:
+                break
+            best, lowest = weight, loss
+        if lowest < least - _CONTEXT_COST / len(sample):
+            K += best**2 * more
+            weights[b], least = best, lowest
+    return lambda_by_error(K, sample, first, notes) if any(weights) else lam, weights
+
+
 def lambda_by_error(K: Floats, sample: Answered, first: Floats, notes: Integers) -> float:
     """One λ for all topics.
 
@@ -49,7 +78,7 @@ def lambda_by_error(K: Floats, sample: Answered, first: Floats, notes: Integers)
     """
     if not sample.varies.any():
         return USUAL_LAMBDA
-    single = K.astype(np.float32)
+    single = K.astype(np.float32, copy=False)
 
     @cache
     def loss(i: int) -> float:

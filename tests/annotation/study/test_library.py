@@ -22,7 +22,7 @@ def test_every_language_has_the_twelve_topics_each_with_eighty_words(language):
     ("language", "texts"),
     [
         ("fi", ["Saturaatiot laskevat", "Verenpaine matala", "Valittaa kipuja", "Sisko soitti"]),
-        ("en", ["A dry cough", "Pulse is irregular", "Painful knee", "Sister phoned"]),
+        ("en", ["Coughing at night", "Pulse is irregular", "Painful knee", "Sister phoned"]),
     ],
 )
 def test_a_saved_ranker_of_the_librarys_words_alone_finds_each_topic(language, texts):

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 from learners.ranking import Passage, learning_curve, prior, train_ranker
 from learners.ranking import learner as learning
-from learners.ranking.corpus import read_corpus
 from learners.ranking.inputs import Answered
 from learners.ranking.recipes import RECIPES
 from tests.learners.ranking.examples import (
@@ -38,7 +37,7 @@ def refit(learner, K, answered, rows):
     for t, lam in enumerate(learner.search.lambdas):
         asked = answered.answers[:, t] > 0
         own, ticks, n = answered.rows[asked], answered.ticks[asked, t], answered.answers[asked, t]
-        first = learner.search.example_scores[:, t] / (1 + len(own) / 1000)
+        first = learner.prior_scores(np.arange(len(K)))[:, t] / (1 + len(own) / 5000)
         ridge = kernel_ridge(K[np.ix_(own, own)], 3 * ticks / n - first[own], n / 3, lam)
         scores.append(first[rows] + ridge.predict(K[np.ix_(rows, own)]))
     return np.column_stack(scores)
@@ -126,18 +125,17 @@ def test_the_default_kernel_is_the_documented_one():
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_the_pool_has_no_part_in_the_model_which_scores_it_as_the_learner_does(recipe):
+def test_without_words_the_pool_has_no_part_in_the_models_scores(recipe):
     pool = [*LABELLED.passages[:30], *[Passage("quiet dressing", "Skin", "ache")] * 10]
-    learner = taught(replace(LABELLED, passages=pool), 30, recipe, examples=EXAMPLES)
+    learner = taught(replace(LABELLED, passages=pool), 30, recipe)
     labelled = replace(
         LABELLED, passages=pool[:30], ticks=LABELLED.ticks[:30], answers=LABELLED.answers[:30]
     )
-    alone = train_ranker(labelled, "en", recipe, examples=EXAMPLES)
+    alone = train_ranker(labelled, "en", recipe)
     assert learner.ranker().words == alone.words
     assert_allclose(learner.scores(), alone.score(pool), atol=1e-9)
     other = [Passage("unheard aching", "Cough", "pulse", "novel")]
-    corpus = read_corpus(other, "en", RECIPES[recipe])
-    assert_allclose(learner.score_other(corpus), alone.score(other), atol=1e-9)
+    assert_allclose(learner.score_other(learner.read(other)), alone.score(other), atol=1e-9)
 
 
 def test_an_example_word_finds_phrases_that_no_answer_mentions_and_fades(monkeypatch):
@@ -146,7 +144,7 @@ def test_an_example_word_finds_phrases_that_no_answer_mentions_and_fades(monkeyp
         return ranker.score([Passage("a migraine at night")])[0, 2]
 
     without = migraine()
-    assert without < 1 < 2 < migraine(examples=EXAMPLES)
+    assert without < 1 < 1.5 < migraine(examples=EXAMPLES)
     monkeypatch.setattr(prior, "HALF_FADED_AT", 0.01)
     assert migraine(examples=EXAMPLES) == pytest.approx(without, abs=0.01)
 

@@ -23,11 +23,8 @@ def test_a_point_is_the_mean_and_spread_of_models_trained_on_what_each_seed_aske
         taus, precisions = [], []
         for seed in range(2):
             *_, learner = rounds(like, TRAIN, strategy, [20, 40], seed)
-            rows = learner.answered.rows
-            passages = [TRAIN.passages[row] for row in rows]
-            asked = replace(
-                TRAIN, passages=passages, ticks=TRAIN.ticks[rows], answers=TRAIN.answers[rows]
-            )
+            seen = np.isin(np.arange(45), learner.answered.rows)[:, None]
+            asked = replace(TRAIN, ticks=TRAIN.ticks * seen, answers=TRAIN.answers * seen)
             ranker = train_ranker(asked, "en")
             scores = ranker.score(TEST.passages)
             taus.append(kendalltau(TEST.ticks, ranker.rank(scores), axis=0).statistic.mean())
@@ -55,3 +52,13 @@ def test_a_replay_asks_what_the_queue_would_and_each_phrase_once():
 def test_test_phrases_that_nobody_ticked_are_refused():
     with pytest.raises(WardrankError, match="nothing to measure"):
         replay(new_learner(TRAIN, "en"), TRAIN, replace(TEST, ticks=TEST.ticks * 0))
+
+
+def test_the_ranker_plan_gives_a_chosen_phrase_one_of_its_annotators_answers():
+    train = replace(study(300), answers=np.full(300, 3)).with_unlabelled(TEST.passages)
+    (learner,) = rounds(new_learner(train, "en"), train, "uncertainty", [300], 0, "ranker")
+    given, true = learner.answered, train.ticks[learner.answered.rows]
+    assert sorted(given.rows) == list(range(300))
+    assert (given.answers == 1).all()
+    shares = [given.ticks[true == ticks].mean() for ticks in range(4)]
+    assert shares == [0, pytest.approx(1 / 3, abs=0.1), pytest.approx(2 / 3, abs=0.1), 1]
