@@ -2,36 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from stdnum.fi import hetu
-
+from annotation.privacy.emails import find_emails
+from annotation.privacy.identity_codes import find_identity_codes
 from annotation.privacy.names import find_names
 from annotation.privacy.phones import find_phone_numbers
 from learners.splitting.characters import MASK
 
 Span = tuple[int, int]
 
-_DATE = r"(?:0[1-9]|[12]\d|3[01])(?:0[1-9]|1[0-2])\d\d"
-_IDENTITY_CODE = re.compile(
-    rf"(?<!\d)({_DATE})( ?[-+A-FU-Y‐‑–—−]? ?)(\d{{3}}[0-9A-Y])(?!\d)", re.IGNORECASE | re.ASCII
-)
-# The domain needs a word in it, since "given@0800.Pt" and "O2@2L.Sats" are shorthand.
-_ADDRESS = re.compile(
-    r"(?<![\w.+%'-])[.+%'-]*+(\w[\w.+%'-]*+@(?:[\w-]++\.){0,8}"
-    r"(?=[\w-]*?[^\W\d_]{2})[\w-]++\.[^\W\d_]{2,})"
-)
-
 
 def mask(text: str, names: Sequence[str] = ()) -> tuple[str, Counter[str]]:
-    """The text with its identifiers hidden, and how many there were of each kind."""
+    """The text with what is certain hidden for good, and how many there were of each kind."""
     counts: Counter[str] = Counter()
     # Hiding one number can bare the next, and masking an export again must change nothing.
     while True:
         before = counts.total()
         for kind, find in (
-            ("e-mail addresses", _find_addresses),
-            ("identity codes", _find_identity_codes),
+            ("e-mail addresses", find_emails),
+            ("identity codes", find_identity_codes),
             ("phone numbers", find_phone_numbers),
             ("names", lambda text: find_names(text, names)),
         ):
@@ -76,18 +66,3 @@ def wholly_masked(text: str) -> bool:
 def masking_remarks(counts: Counter[str]) -> list[str]:
     listed = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(counts.items()))
     return [f"Masked {listed}."] if counts else []
-
-
-def _find_addresses(text: str) -> Iterator[Span]:
-    return (found.span(1) for found in _ADDRESS.finditer(text if "@" in text else ""))
-
-
-def _find_identity_codes(text: str) -> Iterator[Span]:
-    for found in _IDENTITY_CODE.finditer(text):
-        date, century, rest = found.groups()
-        glued = text[found.end() : found.end() + 1].isalpha()
-        # A mistyped code still names its owner. One with a looser shape must prove itself.
-        if (len(century) == 1 and century != " " and not glued) or hetu.is_valid(
-            f"{date}A{rest}", allow_temporary=True
-        ):
-            yield found.span()

@@ -6,8 +6,13 @@ from collections.abc import Iterator
 import phonenumbers
 from phonenumbers import PhoneNumberType
 
+from annotation.privacy.readings import is_labelled
+
 _SPACE = r"[ \u00a0\u2007\u2009\u202f]"
-_GAP = rf"(?:\)?{_SPACE}?[-‐‑–—−]{_SPACE}?|{_SPACE}?\(|\)?{_SPACE}{{1,2}}|[./)])"
+_GAP = (
+    rf"(?:\)?{_SPACE}?[-‐‑–—−]?{_SPACE}?\n{_SPACE}{{0,8}}"
+    rf"|\)?{_SPACE}?[-‐‑–—−]{_SPACE}?|{_SPACE}?\(|\)?{_SPACE}{{1,2}}|[./)])"
+)
 _NUMBER = re.compile(rf"\(?(?:\+ ?|0|3(?=58))\d{{1,14}}+(?:{_GAP}\d{{1,10}}+){{0,7}}")
 # Not inside a decimal, a date, a time or a code, unless "puh" is written against it.
 _START = re.compile(
@@ -15,15 +20,27 @@ _START = re.compile(
     + _NUMBER.pattern,
     re.IGNORECASE,
 )
-_AMERICAN = re.compile(r"(?<![\w.-])(?:\+?1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-.])\d{3}[-.]\d{4}\b")
+_BREAK = rf"(?:{_SPACE}?[-‐‑–—−]{_SPACE}?\n?|[./]\n?|{_SPACE}?\n|{_SPACE}{{1,2}})"
+_AMERICAN = re.compile(
+    rf"(?=[(+\d])(?<!\d)(?<!\d[.,/-])(?P<country>(?:\+ ?|00)?1{_BREAK}?)?"
+    rf"(?P<area>\( ?[2-9]\d\d ?\)|[2-9]\d\d){_BREAK}?(?P<exchange>\d{{3}}){_BREAK}?"
+    r"(?P<line>\d{4})(?!\d)(?:,? ?(?i:x|ext\.?|extension) ?\d{1,5}\b)?"
+)
+_LOCAL_AMERICAN = re.compile(r"[2-9](?<![\w.,/-].)\d\d[-.]\d{4}(?![.,/-]?\d)")
+_FOUR_DIGITS = re.compile(r"\d\d\d\d")
+_ENGLISH_CUE = re.compile(
+    r"\b(?:tel|telephone|ph|phone[ds]?|mobile|mob|cell|call|called|fax|pager|contact|reached)"
+    r"(?:\W{1,2}(?:no|number|is|at|on|her|him|back)){0,3}\W{0,3}$",
+    re.IGNORECASE,
+)
 _CUE = re.compile(
     r"\b(?:p|puh\w*|gsm|tel\w*|phone|mobile|mob|nro|numero\w*|soit\w+|call)\W{0,3}$", re.IGNORECASE
 )
-_CUED_AMERICAN = re.compile(
-    r"\b(?:tel|telephone|phone|mobile|cell|call)\W{0,3}((?:1 ?)?[2-9]\d\d ?\d{3} ?\d{4})\b",
-    re.IGNORECASE,
-)
+# These announce a number of another kind, which is left to be guessed.
+_OTHER_NUMBER = re.compile(r"(?:[A-Z]-?|\b(?i:nhs|mrn|id)(?i: no| number)?\W{1,3})$")
+_ON_THE_HOUR = re.compile(r"0\d[03]0")
 _TIME = re.compile(r"0\d[0-5]\d")
+_CHARTED = re.compile(r"(?:[01]\d|2[0-4])(?:[0-5]\d)?")
 _COMPACT_DATE = re.compile(r"0[1-9](?:0[1-9]|1[0-2])(?:19|20)\d\d")
 _CLOCK = re.compile(r"\b(?:klo|kl|kello)\W{0,2}$", re.IGNORECASE)
 # A capital L or G after a number is someone's initial.
@@ -34,8 +51,7 @@ _HOME_COUNTRIES = (358, 44)
 
 
 def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
-    american = [f.span() for f in _AMERICAN.finditer(text) if not _round(_DIGITS.findall(f[0]))]
-    if american := american or [found.span(1) for found in _CUED_AMERICAN.finditer(text)]:
+    if american := list(_find_american(text)):
         # `mask` looks again once these are hidden, so spans need no merging.
         yield from american
         return
@@ -55,6 +71,54 @@ def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
                 break
 
 
+def is_american(digits: str) -> bool:
+    return phonenumbers.is_valid_number(phonenumbers.PhoneNumber(1, int(digits)))
+
+
+def _find_american(text: str) -> Iterator[tuple[int, int]]:
+    # Most notes have no such number, and the last four digits are the quickest part to look for.
+    done = 0
+    for four in _FOUR_DIGITS.finditer(text):
+        window = (text, max(done, four.start() - 24), four.end() + 28)
+        found = _AMERICAN.search(*window)
+        if found and found.start() <= four.start() and _is_american_number(text, found):
+            done = found.end()
+            yield found.span()
+        elif (
+            four.start() >= done + 4
+            and (local := _LOCAL_AMERICAN.match(text, four.start() - 4))
+            and _ENGLISH_CUE.search(text, max(0, local.start() - 40), local.start())
+        ):
+            done = local.end()
+            yield local.span()
+
+
+def _is_american_number(text: str, found: re.Match[str]) -> bool:
+    start, area = found.start(), found["area"].strip("( )")
+    groups = [area, found["exchange"], found["line"]]
+    if _GOES_ON.match(text, found.end()) or found[0].count("\n") > 1:
+        return False
+    if _ENGLISH_CUE.search(text, max(0, start - 40), start) or "+" in found[0]:
+        return True
+    if (
+        _round(groups)
+        or is_labelled(text, start)
+        or _OTHER_NUMBER.search(text, max(0, start - 24), start)
+    ):
+        return False
+    gaps = (
+        text[found.end("area") : found.start("exchange")],
+        text[found.end("exchange") : found.start("line")],
+    )
+    if area != found["area"] or all(gap.strip() and gap.strip() != "/" for gap in gaps):
+        return True
+    # With only spaces it may be three readings, and is left to be guessed. None starts with 0.
+    spaced = all(gap.strip() in ("", "/") and gap for gap in gaps)
+    return is_american("".join(groups)) and (
+        not spaced or (found["line"][0] == "0" and not _ON_THE_HOUR.fullmatch(found["line"]))
+    )
+
+
 def _round(groups: list[str]) -> bool:
     return all(group.endswith("0") for group in groups)
 
@@ -65,6 +129,8 @@ def _is_phone_number(typed: str, before: str) -> bool:
     if not 6 <= len(digits) <= 15:
         return False
     cued = bool(_CUE.search(before))
+    if "\n" in typed and not _may_wrap(typed, before):
+        return False
     abroad = "+" in typed or digits.startswith(("00", "358"))
     if typed.startswith("358") and not cued and len(groups) > 1 and len(groups[1]) != 2:
         return False  # Readings, such as 358 400 420.
@@ -87,6 +153,20 @@ def _is_phone_number(typed: str, before: str) -> bool:
     if area == 1 and [len(group) for group in groups] == [3, 3, 3]:
         return False
     return phonenumbers.number_type(number) in _PERSONAL
+
+
+def _may_wrap(typed: str, before: str) -> bool:
+    """Whether the next line's digits may be the rest of the number."""
+    first, *rest = typed.split("\n")
+    if len(rest) > 1:
+        return False
+    groups, more = _DIGITS.findall(first), _DIGITS.findall(rest[0])
+    whole = len("".join(groups)) >= (12 if "+" in first or first.startswith(("00", "3")) else 10)
+    if whole and _is_phone_number(first.rstrip(), before):
+        return False
+    # A chart has a time or an hour at the start of each line.
+    charted = _CHARTED.fullmatch(groups[0]) and _CHARTED.fullmatch(more[0])
+    return not (charted and len(groups[0]) == len(more[0]) and not _CUE.search(before))
 
 
 def _looks_clinical(typed: str, groups: list[str]) -> bool:

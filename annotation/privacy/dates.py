@@ -1,0 +1,58 @@
+"""Guessing full dates: those with a day, a month and a year."""
+
+import re
+from collections.abc import Iterator
+
+from annotation.privacy.readings import has_unit
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
+    r"sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|"
+    r"(?:tammi|helmi|maalis|huhti|touko|kesä|heinä|elo|syys|loka|marras|joulu)k(?:uu(?:ta|n)?)?)"
+)
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])"
+_ORDINAL = rf"{_DAY}(?:st|nd|rd|th|\.)?"
+_IN_WORDS = re.compile(
+    rf"(?<![^\W_])(?:{_ORDINAL}(?:\sof|\späivänä|\sp\.)?[\s/-]?{_MONTH}\.?,?\s?[/-]?"
+    rf"|{_MONTH}\.?[\s/-]?(?:the\s)?{_ORDINAL}(?:,\s?|[\s/-]|\sof\s))$",
+    re.IGNORECASE,
+)
+# A year of two digits needs an apostrophe or to touch its month, since "3 May 12" may be a time.
+_YEAR = re.compile(
+    r"\d(?<!\d\d)(?:(?:(?<=1)9|(?<=2)0)\d\d|(?<=['’]\d)\d|(?<=[A-Za-z]{3}[/-]\d)\d)(?!\d)"
+)
+_IN_DIGITS = re.compile(
+    r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+([./-])\s?\d\d?\1\s?\d{1,4}+(?!\1\d)(?!,\d\b)"
+)
+_CUE = re.compile(r"\b(?:on|dob|d\.o\.b|born|dated?|since|from|until|synt\w*|s|pvm)\W{1,3}$", re.I)
+_SETTINGS = re.compile(r"\b(?:klo|kl|kello|at|[bc]i?pap|psv?|simv|a/?c|peep|gcs)\W{1,3}$", re.I)
+_NUMBERS = re.compile(r"\d+")
+
+
+def find_dates(text: str) -> Iterator[tuple[int, int]]:
+    for found in _IN_DIGITS.finditer(text):
+        if _is_date(text, found):
+            yield found.span()
+    for year in _YEAR.finditer(text):
+        start = year.start() - (text[year.start() - 1 : year.start()] in ("'", "’"))
+        day = _IN_WORDS.search(text, max(0, start - 32), start)
+        if day and not has_unit(text, year.end()):
+            yield day.start(), year.end()
+
+
+def _is_date(text: str, found: re.Match[str]) -> bool:
+    first, second, year = _NUMBERS.findall(found[0])
+    if len(first) == 4:
+        year, first = first, year
+    low, high = sorted((int(first), int(second)))
+    if not (1 <= low <= 12 and high <= 31 and len(first) <= 2):
+        return False
+    if len(year) == 4:
+        return 1900 <= int(year) <= 2099
+    if len(year) != 2 or has_unit(text, found.end()):
+        return False
+    before = (text, max(0, found.start() - 16), found.start())
+    if _CUE.search(*before):
+        return True
+    # Hours and a ventilator's settings have the same shape: "8-12-16", "12/5/40".
+    return found[1] != "-" and len(found[0].split()) == 1 and not _SETTINGS.search(*before)

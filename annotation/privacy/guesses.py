@@ -1,0 +1,90 @@
+"""Identifiers that are found with no list. They may be wrong, so hiding one can be taken back.
+
+Give these functions text that `mask` has been through.
+"""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from annotation.privacy.dates import find_dates
+from annotation.privacy.masking import hide
+from annotation.privacy.numbers import find_numbers
+from annotation.privacy.own_ids import OwnIds
+from annotation.privacy.people import find_doubtful, find_people
+from annotation.privacy.places import find_addresses, find_links
+from learners.languages import Language
+
+Kind = Literal["link", "patient id", "date", "address", "number", "name"]
+_NO_IDS = OwnIds()
+
+
+class Guess(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+
+
+def find_guesses(
+    text: str, language: Language, own_ids: OwnIds = _NO_IDS, kept: Container[str] = ()
+) -> list[Guess]:
+    """What seems to identify someone, in order and with no overlaps. Each name word is one guess.
+
+    `kept` holds the `word_key` of each guess that a lead has restored. Once the guesses are
+    hidden, the text has no more of them.
+    """
+    guesses: list[Guess] = []
+    # Hiding one thing can bare the next, and an export that comes back must not change.
+    while new := [
+        guess
+        for guess in _apart(_candidates(text, language, own_ids))
+        if word_key(text[guess.start : guess.end]) not in kept
+    ]:
+        guesses += new
+        text = hide_guesses(text, new)
+    return list(_apart(guesses))
+
+
+def hide_guesses(text: str, guesses: Iterable[Guess]) -> str:
+    return hide(text, ((guess.start, guess.end) for guess in guesses))
+
+
+def without_guesses(text: str, language: Language, own_ids: OwnIds = _NO_IDS) -> str:
+    """The text with every guess hidden, for where nobody can review them."""
+    return hide_guesses(text, find_guesses(text, language, own_ids))
+
+
+def doubtful_words(text: str, language: Language, kept: Container[str] = ()) -> list[Guess]:
+    """The capitalised words that might be names, in text whose guesses are hidden."""
+    spans = find_doubtful(text, language)
+    return [Guess(*span, "name") for span in spans if word_key(text[slice(*span)]) not in kept]
+
+
+def word_key(typed: str) -> str:
+    """What the places of one guessed word share, whatever their case and spacing."""
+    return " ".join(typed.casefold().split())
+
+
+def _candidates(text: str, language: Language, own_ids: OwnIds) -> Iterator[Guess]:
+    found: dict[Kind, Iterator[tuple[int, int]]] = {
+        "link": find_links(text),
+        "patient id": own_ids.find(text),
+        "date": find_dates(text),
+        "address": find_addresses(text, language),
+        "number": find_numbers(text),
+        "name": find_people(text, language),
+    }
+    return (Guess(start, end, kind) for kind, spans in found.items() for start, end in spans)
+
+
+def _apart(guesses: Iterable[Guess]) -> Iterator[Guess]:
+    """Guesses that overlap become one, of the kind of the first and longest."""
+    last = None
+    for guess in sorted(guesses, key=lambda guess: (guess.start, -guess.end)):
+        if last and guess.start < last.end:
+            last = last._replace(end=max(last.end, guess.end))
+            continue
+        if last:
+            yield last
+        last = guess
+    if last:
+        yield last

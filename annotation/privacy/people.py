@@ -1,0 +1,313 @@
+"""Guessing which words are people's names, with no list from the lead.
+
+Capitalised words that stand together make a run. A word in it is a name by what it is, or by the
+cue before the run, and then passes that on to its neighbours and to its repeats in the text.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from annotation.privacy.lexicon import Word, look_up, words
+from learners.languages import Language
+from learners.splitting.characters import MASK
+
+_CAPITAL = "[A-ZÀ-ÖØ-ÞĆČĐĞİŁŚŞŠŻŽ]"
+# Starting with a set of characters lets `re` skip the rest of the text quickly.
+_CAPITALISED = re.compile(
+    rf"{_CAPITAL}(?:(?<![^\W_].)(?<!\w['’].)|(?<=\b[DdM]r.)|(?<=\b[Tt]ri.)|(?<=\bMrs.))"
+    rf"(?:(?<=[ODL])['’](?={_CAPITAL}))?(?:(?:r|rs|ri|s|rof)(?={_CAPITAL}[a-zåäö]{{2}})|[^\W\d_]*+(?!\d))"
+)
+_JOINT = re.compile(rf"[ \u00a0]{{0,2}}|[-‐‑]\n?| ((?:[a-z]{{2,5}} ){{1,2}})| {MASK}{{1,40}} ")
+_AFTER_INITIAL = re.compile(r"\.[ \u00a0-]?")
+_NEXT_WORD = re.compile(r"(?:['’]s?)?(?:, | |-)([^\W\d_]+)")
+_IN_LOWER_CASE = re.compile(
+    r" (?:dr|mrs?|tri|wife|husband|son|daughter|vaimo|tytär|poika|lääkäri|sh)\.? (?=([a-zåäö]{3,}))"
+)
+_FINNISH_SURNAME = re.compile(
+    r"\w{2,}[aeiouyäö](?<!l[aä]i)(?:nen|se(?:n|ll[aäe]|lt[aä]|st[aä]|en))"
+)
+_SCOTS_OR_IRISH = re.compile(r"(?:Ma?c|O['’])[A-Z][a-z]{2,}")
+_CONTEXT = 64
+
+
+@dataclass(slots=True)
+class _Token:
+    start: int
+    end: int
+    typed: str
+    word: Word
+    is_name: bool = False
+
+    @property
+    def initial(self) -> bool:
+        return len(self.typed) == 1
+
+    @property
+    def shouted(self) -> bool:
+        return self.typed.isupper()
+
+    @property
+    def unknown(self) -> bool:
+        """No word of the language, nor an abbreviation."""
+        short = len(self.typed) < (5 if self.shouted else 3)
+        return not (self.word.ordinary or short or _mixed_case(self.typed))
+
+    @property
+    def barred(self) -> bool:
+        word = self.word
+        cue = word.title or word.role
+        return cue or ((word.clinical or word.grammatical or word.head) and not word.familiar)
+
+
+def find_people(text: str, language: Language) -> Iterator[tuple[int, int]]:
+    """Each word of each name, in no order."""
+    tokens = list(_CAPITALISED.finditer(text))
+    found: list[_Token] = []
+    left: list[_Token] = []
+    for run in _runs(text, tokens, language):
+        _judge(text, run, language)
+        for token in run:
+            (found if token.is_name else left).append(token)
+    yield from ((token.start, token.end) for token in found)
+    known = {b for t in found if not t.initial and not t.word.everyday for b in t.word.bases}
+    for token in left if known else ():
+        if not known.isdisjoint(token.word.bases) and not _is_eponym(text, token, language):
+            yield token.start, token.end
+    for cued in _IN_LOWER_CASE.finditer(f" {text}"):
+        word = look_up(cued[1], language)
+        likely = not word.ordinary or (word.proper and cued[0][1:3] in ("dr", "mr", "tr"))
+        if likely and word.familiar and not (word.everyday or word.grammatical or word.clinical):
+            yield cued.start(1) - 1, cued.end(1) - 1
+
+
+def find_doubtful(text: str, language: Language) -> Iterator[tuple[int, int]]:
+    """Capitalised words that nothing shows to be ordinary or clinical."""
+    for found in _CAPITALISED.finditer(text):
+        token = _Token(*found.span(), found[0], look_up(found[0], language))
+        word = token.word
+        if token.barred or word.clinical or len(token.typed) < 3:
+            continue
+        if _is_eponym(text, token, language):
+            continue
+        inside = not token.shouted and _Context.of(text, token.start).inside_sentence
+        if word.ordinary:
+            doubtful = (word.familiar and (inside or not word.everyday)) or (
+                inside and language == "fi" and bool(_FINNISH_SURNAME.fullmatch(token.typed))
+            )
+        else:
+            doubtful = word.name or (token.unknown and not _is_compound(token.typed, language))
+        if doubtful and not word.grammatical:
+            yield found.span()
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    word: str
+    gap: str
+
+    @staticmethod
+    def of(text: str, start: int) -> "_Context":
+        """The word before, past a name that is hidden already."""
+        backwards = text[max(0, start - _CONTEXT) : start][::-1]
+        found = _BACKWARDS.match(backwards)
+        assert found
+        return _Context(found[2][::-1], found[1][::-1])
+
+    @property
+    def inside_sentence(self) -> bool:
+        return bool(self.word) and self.gap in (" ", ", ", " (", "/", "\u00a0")
+
+
+_BACKWARDS = re.compile(rf"(?: {MASK}{{1,30}}(?= ))?([\s,:(/.\-–\"“]{{0,4}})([^\W\d_]*+)")
+
+
+def _runs(text: str, matches: list[re.Match[str]], language: Language) -> Iterator[list[_Token]]:
+    run: list[_Token] = []
+    for found in matches:
+        typed, (start, end) = found[0], found.span()
+        if run and not _joined(text, run[-1], start):
+            yield run
+            run = []
+        run.append(_Token(start, end, typed, look_up(typed, language)))
+    if run:
+        yield run
+
+
+def _joined(text: str, last: _Token, start: int) -> bool:
+    if start - last.end > 44:
+        return False
+    if joint := _JOINT.fullmatch(text, last.end, start):
+        return not joint[1] or words("particles").issuperset(joint[1].split())
+    return last.initial and bool(_AFTER_INITIAL.fullmatch(text, last.end, start))
+
+
+def _judge(text: str, run: list[_Token], language: Language) -> None:
+    for at, token in enumerate(run):
+        if token.initial or token.barred:
+            continue
+        before = _Context.of(text, token.start)
+        first = at
+        while first and run[first - 1].initial and at - first < 3:
+            first -= 1
+        cue = before if first == at else _Context.of(text, run[first].start)
+        following = run[at + 1] if at + 1 < len(run) else None
+        token.is_name = _is_cued(token, cue, language) or (
+            not _is_eponym(text, token, language)
+            and (
+                _is_name_alone(token, before, language)
+                or (first < at and before.gap in (".", ". ") and _takes_initial(token))
+                or (following is not None and _opens_name(text, token, following, language))
+                or _is_signed(text, token)
+            )
+        )
+    for token, following in pairwise(run):
+        if token.is_name and not following.is_name:
+            following.is_name = _goes_on(text, token, following, language)
+    for following, token in pairwise(reversed(run)):
+        if following.is_name and not token.is_name:
+            token.is_name = _leads_to(text, token)
+    if run[0].initial and text[run[0].end : run[0].end + 1] == ".":
+        cue = _Context.of(text, run[0].start)
+        run[0].is_name |= cue.word in ("Dr", "Mr", "Mrs", "Ms", "Miss") and cue.gap in (" ", ". ")
+
+
+def _is_cued(token: _Token, cue: _Context, language: Language) -> bool:
+    if not cue.word:
+        return False
+    word, before = token.word, look_up(cue.word, language)
+    if not (before.title or before.role):
+        return False
+    short = len(cue.word) <= 4 and cue.word.lower() not in ("wife", "son", "name", "miss")
+    gap = cue.gap.strip()
+    if "\n" in cue.gap and not (before.title and word.name and not word.everyday):
+        return False
+    if gap == "." and not (short and (before.title or language == "fi" or cue.word == "Pt")):
+        return False
+    plausible = (word.name or token.unknown) and not word.clinical
+    if before.title and gap in ("", "."):
+        # In capitals, MR and MS are more often a scan and a disease.
+        if token.shouted or cue.word.isupper():
+            return not word.grammatical and (word.familiar or (plausible and not word.ordinary))
+        return len(cue.word) < 6 or plausible or language == "fi"
+    if (word.grammatical and (token.shouted or gap)) or word.clinical:
+        return False
+    if token.shouted:
+        return (word.familiar and not word.everyday) or (word.name and token.unknown)
+    if word.ordinary:
+        surname = language == "fi" and not gap and cue.word.islower()
+        return surname or (word.familiar and not (word.everyday and gap not in ("", ",", "(")))
+    return plausible and not (gap == "." and not word.name) and not (word.eponym and gap)
+
+
+def _is_name_alone(token: _Token, before: _Context, language: Language) -> bool:
+    word = token.word
+    if word.everyday or word.eponym or word.clinical or word.grammatical or len(token.typed) < 3:
+        return False
+    if token.shouted:
+        return word.familiar and token.unknown
+    if word.familiar and (before.inside_sentence or not word.ordinary):
+        return True
+    if _SCOTS_OR_IRISH.fullmatch(token.typed):
+        return True
+    surname = language == "fi" and _FINNISH_SURNAME.fullmatch(token.typed)
+    if surname and (before.inside_sentence or (word.proper and not word.ordinary)):
+        return True
+    return word.name and token.unknown and before.inside_sentence and len(token.typed) > 3
+
+
+def _takes_initial(token: _Token) -> bool:
+    word = token.word
+    if word.clinical or word.grammatical or word.everyday:
+        return False
+    return (word.familiar and not token.shouted) or (token.unknown and (word.name or word.proper))
+
+
+def _opens_name(text: str, token: _Token, following: _Token, language: Language) -> bool:
+    """Whether two words that would each be left make a name together."""
+    word, then = token.word, following.word
+    if word.clinical or (word.grammatical and token.shouted) or len(token.typed) < 2:
+        return False
+    if following.initial:
+        dotted = text[following.end : following.end + 1] == "."
+        return not token.shouted and (
+            (word.first_name and word.familiar and (dotted or not word.everyday))
+            or (dotted and (word.familiar or (word.name and token.unknown)))
+        )
+    if following.barred or then.clinical or _is_eponym(text, following, language):
+        return False
+    if text[token.end] == "-" and (word.eponym or then.eponym):
+        return False
+    if token.shouted or following.shouted:
+        likely = not ((word.everyday and then.everyday) or then.grammatical or word.grammatical)
+        return likely and word.first_name and word.familiar and then.familiar
+    if word.first_name and (word.familiar or not word.ordinary):
+        return then.familiar or following.unknown
+    return token.unknown and not word.eponym and then.name and not then.ordinary
+
+
+def _is_signed(text: str, token: _Token) -> bool:
+    after = _NEXT_WORD.match(text, token.end)
+    return bool(
+        after
+        and after[1].lower() in words("credentials")
+        and not after[1].islower()
+        and not token.word.clinical
+        and (token.unknown or (token.word.familiar and not token.word.everyday))
+    )
+
+
+def _goes_on(text: str, name: _Token, token: _Token, language: Language) -> bool:
+    word = token.word
+    if token.initial:
+        after = text[token.end : token.end + 2]
+        return after[:1] in ".,;:)?'’" or (token.typed not in "AI" and not after[1:].isdigit())
+    if token.barred or word.clinical or _is_eponym(text, token, language):
+        return False
+    if name.initial and text[name.end] == ".":
+        # The full stop may end a sentence too.
+        return _takes_initial(token)
+    if token.shouted:
+        return token.unknown or (word.familiar and not word.grammatical)
+    return word.name or token.unknown or (name.word.first_name and not name.shouted)
+
+
+def _leads_to(text: str, token: _Token) -> bool:
+    word = token.word
+    if token.initial:
+        return text[token.end] == "." or token.typed not in "AI"
+    if text[token.end] == "-" and word.first_name and word.familiar:
+        return True
+    if token.barred or word.clinical or (word.grammatical and token.shouted):
+        return False
+    return token.unknown or word.familiar
+
+
+def _is_eponym(text: str, token: _Token, language: Language) -> bool:
+    after = _NEXT_WORD.match(text, token.end)
+    if not after or after[0][0] == ",":
+        return False
+    if after[0][0] == "-" and after[1][0].isupper() and not look_up(after[1], language).head:
+        after = _NEXT_WORD.match(text, after.end())
+    # "Mary's test" and "Virtasen leikkaus" are someone's own.
+    owned = (
+        token.word.familiar
+        and not token.word.eponym
+        and (language == "fi" or text[token.end] in "'’")
+    )
+    return bool(after and not owned and look_up(after[1], language).head)
+
+
+def _mixed_case(typed: str) -> bool:
+    """As in "SpO" and "NaCl"."""
+    return not (typed.isupper() or typed[1:].islower() or _SCOTS_OR_IRISH.fullmatch(typed))
+
+
+@lru_cache(maxsize=10_000)
+def _is_compound(typed: str, language: Language) -> bool:
+    """Finnish makes more long words than any dictionary holds."""
+    return language == "fi" and any(
+        look_up(typed[cut:], language).ordinary for cut in range(5, min(len(typed), 40) - 5)
+    )
