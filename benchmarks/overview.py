@@ -29,6 +29,7 @@ def create_study(database: Database, answers: int) -> Study:
         nurses = [member(session, study, name).id for name in NURSES]
         given = [
             {"phrase_id": phrase, "member_id": nurse, "ticks": by_subject(text)}
+            | {"asked": list(study.topic_keys)}
             for phrase, text in rows
             for nurse in nurses
         ]

@@ -65,13 +65,15 @@ def write_notes(data: Path, path: Path, notes: int) -> None:
 
 def add_answers(database: Database, split: str, count: int) -> None:
     with database.write() as session:
+        study = session.scalars(select(Study)).one()
         nurses = session.scalars(select(Member.id)).all()
         pool = select(Phrase).filter_by(split=split, opened_at=None).order_by(Phrase.lot)
         for phrase in session.scalars(pool.limit(count)).all():
             phrase.opened_at, phrase.chosen, phrase.answer_count = now(), "random", PLACES
             given = ticks(phrase.text)
-            session.add_all(Answer(phrase=phrase, member_id=n, ticks=given) for n in nurses)
-        session.scalars(select(Study)).one().changed()
+            said = {"ticks": given, "asked": list(study.topic_keys)}
+            session.add_all(Answer(phrase=phrase, member_id=n, **said) for n in nurses)
+        study.changed()
 
 
 def build(data: Path, folder: Path, pool: int, labelled: int) -> None:

@@ -81,6 +81,7 @@ def save_answer(
             phrase_id=phrase.id,
             member_id=offer.member_id,
             ticks=ticks,
+            asked=list(study.topic_keys),
             guideline_version=guideline_version if known else study.guideline_version,
         )
     )

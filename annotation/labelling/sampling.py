@@ -11,8 +11,8 @@ from annotation.db.tables import Phrase
 
 
 def is_unsteered(chosen: Any) -> Any:
-    """Whether neither the ranker nor the example words had a say in asking about it."""
-    return (chosen != "examples") & (chosen != "uncertainty")
+    """Whether neither the ranker, the example words nor a lead had a say in asking about it."""
+    return (chosen != "examples") & (chosen != "uncertainty") & (chosen != "lead")
 
 
 def is_fair_test(split: Any, chosen: Any) -> Any:

@@ -1,11 +1,13 @@
 """The database's tables, which are the only record of a study."""
 
 from annotation.db.tables.base import (
+    LARGEST_PANEL,
     PLACES,
     Base,
     Chosen,
     Imported,
     Kind,
+    Plan,
     Role,
     Split,
     new_key,
@@ -29,6 +31,7 @@ from annotation.db.tables.studies import Guideline, Study, Topic
 from annotation.db.tables.studio import Seat, Task
 
 __all__ = [
+    "LARGEST_PANEL",
     "PLACES",
     "Answer",
     "ApiToken",
@@ -50,6 +53,7 @@ __all__ = [
     "Offer",
     "Patient",
     "Phrase",
+    "Plan",
     "Prediction",
     "Receipt",
     "Release",

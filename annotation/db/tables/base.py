@@ -15,9 +15,12 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Role = Literal["nurse", "lead", "modeller"]
 Split = Literal["train", "test"]
-Chosen = Literal["random", "examples", "uncertainty", "imported"]
+Chosen = Literal["random", "examples", "uncertainty", "lead", "imported"]
+Plan = Literal["corpus", "ranker"]
+"""With `corpus` the whole panel answers every phrase, and with `ranker` only test phrases."""
 Kind = Literal["ranker", "icd"]
 
+LARGEST_PANEL = 9
 PLACES = 3
 """How many different nurses answer a phrase."""
 

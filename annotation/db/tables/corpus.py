@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import PLACES, Base, Chosen, Imported, Split
+from annotation.db.tables.base import LARGEST_PANEL, Base, Chosen, Imported, Plan, Split
 
 
 class Patient(Imported, Base):
@@ -41,10 +41,11 @@ class Phrase(Imported, Base):
     __tablename__ = "phrases"
     __table_args__ = (
         UniqueConstraint("study_id", "key"),
-        CheckConstraint(f"answer_count BETWEEN 0 AND {PLACES}", name="places"),
+        CheckConstraint(f"answer_count BETWEEN 0 AND {LARGEST_PANEL}", name="places"),
         # With the import before the lot, a draw never steps over a million hidden phrases.
         Index("ix_phrases_pool", "study_id", "split", "opened_at", "import_id", "lot"),
-        Index(None, "study_id", "answer_count", "opened_at"),
+        # With the side, the queue never steps over training phrases that want no second answer.
+        Index("ix_phrases_answered", "study_id", "answer_count", "split", "opened_at"),
     )
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
@@ -60,6 +61,8 @@ class Phrase(Imported, Base):
     chosen: Mapped[Chosen | None]
     opened_at: Mapped[datetime | None]
     """When it was first handed out, or imported. None, like `chosen`, while it is in the pool."""
+    plan: Mapped[Plan | None]
+    """The plan under which it got its first answer. The study's plan says how many it wants."""
     answer_count: Mapped[int] = mapped_column(default=0)
     revealed_at: Mapped[datetime | None]
     """When a lead first opened its answers."""
@@ -67,6 +70,8 @@ class Phrase(Imported, Base):
     """A practice or dropped phrase has `opened_at`, and no current answer: it counts nowhere."""
     ruling: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     """The topics that a lead has ruled it to be about. This changes no answer, rank or κ."""
+    ruled_on: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    """The topics that the ruling covers."""
     comment: Mapped[str | None]
 
     patient: Mapped[Patient | None] = relationship()

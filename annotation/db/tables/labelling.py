@@ -32,6 +32,10 @@ class Answer(Imported, Base):
     member_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
     ticks: Mapped[list[str]] = mapped_column(JSON)
     """Topic keys in the study's order. Empty means "none of these"."""
+    asked: Mapped[list[str]] = mapped_column(JSON)
+    """The topics that she was asked about. For any other, the answer is neither yes nor no."""
+    seconds: Mapped[float | None]
+    """How long she had the phrase before her, with her corrections. None if nobody measured it."""
     given_at: Mapped[datetime] = mapped_column(default=now)
     replaced_at: Mapped[datetime | None]
     """When it was corrected, or its phrase was dropped."""

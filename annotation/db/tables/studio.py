@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from annotation.db.tables.base import Base
@@ -19,6 +19,8 @@ class Seat(Base):
     key: Mapped[str] = mapped_column(unique=True)
     project: Mapped[int]
     cookie: Mapped[str]
+    topics: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
+    """The keys of those that its project asks about."""
     state: Mapped[Literal["live", "stale", "gone"]] = mapped_column(default="live", index=True)
     """A stale seat holds text that has been masked or forgotten, and waits to be wiped."""
 

@@ -74,6 +74,7 @@ class AnswerWriter:
             [
                 {"phrase_id": phrase.id, "member_id": member, "ticks": label.ticks}
                 | {"guideline_version": label.guideline_version, "imported": True}
+                | {"asked": list(self._staging.study.topic_keys)}
                 for phrase, member, label in new
             ],
         )

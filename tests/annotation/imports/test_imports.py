@@ -229,7 +229,7 @@ def test_a_corrected_answer_is_neither_exported_nor_brought_back(ward):
     ward.labels(label())
     old = ward.session.scalars(select(Answer)).one()
     old.replaced_at = now()
-    ward.session.add(Answer(phrase=old.phrase, member=old.member, ticks=[]))
+    ward.session.add(Answer(phrase=old.phrase, member=old.member, ticks=[], asked=[]))
     assert ward.labels(label()).answers == ward.labels(label(pain=0)).answers == 0
     assert [row["pain"] for row in ward.exported("labels")] == [0]
 
