@@ -39,6 +39,8 @@ bench: install-dev
 	$(BIN)/python -m benchmarks.splitting $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ranking $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_labels $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_thresholds $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_offers $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_speed $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_quality $(DATA)

@@ -13,6 +13,7 @@ from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
 
 from annotation.offline.rank_input import Settings, read_training
+from learners.languages import Language
 from learners.ranking import Labelled
 from learners.ranking.inputs import Floats
 from learners.ranking.training import new_learner
@@ -27,9 +28,9 @@ def timed(work: Callable[[], object]) -> Floats:
     return np.array([time.perf_counter() - wall, time.process_time() - cpu])
 
 
-def one_round(labelled: Labelled) -> dict[str, Floats]:
+def one_round(labelled: Labelled, language: Language) -> dict[str, Floats]:
     everything = labelled.answered()
-    learner = new_learner(labelled, "fi")
+    learner = new_learner(labelled, language)
     learner.learn(labelled.answered(everything.rows[:-10]))
     seconds = {
         "10 new phrases": timed(lambda: learner.learn(everything, search=False)),
@@ -44,12 +45,19 @@ def one_round(labelled: Labelled) -> dict[str, Floats]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder", type=Path)
-    path = parser.parse_args().data_folder / "finnsentiment" / "labels-train.csv"
-    labelled = read_training(path, Settings("fi")).labelled
+    data = parser.parse_args().data_folder
+    compare(data / "finnsentiment", Settings("fi"))
+    # These phrases have notes, and their answers choose wider context.
+    if (dialogues := data / "mts-dialog").is_dir():
+        compare(dialogues, Settings("en", notes=dialogues / "notes.csv"))
+
+
+def compare(folder: Path, settings: Settings) -> None:
+    labelled = read_training(folder / "labels-train.csv", settings).labelled
     with threadpool_limits(1):
-        rounds = [one_round(labelled) for _ in range(REPEATS)]
+        rounds = [one_round(labelled, settings.language) for _ in range(REPEATS)]
     medians = {name: np.median([own[name] for own in rounds], axis=0) for name in rounds[0]}
-    print(f"{len(labelled.passages)} phrases, one thread, median of {REPEATS}")
+    print(f"{folder.name}, {len(labelled.answered())} phrases, one thread, median of {REPEATS}")
     for name, (wall, cpu) in medians.items():
         by_wall, by_cpu = medians["RidgeCV"] / (wall, cpu)
         print(

@@ -8,22 +8,33 @@ The encoder is downloaded if it is not on this machine.
 import argparse
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 from scipy.stats import kendalltau
 from sklearn.metrics import average_precision_score
 
 from annotation.offline.rank import evaluate_files
-from annotation.offline.rank_input import Settings, read_training
+from annotation.offline.rank_input import Settings, read_both_sides, read_training
 from benchmarks.memory import peak_gigabytes
 from learners.languages import Language
-from learners.ranking import SUGGESTED_ENCODER
+from learners.ranking import (
+    SUGGESTED_ENCODER,
+    Ranker,
+    evaluate_ranker,
+    ranker_from_words,
+    train_ranker,
+    tuning,
+)
 from learners.ranking.thresholds import apply_thresholds
 from learners.ranking.training import new_learner
 
-DATA_SETS: dict[str, Language] = {"icu-fi": "fi", "gp-en": "en", "finnsentiment": "fi"}
+CLINICAL: dict[str, Language] = {"icu-fi": "fi", "gp-en": "en"}
+DATA_SETS: dict[str, Language] = {**CLINICAL, "finnsentiment": "fi"}
 
 
 def variants(folder: Path, encoder: str | None) -> dict[str, Settings]:
@@ -34,7 +45,7 @@ def variants(folder: Path, encoder: str | None) -> dict[str, Settings]:
         found["encoder"] = replace(default, recipe="encoder", encoder=encoder)
     if default.notes:
         with_words = {
-            f"{name}, example words": replace(settings, examples="default")
+            f"{name}, vocabulary": replace(settings, examples="default")
             for name, settings in found.items()
             if name != "paper"
         }
@@ -70,23 +81,65 @@ def on_test_file(name: str, train: Path, test: Path, settings: Settings) -> None
 
 
 def on_held_out_notes(name: str, train: Path, settings: Settings) -> None:
-    labelled = read_training(train, settings).labelled
-    learner = new_learner(labelled, settings.language, settings.recipe, encoder=settings.encoder)
-    learner.learn(labelled.answered())
-    true, scores = learner.sample.ticks.T, learner.held_out
+    training = read_training(train, settings)
+    learner = new_learner(
+        training.labelled,
+        settings.language,
+        settings.recipe,
+        examples=training.examples,
+        encoder=settings.encoder,
+    )
+    learner.learn(training.labelled.answered())
+    true, scores = learner.sample, learner.held_out
     ranks = apply_thresholds(scores, learner.thresholds)
-    tau = fmean(kendalltau(y, r).statistic for y, r in zip(true, ranks.T, strict=True))
-    ap = fmean(average_precision_score(y >= 2, s) for y, s in zip(true, scores.T, strict=True))
+    tau = kendalltau(true.ticks, ranks, axis=0).statistic.mean()
+    ap = average_precision_score(true.positive, scores)
     print(f"  {name:<24} τ_b {tau:.3f}  AP {ap:.3f}  λ {learner.search.lambdas[0]:g}")
 
 
-def large(folder: Path) -> None:
+def parts_left_out(folder: Path, language: Language) -> None:
+    """The default recipe with no answers, and with and without the wider context."""
+    settings = Settings(
+        language,
+        notes=folder / "notes.csv",
+        examples="default" if folder.name in CLINICAL else None,
+    )
+    files = folder / "labels-train.csv", folder / "labels-test.csv"
+    _, training, test, patients = read_both_sides(*files, settings)
+
+    def show(name: str, ranker: Ranker) -> None:
+        panel = int(test.answers.max())
+        topics = evaluate_ranker(ranker, test.passages, test.ticks, patients, panel=panel).values()
+        each = [q.average_precision for q in topics]
+        print(
+            f"  {name:<36} τ_b {shown(mean([q.tau_b for q in topics]))}  AP {shown(mean(each))} "
+            f"({', '.join(map(shown, each))})  {ranker.context}"
+        )
+
+    labelled, words = training.labelled, training.examples
+    if words:
+        show("vocabulary, no answers", ranker_from_words(words, language, labelled.passages))
+        show("vocabulary, no answers or notes", ranker_from_words(words, language))
+    for name, examples in {"no words": None, **({"vocabulary": words} if words else {})}.items():
+        show(name, train_ranker(labelled, language, examples=examples))
+        with patch.object(tuning, "CONTEXT_WEIGHTS", ()):
+            show(f"{name}, no wider context", train_ranker(labelled, language, examples=examples))
+
+
+@contextmanager
+def all_sentences(folder: Path) -> Iterator[Path]:
+    """The training file of `finnsentiment`, with its further labels."""
     header, *rows = (folder / "labels-train.csv").read_bytes().splitlines(keepends=True)
     more = (folder / "labels-more.csv").read_bytes().splitlines(keepends=True)[1:]
     with tempfile.TemporaryDirectory() as scratch:
         both = Path(scratch) / "both.csv"
         both.write_bytes(b"".join([header, *rows, *more]))
-        print(f"{folder.name}, with labels-more.csv")
+        yield both
+
+
+def large(folder: Path) -> None:
+    print(f"{folder.name}, with labels-more.csv")
+    with all_sentences(folder) as both:
         for name, settings in variants(folder, None).items():
             on_test_file(name, both, folder / "labels-test.csv", settings)
     print(f"Peak memory: {peak_gigabytes():.2f} GB")
@@ -110,12 +163,16 @@ def main() -> None:
         train, recipes = folder / "labels-train.csv", variants(folder, arguments.encoder)
         print(f"{folder.name}, each training note held out in turn")
         for name, settings in recipes.items():
-            if settings.recipe != "paper" and not settings.examples:
+            if settings.recipe != "paper":
                 on_held_out_notes(name, train, settings)
         if not arguments.training_only:
             print(f"{folder.name}, on the test file")
             for name, settings in recipes.items():
                 on_test_file(name, train, folder / "labels-test.csv", settings)
+    for name, language in {**CLINICAL, "mts-dialog": "en"}.items():
+        if (arguments.data_folder / name).is_dir() and not arguments.training_only:
+            print(f"{name}, on the test file, with parts left out")
+            parts_left_out(arguments.data_folder / name, language)
 
 
 if __name__ == "__main__":

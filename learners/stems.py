@@ -37,3 +37,11 @@ def stems(text: str, language: Language) -> list[str]:
 def stem(token: str, language: Language) -> str:
     stemmed: str = _stemmers.of[language].stemWord(token)
     return stemmed
+
+
+def stop_words(language: Language) -> frozenset[str]:
+    # Both are slow to import. The package's English list would drop "room", "face" and "HR".
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    from stop_words import get_stop_words
+
+    return frozenset(ENGLISH_STOP_WORDS if language == "en" else get_stop_words(language))

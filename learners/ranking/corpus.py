@@ -132,17 +132,12 @@ def read_corpus(
         )
         notes.append(note_of.setdefault(p.note or row, len(note_of)))
 
-    column_of: dict[str, int] = {}
-    columns, ends = array("i"), array("i", [0])
-    for text in text_of:
-        columns.extend([column_of.setdefault(word, len(column_of)) for word in recipe.words(text)])
-        ends.append(len(columns))
-    P = csr_array((np.ones(len(columns)), columns, ends), shape=(len(text_of), len(column_of)))
-    T, terms = word_terms(column_of, language, recipe)
+    P, words = text_words(text_of, recipe)
+    T, terms = word_terms(words, language, recipe)
     matches: Floats = np.zeros((len(text_of), len(examples)))
     if any(examples):
-        matcher = Matcher(list(text_of), P, list(column_of), recipe, language)
-        matches = np.column_stack([matcher.match(words) for words in examples])
+        matcher = Matcher(list(text_of), P, words, recipe, language)
+        matches = np.column_stack([matcher.match(own) for own in examples])
     by_row = np.array(texts).reshape(-1, _NEAR + _WIDE)
     return Corpus(
         recipe=recipe,
@@ -153,7 +148,7 @@ def read_corpus(
         notes=np.array(notes),
         P=P,
         T=T,
-        words=list(column_of),
+        words=words,
         terms=terms,
         is_stem=stem_terms(terms),
         examples=tuple(map(tuple, examples)),
@@ -161,6 +156,17 @@ def read_corpus(
         matches=matches,
         vectors=np.zeros((len(notes), 0)),
     )
+
+
+def text_words(texts: Iterable[str], recipe: Recipe) -> tuple[csr_array, list[str]]:
+    """P, and each column's word."""
+    column_of: dict[str, int] = {}
+    columns, ends = array("i"), array("i", [0])
+    for text in texts:
+        columns.extend([column_of.setdefault(word, len(column_of)) for word in recipe.words(text)])
+        ends.append(len(columns))
+    P = csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(column_of)))
+    return P, list(column_of)
 
 
 def word_terms(

@@ -24,7 +24,7 @@ from learners.ranking.inputs import Floats, Integers
 from learners.ranking.recipes import Recipe
 from learners.stems import stem
 
-_SURE = 0.7
+SURE = 0.7
 _OTHER_STEM = 0.8
 # Stems collide, as in "koska" and "koskee", so a shared one is worth only this much by itself.
 _SAME_STEM = 0.2
@@ -76,7 +76,7 @@ class Matcher:
                 if entry not in self._holding:
                     self._holding[entry] = self._together(entry)
                 together[self._holding[entry]] = 1
-        return np.asarray(1 - np.exp(self._P @ np.log1p(-_SURE * best)) * (1 - _SURE * together))
+        return np.asarray(1 - np.exp(self._P @ np.log1p(-SURE * best)) * (1 - SURE * together))
 
     def _likeness(self, wanted: str) -> tuple[Integers, Floats]:
         """The words that are like it at all, and how much."""

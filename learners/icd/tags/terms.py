@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import simplemma
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from stop_words import get_stop_words
 
 from learners.errors import WardrankError
 from learners.icd.tags.aggregation import kept_notes
 from learners.languages import Language
-from learners.stems import stems
+from learners.stems import stems, stop_words
 
 Aggregate = list[list[str]]
 """A patient's kept notes, each as its terms."""
@@ -64,10 +62,10 @@ def numbered(aggregates: Sequence[Aggregate], terms: Sequence[str]) -> list[list
 
 def _normaliser(language: Language) -> Callable[[str], str]:
     # The English list of stop-words holds "dm", "hr" and "face", which a nurse means.
-    stop_words = ENGLISH_STOP_WORDS if language == "en" else frozenset(get_stop_words(language))
+    dropped = stop_words(language)
 
     def term_of(token: str) -> str:
-        stem = "" if token in stop_words else "".join(stems(token, language))
+        stem = "" if token in dropped else "".join(stems(token, language))
         return stem and sys.intern(simplemma.lemmatize(stem, lang=language).casefold())
 
     return term_of

@@ -21,7 +21,7 @@ def qualities(folder, variant):
         ("icu-fi", "default", 0.60, 0.75),
         ("gp-en", "default", 0.68, 0.72),
         ("icu-fi", "default, no notes", 0.50, 0.65),
-        ("gp-en", "default, example words", 0.73, 0.77),
+        ("gp-en", "default, vocabulary", 0.73, 0.77),
     ],
 )
 def test_a_recipe_holds_its_floor_on_clinical_notes(data, name, variant, tau_b, precision):
