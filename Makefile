@@ -49,6 +49,8 @@ bench: install-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_gpu
 	$(BIN)/python -m benchmarks.screen $(DATA)
 	$(BIN)/python -m benchmarks.load $(DATA)
+	$(BIN)/python -m benchmarks.contention
+	$(BIN)/python -m benchmarks.contention --postgresql
 	$(BIN)/python -m benchmarks.overview
 	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.kills

@@ -91,12 +91,14 @@ def main() -> None:
                 first, last = at.searchsorted([save.began, save.began + save.seconds])
                 held = max(moments[max(first - 1, 0) : last + 1]) > 0
                 (rewriting if held else seconds).append(1000 * save.seconds)
+            ends = sorted(s.began for s in nurses.saves if began <= s.began < began + took)
             slow = float(np.quantile(seconds, 0.95))
             idle = idle or slow
             print(
                 f"{name:24} {took:4.0f} s, {len(seconds):4} saves: median {np.median(seconds):3.0f}"
                 f" ms, 95th percentile {slow:3.0f} ms ({slow / idle:.1f} × idle), "
-                f"worst {max(seconds):.0f} ms",
+                f"worst {max(seconds):.0f} ms; "
+                f"longest between two saves {np.diff([began, *ends, began + took]).max():.1f} s",
                 flush=True,
             )
         print(f"While the database was rewritten: worst {max(rewriting, default=0):.0f} ms")

@@ -1,6 +1,7 @@
 """Nurses who answer without pause, and what leads do beside them, on a live server."""
 
 import csv
+import random
 import re
 import threading
 import time
@@ -47,7 +48,8 @@ class Answering:
     def _run(self, name):
         try:
             with closing(Visitor(self.server, name)) as nurse:
-                while not self._stopping.wait(self.pause):
+                draw = random.Random(name)
+                while not self._stopping.wait(draw.uniform(0, self.pause)):
                     self._answer(nurse)
         except Exception as error:
             self.faults.append(error)
@@ -58,6 +60,8 @@ class Answering:
             seat = nurse.get("/", follow_redirects=True).url.params.get("seat")
             nurse.headers["X-Wardrank-Seat"] = seat or ""
         elif reply.status_code == 200:
+            # She reads it first, so that her save can meet whatever has begun meanwhile.
+            time.sleep(self.pause / 2)
             task, began = reply.json(), time.monotonic()
             ticks = by_subject(task["data"]["phrase"])
             reply = nurse.save(task, *ticks or "-")
