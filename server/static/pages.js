@@ -55,7 +55,7 @@
     const reply = await fetch(form.getAttribute("action") ?? "", { method: "POST", body });
     const page = parse(await reply.text());
     if (new URL(reply.url).pathname === "/login") {
-      return complain(form, "Your sign-in has ended. Sign in again in another tab, and reload this page.");
+      return complain(form, "Your sign-in has ended. Sign in again in another tab, and then send this again.");
     }
     if (reply.ok) {
       show(page, reply.url, form);
@@ -90,8 +90,9 @@
     const form = event.target.closest("form[data-inline] button:not([type=button])")?.form;
     if (!form) return;
     const redrawn = pressed && pressed.form !== form && nameOf(pressed.form) === nameOf(form);
-    const echo = redrawn && !("typed" in form.dataset) && event.timeStamp - pressed.at < 500;
-    if (event.detail > 1 || echo) event.preventDefault();
+    // Not every phone counts its taps in `detail`.
+    const echo = event.pointerType === "touch" || (redrawn && !("typed" in form.dataset));
+    if (event.detail > 1 || (echo && event.timeStamp - pressed?.at < 500)) event.preventDefault();
     else pressed = { form, at: event.timeStamp };
   });
 

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
+from flask_wtf.csrf import CSRFError
 
 from annotation.db.tables import User
 from annotation.people import invitations
@@ -66,3 +67,10 @@ def password() -> ResponseReturnValue:
     admit(user)
     flash("password_changed")
     return redirect(url_for(".password"))
+
+
+@blueprint.errorhandler(CSRFError)
+def form_expired(_error: CSRFError) -> ResponseReturnValue:
+    """Other forms are handed back as they were typed, but no page is to hold a password."""
+    flash("form_expired")
+    return redirect(request.url)

@@ -7,12 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
-from flask import Flask, request
+from flask import Flask, current_app, request
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError, generate_csrf
 from werkzeug.datastructures import MultiDict
-from werkzeug.exceptions import Conflict
+from werkzeug.exceptions import BadRequest, Conflict, HTTPException
 
 from annotation.study.guidelines import plain_text
+from server.web import repeats
+from server.web.access import is_same_origin
 from server.web.sealing import keyed_hash
+
+_KEPT = "What you typed is kept: send it again to go ahead."
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ Facts = Mapping[str, Fact]
 
 
 class HandedBack(Conflict):
+    """Without `changes`, it asks a question."""
+
     def __init__(
         self, description: str, form: MultiDict[str, str], changes: list[Fact] | None = None
     ) -> None:
@@ -41,6 +49,7 @@ class HandedBack(Conflict):
 
 def install(app: Flask) -> None:
     app.jinja_env.filters["fingerprints"] = fingerprints
+    app.register_error_handler(CSRFError, _from_an_earlier_sign_in)
 
 
 def fingerprints(facts: Facts) -> str:
@@ -67,8 +76,7 @@ def check_seen(facts: Facts) -> None:
     if changes:
         form["seen"] = fingerprints(facts)
         raise HandedBack(
-            "Nothing was done, because this has changed since you opened the page. "
-            "What you typed is kept: send it again to go ahead.",
+            f"Nothing was done, because this has changed since you opened the page. {_KEPT}",
             form,
             changes,
         )
@@ -80,6 +88,19 @@ def ask(question: str) -> None:
         form = _copy()
         form["agreed"] = _fingerprint(question)
         raise HandedBack(question, form)
+
+
+def _from_an_earlier_sign_in(_error: CSRFError) -> ResponseReturnValue:
+    refusal: HTTPException = BadRequest(
+        "The page had been open too long. Reload it, and try again."
+    )
+    # Another site's form must not come back with a token that works.
+    if is_same_origin() and repeats.FIELD in request.form:
+        form = _copy()
+        form["csrf_token"] = generate_csrf()
+        said = "Nothing was done, because this page is from before you signed in."
+        refusal = HandedBack(f"{said} {_KEPT}", form, changes=[])
+    return current_app.handle_http_exception(refusal)
 
 
 def _copy() -> MultiDict[str, str]:

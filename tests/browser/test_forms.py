@@ -60,7 +60,7 @@ def test_rulings_survive_a_double_click_a_neighbours_save_and_a_second_tab(serve
     expect(cards.nth(1)).to_contain_text("ruled")
     with served.read() as session:
         ours = select(Phrase.ruling, Phrase.comment).filter_by(study_id=study.id)
-        assert (["pain"], "Half a thought") in session.execute(ours).tuples().all()
+        assert (["pain"], "Half a thought") in session.execute(ours).all()
         assert session.scalar(ours.with_only_columns(func.count(Phrase.revealed_at))) == 20
 
 

@@ -145,8 +145,8 @@ def _topics(study: Study) -> Facts:
 
 
 def _guideline(study: Study) -> Facts:
-    facts = {"text": Fact("Instructions", study.guideline), **_topics(study)}
+    facts = {"text": Fact("The text of the instructions", study.guideline), **_topics(study)}
     for t in study.topics:
         facts[f"{t.key}-description"] = Fact(f"What counts as {t.label}", t.description)
-        facts[f"{t.key}-examples"] = Fact(f"Example words for {t.label}", ", ".join(t.examples))
+        facts[f"{t.key}-examples"] = Fact(f"The word list of {t.label}", ", ".join(t.examples))
     return facts

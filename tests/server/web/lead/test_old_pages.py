@@ -37,7 +37,7 @@ def test_a_second_tabs_guideline_is_told_of_the_firsts_and_keeps_both(database, 
     first, second = two_tabs(lead, "guideline", "main form")
     first.send(text="Read it\r\ntwice.")
     told = second.send(**{"pain-description": "Any ache"})
-    assert said(told).endswith("Instructions, as it is now Read it twice.")
+    assert said(told).endswith("instructions, as it is now Read it twice.")
     assert ward(database).guideline_version == 2
     assert "Version 3" in said(send_again(lead, told))
     study = ward(database)
@@ -198,3 +198,19 @@ def test_a_ruling_is_stored_as_its_message_says_and_never_erased_unseen(database
     send_again(lead, told)
     assert (card().fields["ruling"], card().fields["comment"]) == ("-", "Asked")
     assert said(card().send(ruling=[])) == "The ruling is removed."
+
+
+def test_a_form_from_before_her_sign_in_comes_back_but_not_for_another_site(database, lead):
+    form, password = (
+        form_on(lead, "guideline", "main form"),
+        form_on(lead, "/password", "main form"),
+    )
+    post(lead, "/login", username="ward-lead", password=PASSWORD)
+    lead.environ_base["HTTP_ORIGIN"] = "http://elsewhere.example"
+    assert not soup(form.send(text="Theirs")).select("#wr-again")
+    lead.environ_base["HTTP_ORIGIN"] = "http://localhost"
+    send_again(lead, form.send(text="Mine"))
+    assert ward(database).guideline == "Mine"
+    asked = password.send(current=PASSWORD).text
+    assert "open too long" in asked
+    assert PASSWORD not in asked
