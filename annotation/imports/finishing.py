@@ -4,12 +4,13 @@ from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 
 from annotation.db.database import Database, cause_of
-from annotation.db.tables import Removal, now
+from annotation.db.tables import Removal, Study, now
 from annotation.db.turns import Turns
 from annotation.exports.release import release_lease
 from annotation.failures import log_failure
 from annotation.imports.tidying import corpus_lease, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
+from annotation.patients.lost_words import drop_lost_words
 from annotation.patients.redaction import mask_listed_names
 from annotation.patients.removals import unfinished_removals
 from learners.errors import WardrankError
@@ -49,8 +50,11 @@ def _finish(database: Database, study_id: int) -> None:
     scrubbing = [removal.id for removal in removals("scrubbing")]
     tidy_imports(turns, study_id)
     if scrubbing:
+        has_own_words = drop_lost_words(turns, study_id)
         delete_spent_files(database)
         database.scrub()
         with turns.write() as session:
             done = update(Removal).where(Removal.id.in_(scrubbing))
             session.execute(done.values(state="scrubbed", failure=None, failed_at=None))
+            if has_own_words:
+                session.get_one(Study, study_id).changed()

@@ -19,6 +19,7 @@ from annotation.db.tables import (
 from annotation.labelling.pool import from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
 from annotation.labelling.sampling import IN_TEST_SET
+from annotation.labelling.sendings import next_sent_phrase
 
 HOLD = timedelta(minutes=30)
 """How long a phrase waits for a nurse who has gone away, before another may take her place."""
@@ -114,6 +115,8 @@ def _draw(session: Session, study: Study) -> Phrase | None:
 
 
 def _next_training_phrase(session: Session, study: Study) -> Phrase | None:
+    if sent := next_sent_phrase(session, study):
+        return sent
     wanted = select(Candidate).filter_by(study_id=study.id).order_by(Candidate.id).limit(1)
     while candidate := session.scalar(wanted):
         session.delete(candidate)

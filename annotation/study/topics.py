@@ -10,7 +10,7 @@ from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Answer, Member, Offer, Phrase, Study, Topic
+from annotation.db.tables import Answer, Member, Offer, Phrase, Study, Topic, Word
 from annotation.files.labels import RESERVED_COLUMNS
 from annotation.labelling.studio.retire import retire_seats
 from annotation.study.guidelines import check_labels, plain_text, publish
@@ -37,6 +37,11 @@ def first_topics(language: Language, given: Sequence[str | Row]) -> list[Topic]:
     rows = [_parse(language, g) if isinstance(g, str) else g for g in given or DEFAULT_TOPICS]
     keyed = _keyed(language, rows).items()
     return [_new_topic(language, key, label, place) for place, (key, label) in enumerate(keyed)]
+
+
+def library_rows(language: Language, keys: Collection[str]) -> list[Row]:
+    """Those of the library's topics, in its order, and named in the study's language."""
+    return [Row(t.label, key) for key, t in read_library(language).topics.items() if key in keys]
 
 
 def has_answers(session: Session, study: Study) -> bool:
@@ -168,4 +173,5 @@ def _new_topic(language: Language, key: str, label: str, position: int) -> Topic
         label=label,
         description=known.description if known else "",
         examples=list(known.examples) if known else [],
+        words=[Word(text=text, origin="library") for text in known.vocabulary] if known else [],
     )

@@ -11,6 +11,8 @@ from annotation.files.formats.source import storable
 from annotation.files.offsets import normalise
 from annotation.limits import PASTED_CHARACTERS
 from annotation.privacy.masking import mask
+from annotation.study.vocabulary import ranker_words
+from annotation.training.note_sample import training_sample
 from annotation.training.runs import latest_model
 from learners.errors import WardrankError
 from learners.ranking import Ranker, load_ranker
@@ -44,6 +46,18 @@ class ScoredText:
 def current_ranker(session: Session, study: Study) -> Ranker | None:
     model = latest_model(session, study.id, "ranker")
     return load_ranker(model) if model else None
+
+
+def highlighter(session: Session, study: Study) -> Ranker | None:
+    """The trained ranker or, until there is one, a ranker from the topics' words alone.
+
+    That one is never stored, so no figure, download or snapshot can take it for a trained one.
+    """
+    trained = current_ranker(session, study)
+    if trained and trained.topics == study.topic_keys:
+        return trained
+    words = ranker_words(session, study)
+    return training_sample(session, study).ranker(words) if any(words.values()) else None
 
 
 def notes_of(session: Session, patient: Patient) -> list[Note]:

@@ -14,6 +14,7 @@ from annotation.db.database import Database
 from annotation.db.tables import PLACES, Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
+from annotation.training.likeliest import choose_likeliest
 from annotation.training.ranker_cache import (
     Memory,
     encode,
@@ -89,6 +90,7 @@ def _train(database: Database, study_id: int) -> Outcome:
         moment = _read(session, study, recalled.tests if isinstance(recalled, Memory) else ())
     with in_use(database, study, recalled) as memory:
         given = _learn(moment, memory)
+        choose_likeliest(database, study, memory, moment.opened[:, 0])
         _queue(database, moment, memory, given)
         memory.add_tests(database, moment.new_tests)
         if (reason := why_no_model(memory.learner.answered)) is None:

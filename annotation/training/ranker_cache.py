@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
 from annotation.db.tables import Note, Phrase, Study
+from annotation.study.vocabulary import ranker_words
 from annotation.training.stopping import Trend
 from annotation.training.vectors import (
     discard_stale_vectors,
@@ -85,7 +86,7 @@ _kept: dict[Hashable, Memory] = {}
 def recall(database: Database, session: Session, study: Study) -> Memory | Unencoded:
     """Read afresh when phrases or settings have changed, or the last run failed halfway."""
     memory = _kept.pop((database.engine.url, study.id), None)
-    if memory is not None and memory.basis == _basis(study):
+    if memory is not None and memory.basis == _basis(study, ranker_words(session, study)):
         return memory
     # The old text goes before anything can fail: a patient may have been forgotten.
     del memory
@@ -102,9 +103,8 @@ def in_use(database: Database, study: Study, recalled: Memory | Unencoded) -> It
         del _kept[next(iter(_kept))]
 
 
-def _basis(study: Study) -> Hashable:
-    examples = tuple((topic.key, *topic.examples) for topic in study.topics)
-    return study.secret, study.phrases_revision, study.recipe, study.encoder, examples
+def _basis(study: Study, words: dict[str, tuple[str, ...]]) -> Hashable:
+    return study.secret, study.phrases_revision, study.recipe, study.encoder, tuple(words.items())
 
 
 def read_afresh(session: Session, study: Study) -> Unencoded:
@@ -117,8 +117,9 @@ def read_afresh(session: Session, study: Study) -> Unencoded:
                 texts[phrase] = passage.text
             yield passage
 
-    corpus = read_corpus(passages(), study.language, recipe, [t.examples for t in study.topics])
-    return Unencoded(_basis(study), corpus, np.array(ids), texts)
+    words = ranker_words(session, study)
+    corpus = read_corpus(passages(), study.language, recipe, list(words.values()))
+    return Unencoded(_basis(study, words), corpus, np.array(ids), texts)
 
 
 def encode(database: Database, study: Study, read: Unencoded) -> Memory:

@@ -2,7 +2,7 @@
 
 A word is read as a root and a tail in every way that a paradigm allows, and each reading gives all
 of that paradigm's forms. So no dictionary is needed, and ward slang and brand names inflect like
-any word, at the price of some look-alikes. A stemmer would not do: "kipu" and "kivun" share no stem.
+any word, at the price of some look-alikes. To a stemmer, "kipu" and "kivun" are different words.
 """
 
 from collections.abc import Iterator

@@ -55,7 +55,9 @@ def _beginnings(word: str, language: Language, match: Match) -> list[str]:
     inside = {form for form in forms if match == "inside" and len(form) >= SHORTEST_INSIDE}
     branches = []
     for letter in sorted({form[0] for form in forms}):
-        whole, parts = ([f[1:] for f in some if f[0] == letter] for some in (forms - inside, inside))
+        whole, parts = (
+            [f[1:] for f in some if f[0] == letter] for some in (forms - inside, inside)
+        )
         ways = [f"{_any_of(parts)}{_LETTER}*"] if parts else []
         ways += [f"{_BEGAN_A_WORD}{_any_of(whole)}{end}"] if whole else []
         branches.append(f"{re.escape(letter)}(?:{'|'.join(ways)})")

@@ -34,7 +34,8 @@ def study() -> None:
     "topics",
     multiple=True,
     metavar="KEY[=NAME]",
-    help="Repeat for each topic.  [default: breathing, circulation, pain]",
+    help="Repeat for each topic. A key of the library brings its description and words.  "
+    "[default: breathing, circulation, pain]",
 )
 @click.option(
     "--guideline",

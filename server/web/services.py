@@ -12,12 +12,12 @@ from limits.strategies import FixedWindowRateLimiter, RateLimiter
 from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
-from annotation.db.tables import Member, Note, Patient, Phrase, Removal, Study, Upload
+from annotation.db.tables import Member, Note, Patient, Phrase, Removal, Sending, Study, Upload
 from annotation.labelling.studio.client import Studio
 from server.home import Home
 from server.jobs import Jobs
 
-Row = TypeVar("Row", Member, Note, Patient, Phrase, Removal, Upload)
+Row = TypeVar("Row", Member, Note, Patient, Phrase, Removal, Sending, Upload)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ from annotation.db.tables.people import (
 )
 from annotation.db.tables.records import BlobPart, Event, Import, Removal, Upload
 from annotation.db.tables.snapshots import Release, Snapshot
-from annotation.db.tables.studies import Guideline, Study, Topic
+from annotation.db.tables.steering import Sending, Sent, SentPhrase
+from annotation.db.tables.studies import Guideline, Origin, Study, Topic, Word
 from annotation.db.tables.studio import Seat, Task
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "Member",
     "Note",
     "Offer",
+    "Origin",
     "Patient",
     "Phrase",
     "Plan",
@@ -60,6 +62,9 @@ __all__ = [
     "Removal",
     "Role",
     "Seat",
+    "Sending",
+    "Sent",
+    "SentPhrase",
     "SignIn",
     "Snapshot",
     "Split",
@@ -69,6 +74,7 @@ __all__ = [
     "Training",
     "Upload",
     "User",
+    "Word",
     "new_key",
     "now",
 ]

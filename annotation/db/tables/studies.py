@@ -65,6 +65,24 @@ class Topic(Base):
     examples: Mapped[list[str]] = mapped_column(JSON, default=list)
     """The guideline's example words."""
 
+    words: Mapped[list["Word"]] = relationship(
+        order_by="Word.id", cascade="all, delete-orphan", passive_deletes=True
+    )
+
+
+Origin = Literal["library", "typed", "taken", "left"]
+"""The last two were offered from the notes. One that was left is kept only to not come again."""
+
+
+class Word(Base):
+    """A word of a topic's vocabulary, which no nurse sees."""
+
+    __tablename__ = "words"
+
+    topic_id: Mapped[int] = mapped_column(ForeignKey("topics.id", ondelete="CASCADE"), index=True)
+    text: Mapped[str]
+    origin: Mapped[Origin]
+
 
 class Guideline(Base):
     """One version of what the nurses were told."""

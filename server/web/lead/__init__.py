@@ -10,6 +10,20 @@ from server.web.lead import (
     removals,
     review,
     settings,
+    steering,
+    words,
 )
 
-PAGES = (new_study, dashboards, review, patients, removals, imports, exports, people, settings)
+PAGES = (
+    new_study,
+    dashboards,
+    review,
+    patients,
+    removals,
+    imports,
+    exports,
+    people,
+    settings,
+    steering,
+    words,
+)

@@ -15,6 +15,7 @@ from annotation.db.tables import Kind, Study, Training
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import versions
 from annotation.study.progress import measure_progress
+from annotation.study.vocabulary import unready_topics
 from annotation.training.runs import current_run, latest_run, recent_runs
 from annotation.training.stopping import LEVEL_GAIN, gain_of
 from learners.icd.groups import TITLES
@@ -33,6 +34,7 @@ def overview() -> ResponseReturnValue:
             level_gain=LEVEL_GAIN,
             gain_of=gain_of,
             progress=measure_progress(session, study),
+            unready=unready_topics(session, study),
             headline=measure_agreement(session, study),
             everything=measure_agreement(session, study, all_phrases=True),
             groups=group_agreement(matrix.covering(all_phrases=False)),

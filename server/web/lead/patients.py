@@ -7,6 +7,7 @@ from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import PLACES, Note, Patient, Study
+from annotation.labelling.sendings import free_by_note
 from annotation.patients.codes import codes_of, set_codes
 from annotation.patients.forget import forget_patient
 from annotation.patients.lookup import (
@@ -18,7 +19,7 @@ from annotation.patients.lookup import (
 from annotation.patients.redaction import redact_words
 from annotation.training.highlights import (
     ScoredText,
-    current_ranker,
+    highlighter,
     notes_of,
     score_pasted,
     score_texts,
@@ -56,7 +57,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         alias = view_patient(session, study, owned(session, Patient, patient_id), g.member.name)
     with reading() as (session, study):
-        shown, ranker = owned(session, Patient, patient_id), current_ranker(session, study)
+        shown, ranker = owned(session, Patient, patient_id), highlighter(session, study)
         notes, codes = notes_of(session, shown), codes_of(session, shown)
         texts = score_texts(ranker, [note.text or "" for note in notes])
         return render_template(
@@ -65,7 +66,8 @@ def patient(patient_id: int) -> ResponseReturnValue:
             alias=alias,
             notes=list(zip(notes, texts, strict=True)),
             loose=phrases_without_notes(session, shown),
-            has_ranker=ranker is not None,
+            free=free_by_note(session, shown),
+            ranker=ranker,
             codes=codes,
             seen=_codes(codes),
             coded_groups={group_of(parse_code(code)) for code in codes},
@@ -108,12 +110,10 @@ def forget(patient_id: int) -> ResponseReturnValue:
 @blueprint.route("/paste", methods=["GET", "POST"])
 def paste() -> ResponseReturnValue:
     with reading() as (session, study):
-        ranker = current_ranker(session, study)
+        ranker = highlighter(session, study)
     pasted = request.form.get("text")
     texts = [score_pasted(ranker, pasted, study.masked_names)] if pasted else []
-    return render_template(
-        "lead/paste.html", texts=texts, has_ranker=ranker is not None, **_view(study, texts)
-    )
+    return render_template("lead/paste.html", texts=texts, ranker=ranker, **_view(study, texts))
 
 
 def _codes(codes: list[str]) -> Facts:

@@ -1,5 +1,6 @@
 """A study's settings and its guideline."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
@@ -8,8 +9,17 @@ from flask.typing import ResponseReturnValue
 from annotation.db.tables import Study
 from annotation.patients.redaction import list_names
 from annotation.study import guidelines, settings
-from annotation.study.topics import MOST_TOPICS, Row, has_answers, practice_loss, set_topics
+from annotation.study.library import read_library
+from annotation.study.topics import (
+    MOST_TOPICS,
+    Row,
+    has_answers,
+    library_rows,
+    practice_loss,
+    set_topics,
+)
 from annotation.training.runs import discard_models
+from learners.languages import Language
 from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
 from server.web.services import reading, writing
@@ -25,6 +35,7 @@ def index() -> ResponseReturnValue:
             study=study,
             answered=has_answers(session, study),
             most_topics=MOST_TOPICS,
+            library=read_library(study.language).topics,
             seen={
                 "state": _state(study),
                 "sizes": _sizes(study),
@@ -56,14 +67,17 @@ def sizes() -> ResponseReturnValue:
 def topics() -> ResponseReturnValue:
     with writing() as (session, study):
         check_seen(_topics(study))
-        rows, keys = [*_kept_topics(study), *new_topics()], study.topic_keys
+        rows, keys = (
+            [*_kept_topics(study), *new_topics(study.language, study.topic_keys)],
+            study.topic_keys,
+        )
         if loss := practice_loss(session, study, rows):
             ask(f"{loss} Save the topics?")
         if not set_topics(session, study, rows, g.member.name):
             return done("Nothing was changed.", ".index")
         if study.topic_keys != keys:
             discard_models(session, study)
-    if set(study.topic_keys).issubset(keys):
+    if all(topic.key in keys or topic.description for topic in study.topics):
         return done("The topics are saved.", ".index")
     return done("The topics are saved. Describe the new ones here.", ".guideline")
 
@@ -107,8 +121,10 @@ def revise() -> ResponseReturnValue:
     return done(f"{version} is published. Nurses are shown it before they go on.", ".guideline")
 
 
-def new_topics() -> list[Row]:
-    return [Row(name) for name in request.form.getlist("new_topic") if name.strip()]
+def new_topics(language: Language, present: Collection[str] = ()) -> list[Row]:
+    """Those that she ticked in the library, and then her own."""
+    ticked = library_rows(language, set(request.form.getlist("library")).difference(present))
+    return ticked + [Row(name) for name in request.form.getlist("new_topic") if name.strip()]
 
 
 def _kept_topics(study: Study) -> list[Row]:

@@ -44,7 +44,7 @@ def change(database, study, **settings):
     with database.write() as session:
         stored = session.get_one(Study, study.id)
         for name, value in settings.items():
-            for owner in stored.topics if name == "examples" else [stored]:
+            for owner in stored.topics if name in ("examples", "words") else [stored]:
                 setattr(owner, name, value)
         stored.changed()
 
@@ -80,7 +80,7 @@ def test_example_words_steer_the_very_first_phrases_while_there_is_no_model(data
 
 def test_once_the_example_words_are_gone_the_first_phrases_are_random(database, study):
     retrain(database, study)
-    change(database, study, examples=[])
+    change(database, study, examples=[], words=[])
     retrain(database, study)
     assert {offer.phrase.chosen for offer in label(database, study, 4, "a")} == {"random"}
 
@@ -179,13 +179,7 @@ def test_training_on_the_export_gives_the_studys_scores(database, study, wardran
     labels, notes, output = (tmp_path / name for name in ("labels.csv", "notes.csv", "model"))
     wardrank("export", study.name, "--table", "labels", "-o", labels)
     wardrank("export", study.name, "--table", "notes", "-o", notes)
-    words = tmp_path / "words.csv"
-    with database.read() as session:
-        topics = session.get(Study, study.id).topics
-        words.write_text(
-            "topic,word\n" + "".join(f"{t.key},{w}\n" for t in topics for w in t.examples)
-        )
-    options = ["--language", "en", "--notes", notes, "--examples", words, "-o", output]
+    options = ["--language", "en", "--notes", notes, "--examples", "default", "-o", output]
     wardrank("rank", "train", labels, *options)
     with database.read() as session:
         passages = list(dict(sorted(stream_passages(session, study))).values())
@@ -250,7 +244,7 @@ def test_a_forgotten_patients_words_leave_the_model_and_the_workers_memory(datab
 
 
 class Letters:
-    """In place of a sentence encoder: counts vowels, and remembers what it was given."""
+    """In place of a sentence encoder: counts letters, and remembers what it was given."""
 
     class device:
         type = "cpu"
@@ -260,7 +254,7 @@ class Letters:
 
     def encode(self, texts, **_):
         self.texts += [text for text in texts if "noted" in text]
-        return np.array([[text.count(vowel) / 5 for vowel in "aeiou"] for text in texts])
+        return np.array([[text.count(letter) / 5 for letter in "aeiop"] for text in texts])
 
 
 def test_a_phrase_is_encoded_once_until_it_is_redacted(database, study, monkeypatch):

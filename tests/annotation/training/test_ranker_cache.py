@@ -1,9 +1,9 @@
 import weakref
+from dataclasses import astuple
 
 from annotation.training import ranker_cache
 from annotation.training.ranker import retrain
-from annotation.training.ranker_cache import memory_of, stream_passages
-from learners.ranking import Passage
+from annotation.training.ranker_cache import in_use, recall, stream_passages
 from learners.ranking.context import note_passages
 from tests.making import make_study
 
@@ -12,7 +12,7 @@ NOTE = "BREATHING: Coughs at night. No wheeze heard.\nPAIN: Sore back today."
 
 def test_a_phrase_gets_its_heading_and_both_neighbours():
     first, second, third = (passage for _, passage in note_passages(NOTE, "en"))
-    assert second == Passage("No wheeze heard", "BREATHING", first.text, third.text)
+    assert astuple(second)[:4] == ("No wheeze heard", "BREATHING", first.text, third.text)
     assert (first.before, third.heading, third.after) == ("", "PAIN", "")
 
 
@@ -20,7 +20,7 @@ def test_a_phrase_that_was_cut_otherwise_gets_what_is_left_of_its_neighbours():
     start, end = NOTE.index("night"), NOTE.index(" wheeze")
     ((span, passage),) = note_passages(NOTE, "en", [(start, end)])
     assert (span.start, span.end) == (start, end)
-    assert passage == Passage("night. No", "BREATHING", "Coughs at ", " wheeze heard")
+    assert astuple(passage)[:4] == ("night. No", "BREATHING", "Coughs at ", " wheeze heard")
 
 
 def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):
@@ -32,7 +32,9 @@ def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):
 def test_the_worker_keeps_as_many_studies_as_its_memory_holds(database, monkeypatch):
     def use(study):
         retrain(database, study.id)
-        with database.read() as session, memory_of(database, session, study) as memory:
+        with database.read() as session:
+            recalled = recall(database, session, study)
+        with in_use(database, study, recalled) as memory:
             return weakref.ref(memory)
 
     monkeypatch.setattr(ranker_cache, "MOST_BYTES", 3.5 * 30 * ranker_cache.PHRASE_BYTES)

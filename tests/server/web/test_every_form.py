@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from annotation.db.tables import Base, Study
 from annotation.exports.release import request_release, work_on
+from annotation.imports import import_notes
 from annotation.labelling.answers import skip
 from annotation.labelling.queue import open_offers
 from tests.making import PASSWORD, add_notes, as_csv, invented_notes, member
@@ -26,11 +27,16 @@ TYPED = {
     "patients.codes": {"codes": "428.0"},
     "patients.redact": {"words": "appetite"},
     "patients.forget": {"patient": "patient-0"},
+    "steering.find": {"words": "pain"},
+    "steering.send_hits": {"count": "1"},
+    "words.edit": {"words": "wheeze"},
     "exports.release": {"names_checked": "on"},
     "imports.step": {"action": "discard"},
 }
 """Where a form needs more than a word in each required field, and its first button."""
 LAST = (
+    "steering.send_note",
+    "steering.send_patient",
     "patients.redact",
     "settings.names",
     "imports.undo",
@@ -111,12 +117,18 @@ def check(app, database, form, endpoint):
     return form.client.get(first.location, follow_redirects=True) if first.location else first
 
 
-def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(app, database):
+def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
+    app, database, tmp_path
+):
     study = labelled_study(database)
     with database.write() as session:
         study = session.get_one(Study, study.id)
         add_notes(session, study, invented_notes(1, 2, first=9))
         skip(open_offers(session, member(session, study, "a"))[0])
+        (more := tmp_path / "more.csv").write_text(
+            "patient_id,note_id,text\npatient-0,x,No pain. Slept well.\npatient-0,y,Good appetite."
+        )
+        import_notes(session, study, more)
         request_release(session, member(session, study, "lead"), "v1", names_checked=True)
     work_on(database, study.id)
     lead = app.test_client()
@@ -137,6 +149,8 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(app
         if page.mimetype == "text/html":
             if endpoint == "sign_in.submit":
                 walk.visited.clear()
+                # The page's script follows this link, which the walk takes for one that it knows.
+                walk.explore(lead.get("/studies/ward/words/breathing?read=1"))
             walk.explore(page)
 
     posted = {rule.endpoint for rule in app.url_map.iter_rules() if "POST" in rule.methods}

@@ -1,0 +1,181 @@
+"""Searching a study's notes by word.
+
+There is no index. Each search reads the notes through, which is quick enough, costs an import
+nothing, and leaves no second copy of a word for masking or forgetting to miss.
+"""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import Note, Patient, Phrase, Study
+from annotation.labelling.sendings import STANDING, Picked, Standing, checked_count
+from annotation.privacy.pseudonyms import pseudonym
+from learners.errors import WardrankError
+from learners.inflection import Match, fold, word_pattern
+
+MOST_CHARACTERS = 200
+CONTEXT = 100
+
+
+class Source(NamedTuple):
+    """A note with hits, or a phrase that was imported without one. They sort in reading order."""
+
+    patient: int
+    is_undated: bool
+    written_at: datetime | None
+    is_phrase: bool
+    id: int
+    is_test: bool
+    hits: int
+
+
+@dataclass(frozen=True, repr=False)
+class Found:
+    pattern: re.Pattern[str]
+    sources: list[Source]
+
+    @property
+    def hits(self) -> int:
+        return sum(source.hits for source in self.sources)
+
+    @property
+    def test_hits(self) -> int:
+        return sum(source.hits for source in self.sources if source.is_test)
+
+    @property
+    def notes(self) -> int:
+        return sum(not source.is_phrase for source in self.sources)
+
+    @property
+    def patients(self) -> int:
+        return len({source.patient for source in self.sources} - {0})
+
+
+@dataclass(frozen=True, repr=False)
+class Hit:
+    """`around` is the text before the phrase, before the word, the word, and so on."""
+
+    patient: Patient | None
+    note: Note | None
+    phrase_id: int | None
+    """None in a heading."""
+    standing: Standing | None
+    around: tuple[str, str, str, str, str]
+
+
+class _Placed(NamedTuple):
+    start: int
+    end: int
+    id: int
+    standing: Standing
+
+
+def search_pattern(study: Study, typed: str, match: Match) -> re.Pattern[str]:
+    """Commas part alternatives, and words with only spaces between must stand together."""
+    if len(typed) > MOST_CHARACTERS:
+        raise WardrankError(f"A search has at most {MOST_CHARACTERS} characters.")
+    return word_pattern(re.split("[,;]", typed), study.language, match)
+
+
+def search(session: Session, study: Study, typed: str, match: Match = "inflected") -> Found:
+    pattern = search_pattern(study, typed, match)
+    sources = [
+        Source(patient or 0, at is None, at, is_phrase, id, split == "test", hits)
+        for is_phrase, (id, patient, at, split, text) in _texts(session, study)
+        if (hits := len(pattern.findall(fold(text))))
+    ]
+    return Found(pattern, sorted(sources))
+
+
+def hits_in_context(session: Session, found: Found, limit: int, offset: int = 0) -> list[Hit]:
+    hits: list[Hit] = []
+    for source in found.sources:
+        if len(hits) == limit:
+            break
+        if offset < source.hits:
+            hits += islice(_hits(session, found, source), offset, offset + limit - len(hits))
+        offset = max(0, offset - source.hits)
+    return hits
+
+
+def pick_hits(session: Session, found: Found, count: int) -> Picked:
+    """The first phrases with a hit that can be sent, and the hits passed over on the way."""
+    picked: dict[int, None] = {}
+    left_out: Counter[str] = Counter()
+    checked_count(count)
+    for source in found.sources:
+        if source.is_test:
+            left_out["test"] += source.hits
+            continue
+        for hit in _hits(session, found, source):
+            if hit.phrase_id is None or hit.standing != "free":
+                left_out[hit.standing or "heading"] += 1
+                continue
+            picked[hit.phrase_id] = None
+            if len(picked) == count:
+                return Picked(list(picked), left_out)
+    return Picked(list(picked), left_out)
+
+
+def record_search(session: Session, study: Study, shown: Sequence[Hit], actor: str) -> None:
+    """Whose text she was shown, and not what she typed, which may be a name."""
+    keys = dict.fromkeys(hit.patient.key for hit in shown if hit.patient)
+    whose = ", ".join(pseudonym(study, "patient", key) for key in keys)
+    detail = f"Hits shown: {len(shown)}" + (f", of {whose}" if whose else "")
+    audit.record(session, study.id, actor, "Searched the notes", detail)
+
+
+def _texts(
+    session: Session, study: Study
+) -> Iterator[tuple[bool, tuple[int, int | None, datetime | None, str, str]]]:
+    notes = select(Note.id, Note.patient_id, Note.written_at, Note.split, Note.text).where(
+        Note.study_id == study.id, Note.text.is_not(None)
+    )
+    loose = (
+        select(Phrase.id, Phrase.patient_id, Note.written_at, Phrase.split, Phrase.text)
+        .outerjoin(Phrase.note)
+        # They all came with labels. Saying so lets an index skip the pool.
+        .where(Phrase.study_id == study.id, Phrase.split.in_(["train", "test"]))
+        .where(Phrase.opened_at.is_not(None), Note.text.is_(None))
+    )
+    for is_phrase, query in ((False, notes), (True, loose)):
+        for row in session.execute(query.execution_options(yield_per=2000)):
+            yield is_phrase, row
+
+
+def _hits(session: Session, found: Found, source: Source) -> Iterator[Hit]:
+    patient = session.get(Patient, source.patient) if source.patient else None
+    note = None if source.is_phrase else session.get_one(Note, source.id)
+    if note is None:
+        text = session.get_one(Phrase, source.id).text
+        phrases = [_Placed(0, len(text), source.id, "test" if source.is_test else "asked")]
+    else:
+        text, placed = note.text or "", select(Phrase.start, Phrase.end, Phrase.id, STANDING)
+        own = placed.where(Phrase.note_id == note.id, Phrase.use != "dropped")
+        phrases = sorted(map(_Placed._make, session.execute(own.where(Phrase.start.is_not(None)))))
+    for match in found.pattern.finditer(fold(text)):
+        start, end = match.span()
+        while start and text[start - 1].isalnum():
+            start -= 1
+        at = bisect_right(phrases, start, key=lambda phrase: phrase.start) - 1
+        phrase = phrases[at] if at >= 0 and phrases[at].end > start else None
+        first, last = (phrase.start, max(phrase.end, end)) if phrase else (start, end)
+        before = "…" * (first > CONTEXT) + text[max(0, first - CONTEXT) : first]
+        after = text[last : last + CONTEXT] + "…" * (len(text) > last + CONTEXT)
+        yield Hit(
+            patient,
+            note,
+            phrase.id if phrase else None,
+            phrase.standing if phrase else "test" if source.is_test else None,
+            (before, text[first:start], text[start:end], text[end:last], after),
+        )

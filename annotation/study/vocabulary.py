@@ -1,0 +1,147 @@
+"""A topic's vocabulary: words for the ranker and the lead, which are no part of the guideline.
+
+Neither the audit trail nor a message names a word, since it may have come from a note.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import Origin, Phrase, Removal, Study, Topic, Word
+from annotation.study.library import read_library
+from learners.errors import WardrankError
+from learners.inflection import fold, word_pattern
+
+MOST_WORDS = 1000
+MOST_CHARACTERS = 60
+
+Choice = Literal["take", "leave", "undo"]
+
+
+def ranker_words(session: Session, study: Study) -> dict[str, tuple[str, ...]]:
+    """Each topic's example words and vocabulary, in the study's order.
+
+    While text is being removed, the lead's own words are set aside, since some may go with it.
+    """
+    query = select(Word.topic_id, Word.text).join(Topic).where(Topic.study_id == study.id)
+    removing = select(Removal.id).filter_by(study_id=study.id).where(Removal.state != "scrubbed")
+    origins = ["library"] if session.scalar(removing.limit(1)) else ["library", "typed", "taken"]
+    by_topic = defaultdict(list)
+    for topic, text in session.execute(query.where(Word.origin.in_(origins)).order_by(Word.id)):
+        by_topic[topic].append(text)
+    return {t.key: tuple(dict.fromkeys(t.examples + by_topic[t.id])) for t in study.topics}
+
+
+def vocabulary_of(topic: Topic) -> list[str]:
+    return [word.text for word in topic.words if word.origin != "left"]
+
+
+def unready_topics(session: Session, study: Study) -> dict[Topic, tuple[bool, bool]]:
+    """Those that lack a description or words, each with whether it lacks the one and the other."""
+    kept = select(Word.topic_id).join(Topic).where(Topic.study_id == study.id)
+    worded = set(session.scalars(kept.where(Word.origin != "left").distinct()))
+    lacks = {t: (not t.description, not (t.examples or t.id in worded)) for t in study.topics}
+    return {topic: lacking for topic, lacking in lacks.items() if any(lacking)}
+
+
+def split_words(typed: str) -> list[str]:
+    """They are parted by commas or line breaks."""
+    parts = re.split(r"[,;\n]", unicodedata.normalize("NFC", typed))
+    return [" ".join(part.split()) for part in parts if any(map(str.isalnum, part))]
+
+
+def edit_words(
+    session: Session,
+    study: Study,
+    topic: Topic,
+    shown: Collection[str],
+    wanted: Sequence[str],
+    actor: str,
+) -> str:
+    """Make the changes that lead from the words that she was `shown` to those `wanted`.
+
+    So an old page undoes nobody's work, and brings back no word that has been masked since.
+    """
+    before = vocabulary_of(topic)
+    dropped = set(shown).difference(wanted)
+    topic.words = [word for word in topic.words if word.text not in dropped]
+    _add(session, topic, [word for word in wanted if word not in shown], "typed")
+    return _changed(session, study, topic, before, actor)
+
+
+def library_words_lacking(study: Study, topic: Topic, key: str) -> list[str]:
+    known = read_library(study.language).topics.get(key)
+    has = {fold(word) for word in vocabulary_of(topic)}
+    return [word for word in known.vocabulary if fold(word) not in has] if known else []
+
+
+def take_library_words(session: Session, study: Study, topic: Topic, key: str, actor: str) -> str:
+    """Add those of the library's topic `key`. Her own stay."""
+    if key not in read_library(study.language).topics:
+        raise WardrankError("The library has no such topic.")
+    before = vocabulary_of(topic)
+    _add(session, topic, library_words_lacking(study, topic, key), "library")
+    return _changed(session, study, topic, before, actor)
+
+
+def decide_offer(
+    session: Session,
+    study: Study,
+    topic: Topic,
+    word: str,
+    phrase_id: int,
+    choice: Choice,
+    actor: str,
+) -> None:
+    """Take or leave a word that was offered with that phrase, or undo either."""
+    before, earlier = vocabulary_of(topic), list(topic.words)
+    topic.words = [w for w in earlier if w.text != word or w.origin not in ("taken", "left")]
+    if choice != "undo":
+        phrase = session.get(Phrase, phrase_id) if 0 < phrase_id < 2**31 else None
+        trains = phrase and phrase.study_id == study.id and phrase.split == "train"
+        if not (phrase and trains and holds(study, word).search(fold(phrase.text))):
+            raise WardrankError("That offer's phrase has changed or gone. Reload the page.")
+        _add(session, topic, [word], "taken" if choice == "take" else "left")
+    if vocabulary_of(topic) != before:
+        _changed(session, study, topic, before, actor)
+    elif topic.words != earlier:
+        action = "Left an offered word" if choice == "leave" else "Undid leaving a word"
+        audit.record(session, study.id, actor, action, topic.key)
+
+
+def holds(study: Study, word: str) -> re.Pattern[str]:
+    """Finds the word as it is, in folded text."""
+    return word_pattern([word], study.language, "exact")
+
+
+def _add(session: Session, topic: Topic, words: Sequence[str], origin: Origin) -> None:
+    if any(len(word) > MOST_CHARACTERS for word in words):
+        raise WardrankError(
+            f"A word has at most {MOST_CHARACTERS} characters. Put commas between the words."
+        )
+    known = {fold(word.text): word for word in topic.words}
+    for text in words:
+        if (word := known.get(fold(text))) is None:
+            known[fold(text)] = Word(text=text, origin=origin)
+        elif word.origin == "left":
+            word.origin = "taken" if origin == "typed" else origin
+    if sum(word.origin != "left" for word in known.values()) > MOST_WORDS:
+        raise WardrankError(f"A topic has at most {MOST_WORDS:,} words.")
+    topic.words = list(known.values())
+    session.flush()
+
+
+def _changed(session: Session, study: Study, topic: Topic, before: list[str], actor: str) -> str:
+    old, new = set(before), set(vocabulary_of(topic))
+    if old == new:
+        return "Nothing was changed."
+    study.changed()
+    said = f"Words added: {len(new - old):,}, removed: {len(old - new):,}."
+    audit.record(session, study.id, actor, "Changed a vocabulary", f"{topic.key}. {said}")
+    return said

@@ -1,0 +1,42 @@
+"""Choosing a topic's likeliest phrases, when a lead has asked for them."""
+
+import numpy as np
+
+from annotation.db.database import Database
+from annotation.db.tables import Study
+from annotation.labelling.sendings import being_chosen, store_choice, waiting_phrases
+from annotation.training.ranker_cache import Memory
+from learners.ranking.inputs import Integers
+
+
+def choose_likeliest(database: Database, study: Study, memory: Memory, opened: Integers) -> None:
+    """`opened` are the ids of the training phrases that have been handed out."""
+    with database.read() as session:
+        requests, topics = being_chosen(session, study), session.get_one(Study, study.id).topic_keys
+        # If the topics have changed since this run began, another is due.
+        if not requests or topics != study.topic_keys:
+            return
+        taken = [*opened.tolist(), *waiting_phrases(session, study)]
+    for request in requests:
+        phrases = _likeliest(memory, request.topic, np.array(taken, int), request.size)
+        with database.write() as session:
+            store_choice(session, study, request.id, phrases)
+        taken += phrases
+
+
+def _likeliest(memory: Memory, topic: str | None, taken: Integers, count: int) -> list[int]:
+    """The best first, and no wording twice. None if the ranker has nothing to go by."""
+    learner = memory.learner
+    if topic not in learner.topics:
+        return []
+    t = learner.topics.index(topic)
+    if not (learner.corpus.has_examples[t] or learner.answered.varies[t]):
+        return []
+    order, bounds = learner.corpus.by_wording
+    runs = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    fresh = ~np.isin(runs, runs[np.isin(memory.phrases[order], taken)])
+    rows, runs = order[fresh], runs[fresh]
+    best = np.argsort(-learner.scores()[rows, t], kind="stable")
+    firsts = np.sort(np.unique(runs[best], return_index=True)[1])[:count]
+    chosen: list[int] = memory.phrases[rows[best[firsts]]].tolist()
+    return chosen

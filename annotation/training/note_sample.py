@@ -1,0 +1,116 @@
+"""Some of a study's training phrases, which a web process keeps for word offers and highlights.
+
+They are kept in memory only, and are read again once any phrase has come, gone or been masked.
+"""
+
+import random
+import threading
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import Note, Phrase, Study
+from annotation.training.ranker_cache import TRAINING_SIDE, stream_passages
+from learners.languages import Language
+from learners.ranking import Passage, Ranker, ranker_from_words
+from learners.ranking.corpus import SAMPLE
+
+if TYPE_CHECKING:
+    from learners.ranking.offers import WordOffers
+
+RANDOM_PHRASES = 12_000
+ANSWERED_PHRASES = 1000
+MOST_STUDIES = 4
+# A sample is read again for new answers only when they have grown by this share.
+_GROWTH = 0.25
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    basis: Hashable
+    language: Language
+    ids: list[int]
+    passages: list[Passage]
+    is_whole: bool
+    """Whether it holds every training phrase."""
+    answered: int
+    """How many training phrases had answers when it was read."""
+    rankers: dict[Hashable, Ranker] = field(default_factory=dict)
+    """The latest one from words alone."""
+
+    @cached_property
+    def offers(self) -> "WordOffers":
+        # NLTK is slow to import.
+        from learners.ranking.offers import WordOffers
+
+        return WordOffers(self.passages, self.language)
+
+    @property
+    def has_offers(self) -> bool:
+        return "offers" in vars(self)
+
+    def ranker(self, words: dict[str, tuple[str, ...]]) -> Ranker:
+        """One that has seen no answer."""
+        if (ranker := self.rankers.get(key := tuple(words.items()))) is None:
+            ranker = ranker_from_words(words, self.language, self.passages[:SAMPLE])
+            self.rankers.clear()
+            self.rankers[key] = ranker
+        return ranker
+
+
+_kept: dict[str, Sample] = {}
+_reading = threading.Lock()
+
+
+def kept_sample(study: Study) -> Sample | None:
+    """At once, even if answers have come that it lacks."""
+    sample = _kept.get(study.secret)
+    return sample if sample and sample.basis == study.phrases_revision else None
+
+
+def training_sample(session: Session, study: Study) -> Sample:
+    with _reading:
+        sample = kept_sample(study)
+        if sample is None or is_outgrown(session, study, sample):
+            _kept.pop(study.secret, None)
+            sample = _kept[study.secret] = _read(session, study)
+            while len(_kept) > MOST_STUDIES:
+                del _kept[next(iter(_kept))]
+        return sample
+
+
+def is_outgrown(session: Session, study: Study, sample: Sample) -> bool:
+    return not sample.is_whole and len(_answered(session, study)) > (1 + _GROWTH) * sample.answered
+
+
+def _answered(session: Session, study: Study) -> list[int]:
+    opened = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
+    latest = opened.where(TRAINING_SIDE, Phrase.answer_count > 0).order_by(Phrase.opened_at.desc())
+    return list(session.scalars(latest))
+
+
+def _read(session: Session, study: Study) -> Sample:
+    """Whole notes, since a phrase's context takes cutting its note, and the latest answered."""
+    notes = list(session.scalars(select(Note.id).filter_by(study_id=study.id, split="train")))
+    notes.sort()
+    random.Random(0).shuffle(notes)
+    found: dict[int, Passage] = {}
+    answered, is_whole = _answered(session, study), True
+    for batch in batches(notes, size=10):
+        if len(found) >= RANDOM_PHRASES:
+            is_whole = False
+            break
+        found.update(stream_passages(session, study, Phrase.note_id.in_(batch), TRAINING_SIDE))
+    others = [phrase for phrase in answered if phrase not in found]
+    most = RANDOM_PHRASES if is_whole else ANSWERED_PHRASES
+    for batch in batches(others[:most]):
+        found.update(stream_passages(session, study, Phrase.id.in_(batch)))
+    is_whole &= len(others) <= most
+    return Sample(
+        study.phrases_revision, study.language, [*found], [*found.values()], is_whole, len(answered)
+    )

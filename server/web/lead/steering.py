@@ -1,0 +1,127 @@
+"""Searching the notes, and sending phrases to the nurses."""
+
+from functools import partial
+
+from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from annotation.db.tables import Note, Patient, Sending, Sent
+from annotation.labelling import sendings
+from annotation.patients.search import (
+    MOST_CHARACTERS,
+    hits_in_context,
+    pick_hits,
+    record_search,
+    search,
+    search_pattern,
+)
+from learners.errors import WardrankError
+from learners.inflection import MATCHES, Match
+from server.web.paging import requested_page
+from server.web.responses import done
+from server.web.sealing import for_this_sign_in, from_this_sign_in
+from server.web.services import owned, reading, writing
+
+blueprint = Blueprint("steering", __name__, url_prefix="/studies/<study>")
+
+HITS_ON_A_PAGE = 25
+
+
+@blueprint.post("/search")
+def find() -> ResponseReturnValue:
+    typed, match = request.form["words"], _match(request.form.get("match"))
+    search_pattern(g.member.study, typed, match)
+    # Sealed, the words stay out of logs and of the browser's history, and Back works.
+    return redirect(url_for(".hits", found=for_this_sign_in(typed), match=match))
+
+
+@blueprint.get("/search")
+def hits() -> ResponseReturnValue:
+    typed, match = _asked()
+    found = page = None
+    if typed:
+        with reading() as (session, study):
+            found = search(session, study, typed, match)
+            page = requested_page(partial(hits_in_context, session, found), HITS_ON_A_PAGE)
+        with writing() as (session, study):
+            record_search(session, study, page.rows, g.member.name)
+    return render_template(
+        "lead/search.html",
+        typed=typed or "",
+        match=match,
+        found=found,
+        page=page,
+        longest=MOST_CHARACTERS,
+        most=sendings.MOST_PHRASES,
+    )
+
+
+@blueprint.post("/search/send")
+def send_hits() -> ResponseReturnValue:
+    typed, match = _asked()
+    with reading() as (session, study):
+        if "count" not in request.form:
+            if not (ticked := request.form.getlist("phrase", type=int)):
+                raise WardrankError("Tick the phrases to send.")
+            picked = sendings.pick_among(session, study, ticked)
+        elif typed:
+            count = request.form.get("count", 0, type=int)
+            picked = pick_hits(session, search(session, study, typed, match), count)
+        else:
+            raise WardrankError("This search is from an earlier sign-in. Search again.")
+    place = {name: request.args.get(name) for name in ("found", "match", "page")}
+    return done(_send("hits", picked), ".hits", **place)
+
+
+@blueprint.post("/notes/<int:note_id>/send")
+def send_note(note_id: int) -> ResponseReturnValue:
+    with reading() as (session, _):
+        note = owned(session, Note, note_id)
+        picked = sendings.pick_all_of(session, note)
+    return done(_send("note", picked), "patients.patient", patient_id=note.patient_id)
+
+
+@blueprint.post("/patients/<int:patient_id>/send")
+def send_patient(patient_id: int) -> ResponseReturnValue:
+    with reading() as (session, _):
+        picked = sendings.pick_all_of(session, owned(session, Patient, patient_id))
+    return done(_send("patient", picked), "patients.patient", patient_id=patient_id)
+
+
+@blueprint.get("/sent")
+def sent() -> ResponseReturnValue:
+    with reading() as (session, study):
+        page = requested_page(partial(sendings.sendings_of, session, study), 20)
+    return render_template("lead/sent.html", page=page, most=sendings.MOST_PHRASES)
+
+
+@blueprint.post("/sent/likeliest")
+def likeliest() -> ResponseReturnValue:
+    topic, count = request.form["topic"], request.form.get("count", 0, type=int)
+    with writing() as (session, study):
+        sendings.ask_for_likeliest(session, study, topic, count, g.member.name)
+    return done("The ranker is choosing them.", ".sent")
+
+
+@blueprint.post("/sent/<int:sending_id>/take-back")
+def take_back(sending_id: int) -> ResponseReturnValue:
+    with writing() as (session, study):
+        sending = owned(session, Sending, sending_id)
+        count = sendings.take_back(session, study, sending, g.member.name)
+    said = f"Phrases taken back: {count:,}." if count else "None of them was waiting any more."
+    return done(said, ".sent")
+
+
+def _send(kind: Sent, picked: sendings.Picked) -> str:
+    with writing() as (session, study):
+        return sendings.send(session, study, kind, picked, g.member.name)
+
+
+def _asked() -> tuple[str | None, Match]:
+    return from_this_sign_in(request.args.get("found", "")), _match(request.args.get("match"))
+
+
+def _match(name: str | None) -> Match:
+    # Finnish writes its compounds as one word.
+    usual: Match = "inside" if g.member.study.language == "fi" else "inflected"
+    return next((match for match in MATCHES if match == name), usual)
