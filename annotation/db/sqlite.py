@@ -4,6 +4,8 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+from weakref import WeakSet
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -16,11 +18,35 @@ from learners.errors import WardrankError
 _MOMENT = 0.02
 
 
+class _Connection(sqlite3.Connection):
+    """A result that is left half read would keep its transaction's view open after the rollback."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def cursor(self, *arguments: Any) -> Any:  # type: ignore[override]
+        self._cursors.add(cursor := super().cursor(*arguments))
+        return cursor
+
+    def rollback(self) -> None:
+        self._close_cursors()
+        super().rollback()
+
+    def commit(self) -> None:
+        self._close_cursors()
+        super().commit()
+
+    def _close_cursors(self) -> None:
+        while self._cursors:
+            self._cursors.pop().close()
+
+
 def connect(url: URL, patience: float) -> tuple[Engine, Engine]:
     """An engine for readers, and one for writers."""
     engine = create_engine(
         url,
-        connect_args={"timeout": patience},
+        connect_args={"timeout": patience, "factory": _Connection},
         execution_options={"patience": patience},
         hide_parameters=True,
         pool_size=10,

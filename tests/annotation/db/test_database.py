@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError, InvalidRequestError
 from annotation.db.database import Database, migration_config
 from annotation.db.errors import Busy
 from annotation.db.postgresql import check_version
-from annotation.db.tables import Base, Study
+from annotation.db.tables import Base, Phrase, Study
 from learners.errors import WardrankError
 from tests.making import answer_next, make_study, member, stored_answers
 
@@ -81,3 +81,15 @@ def test_an_old_postgresql_is_refused_by_its_version():
     check_version(140000)
     with pytest.raises(WardrankError, match="PostgreSQL 14 or later, and this is version 13"):
         check_version(130023)
+
+
+@pytest.mark.sqlite
+def test_a_result_that_is_left_half_read_holds_up_nobody(database, home):
+    with database.write() as session:
+        make_study(session)
+    with database.read() as session:
+        rows = session.connection().execute(select(Phrase.id))
+        next(rows)
+    with closing(Database(home.database)) as other:
+        other.probe(1)
+    database.probe(1)
