@@ -26,6 +26,8 @@ from learners.ranking.thresholds import ROUNDING, best_thresholds, matched_thres
 
 # G takes time in n³ and memory in n². Past this many phrases, a sample stands in for them.
 DENSE_LIMIT = 5000
+# Each weight of the context that is tried costs an inversion, so no more phrases choose them.
+CONTEXT_LIMIT = 1200
 # Up to this many phrases, a full search costs too little to put off.
 ALWAYS_SEARCH = 200
 SEARCH_AFTER_SHARE = 0.1
@@ -192,20 +194,30 @@ class Learner:
             if self.prior
             else features.weigh(corpus, features.count_words(corpus, answered.rows), len(answered))
         )
+        first = fade(answered.phrases) * self.prior_scores(sample.rows)
+        weighting = replace(weighting, context=self._context(weighting, sample, first))
         X = features.features(corpus, weighting, sample.rows)
-        K, first = rls.gram(X, X), fade(answered.phrases) * self.prior_scores(sample.rows)
+        K = rls.gram(X, X)
         if corpus.recipe.tuning == "tau_b":
             lambdas = tuning.lambdas_by_tau_b(K, sample, first)
         else:
-            blocks = features.wider_blocks(corpus, weighting, sample.rows)
-            lam, c = tuning.by_error(K, blocks, sample, first, corpus.notes[sample.rows])
-            lambdas, weighting = np.full(topics, lam), replace(weighting, context=Context(*c))
-            if any(c):
-                X = features.features(corpus, weighting, sample.rows)
-                for weight, block in zip(c, blocks, strict=True):
-                    K += weight**2 * rls.gram(block, block) if weight else 0
+            notes = corpus.notes[sample.rows]
+            lambdas = np.full(topics, tuning.lambda_by_error(K, sample, first, notes))
         self.search = Search(answered, weighting, lambdas)
         self.sample, self.X, self.fits = sample, X, fresh_fits(K, sample, lambdas)
+
+    def _context(self, weighting: Weighting, sample: Answered, first: Floats) -> Context:
+        corpus = self.corpus
+        if not corpus.wide[sample.rows].any():
+            return Context()
+        # Whole notes, since context is what their phrases share.
+        lots = self._lots[corpus.notes[sample.rows]]
+        some = np.sort(lots.argsort(kind="stable")[:CONTEXT_LIMIT])
+        rows = sample.rows[some]
+        X = features.features(corpus, weighting, rows)
+        blocks = features.wider_blocks(corpus, weighting, rows)
+        held = sample.take(some), first[some], corpus.notes[rows]
+        return Context(*tuning.context_by_error(rls.gram(X, X), blocks, *held))
 
     def _follow(self, wanted: Answered) -> None:
         stays = np.isin(self.sample.rows, wanted.rows)

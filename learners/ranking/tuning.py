@@ -46,17 +46,15 @@ def held_out_loss(K: Floats, sample: Answered, first: Floats, notes: Integers, l
     return float(np.log(np.average(shares, weights=counts)) + prior)
 
 
-def by_error(
+def context_by_error(
     K: Floats, blocks: list[csr_array], sample: Answered, first: Floats, notes: Integers
-) -> tuple[float, list[float]]:
-    """λ, and a weight for each further block of X.
-
-    The blocks take turns, and each one's weight rises from 0 while the loss falls.
-    """
-    lam, weights = lambda_by_error(K, sample, first, notes), [0.0] * len(blocks)
-    if not (sample.varies.any() and any(block.nnz for block in blocks)):
-        return lam, weights
+) -> list[float]:
+    """A weight for each further block of X. In turn, each rises from 0 while the loss falls."""
+    weights = [0.0] * len(blocks)
+    if not sample.varies.any():
+        return weights
     K = K.astype(np.float32)
+    lam = lambda_by_error(K, sample, first, notes)
     least = held_out_loss(K, sample, first, notes, lam)
     for b, block in enumerate(blocks):
         more, best, lowest = rls.gram(block, block).astype(np.float32), 0.0, least
@@ -67,7 +65,7 @@ def by_error(
         if lowest < least - _CONTEXT_COST / len(sample):
             K += best**2 * more
             weights[b], least = best, lowest
-    return lambda_by_error(K, sample, first, notes) if any(weights) else lam, weights
+    return weights
 
 
 def lambda_by_error(K: Floats, sample: Answered, first: Floats, notes: Integers) -> float:
