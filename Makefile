@@ -37,6 +37,7 @@ lint: install-dev
 bench: install-dev
 	$(if $(DATA),,$(error Name the folder of the public data sets: make bench DATA=FOLDER))
 	$(BIN)/python -m benchmarks.splitting $(DATA)
+	$(BIN)/python -m benchmarks.identifiers $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ranking $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_labels $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_thresholds $(DATA)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -14,8 +14,11 @@ from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row, days_come_first
 from annotation.files.formats.source import Source
 from annotation.files.offsets import Shifts, find_shifts, normalise
+from annotation.privacy.guesses import without_guesses
 from annotation.privacy.masking import mask
+from annotation.privacy.own_ids import OwnIds
 from learners.errors import WardrankError
+from learners.languages import Language
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
 _COLUMNS = Columns(NOTE_COLUMNS, ["written_at"])
@@ -65,6 +68,22 @@ def read_notes(file: Path | Source) -> dict[str, SuppliedNote]:
     """The file's notes by their ids."""
     with open_notes(file) as opened:
         return {note.key: note for note in distinct(opened.notes)}
+
+
+def read_hidden_notes(file: Path | Source, language: Language) -> dict[str, SuppliedNote]:
+    """As `read_notes`, with the guesses hidden too, as a model must see them."""
+    notes = read_notes(file)
+    own_ids = OwnIds(note.patient for note in notes.values())
+    return {
+        key: replace(note, text=without_guesses(note.text, language, own_ids))
+        for key, note in notes.items()
+    }
+
+
+def read_own_ids(file: Path | Source) -> OwnIds:
+    """The ids of all the file's patients, since a note may name one who comes later."""
+    with open_table(file, _COLUMNS, folders=True) as table:
+        return OwnIds({row.key("patient_id") for row in table.rows})
 
 
 def note_in(

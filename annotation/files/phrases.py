@@ -1,6 +1,7 @@
 """Phrase files: what `split` writes and `rank predict` reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from annotation.files.formats.headers import Columns
@@ -8,8 +9,10 @@ from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
 from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
-from annotation.files.notes import distinct, open_notes
+from annotation.files.notes import SuppliedNote, distinct, open_notes, read_own_ids
 from annotation.files.offsets import to_supplied
+from annotation.privacy.guesses import without_guesses
+from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
 from learners.splitting import split_note
 from learners.splitting.characters import MASK
@@ -35,14 +38,17 @@ def split_file(notes: Path, language: Language, output: Path) -> int:
 
     def rows() -> Iterator[list[Cell]]:
         for note in distinct(file.notes):
+            hidden = without_guesses(note.text, language, own_ids)
+            # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
             for span in split_note(note.text, language):
                 key = phrase_key(note.key, span.start, span.end)
                 start, end = (to_supplied(note.shifts, at) for at in (span.start, span.end))
-                stored = note.text[span.start : span.end]
+                stored = hidden[span.start : span.end]
                 text = stored if MASK in stored else note.row.cells["text"][start:end]
                 yield [key, note.patient, note.key, start, end, text]
 
     protect_inputs(output, notes)
+    own_ids = read_own_ids(notes)
     with open_notes(notes) as file:
         return write_table(output, PHRASE_COLUMNS, rows())
 
@@ -55,3 +61,14 @@ def read_phrases(path: Path) -> list[LabelledPhrase]:
             phrase = phrase_in(Row(row.place, {c: row.cells.get(c, "") for c in PHRASE_COLUMNS}))
             check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
     return list(phrases.values())
+
+
+def hide_in_loose_phrases(
+    phrases: list[LabelledPhrase], notes: Mapping[str, SuppliedNote], language: Language
+) -> list[LabelledPhrase]:
+    """Hide the guesses in the phrases that have no note. The others are hidden as their note is."""
+    own_ids = OwnIds({p.patient for p in phrases} | {note.patient for note in notes.values()})
+    return [
+        p if p.note in notes else replace(p, text=without_guesses(p.text, language, own_ids))
+        for p in phrases
+    ]

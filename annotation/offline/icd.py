@@ -8,7 +8,8 @@ from pathlib import Path
 
 from annotation.files.diagnoses import read_diagnoses
 from annotation.files.formats.writing import Cell, protect_inputs, replacing, write_table
-from annotation.files.notes import distinct, open_notes
+from annotation.files.notes import distinct, open_notes, read_own_ids
+from annotation.privacy.guesses import without_guesses
 from learners.errors import WardrankError
 from learners.icd.classifier import Classifier, train_classifiers
 from learners.icd.cohort import Cohort, gather
@@ -24,6 +25,7 @@ from learners.icd.progress import Progress, silent
 from learners.icd.recipes import DEFAULT, DeviceChoice, Settings, check_recipe
 from learners.icd.tags.lda import Topics
 from learners.icd.tags.model import PaperModel
+from learners.languages import Language
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def predict_file(
         raise WardrankError(f"{model}: {error}") from error
     if evidence and classifier.recipe != DEFAULT:
         raise WardrankError(f"{model}: only the default recipe names the words behind a group.")
-    cohort, remarks = _read_cohort(notes, {}, progress)
+    cohort, remarks = _read_cohort(notes, {}, classifier.language, progress)
 
     def rows() -> Iterator[list[Cell]]:
         documents = read_documents(cohort.notes, classifier.language, [classifier.recipe], progress)
@@ -150,7 +152,7 @@ def _read(
         check_recipe(recipe)
     choose_device(choice)
     diagnoses = read_diagnoses(sources.diagnoses, sources.codes)
-    cohort, remarks = _read_cohort(sources.notes, diagnoses.by_patient, progress)
+    cohort, remarks = _read_cohort(sources.notes, diagnoses.by_patient, settings.language, progress)
     if cohort.patients and diagnoses.by_patient and not len(cohort.coded):
         raise WardrankError(f"{sources.notes} and {sources.diagnoses} share no patient_id.")
     check_enough(cohort.labels)
@@ -165,15 +167,16 @@ def _read(
 
 
 def _read_cohort(
-    path: Path, codes: dict[str, set[str]], progress: Progress
+    path: Path, codes: dict[str, set[str]], language: Language, progress: Progress
 ) -> tuple[Cohort, list[str]]:
+    own_ids = read_own_ids(path)
     with open_notes(path) as file:
 
         def notes() -> Iterator[tuple[str, datetime | None, str]]:
             done = 0
             for done, note in enumerate(distinct(file.notes), 1):
                 progress("Reading notes", done, None)
-                yield note.patient, note.written_at, note.text
+                yield note.patient, note.written_at, without_guesses(note.text, language, own_ids)
             progress("Reading notes", done, done)
 
         return gather(notes(), codes), list(file.remarks)

@@ -18,8 +18,8 @@ from annotation.files.labels import (
     read_labels,
     side_of,
 )
-from annotation.files.notes import SuppliedNote, read_notes
-from annotation.files.phrases import read_phrases
+from annotation.files.notes import SuppliedNote, read_hidden_notes
+from annotation.files.phrases import hide_in_loose_phrases, read_phrases
 from annotation.labelling.ranks import tally_phrases
 from annotation.labelling.sampling import is_fair_test
 from annotation.study.library import read_library
@@ -85,12 +85,12 @@ class ToScore:
 
 def read_training(path: Path, settings: Settings) -> TrainingSet:
     """A label file's training phrases."""
-    notes = read_notes(settings.notes) if settings.notes else None
+    notes = read_hidden_notes(settings.notes, settings.language) if settings.notes else None
     return _training(path, _read(path, settings.topics, notes), notes, settings)
 
 
 def read_passages(path: Path, notes: Path | None, language: Language) -> ToScore:
-    supplied = read_notes(notes) if notes else None
+    supplied = read_hidden_notes(notes, language) if notes else None
     phrases = _checked(read_phrases(path), supplied)
     placed = supplied is not None and any(phrase.note and phrase.span for phrase in phrases)
     return ToScore([p.key for p in phrases], _passages(phrases, supplied, language), placed)
@@ -100,7 +100,7 @@ def read_both_sides(
     train: Path, test: Path, settings: Settings
 ) -> tuple[Comparison, TrainingSet, Labelled, list[str]]:
     """With the most fully answered test phrases, and each one's patient."""
-    notes = read_notes(settings.notes) if settings.notes else None
+    notes = read_hidden_notes(settings.notes, settings.language) if settings.notes else None
     train_labels = _read(train, settings.topics, notes)
     test_labels = _read(test, train_labels.topics, notes)
     held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
@@ -218,7 +218,8 @@ def _labelled(
 
 
 def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
-    passages = [Passage(phrase.text, note=phrase.note) for phrase in phrases]
+    hidden = hide_in_loose_phrases(phrases, notes or {}, language)
+    passages = [Passage(phrase.text, note=phrase.note) for phrase in hidden]
     if notes is None:
         return passages
     for key, own in _spans_by_note(phrases).items():

@@ -17,12 +17,12 @@ _IN_WORDS = re.compile(
     rf"|{_MONTH}\.?[\s/-]?(?:the\s)?{_ORDINAL}(?:,\s?|[\s/-]|\sof\s))$",
     re.IGNORECASE,
 )
-# A year of two digits needs an apostrophe or to touch its month, since "3 May 12" may be a time.
 _YEAR = re.compile(
-    r"\d(?<!\d\d)(?:(?:(?<=1)9|(?<=2)0)\d\d|(?<=['’]\d)\d|(?<=[A-Za-z]{3}[/-]\d)\d)(?!\d)"
+    r"\d(?<!\d\d)(?:(?:(?<=1)9|(?<=2)0)\d\d|(?<=['’]\d)\d"
+    r"|(?<=[A-Za-z]{3}[ /-]\d)\d)(?![.:]?\d\d|\d)"
 )
 _IN_DIGITS = re.compile(
-    r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+([./-])\s?\d\d?\1\s?\d{1,4}+(?!\1\d)(?!,\d\b)"
+    r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+([./-])\s?\d\d?\1(?:\s?-|\s)?\d{1,4}+(?!\1\d)(?!,\d\b)"
 )
 _CUE = re.compile(r"\b(?:on|dob|d\.o\.b|born|dated?|since|from|until|synt\w*|s|pvm)\W{1,3}$", re.I)
 _SETTINGS = re.compile(r"\b(?:klo|kl|kello|at|[bc]i?pap|psv?|simv|a/?c|peep|gcs)\W{1,3}$", re.I)
@@ -36,7 +36,11 @@ def find_dates(text: str) -> Iterator[tuple[int, int]]:
     for year in _YEAR.finditer(text):
         start = year.start() - (text[year.start() - 1 : year.start()] in ("'", "’"))
         day = _IN_WORDS.search(text, max(0, start - 32), start)
-        if day and not has_unit(text, year.end()):
+        if not day or has_unit(text, year.end()):
+            continue
+        # Without a cue, "3 May 12" may go on with a time or a dose.
+        loose = year.end() - start == 2 and text[start - 1] == " "
+        if not loose or _CUE.search(text, max(0, day.start() - 16), day.start()):
             yield day.start(), year.end()
 
 

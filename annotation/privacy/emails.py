@@ -38,6 +38,9 @@ def _end_of_domain(text: str, found: re.Match[str]) -> int | None:
     user = found["user"]
     if _WHEN_OR_HOW.fullmatch(host[0]) and not any(e[0] in ("com", "org", "fi") for e in endings):
         return None
+    # A capital starts a sentence, such as "Net gain" or "Ca low", unless a phone put it there.
+    typed_so = _FULL_NAME.search(user)
+    endings = [e for e in endings if typed_so or not e[0].istitle() or e[0] in ("Com", "Org", "Fi")]
     usual = [ending for ending in endings if _USUAL.match(ending[0])]
     if usual:
         alike = [ending for ending in usual if ending[0].istitle() == usual[0][0].istitle()]
@@ -46,10 +49,6 @@ def _end_of_domain(text: str, found: re.Match[str]) -> int | None:
         return None
     for ending in reversed(endings):
         on_the_line = "\n" not in text[host.end() : ending.start()]
-        if (
-            on_the_line
-            and len(ending[0]) > 1
-            and (not ending[0].istitle() or _FULL_NAME.search(user))
-        ):
+        if on_the_line and len(ending[0]) > 1:
             return ending.end()
     return None

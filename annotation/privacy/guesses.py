@@ -4,18 +4,23 @@ Give these functions text that `mask` has been through.
 """
 
 from collections.abc import Container, Iterable, Iterator
+from itertools import count
 from typing import Literal, NamedTuple
 
 from annotation.privacy.dates import find_dates
+from annotation.privacy.emails import find_emails
+from annotation.privacy.identity_codes import find_identity_codes
 from annotation.privacy.masking import hide
 from annotation.privacy.numbers import find_numbers
 from annotation.privacy.own_ids import OwnIds
 from annotation.privacy.people import find_doubtful, find_people
+from annotation.privacy.phones import find_phone_numbers
 from annotation.privacy.places import find_addresses, find_links
 from learners.languages import Language
 
 Kind = Literal["link", "patient id", "date", "address", "number", "name"]
 _NO_IDS = OwnIds()
+_PLAIN_ROUNDS = 4
 
 
 class Guess(NamedTuple):
@@ -34,11 +39,16 @@ def find_guesses(
     """
     guesses: list[Guess] = []
     # Hiding one thing can bare the next, and an export that comes back must not change.
-    while new := [
-        guess
-        for guess in _apart(_candidates(text, language, own_ids))
-        if word_key(text[guess.start : guess.end]) not in kept
-    ]:
+    for round in count():
+        found = _apart([*_candidates(text, language, own_ids), *(_bared(text) if round else ())])
+        new = [guess for guess in found if word_key(text[guess.start : guess.end]) not in kept]
+        if not new:
+            break
+        if round >= _PLAIN_ROUNDS:
+            # No prose does this. A row of glued dates would otherwise take a round for each.
+            reach = 8**round // 8**_PLAIN_ROUNDS
+            wide = (Guess(max(0, s - reach), min(len(text), e + reach), k) for s, e, k in new)
+            new = list(_apart(wide))
         guesses += new
         text = hide_guesses(text, new)
     return list(_apart(guesses))
@@ -74,6 +84,13 @@ def _candidates(text: str, language: Language, own_ids: OwnIds) -> Iterator[Gues
         "name": find_people(text, language),
     }
     return (Guess(start, end, kind) for kind, spans in found.items() for start, end in spans)
+
+
+def _bared(text: str) -> Iterator[Guess]:
+    """What `mask` passed over because a guess stood against it."""
+    yield from (Guess(*span, "link") for span in find_emails(text))
+    for find in (find_identity_codes, find_phone_numbers):
+        yield from (Guess(*span, "number") for span in find(text))
 
 
 def _apart(guesses: Iterable[Guess]) -> Iterator[Guess]:

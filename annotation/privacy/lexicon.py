@@ -37,6 +37,8 @@ class Word:
     familiar: bool
     """A name where the language is spoken."""
     first_name: bool
+    popular: bool
+    """One of the first names that are given most, uninflected."""
     ordinary: bool
     """The dictionary has it in lower case."""
     proper: bool
@@ -69,17 +71,20 @@ def look_up(word: str, language: Language) -> Word:
     lower = word.lower()
     dictionary = _dictionary(language)
     lemma, capitalised = dictionary.get(lower), dictionary.get(lower.capitalize())
+    if language == "fi" and not (lemma or capitalised) and len(lower) > 7:
+        lemma = dictionary.get(CLITIC.sub("", lower))
     ordinary = bool(lemma and lemma.islower())
     proper = bool(capitalised and not capitalised.islower())
     bases = named = {lower}
+    medical = language == "en" and lower in _medical_words()
     if language == "fi":
         # Cutting endings off a word that the dictionary knows would only find chance likenesses.
         guessed = set() if ordinary or proper else _uninflected(lower)
         named = {lower, (capitalised or lower).lower(), *guessed}
         bases = {*named, (lemma or lower).lower()}
-    else:
-        ordinary = ordinary or lower in _medical_words()
-    keys = set(map(plain, named)) if not ordinary else named
+    ordinary = ordinary or medical
+    # In Finnish, the dots on ä and ö tell words apart.
+    keys = named if ordinary or language == "fi" else set(map(plain, named))
     first, familiar, anywhere = _names(language)
     name = not keys.isdisjoint(anywhere)
 
@@ -91,13 +96,16 @@ def look_up(word: str, language: Language) -> Word:
         name=name,
         familiar=not keys.isdisjoint(familiar),
         first_name=not keys.isdisjoint(first),
+        popular=lower in _popular_names(),
         ordinary=ordinary,
         proper=proper,
-        everyday=listed("everyday"),
+        everyday=listed("everyday") or not _places(language).isdisjoint(named) or medical,
         # The English stop words include country codes, such as "li" and "ng".
-        grammatical=lower in stop_words(language) and (ordinary or not name),
+        grammatical=lower in stop_words(language) and (ordinary or (len(lower) > 2 and not name)),
         eponym=listed("eponyms"),
-        clinical=listed("clinical") or listed("drugs") or (not name and _is_drug(bases)),
+        clinical=listed("clinical")
+        or listed("drugs")
+        or (not name and _is_drug(bases, ordinary or proper)),
         title=listed("titles"),
         role=listed("roles") or (language == "fi" and any(map(_is_compound_role, bases))),
         head=listed("heads"),
@@ -117,7 +125,17 @@ def _uninflected(word: str) -> set[str]:
     return bases
 
 
-def _is_drug(bases: set[str]) -> bool:
+def _is_drug(bases: set[str], in_dictionary: bool) -> bool:
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extractOne
+
+    misspelt = (
+        extractOne(base, words("drugs"), scorer=OSA.distance, score_cutoff=1)
+        for base in bases
+        if len(base) > 6 and not in_dictionary
+    )
+    if any(like and like[0][0] == min(bases)[0] for like in misspelt):
+        return True
     endings = tuple(words("drug_endings"))
     # Finnish doubles a vowel and adds another: "metoprololi", "furosemidi", "hepariini".
     spellings = {re.sub(r"([aeiou])\1", r"\1", b).removesuffix("i") for b in bases} | bases
@@ -146,6 +164,22 @@ def stop_words(language: Language) -> frozenset[str]:
     from stop_words import get_stop_words
 
     return frozenset(get_stop_words(language))
+
+
+@cache
+def _popular_names() -> frozenset[str]:
+    providers = (import_module(f"faker.providers.person.{c}") for c in ("en_US", "en_GB", "fi_FI"))
+    return frozenset(name.lower() for module in providers for name in module.Provider.first_names)
+
+
+@cache
+def _places(language: Language) -> frozenset[str]:
+    """Countries and states, and Finland's towns, but for those that are its surnames too."""
+    locale = {"fi": "fi_FI", "en": "en_US"}[language]
+    provider = import_module(f"faker.providers.address.{locale}").Provider
+    places = [*provider.countries, *provider.states, *getattr(provider, "cities", ())]
+    people = import_module(f"faker.providers.person.{locale}").Provider
+    return frozenset(map(str.lower, {*places} - {*people.last_names, *people.first_names}))
 
 
 @cache

@@ -8,8 +8,10 @@ from stdnum.gb import nhs
 from annotation.privacy.phones import is_american
 from annotation.privacy.readings import has_unit, is_labelled
 
-# From a code's first digit. It has four digits or more, perhaps in groups.
-_FROM_A_DIGIT = re.compile(r"\d(?=(?:[A-Za-z\s-]{0,4}\d){3})(?>(?:[^\W_]|-\n?(?=[^\W_]))*)")
+# From a code's first digit. It has four digits or more, perhaps in groups, or letters and three.
+_FROM_A_DIGIT = re.compile(
+    r"\d(?=(?:[A-Za-z\s-]{0,4}\d){3}|(?<=[A-Z]{2}\d)\d\d)(?>(?:[^\W_]|-\n?(?=[^\W_]))*)"
+)
 _PREFIX = re.compile(r"(?:[A-Z]{1,6}-){0,3}[A-Za-z]{0,8}$")
 _MORE_GROUPS = re.compile(r"(?:[\s./](?:\d{2,6}\b|[A-D]\b(?![\w/-]))){1,5}")
 _LEADING_LETTERS = re.compile(r"\b[A-Z]{2,3} $")
@@ -25,7 +27,7 @@ _CUE = re.compile(
 _SOCIAL_SECURITY = re.compile(r"\d{3}-\s?\d\d-\s?\d{4}(?![\d-])")
 _TEN_DIGITS = re.compile(r"\d{3}[\s-]\d{3}[\s-]\d{4}(?![ .,/-]?\d)")
 _NATIONAL_INSURANCE = re.compile(r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b")
-_LONG = re.compile(r"\d{7}|^[A-Z]+-?\d{5}|^[A-Z]{2,}-\d{3,}-\d{3}")
+_LONG = re.compile(r"\d{7}|^[A-Z]+-?\d{5}(?![ACGT]$)|^[A-Z]{2,}-\d{3,}-\d{3}")
 _TIMES = re.compile(r"(?:[01]\d|2[0-4])[0-5][05](?:[01]\d|2[0-4])[0-5][05]")
 _AFTER_A_NUMBER = re.compile(r"\d[.,]$")
 
@@ -71,6 +73,6 @@ def _by_cue(text: str, start: int, at: int, end: int) -> tuple[int, int] | None:
             more = _MORE_GROUPS.match(text, end) if end - at < 6 else None
             if more and not has_unit(text, more.end()):
                 end = more.end()
-            if sum(map(str.isdigit, text[at:end])) >= 4:
+            if sum(map(str.isdigit, text[at:end])) >= (3 if begin < at else 4):
                 return begin, end
     return None

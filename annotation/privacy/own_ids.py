@@ -35,8 +35,12 @@ class OwnIds:
                 self._ids.add(" ".join(parts))
                 self._lengths[parts[0]] = max(len(parts), self._lengths.get(parts[0], 0))
 
+        # Listing only the words that start as an id does is several times quicker.
+        starts = re.escape("".join({first[0] for first in self._lengths}) or "0")
+        self._suspects = re.compile(rf"[{starts}](?<![^\W_].)[^\W_]*").findall
+
     def find(self, text: str) -> Iterator[tuple[int, int]]:
-        if not self._ids or self._lengths.keys().isdisjoint(_PART.findall(text.lower())):
+        if not self._ids or self._lengths.keys().isdisjoint(self._suspects(text.lower())):
             return
         parts = list(_PART.finditer(text))
         for at, first in enumerate(parts):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from annotation.privacy.lexicon import Word, look_up, words
 from learners.languages import Language
@@ -30,6 +31,12 @@ _FINNISH_SURNAME = re.compile(
     r"\w{2,}[aeiouyäö](?<!l[aä]i)(?:nen|se(?:n|ll[aäe]|lt[aä]|st[aä]|en))"
 )
 _SCOTS_OR_IRISH = re.compile(r"(?:Ma?c|O['’])[A-Z][a-z]{2,}")
+_HYPHENATED = re.compile(rf"(?:-{_CAPITAL}[^\W\d_]+){{0,3}}")
+_VERB_FORM = re.compile(r"\w{3}(?:[nlrs][uy]t|[nlrs]eet|[tl]t[uy]|[tlds](?:aan|ään)|sti)$")
+_SURE_TITLES = ("Mr ", "Mr. ", "Mrs ", "Mrs. ")
+_INSTITUTIONS = ("Hospital", "Clinic", "University", "Center", "Centre")
+_MAY_BE_CUED = re.compile(r"(?<=[^\n])(?<![\w%)]{5}\. )(?<![\d%]\. )(?<!\n[-*] )(?<!\n-)")
+_BACKWARDS = re.compile(rf"(?: {MASK}{{1,30}}(?= ))?([\s,:(/.\-–\"“]{{0,4}})([^\W\d_]*+)")
 _CONTEXT = 64
 
 
@@ -64,18 +71,17 @@ class _Token:
 
 def find_people(text: str, language: Language) -> Iterator[tuple[int, int]]:
     """Each word of each name, in no order."""
-    tokens = list(_CAPITALISED.finditer(text))
     found: list[_Token] = []
-    left: list[_Token] = []
-    for run in _runs(text, tokens, language):
+    for run in _runs(text, language):
         _judge(text, run, language)
-        for token in run:
-            (found if token.is_name else left).append(token)
+        found += (token for token in run if token.is_name)
     yield from ((token.start, token.end) for token in found)
     known = {b for t in found if not t.initial and not t.word.everyday for b in t.word.bases}
-    for token in left if known else ():
-        if not known.isdisjoint(token.word.bases) and not _is_eponym(text, token, language):
-            yield token.start, token.end
+    for again in _CAPITALISED.finditer(text) if known else ():
+        word = look_up(again[0], language)
+        repeated = not known.isdisjoint(word.bases)
+        if repeated and not _is_eponym(text, _Token(*again.span(), again[0], word), language):
+            yield again.span()
     for cued in _IN_LOWER_CASE.finditer(f" {text}"):
         word = look_up(cued[1], language)
         likely = not word.ordinary or (word.proper and cued[0][1:3] in ("dr", "mr", "tr"))
@@ -94,17 +100,17 @@ def find_doubtful(text: str, language: Language) -> Iterator[tuple[int, int]]:
             continue
         inside = not token.shouted and _Context.of(text, token.start).inside_sentence
         if word.ordinary:
-            doubtful = (word.familiar and (inside or not word.everyday)) or (
-                inside and language == "fi" and bool(_FINNISH_SURNAME.fullmatch(token.typed))
-            )
+            known = word.familiar or (language == "fi" and word.proper)
+            doubtful = (known and not word.everyday) or (inside and (known or language == "fi"))
         else:
-            doubtful = word.name or (token.unknown and not _is_compound(token.typed, language))
+            doubtful = word.name or (
+                token.unknown and (inside or not _looks_finnish(token.typed, language))
+            )
         if doubtful and not word.grammatical:
             yield found.span()
 
 
-@dataclass(frozen=True, slots=True)
-class _Context:
+class _Context(NamedTuple):
     word: str
     gap: str
 
@@ -121,19 +127,27 @@ class _Context:
         return bool(self.word) and self.gap in (" ", ", ", " (", "/", "\u00a0")
 
 
-_BACKWARDS = re.compile(rf"(?: {MASK}{{1,30}}(?= ))?([\s,:(/.\-–\"“]{{0,4}})([^\W\d_]*+)")
-
-
-def _runs(text: str, matches: list[re.Match[str]], language: Language) -> Iterator[list[_Token]]:
+def _runs(text: str, language: Language) -> Iterator[list[_Token]]:
     run: list[_Token] = []
-    for found in matches:
-        typed, (start, end) = found[0], found.span()
+    for found in _CAPITALISED.finditer(text):
+        typed = found[0]
+        # Most capitals only start a sentence, and passing them quickly halves the time.
+        if _is_plain(typed, language) and not _MAY_BE_CUED.match(text, found.start()):
+            continue
+        start, end = found.span()
         if run and not _joined(text, run[-1], start):
             yield run
             run = []
         run.append(_Token(start, end, typed, look_up(typed, language)))
     if run:
         yield run
+
+
+@lru_cache(maxsize=50_000)
+def _is_plain(typed: str, language: Language) -> bool:
+    word = look_up(typed, language)
+    common = word.ordinary or word.clinical
+    return common and len(typed) > 1 and not (word.name or word.proper)
 
 
 def _joined(text: str, last: _Token, start: int) -> bool:
@@ -145,8 +159,11 @@ def _joined(text: str, last: _Token, start: int) -> bool:
 
 
 def _judge(text: str, run: list[_Token], language: Language) -> None:
+    institution = len(run) > 1 and any(token.typed in _INSTITUTIONS for token in run)
     for at, token in enumerate(run):
         if token.initial or token.barred:
+            # "Dr." may end a sentence, but whatever follows these is a name.
+            token.is_name = token.typed.istitle() and text.endswith(_SURE_TITLES, 0, token.start)
             continue
         before = _Context.of(text, token.start)
         first = at
@@ -155,20 +172,23 @@ def _judge(text: str, run: list[_Token], language: Language) -> None:
         cue = before if first == at else _Context.of(text, run[first].start)
         following = run[at + 1] if at + 1 < len(run) else None
         token.is_name = _is_cued(token, cue, language) or (
-            not _is_eponym(text, token, language)
+            not institution
             and (
                 _is_name_alone(token, before, language)
                 or (first < at and before.gap in (".", ". ") and _takes_initial(token))
                 or (following is not None and _opens_name(text, token, following, language))
-                or _is_signed(text, token)
+                or _is_announced_after(text, token, language)
             )
+            and not _is_eponym(text, token, language)
         )
+    if len(run) == 1 and not run[0].initial:
+        return
     for token, following in pairwise(run):
         if token.is_name and not following.is_name:
             following.is_name = _goes_on(text, token, following, language)
     for following, token in pairwise(reversed(run)):
         if following.is_name and not token.is_name:
-            token.is_name = _leads_to(text, token)
+            token.is_name = _leads_to(text, token, language)
     if run[0].initial and text[run[0].end : run[0].end + 1] == ".":
         cue = _Context.of(text, run[0].start)
         run[0].is_name |= cue.word in ("Dr", "Mr", "Mrs", "Ms", "Miss") and cue.gap in (" ", ". ")
@@ -199,7 +219,9 @@ def _is_cued(token: _Token, cue: _Context, language: Language) -> bool:
     if word.ordinary:
         surname = language == "fi" and not gap and cue.word.islower()
         return surname or (word.familiar and not (word.everyday and gap not in ("", ",", "(")))
-    return plausible and not (gap == "." and not word.name) and not (word.eponym and gap)
+    return (
+        plausible and not (gap in (".", "-", "–") and not word.name) and not (word.eponym and gap)
+    )
 
 
 def _is_name_alone(token: _Token, before: _Context, language: Language) -> bool:
@@ -207,13 +229,17 @@ def _is_name_alone(token: _Token, before: _Context, language: Language) -> bool:
     if word.everyday or word.eponym or word.clinical or word.grammatical or len(token.typed) < 3:
         return False
     if token.shouted:
-        return word.familiar and token.unknown
-    if word.familiar and (before.inside_sentence or not word.ordinary):
+        # Among small letters, ELISA is a test.
+        acronym = word.first_name and language == "en" and not before.word.isupper()
+        return word.familiar and (token.unknown or word.popular) and not acronym
+    known = word.familiar or (language == "fi" and word.proper)
+    if word.popular or (known and (not word.ordinary or (before.inside_sentence and word.proper))):
         return True
     if _SCOTS_OR_IRISH.fullmatch(token.typed):
         return True
     surname = language == "fi" and _FINNISH_SURNAME.fullmatch(token.typed)
-    if surname and (before.inside_sentence or (word.proper and not word.ordinary)):
+    adjective = word.ordinary or token.typed.endswith(("inen", "isen"))
+    if surname and (before.inside_sentence or word.proper or not adjective):
         return True
     return word.name and token.unknown and before.inside_sentence and len(token.typed) > 3
 
@@ -245,18 +271,21 @@ def _opens_name(text: str, token: _Token, following: _Token, language: Language)
         return likely and word.first_name and word.familiar and then.familiar
     if word.first_name and (word.familiar or not word.ordinary):
         return then.familiar or following.unknown
-    return token.unknown and not word.eponym and then.name and not then.ordinary
+    foreign = token.unknown and not (word.eponym or _looks_finnish(token.typed, language))
+    return foreign and then.name and not (then.ordinary or then.everyday)
 
 
-def _is_signed(text: str, token: _Token) -> bool:
+def _is_announced_after(text: str, token: _Token, language: Language) -> bool:
+    """As in "Zarkaley, RN" and "ZARKALEY, JOHN"."""
+    word = token.word
+    if word.clinical or not (token.unknown or (word.familiar and not word.everyday)):
+        return False
     after = _NEXT_WORD.match(text, token.end)
-    return bool(
-        after
-        and after[1].lower() in words("credentials")
-        and not after[1].islower()
-        and not token.word.clinical
-        and (token.unknown or (token.word.familiar and not token.word.everyday))
-    )
+    if not after or after[1].islower():
+        return False
+    then = look_up(after[1], language)
+    inverted = after[0][0] == "," and then.popular and not (then.everyday or word.eponym)
+    return inverted or after[1].lower() in words("credentials")
 
 
 def _goes_on(text: str, name: _Token, token: _Token, language: Language) -> bool:
@@ -271,10 +300,10 @@ def _goes_on(text: str, name: _Token, token: _Token, language: Language) -> bool
         return _takes_initial(token)
     if token.shouted:
         return token.unknown or (word.familiar and not word.grammatical)
-    return word.name or token.unknown or (name.word.first_name and not name.shouted)
+    return word.name or token.unknown or (name.word.popular and not name.shouted)
 
 
-def _leads_to(text: str, token: _Token) -> bool:
+def _leads_to(text: str, token: _Token, language: Language) -> bool:
     word = token.word
     if token.initial:
         return text[token.end] == "." or token.typed not in "AI"
@@ -282,22 +311,37 @@ def _leads_to(text: str, token: _Token) -> bool:
         return True
     if token.barred or word.clinical or (word.grammatical and token.shouted):
         return False
-    return token.unknown or word.familiar
+    if language == "fi" and word.proper and word.everyday:
+        return True
+    return word.familiar or (token.unknown and not _looks_finnish(token.typed, language))
 
 
 def _is_eponym(text: str, token: _Token, language: Language) -> bool:
-    after = _NEXT_WORD.match(text, token.end)
+    """As in "Wells score", "Swan-Ganz" and "the syndrome of Evans"."""
+    word = token.word
+    joined = _HYPHENATED.match(text, token.end)
+    assert joined
+    partners = joined[0].split("-")[1:]
+    if text[token.start - 1 : token.start] == "-":
+        partners.append(_Context.of(text, token.start).word)
+    if not word.popular or joined[0].count("-") > 1:
+        known = [look_up(partner, language) for partner in partners]
+        if any(other.eponym and not other.familiar for other in known):
+            return True
+    if (
+        text.endswith(" of ", 0, token.start)
+        and not word.popular
+        and look_up(_Context.of(text, token.start - 3).word, language).head
+    ):
+        return True
+    after = _NEXT_WORD.match(text, joined.end())
     if not after or after[0][0] == ",":
         return False
-    if after[0][0] == "-" and after[1][0].isupper() and not look_up(after[1], language).head:
-        after = _NEXT_WORD.match(text, after.end())
+    if language == "en" and word.ordinary and after[0][0] == "-" and after[1].islower():
+        return True  # "Penny-sized"
     # "Mary's test" and "Virtasen leikkaus" are someone's own.
-    owned = (
-        token.word.familiar
-        and not token.word.eponym
-        and (language == "fi" or text[token.end] in "'’")
-    )
-    return bool(after and not owned and look_up(after[1], language).head)
+    owner = word.familiar if language == "fi" else word.popular and text[token.end] in "'’"
+    return look_up(after[1], language).head and (word.eponym or not owner)
 
 
 def _mixed_case(typed: str) -> bool:
@@ -306,8 +350,9 @@ def _mixed_case(typed: str) -> bool:
 
 
 @lru_cache(maxsize=10_000)
-def _is_compound(typed: str, language: Language) -> bool:
-    """Finnish makes more long words than any dictionary holds."""
-    return language == "fi" and any(
-        look_up(typed[cut:], language).ordinary for cut in range(5, min(len(typed), 40) - 5)
-    )
+def _looks_finnish(typed: str, language: Language) -> bool:
+    """Finnish makes more compounds and verb forms than any dictionary holds."""
+    if language != "fi" or look_up(typed, language).proper:
+        return False
+    cuts = range(4, min(len(typed), 40) - 4)
+    return bool(_VERB_FORM.search(typed)) or any(look_up(typed[c:], "fi").ordinary for c in cuts)

@@ -21,11 +21,12 @@ _START = re.compile(
     re.IGNORECASE,
 )
 _BREAK = rf"(?:{_SPACE}?[-‐‑–—−]{_SPACE}?\n?|[./]\n?|{_SPACE}?\n|{_SPACE}{{1,2}})"
-_AMERICAN = re.compile(
-    rf"(?=[(+\d])(?<!\d)(?<!\d[.,/-])(?P<country>(?:\+ ?|00)?1{_BREAK}?)?"
-    rf"(?P<area>\( ?[2-9]\d\d ?\)|[2-9]\d\d){_BREAK}?(?P<exchange>\d{{3}}){_BREAK}?"
+_AMERICAN_NUMBER = re.compile(
+    rf"(?P<country>(?:\+ ?|00)?1{_BREAK}?)?"
+    rf"(?P<area>\( ?[1-9]\d\d ?\)|[1-9]\d\d){_BREAK}?(?P<exchange>\d{{3}}){_BREAK}?"
     r"(?P<line>\d{4})(?!\d)(?:,? ?(?i:x|ext\.?|extension) ?\d{1,5}\b)?"
 )
+_AMERICAN = re.compile(r"(?=[(+\d])(?<!\d)(?<!\d[.,/-])" + _AMERICAN_NUMBER.pattern)
 _LOCAL_AMERICAN = re.compile(r"[2-9](?<![\w.,/-].)\d\d[-.]\d{4}(?![.,/-]?\d)")
 _FOUR_DIGITS = re.compile(r"\d\d\d\d")
 _ENGLISH_CUE = re.compile(
@@ -80,8 +81,11 @@ def _find_american(text: str) -> Iterator[tuple[int, int]]:
     done = 0
     for four in _FOUR_DIGITS.finditer(text):
         window = (text, max(done, four.start() - 24), four.end() + 28)
-        found = _AMERICAN.search(*window)
-        if found and found.start() <= four.start() and _is_american_number(text, found):
+        # One that touches the last is taken in the same pass, so that a row of them stays linear.
+        following = done and _AMERICAN_NUMBER.match(text, done + (text[done : done + 1] in ".,/-"))
+        found = following if following and following.end() >= four.end() else None
+        found = found or _AMERICAN.search(*window)
+        if found and done <= found.start() <= four.start() and _is_american_number(text, found):
             done = found.end()
             yield found.span()
         elif (
@@ -96,12 +100,14 @@ def _find_american(text: str) -> Iterator[tuple[int, int]]:
 def _is_american_number(text: str, found: re.Match[str]) -> bool:
     start, area = found.start(), found["area"].strip("( )")
     groups = [area, found["exchange"], found["line"]]
-    if _GOES_ON.match(text, found.end()) or found[0].count("\n") > 1:
+    another = _AMERICAN_NUMBER.match(text, found.end() + 1)
+    if (_GOES_ON.match(text, found.end()) and not another) or found[0].count("\n") > 1:
         return False
     if _ENGLISH_CUE.search(text, max(0, start - 40), start) or "+" in found[0]:
         return True
     if (
-        _round(groups)
+        area[0] == "1"
+        or _round(groups)
         or is_labelled(text, start)
         or _OTHER_NUMBER.search(text, max(0, start - 24), start)
     ):
@@ -165,8 +171,9 @@ def _may_wrap(typed: str, before: str) -> bool:
     if whole and _is_phone_number(first.rstrip(), before):
         return False
     # A chart has a time or an hour at the start of each line.
-    charted = _CHARTED.fullmatch(groups[0]) and _CHARTED.fullmatch(more[0])
-    return not (charted and len(groups[0]) == len(more[0]) and not _CUE.search(before))
+    hour = len(groups[0]) == 2 and first[2:3].isspace()
+    charted = _CHARTED.fullmatch(groups[0]) and (hour or _CHARTED.fullmatch(more[0]))
+    return not charted or bool(_CUE.search(before))
 
 
 def _looks_clinical(typed: str, groups: list[str]) -> bool:

@@ -31,8 +31,9 @@ _HOUSE = re.compile(
 _AFTER_FINNISH_KIND = re.compile(
     r"\d(?<=(?:tu|ie|ja|ku|ti|ri|ne|ta|ki|lä|io|to|ha|di|an|en|nd|la|tä|le|un|TU|IE|JA|KU)\s\d)"
 )
-_FINNISH_STREET_ALONE = re.compile(r"k(?:atu|adu(?:lla|lta|lle|n)|ujalla)\b")
+_FINNISH_STREET_ALONE = re.compile(r"(?:katu|kadu(?:lla|lta|lle|n)|kujalla|ntie(?:llä|ltä|lle))\b")
 _WORD_SO_FAR = re.compile(r"(?<!\w)[A-ZÅÄÖ][a-zåäö]{3,30}$")
+_BOX = re.compile(r"P(?:\.? ?O\.? (?:Box|BOX) \d{1,6}|L \d{1,4}(?=, \d{5}))\b")
 _INWARD_CODE = re.compile(r"\d(?<=[\dA-Z\s]\d)[ABD-HJLNP-UW-Z]{2}\b")
 _OUTWARD_CODE = re.compile(r"(?<![\w/-])([A-Z]{1,2})\d[A-Z\d]?\s?$")
 _FIVE_DIGITS = re.compile(r"\d(?<![\w.,/]\d)\d{4}(?:-\d{4})?(?![.,]?\d)\b")
@@ -49,6 +50,7 @@ def find_addresses(text: str, language: Language) -> Iterator[tuple[int, int]]:
     yield from _finnish_streets(text)
     yield from _english_streets(text)
     yield from _postcodes(text, language)
+    yield from (box.span() for box in _BOX.finditer(text))
 
 
 def find_links(text: str) -> Iterator[tuple[int, int]]:

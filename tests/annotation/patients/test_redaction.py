@@ -6,6 +6,7 @@ from annotation.db.tables import Note, Offer, Phrase
 from annotation.db.turns import Turns
 from annotation.files.phrases import split_file
 from annotation.patients.redaction import list_names, mask_listed_names, redact_words
+from annotation.privacy.guesses import without_guesses
 from learners.errors import WardrankError
 from tests.annotation.wards import label
 from tests.making import answer_next, make_study, member
@@ -45,7 +46,7 @@ def test_split_masks_as_a_study_does_and_its_output_imports(ward):
     ward.notes("a/1", text=f"Yo\u0308.\r\n{NOTE} Ota a\u0308iti@example.org mukaan.")
     split_file(ward.folder / "file.jsonl", "fi", ward.folder / "phrases.jsonl")
     rows = [json.loads(line) for line in (ward.folder / "phrases.jsonl").read_text().splitlines()]
-    assert [row["text"] for row in rows[1:]] == texts(ward)[1:]
+    assert [row["text"] for row in rows[1:]] == [without_guesses(t, "fi") for t in texts(ward)[1:]]
     assert ward.labels(*({**row, "annotator": "A", "pain": 0} for row in rows)).displaced == 0
 
 

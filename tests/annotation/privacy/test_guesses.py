@@ -19,6 +19,7 @@ FOUND = {
         "seen by dr [patel], wife [susan] present",
         "Reviewed by Dr[Zarkaley]",
         "[Will] [Turner] phoned.",
+        "[SMITH], [JOHN] and Mrs. [Ng]. [Margaret] slept.",
         "Signed [Zarkaley], RN",
         "Mr [J]. [Quillaston] and Dr [Anna] van der [Berg]",
         "Husband [Quillaston] came. [Quillaston] left at noon.",
@@ -27,6 +28,7 @@ FOUND = {
         "Soitettu tri [Malliselle].",
         "Tytär [Anna]-[Liisa] soitti. [Virtasen] kanssa sovittu.",
         "Lääkäri [Palosuon] ohje. Konsultoitu [K]. [Korhosta].",
+        "[Pekka] soitti. [Koskinen] kävi. Sh [Rantanen] / lh [K]. [Aho]",
         "OMAINEN [MATTI] [VIRTANEN] KÄVI.",
         "Päivystävä anestesialääkäri [Zarkaley] paikalla.",
     ],
@@ -44,6 +46,7 @@ FOUND = {
     ("fi", "number"): ["Vakuutusnumero [12-3456], potilasnro [55821]."],
     ("en", "date"): [
         "DOB [13/10/1952], seen [10/13/52], [2026-01-02] 07:05, [03-Mar-26]",
+        "born [13 Oct 52], [13OCT1952], [01.02.-50]",
         "on [March 3rd, 2026], [3 May 2026], the [3rd of Sept '26] and [May 3,\n2026]",
     ],
     ("fi", "date"): ["Synt. [13.10.1952], leikattu [1.2.26] ja [13. lokakuuta 2025]."],
@@ -57,6 +60,7 @@ LEFT = {
         "Foley in place, Wells score 2, known Parkinson's. May need suction. Will review.",
         "Given Tylenol and Lasix. Hx of Crohn's, Gleason 7, Swan-Ganz out, Jackson-Pratt drain.",
         "MR Angiogram booked. MS Contin given. DR AWARE. DR WILL SEE. Vitamin D. E. Coli grew.",
+        "Penny-sized ulcer, Arnold-Chiari malformation, positive ELISA, back from Spain.",
         "Brown sputum. Frank blood. White cells up in March. Wife visited. Son Updated.",
         "CK 345-678-1234, dressing changed 120326-1400, plt 245000, 1200000 units, 08001600",
         "BiPAP 12/5/40, doses 8-12-16, BP 120/80, pain 7/10, 3 May 12 tablets, since 2019",
@@ -141,3 +145,10 @@ def test_guesses_are_apart_and_hidden_text_has_no_more(pieces, language, kept):
     assert all(new in (old, "█") for old, new in zip(text, hidden, strict=True))
     assert find_guesses(hidden, *options) == []
     assert mask(hidden) == (hidden, {})
+
+
+@pytest.mark.parametrize("piece", ["1.2.2020", "May 3 2020", "John ", "Dr ", "a.com", "1-", "A"])
+def test_a_long_row_of_one_thing_is_settled(piece):
+    """With a round for each piece, some of these would take minutes."""
+    text = piece * 3000
+    assert find_guesses(hide_guesses(text, find_guesses(text, "en")), "en") == []
