@@ -143,13 +143,13 @@ class Learner:
         """For each topic, the words of answered phrases that add the most, each as a phrase."""
         corpus = self.corpus
         seen = np.flatnonzero(features.count_words(corpus, self.answered.rows))
-        words = [word for i in seen if (word := corpus.words[i]).isalpha()]
-        scores = self.score_other(
-            replace(
-                self.read(map(Passage, ["", *words])),
-                vectors=np.zeros((1 + len(words), corpus.vectors.shape[1])),
-            )
-        )
+        seen = seen[[corpus.words[i].isalpha() for i in seen]]
+        # Reading every word again is slow, and its terms' weights tell which ones stand a chance.
+        roughly = corpus.T[seen] @ self._by_term()[:, 0]
+        words = [corpus.words[i] for i in np.unique(seen[(-roughly).argsort(axis=0)[: 20 * count]])]
+        alone = self.read(map(Passage, ["", *words]))
+        no_vectors = np.zeros((len(alone), corpus.vectors.shape[1]))
+        scores = self.score_other(replace(alone, vectors=no_vectors))
         return [
             [(words[i], float(adds[i])) for i in (-adds).argsort()[:count] if adds[i] > 0]
             for adds in (scores[1:] - scores[0]).T

@@ -82,7 +82,7 @@ class Matcher:
         """The words that are like it at all, and how much."""
         grams = _grams(wanted)
         known = [self._gram_of[gram] for gram in grams if gram in self._gram_of]
-        words, shared = np.unique(self._grams[:, known].indices, return_counts=True)
+        words, shared = np.unique(_rows_in(self._grams, known), return_counts=True)
         # A compound holds all of an entry and much else, so the entry's share matters most.
         cover = shared / (len(grams) ** 0.8 * self._sizes[words] ** 0.2)
         like = np.where(
@@ -95,7 +95,7 @@ class Matcher:
     def _together(self, entry: Entry) -> list[int]:
         """The texts in which its words stand side by side."""
         with_each = [
-            self._holders[:, words[like > _SAME_STEM]].indices
+            _rows_in(self._holders, words[like > _SAME_STEM].tolist())
             for words, like in map(self._likeness, entry)
         ]
         pattern = re.compile(f"(?<!{_LETTER})" + r"\W*".join(map(self._inflected, entry)))
@@ -110,6 +110,12 @@ class Matcher:
             return re.escape(word)
         shared = Prefix.similarity(word, stem(word, self._language))
         return f"{re.escape(word[:shared])}{_LETTER}*"
+
+
+def _rows_in(marks: csc_array, columns: list[int]) -> Integers:
+    """SciPy's own indexing takes ten times as long for so few columns."""
+    rows = [marks.indices[marks.indptr[column] : marks.indptr[column + 1]] for column in columns]
+    return np.concatenate([np.zeros(0, dtype=int), *rows])
 
 
 def _grams(word: str) -> set[str]:
