@@ -53,5 +53,7 @@ bench: install-dev
 	$(BIN)/python -m benchmarks.contention
 	$(BIN)/python -m benchmarks.contention --postgresql
 	$(BIN)/python -m benchmarks.overview
+	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.search --postgresql
 	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.kills

@@ -18,7 +18,6 @@ from annotation.db.tables import Note, Phrase, Study
 from annotation.training.ranker_cache import TRAINING_SIDE, stream_passages
 from learners.languages import Language
 from learners.ranking import Passage, Ranker, ranker_from_words
-from learners.ranking.corpus import SAMPLE
 
 if TYPE_CHECKING:
     from learners.ranking.offers import WordOffers
@@ -57,7 +56,7 @@ class Sample:
     def ranker(self, words: dict[str, tuple[str, ...]]) -> Ranker:
         """One that has seen no answer."""
         if (ranker := self.rankers.get(key := tuple(words.items()))) is None:
-            ranker = ranker_from_words(words, self.language, self.passages[:SAMPLE])
+            ranker = ranker_from_words(words, self.language, self.passages)
             self.rankers.clear()
             self.rankers[key] = ranker
         return ranker
@@ -99,16 +98,21 @@ def _read(session: Session, study: Study) -> Sample:
     notes = list(session.scalars(select(Note.id).filter_by(study_id=study.id, split="train")))
     notes.sort()
     random.Random(0).shuffle(notes)
-    found: dict[int, Passage] = {}
-    answered, is_whole = _answered(session, study), True
+    wanted: set[int] = set()
+    is_whole = True
     for batch in batches(notes, size=10):
-        if len(found) >= RANDOM_PHRASES:
+        if len(wanted) >= RANDOM_PHRASES:
             is_whole = False
             break
-        found.update(stream_passages(session, study, Phrase.note_id.in_(batch), TRAINING_SIDE))
-    others = [phrase for phrase in answered if phrase not in found]
+        # Told the study too, SQLite would go through all of its phrases for each batch.
+        wanted.update(
+            session.scalars(select(Phrase.id).where(Phrase.note_id.in_(batch), TRAINING_SIDE))
+        )
+    answered = _answered(session, study)
+    others = [phrase for phrase in answered if phrase not in wanted]
     most = RANDOM_PHRASES if is_whole else ANSWERED_PHRASES
-    for batch in batches(others[:most]):
+    found: dict[int, Passage] = {}
+    for batch in batches(sorted(wanted.union(others[:most]))):
         found.update(stream_passages(session, study, Phrase.id.in_(batch)))
     is_whole &= len(others) <= most
     return Sample(
