@@ -7,12 +7,15 @@ import argparse
 import csv
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
 from learners.languages import Language
 from learners.splitting import split_note
+from learners.splitting.characters import plain_spacing
+from learners.splitting.wrapping import unwrap
 
 Row = dict[str, str]
 
@@ -20,6 +23,8 @@ Row = dict[str, str]
 # A phrase never holds one.
 BULLET = re.compile(r"(?:\d\.\s+)?[-*>\s]*")
 INNER_STOP = re.compile(r"\.\s+(?=\S)")
+WIDTHS = (60, 72, 80)
+WRAPPED_SETS: dict[str, Language] = {"icu-fi": "fi", "gp-en": "en", "codiesp": "en"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,42 @@ def measure_boundaries(notes: list[Row], treebank: list[Row]) -> Boundaries:
     return Boundaries(*map(Share.of, (starts, exact_starts, false_cuts, left_out)))
 
 
+def wrap(text: str, width: int) -> str:
+    """The text as `textwrap` would break it, but at the same offsets: a space becomes the break."""
+    full_line = re.compile(rf"(?=.{{{width}}} *\S)(.{{0,{width - 1}}}\S|\S+) ( *+)(?=\S)|.+")
+    return full_line.sub(lambda line: f"{line[1]}{line[2]}\n" if line[1] else line[0], text)
+
+
+def measure_wrapping(notes: list[Row], language: Language, width: int) -> Share:
+    """Of the notes' phrases, those that have the same offsets after wrapping."""
+    same: list[bool] = []
+    for note in notes:
+        wrapped = {(s.start, s.end) for s in split_note(wrap(note["text"], width), language)}
+        same += [(s.start, s.end) in wrapped for s in split_note(note["text"], language)]
+    return Share.of(same)
+
+
+def wrapping_parts(folder: Path) -> Iterator[tuple[str, Language, str, list[Row]]]:
+    """Each set's part on which the rules were chosen, and the rest."""
+    for name, language in WRAPPED_SETS.items():
+        notes = read_rows(folder / name / "notes.csv")
+        patients = list(dict.fromkeys(note["patient_id"] for note in notes))
+        used = set(patients[: len(patients) // 2])
+        yield name, language, "development", [n for n in notes if n["patient_id"] in used]
+        yield name, language, "held out", [n for n in notes if n["patient_id"] not in used]
+
+
+def print_wrapping(folder: Path) -> None:
+    print(f"The same phrases after wrapping at {WIDTHS}, and at 72 in capitals; breaks joined")
+    for name, language, part, notes in wrapping_parts(folder):
+        shares = [measure_wrapping(notes, language, width) for width in WIDTHS]
+        shares.append(measure_wrapping([{"text": n["text"].upper()} for n in notes], language, 72))
+        texts = [plain_spacing(note["text"]) for note in notes]
+        breaks = sum(text.count("\n") for text in texts)
+        left = sum(unwrap(text, language).count("\n") for text in texts)
+        print(f"  {name}, {part}:", *shares, Share(breaks - left, breaks), sep="  ")
+
+
 def phrase_lengths(notes: list[Row], language: Language) -> list[int]:
     """Each phrase's length in blank-separated words."""
     return [
@@ -114,6 +155,7 @@ def main() -> None:
     print_lengths("gp-en, first half", english[:half], "en")
     print_lengths("gp-en, second half", english[half:], "en")
     print_lengths("gp-en, all", english, "en")
+    print_wrapping(folder)
 
 
 if __name__ == "__main__":

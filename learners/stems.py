@@ -7,6 +7,7 @@ import unicodedata
 import Stemmer
 
 from learners.languages import Language
+from learners.placeholders import without_placeholders
 from learners.splitting.characters import MASK
 
 _TOKEN = re.compile(rf"[^\W_]+|[^\s{MASK}]")
@@ -25,7 +26,7 @@ _stemmers = _Stemmers()
 def tokens(text: str) -> list[str]:
     """Runs of letters and digits in lower case, and every other mark but a mask by itself."""
     # Without NFC, an ä that was typed as a and two dots would cut its word in two.
-    return _TOKEN.findall(unicodedata.normalize("NFC", text).lower())
+    return _TOKEN.findall(unicodedata.normalize("NFC", without_placeholders(text)).lower())
 
 
 def stems(text: str, language: Language) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from learners.errors import WardrankError
+from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Floats
 
 SUGGESTED_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -24,6 +25,7 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Unit vectors, in the half precision in which they are stored. Equal texts share one."""
+        texts = [without_placeholders(text) for text in texts]
         row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         if not row_of:
             return np.zeros((0, len(self.probe)), dtype=np.float16)

@@ -16,6 +16,7 @@ from nltk.metrics import BigramAssocMeasures
 from scipy.sparse import csr_array
 
 from learners.languages import Language
+from learners.placeholders import without_placeholders
 from learners.ranking.corpus import text_words
 from learners.ranking.inputs import Floats, Passage
 from learners.ranking.recipes import DEFAULT_RECIPE, RECIPES
@@ -135,7 +136,7 @@ def _runs(
     phrase: str, language: Language, dropped: Collection[str]
 ) -> Iterator[list[tuple[str, str]]]:
     """Telling words that stand side by side, with their stems."""
-    for piece in phrase.split(MASK):
+    for piece in without_placeholders(phrase, MASK).split(MASK):
         pairs = zip(tokens(piece), stems(piece, language), strict=True)
         for tells, run in groupby(
             pairs,

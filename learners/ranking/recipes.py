@@ -10,6 +10,7 @@ import numpy as np
 
 from learners.errors import WardrankError
 from learners.languages import Language
+from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Flags
 from learners.splitting.characters import MASK
 from learners.stems import stem, tokens
@@ -49,7 +50,8 @@ def stem_terms(terms: Iterable[str]) -> Flags:
 
 def _distinct_words(text: str) -> list[str]:
     # Notes run letters and digits together, as in "spo2" and "40mg".
-    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFC", text).lower())))
+    plain = unicodedata.normalize("NFC", without_placeholders(text)).lower()
+    return list(dict.fromkeys(_WORD.findall(plain)))
 
 
 def _stem_alone(word: str, language: Language) -> dict[str, float]:

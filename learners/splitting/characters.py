@@ -9,7 +9,9 @@ MASK = "█"
 WORD = re.compile(rf"[^\W_]|{MASK}")
 
 _LINE_BREAK = re.compile(r"[\r\v\f\x85\u2028\u2029]")
-_SPACE = re.compile(r"[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2060\ufeff]")
+_SPACE = re.compile(
+    r"[\x00-\x09\x0b-\x1f\x7f-\xa0\u1680\u2000-\u200b\u200e\u200f\u202f\u205f\u2060\u3000\ufeff]"
+)
 
 # A sign before a number is part of it: "-0,2", "> 200", ".5 mg". Private-use characters are
 # what a word processor's bullets become when pasted.
@@ -27,6 +29,8 @@ def plain_spacing(text: str) -> str:
 
 
 def skip_bullets(text: str, start: int, end: int) -> int:
+    if text[start : start + 1].isalnum():
+        return start
     bullets = _BULLETS.match(text, start, end)
     return bullets.end() if bullets else start
 
@@ -45,6 +49,7 @@ def trim(text: str, start: int, end: int) -> Range:
     start = skip_bullets(text, start, end)
     kept = text[start:end].rstrip(_TRAILING)
     # A minus on an acronym is a result, as in "MRSA-".
-    if kept[-1:].isupper() and text[start + len(kept) : end].rstrip(" ,;.") == "-":
-        return start, start + len(kept) + 1
-    return start, start + len(kept)
+    last = start + len(kept)
+    if kept[-1:].isupper() and text[last:end].rstrip(" ,;.") == "-":
+        return start, last + 1
+    return start, last

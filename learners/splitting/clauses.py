@@ -1,15 +1,19 @@
-"""Cut one sentence into phrases."""
+"""Cut one sentence into phrases.
+
+Most of the splitter's time would go here, so words are plain lists, and are known by their index.
+"""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from learners.splitting.characters import WORD, Range
 from learners.splitting.lexicon import Lexicon
 
 MAX_WORDS = 12
 MAX_CHARACTERS = 200
+_LONGEST_WORD = MAX_CHARACTERS // 2
 
 # One word after a comma is mostly an item of a list or an afterthought, and needs what came
 # before it: "no fever, cough". "And" also joins pairs of words: "left arm and right leg".
@@ -23,102 +27,158 @@ _PAUSE = re.compile(
     # A hyphen and a space is a dash, unless it waits for a compound's end: "pre- and post-op".
     r"|(?<=[a-zåäö]{3})-(?= (?!(?:ja|tai|sekä|and|or) ))"
 )
+# Finding these and trying `_PAUSE` only there is several times as fast as searching for it.
+_PAUSE_MARK = re.compile(r"[-–—=→⇒,;•|*]")
+_NUMBER_BEFORE = re.compile(r"\d%? ?$")
 _BRACKETS = re.compile(r"\([^()]{1,60}\)")
-_TOKEN = re.compile(rf"[^ ]{{1,{MAX_CHARACTERS // 2}}}")
+_TOKEN = re.compile(rf"[^ ]{{1,{_LONGEST_WORD}}}")
 
 
-@dataclass(frozen=True)
-class _Word:
-    start: int
-    end: int
-    lower: str
-    after_pause: bool
-    in_brackets: bool
+class _Words(NamedTuple):
+    spans: list[Range]
+    lower: list[str]
+    after_pause: set[int]
+    in_brackets: set[int]
 
 
-def clauses(sentence: str, lexicon: Lexicon) -> Iterator[Range]:
+def clauses(sentence: str, lexicon: Lexicon) -> list[Range]:
     """The phrases of a sentence, with their punctuation still on."""
-    for thought in _thoughts(list(_words(sentence)), lexicon):
-        yield from _within_limits(thought, lexicon)
-
-
-def _words(sentence: str) -> Iterator[_Word]:
-    bracketed = {
-        offset
-        for brackets in _BRACKETS.finditer(sentence)
-        for offset in range(brackets.start() + 1, brackets.end())
-    }
-    for start, end in _between_pauses(sentence):
-        for index, (first, last) in enumerate(_tokens(sentence, start, end)):
-            yield _Word(first, last, sentence[first:last].lower(), index == 0, first in bracketed)
-
-
-def _between_pauses(sentence: str) -> Iterator[Range]:
-    start = 0
-    for pause in _PAUSE.finditer(sentence):
-        if not pause["whole"]:
-            yield start, pause.start()
-            start = pause.end()
-    yield start, len(sentence)
-
-
-def _tokens(sentence: str, start: int, end: int) -> list[Range]:
-    """Blank-separated tokens. A lone sign goes with the word before it, or else the one after."""
-    tokens: list[Range] = []
-    after_lone_sign = False
-    for token in _TOKEN.finditer(sentence, start, end):
-        is_sign = not WORD.search(token[0]) and token[0] != "&"
-        fits = bool(tokens) and token.end() - tokens[-1][0] <= MAX_CHARACTERS // 2
-        if fits and (is_sign or after_lone_sign):
-            tokens[-1] = tokens[-1][0], token.end()
-            after_lone_sign = after_lone_sign and is_sign
+    pieces = _between_pauses(sentence)
+    if _are_phrases(sentence, pieces, lexicon):
+        return pieces
+    words = _words(sentence, pieces)
+    found = []
+    for first, last in _thoughts(words, lexicon):
+        start, end = words.spans[first][0], words.spans[last - 1][1]
+        if last - first <= MAX_WORDS and end - start <= MAX_CHARACTERS:
+            found.append((start, end))
         else:
-            tokens.append(token.span())
-            after_lone_sign = is_sign
-    return tokens
+            found.extend(_within_limits(words, first, last, lexicon))
+    return found
 
 
-def _thoughts(words: list[_Word], lexicon: Lexicon) -> Iterator[list[_Word]]:
-    def is_pause(word: _Word) -> bool:
-        return word.after_pause or word.lower in lexicon.subordinators
+def _between_pauses(sentence: str) -> list[Range]:
+    pieces, start, read = [], 0, 0
+    for mark in _PAUSE_MARK.finditer(sentence):
+        at = mark.start()
+        if at < read:
+            continue
+        number = _NUMBER_BEFORE.search(sentence, max(read, at - 3), at)
+        pause = (number and _PAUSE.match(sentence, number.start())) or _PAUSE.match(sentence, at)
+        if pause:
+            read = pause.end()
+            if not pause["whole"]:
+                pieces.append((start, at))
+                start = read
+    pieces.append((start, len(sentence)))
+    return pieces
 
-    for clause in _cut(words, [is_pause(word) for word in words], _WORDS_AROUND_PAUSE):
-        is_coordinator = [word.lower in lexicon.coordinators for word in clause]
-        yield from _cut(clause, is_coordinator, _WORDS_AROUND_COORDINATOR, conjunction=1)
+
+def _are_phrases(sentence: str, pieces: list[Range], lexicon: Lexicon) -> bool:
+    """A quick test, which most sentences pass, that the pauses are all the cuts and no more."""
+    is_cut = len(pieces) > 1
+    if is_cut and "(" in sentence:
+        return False
+    for start, end in pieces:
+        tokens = sentence[start:end].lower().split()
+        if (
+            end - start > _LONGEST_WORD
+            or len(tokens) > MAX_WORDS
+            or not lexicon.conjunctions.isdisjoint(tokens)
+            or (is_cut and not (len(tokens) > 1 and (tokens[0][0] + tokens[1][0]).isalnum()))
+        ):
+            return False
+    return True
+
+
+def _words(sentence: str, pieces: list[Range]) -> _Words:
+    """Blank-separated tokens. A lone sign goes with the word before it, or else the one after."""
+    spans: list[Range] = []
+    texts: list[str] = []
+    after_pause = set()
+    for start, end in pieces:
+        first, after_lone_sign = len(spans), False
+        after_pause.add(first)
+        for token in _TOKEN.finditer(sentence, start, end):
+            text = token[0]
+            is_sign = not (text.isalnum() or WORD.search(text) or text == "&")
+            if (
+                (is_sign or after_lone_sign)
+                and len(spans) > first
+                and token.end() - spans[-1][0] <= _LONGEST_WORD
+            ):
+                spans[-1] = spans[-1][0], token.end()
+                texts[-1] = ""
+                after_lone_sign = after_lone_sign and is_sign
+            else:
+                spans.append(token.span())
+                texts.append(text.lower())
+                after_lone_sign = is_sign
+    return _Words(spans, texts, after_pause, _in_brackets(sentence, spans))
+
+
+def _in_brackets(sentence: str, spans: list[Range]) -> set[int]:
+    if "(" not in sentence:
+        return set()
+    inside: set[int] = set()
+    for brackets in _BRACKETS.finditer(sentence):
+        inside.update(range(brackets.start() + 1, brackets.end()))
+    return {index for index, (start, _) in enumerate(spans) if start in inside}
+
+
+def _thoughts(words: _Words, lexicon: Lexicon) -> Iterator[Range]:
+    """Each thought's first word, and the one after its last."""
+    _, lower, pauses, in_brackets = words
+    if not lexicon.subordinators.isdisjoint(lower):
+        pauses = pauses | {i for i, word in enumerate(lower) if word in lexicon.subordinators}
+    marks = sorted(pauses - in_brackets - {len(lower)})
+    for first, last in _cut(0, len(lower), marks, _WORDS_AROUND_PAUSE):
+        if lexicon.coordinators.isdisjoint(lower[first:last]):
+            yield first, last
+        else:
+            # After an abbreviation it joins the parts of a name: "Resp. & Card. clinic".
+            marks = [
+                i
+                for i in range(first + 1, last)
+                if lower[i] in lexicon.coordinators
+                and i not in in_brackets
+                and not (lower[i] == "&" and lower[i - 1].endswith("."))
+            ]
+            yield from _cut(first, last, marks, _WORDS_AROUND_COORDINATOR, conjunction=1)
 
 
 def _cut(
-    words: list[_Word], may_cut: list[bool], least: int, conjunction: int = 0
-) -> Iterator[list[_Word]]:
+    first: int, last: int, marks: Sequence[int], least: int, conjunction: int = 0
+) -> Iterator[Range]:
     """Cut before each marked word that has at least `least` words on both sides."""
-    marks = [i for i, word in enumerate(words) if may_cut[i] and not word.in_brackets]
-    first = 0
-    for mark, next_mark in pairwise([*marks, len(words)]):
+    for mark, next_mark in pairwise([*marks, last]):
         if mark - first >= least and next_mark - mark - conjunction >= least:
-            yield words[first:mark]
+            yield first, mark
             first = mark
-    if words:
-        yield words[first:]
+    if first < last:
+        yield first, last
 
 
-def _within_limits(words: list[_Word], lexicon: Lexicon) -> Iterator[Range]:
-    first = 0
-    while first < len(words):
-        limit = words[first].start + MAX_CHARACTERS
-        last = first + sum(word.end <= limit for word in words[first : first + MAX_WORDS])
-        if last < len(words):
-            last = _best_cut(words, first, last, lexicon)
-        yield words[first].start, words[last - 1].end
+def _within_limits(words: _Words, first: int, end: int, lexicon: Lexicon) -> Iterator[Range]:
+    spans = words.spans
+    while first < end:
+        limit = spans[first][0] + MAX_CHARACTERS
+        last = min(first + MAX_WORDS, end)
+        while spans[last - 1][1] > limit:
+            last -= 1
+        if last < end:
+            places = range(first + 3, min(last, end - 3) + 1)
+            last = _best_cut(words, places, first + MAX_WORDS // 2, lexicon) or last
+        yield spans[first][0], spans[last - 1][1]
         first = last
 
 
-def _best_cut(words: list[_Word], first: int, last: int, lexicon: Lexicon) -> int:
-    """The most natural place to end a phrase that would run past `last`."""
-    middle = first + MAX_WORDS // 2
+def _best_cut(words: _Words, places: range, middle: int, lexicon: Lexicon) -> int | None:
+    """The most natural of the places to end a phrase that would be too long."""
+    _, lower, after_pause, in_brackets = words
 
     def merit(index: int) -> tuple[bool, bool, bool, int]:
-        word = words[index]
-        is_joint = word.lower in lexicon.joints or word.lower in lexicon.coordinators
-        return not word.in_brackets, word.after_pause, is_joint, -abs(index - middle)
+        is_joint = lower[index] in lexicon.joints or lower[index] in lexicon.coordinators
+        return index not in in_brackets, index in after_pause, is_joint, -abs(index - middle)
 
-    return max(range(first + 3, min(last, len(words) - 3) + 1), key=merit, default=last)
+    return max(places, key=merit, default=None)

@@ -19,6 +19,8 @@ _LABEL = re.compile(
     rf"(?P<name>{_LETTERS}(?:[ ,/&+.-]{{1,3}}{_LETTERS}){{0,3}}?)\.? ?"
     rf"(?P<mark>:(?!{_CASE_ENDING})|;| [-–] | *+$)"
 )
+_MARK = re.compile("[:;–-]")
+_SPEAKER = re.compile(r"\[(?P<name>(?P<role>[^\W\d]{1,25}?)[ _]?\d{0,2})\] ?:?")
 _NAME_PARTS = re.compile(r"[ ,/&+.-]+")
 _FIRST_CLAUSE = re.compile(r"[^.,;]{0,80}")
 _WHEN = r"(?:[ ,(]{0,3}(?:klo\.? ?)?\d[\d.:/ –-]{0,30}\)?)?"
@@ -41,15 +43,23 @@ def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening |
         is_cut_off = shift["mark"] or whole_line or re.search("vuoro|shift", shift[0], re.I)
         if is_cut_off:
             return Opening("", shift.end())
-    label = _LABEL.match(sentence)
+    lexicon = LEXICONS[language]
+    if sentence.startswith("["):
+        speaker = _SPEAKER.match(sentence)
+        if speaker and speaker["role"].lower() in lexicon.speakers:
+            return Opening(speaker["name"], speaker.end())
+        return None
+    label = _LABEL.match(sentence) if whole_line or _MARK.search(sentence) else None
     if not label:
         return None
-    lexicon = LEXICONS[language]
     name, mark, value = label["name"], label["mark"].strip(), sentence[label.end() :].strip()
     if not mark and not whole_line:
         return None
+    # A word or two is no speech, and needs its label: "Doctor: informed".
+    if mark == ":" and name.lower() in lexicon.speakers and len(value.split()) > 2:
+        return Opening(name, label.end())
     parts = _parts(name, lexicon)
-    if not parts or any(part in lexicon.measures | lexicon.replies for part in parts):
+    if not parts or not (lexicon.measures.isdisjoint(parts) and lexicon.replies.isdisjoint(parts)):
         return None
     findings = [part for part in parts if part in lexicon.findings]
     is_known = all(part in findings or _is_section(part, language) for part in parts)
@@ -66,7 +76,7 @@ def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening |
 
 
 def starts_with_label(sentence: str) -> bool:
-    label = _LABEL.match(sentence)
+    label = _LABEL.match(sentence) if ":" in sentence else None
     return label is not None and label["mark"] == ":"
 
 

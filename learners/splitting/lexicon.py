@@ -1,6 +1,7 @@
 """The words that steer the cutting, per language. All are in lower case."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from learners.languages import Language
 
@@ -21,12 +22,26 @@ class Lexicon:
     """Abbreviations that need a word after them, so they never end a sentence."""
     abbreviations: frozenset[str]
     """Abbreviations that end a sentence only before a capital."""
+    dose_forms: frozenset[str]
+    """Abbreviations that stand before a drug's name, as well as after a dose."""
+    giving: frozenset[str]
+    """Words after which a dose form still waits for its drug."""
+    speakers: frozenset[str]
+    """Who may speak in a transcript."""
+    unfinished: frozenset[str]
+    """Words that do not end a thought, and so no line that its writer ended."""
+    openers: frozenset[str]
+    """Words that have a capital only where a sentence starts, and often start one."""
     coordinators: frozenset[str]
     """Words that join single words as readily as thoughts."""
     subordinators: frozenset[str]
     """Words that open a new thought, comma or not."""
     joints: frozenset[str]
     """Words to cut before when a phrase is too long and offers nothing better."""
+
+    @cached_property
+    def conjunctions(self) -> frozenset[str]:
+        return self.coordinators | self.subordinators
 
 
 def _words(text: str) -> frozenset[str]:
@@ -73,6 +88,16 @@ _FINNISH = Lexicon(
         keskim norm ym yms jne tms ip ap iv im sc po p.o i.v i.m s.c sp sentr perif art dg
         tajunn orient rauh vähenn nost lask lis run niuk kohtal ajoitt jälk enn nyk kesk
     """),
+    dose_forms=_words("tabl tbl kaps inj inf amp supp"),
+    giving=_words("sai saa saanut annettu annetaan aloitettu otti ottanut ja sekä"),
+    speakers=_words("hoitaja sairaanhoitaja lääkäri potilas asiakas omainen puhuja"),
+    unfinished=_words("""
+        ja sekä eikä tai mutta muttei joten koska vaikka jolloin kunnes vaan kun jos että jotta joka
+        jonka jossa josta jolla ilman ennen noin erittäin melko hieman
+    """),
+    openers=_words("""
+        ei potilas pot. sai saanut annettu aloitettu nukkunut on ollut nyt aamulla illalla yöllä
+    """),
     coordinators=_words("ja sekä eikä"),
     subordinators=_words("mutta muttei joten koska vaikka jolloin kunnes vaan"),
     joints=_words("tai kun jos että jotta joka jonka jossa josta jolla mikä ilman ennen ei"),
@@ -111,6 +136,18 @@ _ENGLISH = Lexicon(
     abbreviations=_words("""
         pt pts etc abd resp temp prev assoc cont min mins max hr hrs wk wks yr yrs tab tabs amt
         appt dept bilat lt rt ant post lat sl mod neg pos sec freq admin occ prod
+        ortho onc paed uro gyn derm rehab
+    """),
+    dose_forms=_words("tab tabs cap caps inj inf syr susp supp neb oint"),
+    giving=_words("gave given give took taking takes received started commenced on with of and"),
+    speakers=_words("nurse doctor clinician patient relative guest_family speaker"),
+    unfinished=_words("""
+        the an of and & or but with without to for from by at as than that which if when because
+        is are was were has have had denies any no his her their very
+    """),
+    openers=_words("""
+        no nil not denies the a an he she they we it there this pt patient has had is was also
+        feels feeling will to if in on at for with after some never does
     """),
     coordinators=_words("and &"),
     subordinators=_words("but however although though because whereas therefore"),

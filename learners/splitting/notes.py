@@ -1,18 +1,22 @@
 """Walk through a note line by line, keeping track of the section."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from learners.languages import Language
-from learners.splitting.characters import WORD, plain_spacing, skip_bullets, skip_list_marker, trim
+from learners.splitting.characters import WORD, skip_bullets, skip_list_marker, trim
 from learners.splitting.clauses import clauses
 from learners.splitting.headings import opening, starts_with_label
+from learners.splitting.layout import plain_layout
 from learners.splitting.lexicon import LEXICONS
 from learners.splitting.sentences import sentences
 
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Span:
     """`text[start:end]` of a note, under `heading`, which is "" outside any section."""
 
@@ -23,23 +27,24 @@ class Span:
 
 def split_note(text: str, language: Language) -> list[Span]:
     """The note's phrases, in order and never overlapping. Offsets count code points."""
-    text = plain_spacing(text)
+    text = plain_layout(text, language)
     phrases = []
-    for _, content in _sentences(text, language):
-        sentence = text[content.start : content.end]
-        for clause in clauses(sentence, LEXICONS[language]):
-            start, end = trim(sentence, *clause)
-            if any(character.isalnum() for character in sentence[start:end]):
-                phrases.append(Span(content.start + start, content.start + end, content.heading))
+    lexicon = LEXICONS[language]
+    for _, offset, last, heading in _sentences(text, language):
+        sentence = text[offset:last]
+        for start, end in clauses(sentence, lexicon):
+            start, end = trim(sentence, start, end)
+            if _LETTER_OR_DIGIT.search(sentence, start, end):
+                phrases.append(Span(offset + start, offset + end, heading))
     return phrases
 
 
 def headings_at(text: str, language: Language, offsets: Iterable[int]) -> list[str]:
     """The heading in force at each offset, from one pass over the note."""
     starts, headings = [0], [""]
-    for start, content in _sentences(plain_spacing(text), language):
+    for start, _, _, heading in _sentences(plain_layout(text, language), language):
         starts.append(start)
-        headings.append(content.heading)
+        headings.append(heading)
     return [headings[bisect_right(starts, offset, lo=1) - 1] for offset in offsets]
 
 
@@ -48,7 +53,7 @@ def heading_at(text: str, language: Language, offset: int) -> str:
     return headings_at(text, language, [offset])[0]
 
 
-def _sentences(text: str, language: Language) -> Iterator[tuple[int, Span]]:
+def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, int, str]]:
     """Where each sentence starts, bullets and heading included, and its content without them."""
     heading = ""
     has_content = heads_a_block = False
@@ -81,8 +86,5 @@ def _sentences(text: str, language: Language) -> Iterator[tuple[int, Span]]:
                 # Where every line has its own label, the one above does not reach this line.
                 heading = ""
             has_content = WORD.search(line, content, end) is not None
-            yield (
-                offset + (0 if starts_line else start),
-                Span(offset + content, offset + end, heading),
-            )
+            yield offset + (0 if starts_line else start), offset + content, offset + end, heading
         offset += len(line) + 1

@@ -10,7 +10,7 @@ from learners.splitting.lexicon import LEXICONS
 # Every decision looks only this far to each side, which keeps the time linear.
 _REACH = 40
 
-_STOP = re.compile(r"""([.!?…]++)[)\]"'”’]*+""")
+_STOP = re.compile(r"""([.!?…][.!?…]*+)[)\]"'”’]*+""")
 # Taken whole, so that the case ending of "RR:n" is not read as the abbreviation "n.".
 _LAST_WORD = re.compile(r"(?<![^\W_])(?>(?:[^\W_]++[.:])*)[^\W_]*+$")
 _NEXT_WORD = re.compile(r"[^\W_]*")
@@ -19,6 +19,9 @@ _DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
 _DATE = re.compile(r"[0-3]?\d\.[01]?\d")
 _UNIT_AFTER_NUMBER = re.compile(r"\d[ °]*(?:mm|[A-Z])$")
 _TITLE_AND_INITIAL = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|Nurse|RN)\.? (?:[A-Z]\. ?)*[A-Z]$")
+_TITLES = frozenset({"DR", "MRS", "PROF", "TRI"})
+_DRUG_AND_DOSE = re.compile(r"[^\W\d_]{4,} \d[\d.,]* ?(?:mg|mcg|ug|µg|g)\b", re.IGNORECASE)
+_SHORTEST_CLIPPED_NAME = 3
 
 # A Finnish word ends in a vowel, or in n, s or t after one. Any other was cut short.
 _CLIPPED_FINNISH = re.compile(r"[a-zåäö](?:[bcdfghjklmpqrvwxz]|[^aeiouyåäö][nst])$")
@@ -28,11 +31,13 @@ _AFTER_FINNISH_ORDINAL = re.compile(r"päiv|pv|vrk|vuoroka|post|pop|leikkaus|ker
 
 def sentences(line: str, start: int, language: Language) -> Iterator[Range]:
     for stop in _STOP.finditer(line, start):
-        before = line[max(start, stop.start() - _REACH) : stop.start()]
-        after = line[stop.end() : stop.end() + _REACH]
-        if _ends_sentence(before, stop[1], after, language):
-            yield start, stop.end()
-            start = stop.end()
+        first, last = stop.span()
+        if last == len(line):
+            break
+        before = line[max(start, first - _REACH) : first]
+        if _ends_sentence(before, stop[1], line[last : last + _REACH], language):
+            yield start, last
+            start = last
     yield start, len(line)
 
 
@@ -52,18 +57,23 @@ def _ends_sentence(before: str, marks: str, after: str, language: Language) -> b
 
 
 def _ends_before_space(before: str, after: str, language: Language) -> bool:
-    word = _found(_LAST_WORD.search(before))
-    capital = after[:1].isupper()
-    if _UNIT_AFTER_NUMBER.search(before):
+    word = _last_word(before)
+    lower, lexicon, capital = word.lower(), LEXICONS[language], after[:1].isupper()
+    if (before[-1:].isupper() or word.endswith("mm")) and _UNIT_AFTER_NUMBER.search(before):
         return True
     # In capitals these are clinical terms: ST is a rhythm, N is normal, Ca is calcium.
-    if word.lower() in LEXICONS[language].leading_abbreviations and _is_leading(word, capital):
+    if lower in lexicon.leading_abbreviations and _is_leading(word, capital):
         return False
     if len(word) == 1 and word.isupper():
         is_initial = language == "fi" or _TITLE_AND_INITIAL.search(before)
         return capital and not (is_initial and not after[1:2].isupper())
-    if _is_abbreviation(word, language):
-        return capital
+    if lower in lexicon.dose_forms and _waits_for_drug(before, after, language):
+        return False
+    if capital:
+        # "Pt." alone is no sentence.
+        return before.strip().lower() not in ("pt", "pot")
+    if _is_abbreviation(word, language) or _is_clipped_name(word, before, language):
+        return False
     if language == "fi" and after[:1].islower():
         is_ordinal = word.isdigit() and _AFTER_FINNISH_ORDINAL.match(after)
         return not (is_ordinal or _DATE.fullmatch(word))
@@ -71,7 +81,7 @@ def _ends_before_space(before: str, after: str, language: Language) -> bool:
 
 
 def _ends_without_space(before: str, after: str, language: Language) -> bool:
-    word = _found(_LAST_WORD.search(before))
+    word = _last_word(before)
     following = _found(_NEXT_WORD.match(after))
     if len(following) < 2 or word.lower() in LEXICONS[language].leading_abbreviations:
         return False
@@ -92,7 +102,25 @@ def _ends_without_space(before: str, after: str, language: Language) -> bool:
 
 
 def _is_leading(word: str, before_capital: bool) -> bool:
-    return not before_capital or not (word.isupper() or word == "Ca")
+    return not before_capital or word in _TITLES or not (word.isupper() or word == "Ca")
+
+
+def _waits_for_drug(before: str, after: str, language: Language) -> bool:
+    """In "gave tab. Furosemide", but not in "gave 1 tab. Slept"."""
+    earlier = before.lower().split()[-2:-1]
+    if not earlier or earlier[0] in LEXICONS[language].giving:
+        return True
+    return not earlier[0][-1].isdigit() and _DRUG_AND_DOSE.match(after) is not None
+
+
+def _is_clipped_name(word: str, before: str, language: Language) -> bool:
+    """A capital in mid-sentence, on the start of a section's name: "the Card. clinic"."""
+    return (
+        word.istitle()
+        and before.strip() != word
+        and len(word) >= _SHORTEST_CLIPPED_NAME
+        and any(section[:-1].startswith(word.lower()) for section in LEXICONS[language].sections)
+    )
 
 
 def _is_abbreviation(word: str, language: Language) -> bool:
@@ -103,8 +131,13 @@ def _is_abbreviation(word: str, language: Language) -> bool:
     return (
         language == "fi"
         and lower not in _WHOLE_DESPITE_ENDING
-        and _CLIPPED_FINNISH.search(word) is not None
+        and _CLIPPED_FINNISH.search(word[-3:]) is not None
     )
+
+
+def _last_word(before: str) -> str:
+    token = before.rpartition(" ")[2]
+    return token if token.isalnum() else _found(_LAST_WORD.search(token))
 
 
 def _token_around(before: str, marks: str, after: str) -> str:

@@ -54,6 +54,16 @@ def headed(text, language):
         ("en", "Obs unchanged (warm hands, good refill)"),
         ("en", "Weak left arm and right leg"),
         ("en", "Denies nausea, dizziness"),
+        ("en", "Took cap. Amoxicillin with lunch"),
+        ("en", "Morning inj. Enoxaparin 40 mg"),
+        ("fi", "Sai tabl. Panadol illalla"),
+        ("en", "Referred to the Ortho. & Pulm. teams on arrival"),
+        ("en", "Known to the Gastro. registrar"),
+        ("en", "Pt. Denies pain"),
+        ("en", "REVIEWED BY DR. EXAMPLE"),
+        ("en", "Doctor: informed"),
+        ("en", "[Pain]: 7/10"),
+        ("en", "Pain:     score: 7"),
     ],
 )
 def test_one_matter_stays_whole(language, text):
@@ -74,6 +84,14 @@ def test_one_matter_stays_whole(language, text):
         ("en", "Feels dizzy- laid flat", ["Feels dizzy", "laid flat"]),
         ("en", "Sleeps well but wakes early", ["Sleeps well", "but wakes early"]),
         ("en", "Chest clear\nPulse regular", ["Chest clear", "Pulse regular"]),
+        ("en", "Paracetamol 1 tab. Slept after", ["Paracetamol 1 tab", "Slept after"]),
+        ("en", "Takes Panadol. no pain", ["Takes Panadol", "no pain"]),
+        ("en", "In: 06:40    Out of bed: 09:10", ["In: 06:40", "Out of bed: 09:10"]),
+        ("en", "BP:120/80\tHR:72  Temp: 37", ["BP:120/80", "HR:72", "Temp: 37"]),
+        ("en", "-ate well\n-4 short walks", ["ate well", "4 short walks"]),
+        ("en", "-2-week rash", ["2-week rash"]),
+        ("en", "-ate well\n-300 ml", ["ate well", "-300 ml"]),
+        ("en", "- ate well\n-2 on the sedation scale", ["ate well", "-2 on the sedation scale"]),
         ("fi", "Syke tasainen.Ei kipua", ["Syke tasainen", "Ei kipua"]),
         ("fi", "Syke yli 110:n. Kuumeilee", ["Syke yli 110:n", "Kuumeilee"]),
         ("fi", "Mustuaiset 3 mm. Reagoivat", ["Mustuaiset 3 mm", "Reagoivat"]),
@@ -113,6 +131,9 @@ def test_a_bullet_is_no_part_of_the_phrase(bullet):
         ("en", "Pain: paracetamol given at noon", "Pain", "paracetamol given at noon"),
         ("en", "Tissue viability:\n\n- heels intact", "Tissue viability", "heels intact"),
         ("en", "Plan:\n- Nutrition", "Plan", "Nutrition"),
+        ("en", "[PATIENT]: No", "PATIENT", "No"),
+        ("en", "[speaker 2] did you sleep", "speaker 2", "did you sleep"),
+        ("fi", "Hoitaja: onko sinulla kipuja", "Hoitaja", "onko sinulla kipuja"),
     ],
 )
 def test_a_heading_is_context_and_no_phrase(language, text, heading, phrase):
@@ -200,7 +221,9 @@ def test_a_note_without_letters_or_digits_has_no_phrases(text):
     assert split_note(text, "fi") == []
 
 
-@pytest.mark.parametrize("unit", ["sana ", "x", "x,", "(x", "1.", "n. ", "x" + "-" * 500, "x + "])
+@pytest.mark.parametrize(
+    "unit", ["sana ", "x", "x,", "(x", "1.", "n. ", "x" + "-" * 500, "x + ", "a:  "]
+)
 def test_a_huge_run_is_cut_to_size_and_loses_nothing(unit):
     text = "alku " + unit * (50_000 // len(unit))
     found = phrases(text, "fi")
@@ -228,7 +251,7 @@ def test_phrases_are_in_order_trimmed_and_apart(text, language):
         assert 0 <= span.start < span.end <= len(text)
         assert phrase == phrase.strip()
         assert phrase[0] not in "*•"
-        assert "\n" not in phrase
+        assert "\n\n" not in phrase
         assert any(character.isalnum() for character in phrase)
 
 

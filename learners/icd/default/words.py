@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from learners.placeholders import without_placeholders
+
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
@@ -40,7 +42,8 @@ def count_words(patients: Iterable[Sequence[str]]) -> WordCounts:
     numbers: dict[str, int] = defaultdict(count().__next__)
     bounds, columns, counts = array("q", [0]), array("i"), array("i")
     for notes in patients:
-        sentences = {s.strip().rstrip(".!?") for note in notes for s in _SENTENCE_END.split(note)}
+        plain = map(without_placeholders, notes)
+        sentences = {s.strip().rstrip(".!?") for note in plain for s in _SENTENCE_END.split(note)}
         found = Counter(words_of(" ".join(sentences)))
         columns.extend(map(numbers.__getitem__, found))
         counts.extend(found.values())

@@ -12,6 +12,7 @@ import simplemma
 from learners.errors import WardrankError
 from learners.icd.tags.aggregation import kept_notes
 from learners.languages import Language
+from learners.placeholders import without_placeholders
 from learners.stems import stems, stop_words
 
 Aggregate = list[list[str]]
@@ -27,7 +28,7 @@ _IMAGE = re.compile(rf"(?<![\w.-])[\w.-]+{_IMAGE_ENDING.pattern}")
 
 def tokens_of(note: str) -> list[str]:
     """Runs of letters and digits of any length, case folded, without the names of image files."""
-    text = unicodedata.normalize("NFC", note).casefold()
+    text = unicodedata.normalize("NFC", without_placeholders(note)).casefold()
     return _TOKEN.findall(_IMAGE.sub(" ", text) if _IMAGE_ENDING.search(text) else text)
 
 

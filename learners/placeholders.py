@@ -1,0 +1,12 @@
+"""What stands in MIMIC's notes where a name or a date was: `[**Last Name (STitle) 12**]`."""
+
+import re
+
+_PLACEHOLDER = re.compile(r"\[\*\*[^\[\]]{0,100}?\*\*\]")
+
+
+def without_placeholders(text: str, filler: str = " ") -> str:
+    """The text at the same offsets, with `filler` for each character of a placeholder."""
+    if "[**" not in text:
+        return text
+    return _PLACEHOLDER.sub(lambda found: filler * len(found[0]), text)
