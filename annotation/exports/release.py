@@ -38,6 +38,7 @@ from annotation.study.settings import checked_name
 from learners.errors import WardrankError
 
 MOST_ATTEMPTS = 3
+_MASKING = select(Removal.study_id).filter_by(state="masking")
 
 
 class _Unwanted(Exception):
@@ -100,8 +101,7 @@ def restart_release(session: Session, study: Study) -> None:
 
 
 def studies_due(session: Session) -> list[int]:
-    masking = select(Removal.study_id).filter_by(state="masking")
-    wanted = select(Study).join(Release).where(Release.failure.is_(None), Study.id.not_in(masking))
+    wanted = select(Study).join(Release).where(Release.failure.is_(None), Study.id.not_in(_MASKING))
     asked = session.scalars(wanted).all()
     ready = {study.id for study in asked if not is_awaiting_classifier(session, study)}
     return sorted(ready.union(int(name.split("-")[1]) for name in _left_over(session)))
@@ -135,7 +135,7 @@ def _left_over(session: Session, study_id: int | None = None) -> list[str]:
 def _begin(database: Database, study_id: int) -> Release | None:
     with database.write() as session:
         release = release_of(session, study_id)
-        if release is None or release.failure:
+        if release is None or release.failure or study_id in session.scalars(_MASKING).all():
             return None
         release.blob, release.attempts = f"snapshot-{study_id}-{new_key()}", release.attempts + 1
         return release

@@ -12,6 +12,7 @@ from annotation.db import audit
 from annotation.db.tables import PLACES, Answer, Note, Phrase, Removal, Study
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
+from annotation.exports.release import restart_release
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
 from annotation.patients.removals import begin_removal, discard_copies
@@ -57,6 +58,8 @@ def list_names(session: Session, study: Study, typed: str, actor: str) -> Remova
     audit.record(session, study.id, actor, "Listed names to mask", f"Names: {len(names)}")
     if not new:
         return None
+    # The masking waits for a release under way, which would publish the names first.
+    restart_release(session, study)
     session.add(removal := Removal(study_id=study.id, actor=actor, kind="names", state="masking"))
     session.flush()
     return removal

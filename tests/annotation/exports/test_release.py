@@ -11,8 +11,9 @@ from annotation.db import audit
 from annotation.db.tables import Answer, BlobPart, Diagnosis, Note, Study, Training
 from annotation.exports import release, snapshots
 from annotation.exports.backups import back_up
+from annotation.imports.finishing import finish_study
 from annotation.patients.forget import forget_patient
-from annotation.patients.redaction import redact_words
+from annotation.patients.redaction import list_names, redact_words
 from annotation.training import icd
 from annotation.training.ranker import retrain
 from annotation.training.runs import latest_model
@@ -183,6 +184,21 @@ def test_text_that_is_removed_meanwhile_is_not_released(database, lead, midway, 
     files = files_of(database, lead)
     assert "Quixote" not in files["notes.parquet"].to_csv() + files["labels.parquet"].to_csv()
     assert "quixote" not in load_ranker(files["ranker.model"]).words
+
+
+def test_a_name_that_is_listed_meanwhile_is_not_released(database, lead, midway):
+    def list_name():
+        with database.write() as session:
+            list_names(session, session.get_one(Study, 1), "Quixote", "lead")
+
+    ask(database, lead)
+    midway(list_name)
+    # The second job was queued before the name was listed.
+    for _ in range(2):
+        release.work_on(database, 1)
+    finish_study(database, 1)
+    work(database)
+    assert "Quixote" not in files_of(database, lead)["notes.parquet"].to_csv()
 
 
 def test_a_release_outlives_its_worker_and_fails_only_if_it_always_kills_it(database, lead, midway):
