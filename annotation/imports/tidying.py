@@ -1,9 +1,10 @@
 """What is left to do after an import has been published, refused, killed or undone."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import (
@@ -76,9 +77,36 @@ def _purge(turns: Turns, study: Study, import_id: int, notes: list[int]) -> None
         with turns.read() as session, seeing(session):
             ids = array("q", session.scalars(own.execution_options(yield_per=10_000)))
         turns.delete(table, ids)
-    gaps = cut_notes(turns, study, notes, {}, {}, lambda done, total: None) if notes else 0
+    gaps = _cut_again(turns, study, notes) if notes else 0
     with turns.write() as session:
         session.execute(delete(Import).filter_by(id=import_id))
         look_again(session)
         if gaps:
             session.get_one(Study, study.id).changed(phrases=True)
+
+
+def _cut_again(turns: Turns, study: Study, notes: list[int]) -> int:
+    while True:
+        with suppress(_TextRemoved):
+            return cut_notes(_UntilRemoval(turns, study), study, notes, {}, {}, lambda *_: None)
+
+
+class _TextRemoved(Exception):
+    """The notes must be read again."""
+
+
+class _UntilRemoval(Turns):
+    """Turns that store nothing that was read before a lead masked or removed text."""
+
+    def __init__(self, turns: Turns, study: Study) -> None:
+        super().__init__(turns._target)
+        self._latest = select(func.max(Removal.id)).where(Removal.study_id == study.id)
+        with self.read() as session:
+            self._known = session.scalar(self._latest)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with super().write() as session:
+            if session.scalar(self._latest) != self._known:
+                raise _TextRemoved
+            yield session

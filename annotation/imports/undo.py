@@ -1,5 +1,7 @@
 """Taking a study's latest import back."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select, update
@@ -59,16 +61,19 @@ def plan_undoing(session: Session, study: Study) -> Undoing:
     if not (latest := past_imports(session, study, 1)):
         raise WardrankError(f"'{study.name}' has no import that can be undone.")
     [record] = latest
-    answers = session.execute(
+    by_nurse = (
         select(Member.name, func.count())
         .join_from(Answer, Member)
         .where(Member.study_id == study.id, Answer.replaced_at.is_(None), _GIVEN_HERE)
-        .where(_is_on(record))
         .group_by(Member.name)
-        .order_by(Member.name)
     )
+    answers = Counter(dict(session.execute(by_nurse.where(_is_on(record))).all()))
+    for batch in batches(record.notes):
+        made = select(Phrase.id).where(_made_in(batch, record)).correlate(None)
+        answers.update(dict(session.execute(by_nurse.where(Answer.phrase_id.in_(made))).all()))
     later = [s for s in snapshots_of(session, study) if s.created_at >= record.created_at]
-    return Undoing(record, dict(answers.all()), [s.name for s in later if not s.withdrawn_at])
+    held = [s.name for s in later if not s.withdrawn_at]
+    return Undoing(record, dict(sorted(answers.items())), held)
 
 
 def undo_import(
@@ -116,9 +121,14 @@ def _adopt_phrases(session: Session, study: Study, record: Import) -> None:
     its_note = exists().where(Note.id == Phrase.note_id, Note.import_id == record.id)
     opened = (Phrase.split.in_(["train", "test"]), Phrase.opened_at.is_not(None))
     session.execute(adopt.where(Phrase.study_id == study.id, *opened, its_note))
-    unlabelled = ~exists().where(Answer.phrase_id == Phrase.id, Answer.imported)
     for batch in batches(record.notes):
-        session.execute(adopt.where(Phrase.note_id.in_(batch), unlabelled))
+        session.execute(adopt.where(_made_in(batch, record)))
+
+
+def _made_in(filled: Sequence[int], record: Import) -> ColumnElement[bool]:
+    """Whether a phrase was made later, in one of these notes that the import gave their text."""
+    labelled = exists().where(Answer.phrase_id == Phrase.id, Answer.imported).correlate(Phrase)
+    return Phrase.note_id.in_(filled) & (Phrase.import_id != record.id) & ~labelled
 
 
 def _take_answers_back(session: Session, record: Import) -> list[int]:
