@@ -2,6 +2,7 @@
 
 import secrets
 import unicodedata
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
@@ -37,6 +38,15 @@ class PartEnded(WrongPassword):
         self.member = member
 
 
+@dataclass(frozen=True, repr=False)
+class NewPassword:
+    """Hashing is slow on purpose, so it is done before the transaction that nurses wait for."""
+
+    hash: str
+    proved: str | None = None
+    """The hash of the current password, if she has shown that she knows it."""
+
+
 def plain_name(name: str) -> str:
     """The form in which names are compared: `Äijälä ` and `äijälä` are one person."""
     return unicodedata.normalize("NFC", name).strip().casefold()
@@ -61,18 +71,18 @@ def find_user(session: Session, name: str) -> User | None:
     return next((session.get(User, id) for id, own in names if plain_name(own) == wanted), None)
 
 
-def create_user(session: Session, name: str, password: str) -> User:
+def create_user(session: Session, name: str, password: NewPassword) -> User:
     if taken := find_user(session, name):
         raise WardrankError(f"Someone signs in as {taken.name} already.")
-    user = User(name=checked_person(name), password_hash=hash_password(password))
+    user = User(name=checked_person(name), password_hash=password.hash)
     session.add(user)
     session.flush()
     return user
 
 
-def set_password(session: Session, user: User, password: str, actor: str) -> None:
+def set_password(session: Session, user: User, password: NewPassword, actor: str) -> None:
     """Whoever knew the old one loses every way in that it gave them."""
-    user.password_hash = hash_password(password)
+    user.password_hash = password.hash
     end_sign_ins(session, user.id)
     session.execute(delete(Invitation).filter_by(user_id=user.id))
     members = select(Member.id).filter_by(user_id=user.id)
@@ -81,11 +91,18 @@ def set_password(session: Session, user: User, password: str, actor: str) -> Non
         audit.record(session, member.study_id, actor, "Set a new password", member.name)
 
 
-def change_password(session: Session, user: User, current: str, new: str) -> None:
-    if not check_password(user, current):
+def new_password(new: str, user: User | None = None, current: str = "") -> NewPassword:
+    """With a `user`, it replaces her `current` one, which must be right."""
+    if user and not check_password(user, current):
         raise WrongPassword
-    if check_password(user, new):
+    if user and check_password(user, new):
         raise WardrankError("The new password is the same as the old one.")
+    return NewPassword(hash_password(new), user.password_hash if user else None)
+
+
+def change_password(session: Session, user: User, new: NewPassword) -> None:
+    if new.proved != user.password_hash:
+        raise WrongPassword
     set_password(session, user, new, user.name)
 
 

@@ -90,9 +90,9 @@ def existing_account(session: Session, invitation: Invitation) -> User | None:
 
 
 def accept(
-    session: Session, invitation: Invitation, name: str, password: str, current: str
+    session: Session, invitation: Invitation, name: str, password: accounts.NewPassword
 ) -> User:
-    """`name` counts for the first lead alone, and the `current` password for an existing account.
+    """`name` counts for the first lead alone. An existing account's password must be proved.
 
     That account gets a new password too: the lead of her other study may have set the old one.
     """
@@ -105,7 +105,7 @@ def accept(
         return reset
     known = existing_account(session, invitation)
     if known:
-        accounts.change_password(session, known, current, password)
+        accounts.change_password(session, known, password)
     user = known or accounts.create_user(session, name, password)
     if invitation.study and invitation.role:
         inviter = session.get_one(User, invitation.inviter_id).name

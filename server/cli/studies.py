@@ -89,15 +89,17 @@ def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
     from annotation.study.settings import find_study
 
     password = _password(password_stdin)
+    with transaction(writes=False) as session:
+        known = accounts.find_user(session, name)
+    if known and password_stdin and not accounts.check_password(known, password):
+        raise WardrankError(
+            f"'{name}' already signs in with another password. Leave out --password-stdin "
+            "if this is the same person, or choose another name."
+        )
+    new = accounts.new_password(password)
     with transaction(writes=True) as session:
         found = find_study(session, study_name)
-        known = accounts.find_user(session, name)
-        if known and password_stdin and not accounts.check_password(known, password):
-            raise WardrankError(
-                f"'{name}' already signs in with another password. Leave out --password-stdin "
-                "if this is the same person, or choose another name."
-            )
-        account = known or accounts.create_user(session, name, password)
+        account = known or accounts.create_user(session, name, new)
         member = members.add_member(session, found, account, name, role)
         answered = answered_count(session, member)
     click.echo(f"{member.name} is now a {role} in '{found.name}'.")
@@ -128,13 +130,14 @@ def remove(name: str, study_name: str) -> None:
 def reset_password(name: str, password_stdin: bool) -> None:
     """Give a person a new password, and sign her out everywhere."""
     from annotation.db.audit import COMMAND_LINE
-    from annotation.people.accounts import find_user, set_password
+    from annotation.people.accounts import find_user, new_password, set_password
 
     password = _password(password_stdin)
+    new = new_password(password)
     with transaction(writes=True) as session:
         if (account := find_user(session, name)) is None:
             raise WardrankError(f"Nobody signs in as '{name}'.")
-        set_password(session, account, password, COMMAND_LINE)
+        set_password(session, account, new, COMMAND_LINE)
     click.echo("The password is changed." if password_stdin else f"Password: {password}")
 
 

@@ -33,7 +33,7 @@ def create_demo(home: Home) -> list[tuple[str, str, str]]:
             simulate_nurses(session, study, SAMPLES / "simulation.toml")
         for name, role, languages in PEOPLE:
             password = accounts.random_password()
-            user = accounts.create_user(session, name, password)
+            user = accounts.create_user(session, name, accounts.new_password(password))
             for code in languages:
                 members.add_member(session, studies[code], user, name, role)
             where = " and ".join(studies[code].name for code in languages)

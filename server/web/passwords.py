@@ -9,7 +9,7 @@ from flask_wtf.csrf import CSRFError
 
 from annotation.db.tables import User
 from annotation.people import invitations
-from annotation.people.accounts import WrongPassword, change_password
+from annotation.people.accounts import WrongPassword, change_password, new_password
 from learners.errors import WardrankError
 from server.web.rate_limit import attempt
 from server.web.services import services
@@ -22,7 +22,7 @@ blueprint = Blueprint("passwords", __name__)
 def join(token: str) -> ResponseReturnValue:
     with services().database.read() as session:
         invitation = invitations.find_invitation(session, token)
-        known = invitation and invitations.existing_account(session, invitation)
+        known = invitations.existing_account(session, invitation) if invitation else None
 
     def page(status: int, **said: str) -> ResponseReturnValue:
         return render_template("join.html", invitation=invitation, known=known, **said), status
@@ -33,13 +33,12 @@ def join(token: str) -> ResponseReturnValue:
     if password != request.form.get("again"):
         return page(422, word="passwords_differ")
     try:
-        with (
-            attempt(known.name) if known else nullcontext(),
-            services().database.write() as session,
-        ):
+        with attempt(known.name) if known else nullcontext():
+            new = new_password(password, known, current)
+        with services().database.write() as session:
             if (unused := invitations.find_invitation(session, token)) is None:
                 return page(404, word="link_used")
-            user = invitations.accept(session, unused, name, password, current)
+            user = invitations.accept(session, unused, name, new)
     except WrongPassword:
         return page(401, word="wrong_password")
     except WardrankError as error:
@@ -56,10 +55,13 @@ def password() -> ResponseReturnValue:
         return page(200)
     if request.form["password"] != request.form["again"]:
         return page(422, word="passwords_differ")
+    with services().database.read() as session:
+        user = session.get_one(User, current_user.id)
     try:
-        with attempt(current_user.name), services().database.write() as session:
-            user = session.get_one(User, current_user.id)
-            change_password(session, user, request.form["current"], request.form["password"])
+        with attempt(user.name):
+            new = new_password(request.form["password"], user, request.form["current"])
+        with services().database.write() as session:
+            change_password(session, session.get_one(User, user.id), new)
     except WrongPassword:
         return page(401, word="wrong_password")
     except WardrankError as error:

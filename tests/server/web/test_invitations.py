@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from argon2 import PasswordHasher
 from sqlalchemy import update
 
 from annotation.db.tables import Invitation, now
@@ -116,3 +119,46 @@ def test_replacing_a_nurse_ends_her_access_and_is_in_the_audit_trail(database, s
     trail = lead.get("/studies/ward/audit").text
     assert all(line in trail for line in ("Signed in", "Took a role away", "new: nurse"))
     assert "other-" not in trail
+
+
+@pytest.mark.usefixtures("studies")
+def test_answers_can_be_saved_while_a_password_is_hashed(
+    app, database, sign_in, wardrank, monkeypatch
+):
+    lead, failures = sign_in("ward-lead"), []
+    new, known = (
+        secret_in(post(lead, "people", name=name, role="modeller")) for name in ("Mo", "other-a")
+    )
+
+    def with_a_save(slow):
+        def call(*arguments):
+            with ThreadPoolExecutor() as nurse:
+                failures.append(nurse.submit(database.probe, 0.01).exception())
+            return slow(*arguments)
+
+        return call
+
+    for name in ("hash", "verify"):
+        monkeypatch.setattr(PasswordHasher, name, with_a_save(getattr(PasswordHasher, name)))
+    for client, path in ((app.test_client(), new), (app.test_client(), known), (lead, "/password")):
+        assert post(client, path, current=PASSWORD, **NEW).status_code == 200
+    wardrank("user", "add", "Jo", "--study", "ward", "--role", "nurse")
+    wardrank("user", "password", "Jo")
+    assert set(failures) == {None}
+
+
+@pytest.mark.usefixtures("studies")
+def test_a_password_that_is_reset_meanwhile_no_longer_proves_an_account(
+    app, sign_in, wardrank, monkeypatch
+):
+    link = secret_in(post(sign_in("ward-lead"), "people", name="other-a", role="modeller"))
+    verify = PasswordHasher.verify
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(PasswordHasher, "verify", verify)
+        with ThreadPoolExecutor() as admin:
+            admin.submit(wardrank, "user", "password", "other-a").result()
+        return verify(*arguments)
+
+    monkeypatch.setattr(PasswordHasher, "verify", overtaken)
+    assert post(app.test_client(), link, current=PASSWORD, **NEW).status_code == 401

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from annotation.db.database import Database
-from annotation.people.accounts import create_user, find_user
+from annotation.people.accounts import create_user, find_user, new_password
 from annotation.people.invitations import accept, find_invitation, invite_first_lead
 from learners.errors import WardrankError
 from tests.annotation.db.test_migrations import FIRST
@@ -19,7 +19,8 @@ NAME = "Äijälä McStrauß"
 
 def test_a_name_keeps_its_capitals_on_every_page(database, sign_in):
     with database.write() as session:
-        accept(session, find_invitation(session, invite_first_lead(session)), NAME, PASSWORD, "")
+        invitation = find_invitation(session, invite_first_lead(session))
+        accept(session, invitation, NAME, new_password(PASSWORD))
     lead = sign_in(NAME.upper())
     assert soup(lead.get("/", follow_redirects=True)).select_one(".wr-name").text == NAME
     post(lead, "/new-study", name="ward", language="en", topics="Pain")
@@ -31,10 +32,10 @@ def test_a_name_keeps_its_capitals_on_every_page(database, sign_in):
 
 
 def test_names_that_differ_only_in_case_are_one_account(session):
-    user = create_user(session, NAME, PASSWORD)
+    user = create_user(session, NAME, new_password(PASSWORD))
     assert find_user(session, " a\u0308ijälä mcstrauss") is user
     with pytest.raises(WardrankError, match="already"):
-        create_user(session, NAME.lower(), PASSWORD)
+        create_user(session, NAME.lower(), new_password(PASSWORD))
 
 
 def test_an_older_account_gets_back_the_name_that_its_study_kept(tmp_path):
