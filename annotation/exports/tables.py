@@ -65,9 +65,13 @@ def export_table(
 
     `lock` ends corrections, if the table shows answers. It is left off where no lead sees the file.
     """
+    latest_removal = select(Removal.id).filter_by(study_id=study_id).order_by(Removal.id.desc())
 
     def record() -> None:
         with database.write() as session:
+            # A removal lists the copies that were made before it, and this one would come after.
+            if session.scalar(latest_removal.limit(1)) != known_removal:
+                raise WardrankError("Text was masked or removed meanwhile. Export the table again.")
             if lock and table in ("phrases", "labels"):
                 lock_answers(session, study)
             name = f"{study.name}-{table}{path.suffix}"
@@ -81,6 +85,7 @@ def export_table(
 
     with database.read() as session:
         study = session.get_one(Study, study_id)
+        known_removal = session.scalar(latest_removal.limit(1))
         columns, rows = table_rows(session, study, table, real_ids=real_ids)
         return write_table(path, columns, then_record(rows), bom=bom)
 
