@@ -25,7 +25,7 @@ class _Connection(sqlite3.Connection):
         super().__init__(*arguments, **options)
         self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
 
-    def cursor(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def cursor(self, *arguments: Any) -> Any:
         self._cursors.add(cursor := super().cursor(*arguments))
         return cursor
 
