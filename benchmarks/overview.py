@@ -12,7 +12,7 @@ from statistics import median
 from sqlalchemy import insert, select, update
 
 from annotation.db.database import Database
-from annotation.db.tables import PLACES, Answer, Phrase, Study, now
+from annotation.db.tables import DEFAULT_PANEL, Answer, Phrase, Study, now
 from server.home import Home
 from tests.making import NURSES, answer_next, by_subject, invented_notes, make_study, member
 from tests.running import Server, Visitor
@@ -21,7 +21,7 @@ REPEATS = 100
 
 
 def create_study(database: Database, answers: int) -> Study:
-    complete = answers // PLACES
+    complete = answers // DEFAULT_PANEL
     with database.write() as session:
         study = make_study(session, f"s{answers}", notes=invented_notes(complete // 50 + 4, 50))
         phrases = select(Phrase.id, Phrase.text).filter_by(study_id=study.id).order_by(Phrase.lot)
@@ -34,7 +34,7 @@ def create_study(database: Database, answers: int) -> Study:
             for nurse in nurses
         ]
         session.execute(insert(Answer), given)
-        done = {"answer_count": PLACES, "chosen": "random", "opened_at": now()}
+        done = {"answer_count": DEFAULT_PANEL, "chosen": "random", "opened_at": now()}
         session.execute(update(Phrase), [{"id": phrase, **done} for phrase, _ in rows])
     return study
 

@@ -21,7 +21,7 @@ from sqlalchemy import event, func, select
 from threadpoolctl import threadpool_limits
 
 from annotation.db.database import Database
-from annotation.db.tables import PLACES, Answer, Member, Phrase, Study, now
+from annotation.db.tables import DEFAULT_PANEL, Answer, Member, Phrase, Study, now
 from annotation.imports import import_notes
 from annotation.labelling.answers import save_answer
 from annotation.labelling.queue import open_offers
@@ -69,7 +69,7 @@ def add_answers(database: Database, split: str, count: int) -> None:
         nurses = session.scalars(select(Member.id)).all()
         pool = select(Phrase).filter_by(split=split, opened_at=None).order_by(Phrase.lot)
         for phrase in session.scalars(pool.limit(count)).all():
-            phrase.opened_at, phrase.chosen, phrase.answer_count = now(), "random", PLACES
+            phrase.opened_at, phrase.chosen, phrase.answer_count = now(), "random", DEFAULT_PANEL
             given = ticks(phrase.text)
             said = {"ticks": given, "asked": list(study.topic_keys)}
             session.add_all(Answer(phrase=phrase, member_id=n, **said) for n in nurses)

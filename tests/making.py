@@ -14,6 +14,7 @@ from annotation.labelling.answers import save_answer
 from annotation.labelling.queue import open_offers
 from annotation.people import accounts, members
 from annotation.study.settings import create_study
+from annotation.study.topics import Row, set_topics
 
 PASSWORD = "a long password"
 NURSES = ("a", "b", "c")
@@ -49,9 +50,11 @@ def _password_hash():
     return accounts.hash_password(PASSWORD)
 
 
-def make_study(session, name="ward", *, language="en", notes=None, nurses=NURSES, topics=()):
+def make_study(
+    session, name="ward", *, language="en", notes=None, nurses=NURSES, topics=(), **settings
+):
     """Its people sign in as `<study>-a`, `<study>-lead` and so on."""
-    study = create_study(session, name, language, topics)
+    study = create_study(session, name, language, topics, **settings)
     notes = invented_notes(4, 10) if notes is None else notes
     if notes:
         add_notes(session, study, notes)
@@ -66,6 +69,10 @@ def make_study(session, name="ward", *, language="en", notes=None, nurses=NURSES
 
 def member(session, study, person):
     return members.find_member(session, study, f"{study.name}-{person}")
+
+
+def add_topic(session, study, label):
+    set_topics(session, study, [*(Row(t.label, t.key) for t in study.topics), Row(label)], "lead")
 
 
 def by_subject(text):

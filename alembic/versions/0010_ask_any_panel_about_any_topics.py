@@ -44,3 +44,4 @@ def upgrade() -> None:
             op.execute(sa.text(change).bindparams(sa.bindparam("keys", own, sa.JSON), study=study))
     with op.batch_alter_table("answers", table_kwargs=NEW_IDS) as table:
         table.alter_column("asked", nullable=False)
+        table.alter_column("given_at", nullable=True)

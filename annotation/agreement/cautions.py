@@ -24,7 +24,7 @@ def agreement_cautions(
         f"{nurse_pseudonym(study, o.nurse) if pseudonyms else o.nurse.name} ticks {o.topic.label} "
         f"much {'more' if o.share > o.others_share else 'less'} often than the others: "
         f"on {o.share:.1%} of her complete phrases, against their {o.others_share:.1%}."
-        for o in find_outliers(matrix, nurses, study.topics)
+        for o in find_outliers(matrix, nurses, study.topics, study.panel)
     ]
 
 

@@ -38,7 +38,7 @@ def cohen_kappa(counts: NDArray[np.int64]) -> Kappa:
     """κ of a 2 × 2 table of counts, with a 95% interval cut off at ±1."""
     n = int(counts.sum())
     if n == 0:
-        return Kappa(n, reason="They have answered no such phrase in common.")
+        return Kappa(n, reason="They have no such phrase in common on this topic.")
     if counts[0, 0] == n:
         return Kappa(n, reason="Neither ticked this topic on any phrase that both answered.")
     if counts[1, 1] == n:

@@ -6,6 +6,7 @@ and T ticks in all, both coefficients are 1 − Dₒ/Dₑ, observed over expecte
     Dₒ = Σ t(m − t)/(m − 1),    Fleiss' Dₑ = T(n − T)/n,    Krippendorff's Dₑ = T(n − T)/(n − 1).
 
 Fleiss' κ is on complete phrases, and Krippendorff's α on all that have two answers or more.
+An answer counts only for the topics that it was asked about.
 """
 
 from dataclasses import dataclass
@@ -14,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.agreement.cohen import too_few
-from annotation.db.tables import PLACES
 from annotation.labelling.answer_matrix import AnswerMatrix
 
+ALONE = "With a panel of 1, no two nurses answer the same phrase."
 FEWEST_PHRASES = 30
 STRENGTHS = {0.8: "Very well", 0.6: "Well", 0.4: "Moderately", -np.inf: "Poorly"}
 
@@ -44,21 +45,25 @@ class Group:
     """The share of answers that tick the topic."""
 
 
-def group_agreement(matrix: AnswerMatrix) -> list[Group]:
+def group_agreement(matrix: AnswerMatrix, panel: int) -> list[Group]:
     """One for each topic."""
-    m, ticks = tally = matrix.tally()
+    tally = matrix.tally()
+    unshared = ALONE if panel == 1 else "No such phrase has two answers about this topic."
     return [
         Group(
-            fleiss_kappa(t[tally.complete]),
-            _coefficient(m[m > 1], t[m > 1], 1, "No such phrase has two answers."),
-            float(t.sum() / m.sum()) if len(m) else None,
+            fleiss_kappa(t[m == panel], panel),
+            _coefficient(m[m > 1], t[m > 1], 1, unshared),
+            float(t.sum() / m.sum()) if m.any() else None,
         )
-        for t in ticks.T
+        for m, t in zip(tally.asked.T, tally.ticks.T, strict=True)
     ]
 
 
-def fleiss_kappa(ranks: NDArray[np.int64]) -> Coefficient:
-    return _coefficient(np.full(len(ranks), PLACES), ranks, 0, "No such phrase has three answers.")
+def fleiss_kappa(ranks: NDArray[np.int64], panel: int) -> Coefficient:
+    if panel == 1:
+        return Coefficient(0, None, ALONE)
+    incomplete = f"No such phrase has {panel} answers about this topic."
+    return _coefficient(np.full(len(ranks), panel), ranks, 0, incomplete)
 
 
 def _coefficient(

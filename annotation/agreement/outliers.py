@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotation.db.tables import PLACES, Member, Topic
+from annotation.db.tables import Member, Topic
 from annotation.labelling.answer_matrix import AnswerMatrix
 
 LEAST_RATIO = 1.25
@@ -21,17 +21,21 @@ class Outlier:
 
 
 def find_outliers(
-    matrix: AnswerMatrix, nurses: Sequence[Member], topics: Sequence[Topic]
+    matrix: AnswerMatrix, nurses: Sequence[Member], topics: Sequence[Topic], panel: int
 ) -> list[Outlier]:
     """At most one for each topic, since one who ticks more makes the others seem to tick less."""
-    complete = matrix.complete()
-    others = (np.repeat(complete.tally().ranks, PLACES, axis=0) - complete.ticks) / (PLACES - 1)
+    if panel == 1:
+        return []
+    complete = matrix.complete(panel)
+    tally = complete.tally()
+    ranked = np.repeat(tally.ranked(panel), panel, axis=0)
+    others = (np.repeat(tally.ticks, panel, axis=0) - complete.ticks) / (panel - 1)
     found: dict[int, tuple[float, Outlier]] = {}
     for nurse in nurses:
         rows = np.flatnonzero(complete.members == nurse.id)
-        own, beside = complete.ticks.take(rows, axis=0), others.take(rows, axis=0)
+        own, beside, has = (a.take(rows, axis=0).T for a in (complete.ticks, others, ranked))
         for column, topic in enumerate(topics):
-            hers, theirs = own[:, column], beside[:, column]
+            hers, theirs = own[column][has[column]], beside[column][has[column]]
             gaps = hers - theirs
             if not gaps.any():
                 continue

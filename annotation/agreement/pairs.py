@@ -15,8 +15,10 @@ from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
 
-HEADLINE = "Phrases that were drawn at random or imported. Those the ranker chose are left out."
-ALL_PHRASES = "All phrases, including those the ranker chose, which can bias κ either way."
+HEADLINE = "Phrases drawn at random or imported. Those the ranker or a lead chose are left out."
+ALL_PHRASES = (
+    "All phrases, including those the ranker or a lead chose, which can bias κ either way."
+)
 
 Rows = NDArray[np.intp]
 
@@ -57,6 +59,11 @@ class Agreement:
     covers: str
     topics: dict[str, list[Pair]]
 
+    @property
+    def shared(self) -> list[int]:
+        """For each pair, the most phrases that it has in common on any topic."""
+        return [max(p.figure.n for p in own) for own in zip(*self.topics.values(), strict=True)]
+
     def as_json(self) -> dict[str, Any]:
         return {
             "covers": self.covers,
@@ -75,7 +82,7 @@ def measure_agreement(
     version: int | None = None,
     pseudonyms: bool = False,
 ) -> Agreement:
-    """κ per topic and pair, on the phrases that both answered, complete or not."""
+    """κ per topic and pair, on the phrases that both answered about it, complete or not."""
     matrix = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
     members = nurses_of(session, study)
     nurses = [Nurse(member.name, member.id) for member in members]
@@ -112,8 +119,10 @@ def _pairs(matrix: AnswerMatrix, nurses: list[Nurse], keys: Sequence[str]) -> di
     for a, b in combinations(nurses, 2):
         rows = shared.get((a.id, b.id)) or shared.get((b.id, a.id), none)[::-1]
         hers, others = (matrix.ticks.take(own, axis=0).T for own in rows)
+        asked = matrix.asked.take(rows[0], axis=0) & matrix.asked.take(rows[1], axis=0)
         patients = matrix.patients[rows[0]]
-        for of_a, of_b, pairs in zip(hers, others, topics.values(), strict=True):
-            counts = count_cells(of_a, of_b)
-            pairs.append(Pair(a, b, cohen_kappa(counts), counts, (of_a, of_b), patients))
+        for of_a, of_b, both, pairs in zip(hers, others, asked.T, topics.values(), strict=True):
+            ticks = of_a[both], of_b[both]
+            counts = count_cells(*ticks)
+            pairs.append(Pair(a, b, cohen_kappa(counts), counts, ticks, patients[both]))
     return topics

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from annotation.agreement.fleiss import FEWEST_PHRASES, fleiss_kappa
-from annotation.db.tables import PLACES, Guideline
+from annotation.db.tables import Guideline
 from annotation.labelling.answer_matrix import AnswerMatrix
 
 MOST_STRETCHES = 12
@@ -21,7 +21,10 @@ class Stretch:
     """How many phrases were complete at its end."""
     ended_at: datetime
     kappas: list[float | None]
-    """Fleiss' κ for each topic, which stays comparable when a nurse is replaced."""
+    """Fleiss' κ for each topic, which stays comparable when a nurse is replaced.
+
+    None where it is undefined, or too few of the phrases were asked about the topic.
+    """
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,12 @@ class Trend:
     """
 
 
-def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Trend:
-    complete = matrix.complete()
-    times = complete.times.reshape(-1, PLACES).max(axis=1)
+def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline], panel: int) -> Trend:
+    complete = matrix.complete(panel)
+    times = complete.times.reshape(-1, panel).max(axis=1)
     order = np.argsort(times, kind="stable")
-    times, ranks = times[order], complete.tally().ranks[order]
+    tally = complete.tally()
+    times, ticks, ranked = times[order], tally.ticks[order], tally.ranked(panel)[order]
     count = min(len(times) // FEWEST_PHRASES, MOST_STRETCHES)
     latest_at = {
         int(np.searchsorted(times, np.datetime64(guideline.created_at))): guideline.version
@@ -50,7 +54,10 @@ def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline]) -> Tr
             Stretch(
                 int(rows[-1]) + 1,
                 times[rows[-1]].item(),
-                [fleiss_kappa(topic).value for topic in ranks[rows].T],
+                [
+                    fleiss_kappa(own[has], panel).value if has.sum() >= FEWEST_PHRASES else None
+                    for own, has in zip(ticks[rows].T, ranked[rows].T, strict=True)
+                ],
             )
             for rows in (np.array_split(np.arange(len(times)), count) if count else [])
         ],

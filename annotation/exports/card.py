@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import metadata
-from typing import Any
+from typing import Any, get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import func, select
@@ -10,11 +10,13 @@ from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Phrase, Study, now
+from annotation.db.tables import Chosen, Phrase, Study, now
 from annotation.exports.models import Model
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import versions
+from annotation.study.hours import duration, measure_hours
 from annotation.study.progress import count_rows, measure_progress
 
 
@@ -34,7 +36,10 @@ def data_card(
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        grouped="{:,}".format, decimals=lambda value, places=2: f"{value:z.{places}f}"
+        grouped="{:,}".format,
+        share="{:.1%}".format,
+        duration=duration,
+        decimals=lambda value, places=2: f"{value:z.{places}f}",
     )
     return environment.get_template("card.md").render(
         **facts,
@@ -51,10 +56,10 @@ def read_facts(session: Session, study: Study) -> dict[str, Any]:
     """What the card says of the study, read in the same transaction as the tables."""
     matrix = read_matrix(session, study)
     sampling = session.execute(
-        select(Phrase.split, Phrase.chosen, func.count())
+        select(Phrase.split, Phrase.chosen, Phrase.plan, func.count())
         .where(Phrase.study_id == study.id, Phrase.answer_count > 0)
-        .group_by(Phrase.split, Phrase.chosen)
-        .order_by(Phrase.split.desc(), Phrase.chosen)
+        .group_by(Phrase.split, Phrase.chosen, Phrase.plan)
+        .order_by(Phrase.split.desc(), Phrase.chosen, Phrase.plan)
     ).all()
     return {
         "study": study,
@@ -65,13 +70,16 @@ def read_facts(session: Session, study: Study) -> dict[str, Any]:
         },
         "sampling": sampling,
         "chosen": {
-            way: sum(count for _, chosen, count in sampling if chosen == way)
-            for way in ("random", "examples", "uncertainty", "imported")
+            way: sum(count for _, chosen, _, count in sampling if chosen == way)
+            for way in get_args(Chosen)
         },
         "headline": measure_agreement(session, study, pseudonyms=True),
         "everything": measure_agreement(session, study, all_phrases=True, pseudonyms=True),
         "cautions": agreement_cautions(session, study, pseudonyms=True),
-        "groups": group_agreement(matrix.covering(all_phrases=False)),
+        "groups": group_agreement(matrix.covering(all_phrases=False), study.panel),
+        "frequencies": topic_frequencies(matrix),
+        "not_asked": dict(zip(study.topic_keys, (~matrix.asked).sum(axis=0).tolist(), strict=True)),
+        "hours": measure_hours(session, study),
         "guidelines": versions(session, study),
         "answers_under": lambda version: int((matrix.versions == version).sum()),
     }

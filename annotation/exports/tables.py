@@ -1,12 +1,13 @@
 """A study's tables, as they are exported. They are read and written a patient at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, select
 from sqlalchemy.orm import Session
 
@@ -16,10 +17,11 @@ from annotation.db.database import Database
 from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Removal, Study
 from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
 from annotation.files.formats.writing import Cell, Rows, write_table
+from annotation.files.label_columns import beside
 from annotation.files.notes import NOTE_COLUMNS
 from annotation.files.phrases import PHRASE_COLUMNS
 from annotation.labelling.answers import lock_answers
-from annotation.labelling.ranks import tally_phrases
+from annotation.labelling.ranks import Said, tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
 from learners.errors import WardrankError
 
@@ -99,20 +101,22 @@ def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = F
 
 
 def _phrases(export: _Export) -> Table:
-    topics = export.study.topic_keys
+    panel, topics = export.study.panel, export.study.topic_keys
     columns = {**_PHRASE_COLUMNS, "answers": int}
     columns |= {f"{topic}_{kind}": int for kind in ("rank", "ruling") for topic in topics}
+    columns |= {"plan": str, "not_asked": str}
 
     def rows() -> Iterator[list[Cell]]:
         for batch in batches(_answered(export)):
-            tally = tally_phrases([[a.ticks for a in answers] for _, answers in batch], topics)
-            ranked = iter(tally.ranks.tolist())
-            for (phrase, answers), complete in zip(batch, tally.complete, strict=True):
-                first, ranks = answers[0], next(ranked) if complete else [None] * len(topics)
-                rulings = [None if first.ruling is None else int(t in first.ruling) for t in topics]
+            tally = tally_phrases([answers for _, answers in batch], topics)
+            ranked = np.where(tally.ranked(panel), tally.ticks, -1).tolist()
+            for (phrase, answers), own in zip(batch, ranked, strict=True):
+                first, ranks = answers[0], [None if rank < 0 else rank for rank in own]
+                rulings = _ticked(topics, first.ruling or (), first.ruled_on or ())
+                said = [*ranks, *rulings, first.plan, _not_asked(topics, answers)]
                 # A lead's own words may name a nurse or a patient.
                 comment = [first.comment] if export.real_ids else []
-                yield [*phrase, len(answers), *ranks, *rulings, *comment]
+                yield [*phrase, len(answers), *said, *comment]
 
     return columns | ({"comment": str} if export.real_ids else {}), rows()
 
@@ -124,12 +128,26 @@ def _labels(export: _Export) -> Table:
         for member in export.session.scalars(select(Member).filter_by(study_id=study.id))
     }
     rows = (
-        [*phrase, names[a.member_id], *(int(t in a.ticks) for t in topics), a.guideline_version]
+        [
+            *(*phrase, names[a.member_id], *_ticked(topics, a.ticks, a.asked), a.guideline_version),
+            *(_not_asked(topics, [a]), a.plan, a.given_at, a.seconds),
+        ]
         for phrase, answers in _answered(export)
         for a in sorted(answers, key=lambda answer: names[answer.member_id])
     )
     columns = {**_PHRASE_COLUMNS, "annotator": str, **dict.fromkeys(topics, int)}
-    return columns | {"guideline_version": int}, rows
+    rest = {"not_asked": str, "plan": str, "given_at": datetime, "seconds": float}
+    columns |= {"guideline_version": int, **{beside(topics, c): kind for c, kind in rest.items()}}
+    return columns, rows
+
+
+def _ticked(topics: Sequence[str], ticks: Collection[str], asked: Collection[str]) -> list[Cell]:
+    return [int(topic in ticks) if topic in asked else None for topic in topics]
+
+
+def _not_asked(topics: Sequence[str], answers: Sequence[Said]) -> str | None:
+    """Explains the empty cells of a row."""
+    return " ".join(t for t in topics if any(t not in a.asked for a in answers)) or None
 
 
 def _notes(export: _Export) -> Table:
@@ -161,8 +179,10 @@ def _answered(export: _Export) -> Iterator[tuple[list[Cell], list[Row[*tuple[Any
     """Each answered phrase's cells, and its current answers."""
     answers = (
         select(Phrase.key, Note.key.label("note"), Phrase.start, Phrase.end, Phrase.text)
-        .add_columns(Phrase.split, Phrase.chosen, Phrase.ruling, Phrase.comment)
-        .add_columns(Answer.member_id, Answer.ticks, Answer.guideline_version)
+        .add_columns(Phrase.split, Phrase.chosen, Phrase.plan)
+        .add_columns(Phrase.ruling, Phrase.ruled_on, Phrase.comment)
+        .add_columns(Answer.member_id, Answer.ticks, Answer.asked, Answer.guideline_version)
+        .add_columns(Answer.given_at, Answer.seconds)
         .select_from(Answer)
         .join(Answer.phrase)
         .outerjoin(Phrase.note)

@@ -38,8 +38,9 @@ def read_export(
     choices = list(dict.fromkeys(choice for a in annotations for choice in a.ticks))
     found = columns.find(choices)
     # A topic that nobody chose is in no result. With a choice unexplained, it may be that one.
+    # A study's topic may be newer than the project, so there it is left without a column.
     if len({index for topic in topics for index in found.get(topic, ())}) == len(choices):
-        choices += [topic for topic in topics if topic not in found]
+        choices += [topic for topic in topics if topic not in found and topic in columns.required]
     columns = replace(columns, aliases={**columns.aliases, "text": ["phrase"]})
     # A field of the task's data that is named like a topic is nobody's answer.
     wanted = {

@@ -2,26 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from datetime import datetime
 from pathlib import Path
 from typing import Protocol, get_args
 
-from annotation.db.tables import Chosen, Split
-from annotation.files.formats.headers import Columns, column_name
-from annotation.files.formats.reading import open_table
-from annotation.files.formats.rows import TICKS, Row, Table
+from annotation.db.tables import Chosen, Plan, Split
+from annotation.files.formats.headers import column_name
+from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
-from annotation.files.label_studio import is_export, read_export
+from annotation.files.label_columns import Questions, TickColumns, beside, open_label_rows
 from annotation.files.offsets import Shifts, could_span, locate, normalise
 from annotation.limits import NOTE_CHARACTERS
 from annotation.privacy.masking import mask, masked_like
 from learners.splitting.characters import MASK
-
-REQUIRED_COLUMNS = ("phrase_id", "text", "annotator")
-OPTIONAL_COLUMNS = ("patient_id", "note_id", "start", "end", "split", "chosen", "guideline_version")
-RESERVED_COLUMNS = frozenset((*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS, "answers", "comment"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +23,10 @@ class Label:
     row: Row
     annotator: str
     ticks: list[str]
+    asked: list[str]
     guideline_version: int | None
+    given_at: datetime | None
+    seconds: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +44,7 @@ class LabelledPhrase:
     labels: dict[str, Label]
     """By the annotator's name, case-folded."""
     masked: Counter[str] = field(default_factory=Counter)
+    plan: Plan | None = None
 
 
 @dataclass(frozen=True)
@@ -56,30 +54,6 @@ class LabelFile:
 
 
 RowAnswer = tuple[LabelledPhrase, Label]
-
-
-class TickColumns:
-    """Finds the columns of 0s and 1s in rows that pass by.
-
-    Most cells, not all: one mistyped cell must be reported, and not drop a topic unnoticed.
-    """
-
-    def __init__(self) -> None:
-        self.lead: Counter[str] = Counter()
-        """For each column, by how many its ticks outnumber its other words."""
-
-    def count(self, row: Row) -> Row:
-        for column in row.cells:
-            word = "" if column in RESERVED_COLUMNS else row.value(column).lower()
-            self.lead[column] += 1 if word in TICKS else -bool(word)
-        return row
-
-    def found(self, besides: Sequence[str] = ()) -> tuple[str, ...]:
-        # A table that was joined with the phrases export has these beside each topic.
-        derived = {f"{column}_{kind}" for column in self.lead for kind in ("rank", "ruling")}
-        return tuple(
-            c for c, lead in self.lead.items() if lead > 0 and c not in {*derived, *besides}
-        )
 
 
 class NoteText(Protocol):
@@ -100,27 +74,30 @@ def read_labels(file: Path | Source, topics: Sequence[str] = ()) -> LabelFile:
     topics = topics or columns.found()
     if rows and not topics:
         raise source.error("there is no topic, which is a column of 0s and 1s.")
-    phrases = gather(answer_in(row, topics) for row in rows)
-    return LabelFile(topics, phrases)
+    questions = Questions(source, topics)
+    answers = (answer_in(row, questions) for row in rows)
+    return LabelFile(topics, gather((phrase, label) for phrase, label in answers if label.asked))
 
 
-def open_label_rows(
-    source: Source, topics: tuple[str, ...], labels: Mapping[str, str] | None = None
-) -> AbstractContextManager[Table]:
-    """A topic's column is headed by its key, or by its label."""
-    aliases = {key: [label] for key, label in (labels or {}).items()}
-    columns = Columns([*REQUIRED_COLUMNS, *topics], OPTIONAL_COLUMNS, aliases)
-    read = partial(read_export, topics=topics) if is_export(source) else None
-    return open_table(source, columns, read=read)
-
-
-def answer_in(row: Row, topics: Sequence[str], names: Sequence[str] = ()) -> RowAnswer:
+def answer_in(row: Row, questions: Questions, names: Sequence[str] = ()) -> RowAnswer:
     """With the names masked, and without the row's cells, where they are not."""
-    phrase = replace(phrase_in(row, names), row=Row(row.place, {}))
-    ticks = [topic for topic in topics if row.tick(topic)]
+    topics = questions.topics
+    # Another tool's file may have a column of care plans, which is none of ours.
+    plan = next((p for p in get_args(Plan) if p == row.word(beside(topics, "plan")).lower()), None)
+    phrase = replace(phrase_in(row, names), row=Row(row.place, {}), plan=plan)
+    asked = questions.asked(row)
+    ticks = [topic for topic in asked if row.tick(topic)]
     if not (annotator := _spaced(row.word("annotator"))):
         raise row.error("annotator is empty.")
-    return phrase, Label(phrase.row, annotator, ticks, row.offset("guideline_version"))
+    return phrase, Label(
+        phrase.row,
+        annotator,
+        ticks,
+        asked,
+        guideline_version=row.offset("guideline_version"),
+        given_at=row.time(beside(topics, "given_at")),
+        seconds=row.seconds(beside(topics, "seconds")),
+    )
 
 
 def gather(answers: Iterable[RowAnswer]) -> list[LabelledPhrase]:
@@ -231,7 +208,7 @@ def check_same(first: LabelledPhrase, phrase: LabelledPhrase, shared: str) -> No
 
 def _add_label(phrase: LabelledPhrase, label: Label) -> None:
     first = phrase.labels.setdefault(label.annotator.casefold(), label)
-    if first.ticks != label.ticks:
+    if (first.ticks, first.asked) != (label.ticks, label.asked):
         raise label.row.error(
             f"this annotator has other ticks for the same phrase in {first.row.place}."
         )

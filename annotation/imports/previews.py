@@ -1,7 +1,7 @@
 """What a file holds, for a lead to see before she imports it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from sqlalchemy.orm import Session
@@ -31,6 +31,9 @@ class Preview:
     counts: dict[str, int]
     samples: list[str]
     remarks: list[str] = field(default_factory=list)
+    needed: list[str] = field(default_factory=list)
+    """Topics with no column, which the file may have under one of the `headings`."""
+    headings: list[str] = field(default_factory=list)
 
 
 def preview_notes(session: Session, study: Study, source: Source) -> Preview:
@@ -72,7 +75,11 @@ def preview_labels(session: Session, study: Study, source: Source) -> Preview:
         patients.add(phrase.patient)
         samples += [phrase.text][: SAMPLES - len(samples)]
     counts |= {"Annotators": len(annotators), "Patients": len(patients - {""})}
-    return _preview(list(file.columns.lead), counts | _masked(file.masked), samples, file.remarks())
+    for key in file.questions.without_column:
+        del counts[ticks[key]]
+    seen = _preview(list(file.columns.lead), counts | _masked(file.masked), samples, file.remarks())
+    spare = [column for column in file.ignored() if len(column) <= LONGEST_HEADING]
+    return replace(seen, needed=file.questions.without_column if spare else [], headings=spare)
 
 
 def preview_diagnoses(session: Session, study: Study, source: Source, codes: str) -> Preview:

@@ -87,7 +87,7 @@ def delete_spent_files(database: Database) -> None:
 
 def check_again(upload: Upload, columns: dict[str, str]) -> None:
     """With the lead's choice of which of the file's columns is which."""
-    if upload.state == "refused" and upload.preview:
+    if upload.state in ("refused", "checked") and upload.preview:
         upload.options = {**upload.options, "columns": upload.options.get("columns", {}) | columns}
         upload.state, upload.attempts = "checking", 0
 

@@ -5,6 +5,7 @@ the answers that are new, however many there are in all.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
@@ -31,10 +32,18 @@ class AnswerMatrix:
     versions: NDArray[np.int64]
     """The guideline's version, or 0 for an imported answer."""
     times: NDArray[np.datetime64]
+    """When it was given or, where that is not known, when its phrase was opened."""
+    seconds: NDArray[np.float64]
+    """NaN for an answer that was not timed."""
     unbiased: NDArray[np.bool_]
     """Whether the phrase was drawn at random or imported."""
+    random: NDArray[np.bool_]
+    """Whether it is known to have been drawn at random."""
+    held_out: NDArray[np.bool_]
+    """Whether it is on the test side."""
+    asked: NDArray[np.bool_]
+    """Answers × topics. Where this is false, so is `ticks`, but that is not a no."""
     ticks: NDArray[np.bool_]
-    """Answers × topics."""
 
     def take(self, rows: NDArray[Any]) -> "AnswerMatrix":
         """The rows with these numbers, or those that a mask marks."""
@@ -56,12 +65,12 @@ class AnswerMatrix:
         return np.flatnonzero(np.diff(self.phrases, prepend=-1))
 
     def tally(self) -> Tally:
-        return tally_rows(self.ticks, self.starts())
+        return tally_rows(self.asked, self.ticks, self.starts())
 
-    def complete(self) -> "AnswerMatrix":
-        """The answers to complete phrases: each `PLACES` rows are one phrase."""
-        tally = self.tally()
-        return self.take(np.repeat(tally.complete, tally.answers))
+    def complete(self, panel: int) -> "AnswerMatrix":
+        """The answers to complete phrases: each `panel` rows are one phrase."""
+        answers = np.diff(self.starts(), append=len(self.phrases))
+        return self.take(np.repeat(answers == panel, answers))
 
 
 def read_matrix(session: Session, study: Study) -> AnswerMatrix:
@@ -95,20 +104,22 @@ def _read(session: Session, study: Study, after: int) -> AnswerMatrix:
     # As a subquery, so that the database starts from the new answers and not from the study.
     owner = select(Phrase.study_id).where(Phrase.id == Answer.phrase_id).correlate(Answer)
     version = case((Answer.imported, 0), else_=Answer.guideline_version)
+    given_at = func.coalesce(Answer.given_at, Phrase.opened_at)
     rows = session.execute(
         select(Answer.id, Answer.phrase_id, Answer.member_id)
         .add_columns(func.coalesce(Phrase.patient_id, 0), func.coalesce(version, 0))
         # As text, which NumPy and the few distinct ticks turn into arrays several times faster.
-        .add_columns(cast(Answer.given_at, Text), cast(Answer.ticks, Text))
-        .add_columns(is_unsteered(Phrase.chosen))
+        .add_columns(cast(given_at, Text), cast(Answer.ticks, Text))
+        .add_columns(cast(Answer.asked, Text), Answer.seconds, is_unsteered(Phrase.chosen))
+        .add_columns(Phrase.chosen == "random", Phrase.split == "test")
         .join(Answer.phrase)
         .where(Answer.id > after, Answer.replaced_at.is_(None))
         .where(owner.scalar_subquery() == study.id)
     )
-    *numbers, times, ticked, unbiased = list(zip(*rows, strict=True)) or [()] * 8
-    keys = study.topic_keys
-    decoded = {text: [key in json.loads(text) for key in keys] for text in set(ticked)}
-    ids, phrases, members, patients, versions = np.array(numbers, dtype=np.int64)
+    columns = list(zip(*rows, strict=True)) or [()] * 12
+    ids, phrases, members, patients, versions = np.array(columns[:5], dtype=np.int64)
+    times, ticks, asked, seconds = columns[5:9]
+    unbiased, random, held_out = np.array(columns[9:], dtype=np.bool_)
     return AnswerMatrix(
         ids,
         phrases,
@@ -116,6 +127,16 @@ def _read(session: Session, study: Study, after: int) -> AnswerMatrix:
         patients,
         versions,
         times=np.array(times, dtype="datetime64[us]"),
-        unbiased=np.array(unbiased, dtype=np.bool_),
-        ticks=np.array([decoded[text] for text in ticked], np.bool_).reshape(-1, len(keys)),
+        seconds=np.array(seconds, dtype=np.float64),
+        unbiased=unbiased,
+        random=random,
+        held_out=held_out,
+        asked=_marked(asked, study.topic_keys),
+        ticks=_marked(ticks, study.topic_keys),
     )
+
+
+def _marked(lists: Sequence[str], keys: Sequence[str]) -> NDArray[np.bool_]:
+    """Which of the keys each JSON list holds."""
+    decoded = {text: [key in json.loads(text) for key in keys] for text in set(lists)}
+    return np.array([decoded[text] for text in lists], np.bool_).reshape(-1, len(keys))

@@ -7,10 +7,14 @@ from typing import Literal
 from sqlalchemy import ColumnElement, func, select, tuple_, update
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.db.tables import PLACES, Answer, Member, Offer, Study, now
+from annotation.db.tables import Answer, Member, Offer, Study, now
+from annotation.labelling.plans import answers_wanted
 from learners.errors import WardrankError
 
 Refusal = Literal["fixed", "unneeded", "closed"]
+
+LONGEST_ANSWER = 300.0
+"""In seconds. Her screen leaves out time away, but a browser can report anything."""
 
 
 class Closed(WardrankError):
@@ -45,25 +49,42 @@ def refusal(study: Study, offer: Offer, given: Answer | None) -> Refusal | None:
     if study.state == "closed":
         return "closed"
     if given is None:
-        return "unneeded" if offer.phrase.answer_count >= PLACES else None
+        # What is on her screen is kept while the panel has room, though the plan wants no more.
+        places = study.panel if offer.state == "open" else answers_wanted(study, offer.phrase.split)
+        return "unneeded" if offer.phrase.answer_count >= places else None
     return "fixed" if given.fixed else None
 
 
 def save_answer(
-    session: Session, offer: Offer, ticked: Collection[str], guideline_version: int | None = None
+    session: Session,
+    offer: Offer,
+    ticked: Collection[str],
+    guideline_version: int | None = None,
+    *,
+    shown: Collection[str] | None = None,
+    seconds: float | None = None,
 ) -> None:
     """Store ticks; none means "none of these". The same again change nothing, others correct.
 
-    `guideline_version` is the one on her screen, where that may not be the latest.
+    `guideline_version` and the topics `shown` are those on her screen, where they may not be the
+    latest. A correction leaves alone what she has said of a topic that it does not show.
     """
     phrase = offer.phrase
     study = session.get_one(Study, phrase.study_id)
-    if unknown := set(ticked).difference(study.topic_keys):
+    asked = {key for key in study.topic_keys if shown is None or key in shown}
+    if unknown := set(ticked) - asked:
         raise WardrankError(f"'{study.name}' has no topic '{min(unknown)}'.")
+    if not asked:
+        raise WardrankError(f"'{study.name}' has none of the topics that were shown.")
+    if seconds is not None:
+        seconds = min(seconds, LONGEST_ANSWER) if seconds >= 0 else None
+    if given := current_answer(session, offer):
+        ticked, asked = {*ticked, *set(given.ticks) - asked}, asked.union(given.asked)
+        if (ticked, asked) == (set(given.ticks), set(given.asked)):
+            return
+        # A correction's time alone would pass for the whole answer's.
+        seconds = None if given.seconds is None else round(given.seconds + (seconds or 0), 3)
     ticks = [key for key in study.topic_keys if key in ticked]
-    given = current_answer(session, offer)
-    if given is not None and given.ticks == ticks:
-        return
     if why := refusal(study, offer, given):
         raise Closed(why)
     offer.state, offer.closed_at = "answered", now()
@@ -71,7 +92,10 @@ def save_answer(
         offer.practice_ticks = ticks
         return
     if given is None:
+        phrase.plan = phrase.plan if phrase.answer_count else study.plan
         phrase.answer_count += 1
+        # A larger panel has joined a phrase that a lead had opened. Opening it again locks this.
+        phrase.revealed_at = None
     else:
         given.replaced_at = now()
         session.flush()
@@ -81,7 +105,8 @@ def save_answer(
             phrase_id=phrase.id,
             member_id=offer.member_id,
             ticks=ticks,
-            asked=list(study.topic_keys),
+            asked=[key for key in study.topic_keys if key in asked],
+            seconds=seconds,
             guideline_version=guideline_version if known else study.guideline_version,
         )
     )

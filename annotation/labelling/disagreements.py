@@ -1,14 +1,14 @@
 """Phrases that the nurses disagreed on: opening their answers, which locks them, and rulings."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
-from annotation.db.tables import PLACES, Answer, Phrase, Study, now
+from annotation.db.tables import Answer, Phrase, Study, now
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.labelling.answers import lock_answers
 from annotation.privacy.masking import mask
@@ -32,23 +32,30 @@ class Opened:
     phrase: Phrase
     ticks: dict[str, list[str]]
     """Each nurse's name and her topics."""
+    asked: dict[str, list[str]] = field(default_factory=dict)
+    """The topics that each was asked about. A practice round does not keep them."""
+
+    @property
+    def topics(self) -> set[str]:
+        """Those that anyone was asked about, which a ruling covers."""
+        return set().union(*self.asked.values())
 
 
 def find_disagreements(
     session: Session, study: Study, topic: str | None = None, pair: Collection[int] = ()
 ) -> Disagreements:
     """Those on one topic or on any, between two members or between any."""
-    matrix = read_matrix(session, study).complete()
+    matrix = read_matrix(session, study).complete(study.panel)
     if pair:
         matrix = matrix.take(np.isin(matrix.members, list(pair)))
-    answers, ticks = matrix.tally()
-    differ = (ticks > 0) & (ticks < answers[:, None])
+    _, asked, ticks = matrix.tally()
+    differ = (ticks > 0) & (ticks < asked)
     if topic:
         differ = differ[:, [key == topic for key in study.topic_keys]]
     disputed = set(matrix.phrases[matrix.starts()][differ.any(axis=1)].tolist())
     revealed = session.execute(
         select(Phrase.id, Phrase.ruling.is_(None))
-        .where(Phrase.study_id == study.id, Phrase.answer_count == PLACES)
+        .where(Phrase.study_id == study.id, Phrase.answer_count == study.panel)
         .where(Phrase.revealed_at.is_not(None))
         .order_by(Phrase.revealed_at.desc(), Phrase.id)
     ).all()
@@ -76,6 +83,7 @@ def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
     )
     for answer in sorted(answers, key=lambda answer: answer.member.name):
         found[answer.phrase_id].ticks[answer.member.name] = answer.ticks
+        found[answer.phrase_id].asked[answer.member.name] = answer.asked
     return list(found.values())
 
 
@@ -92,10 +100,15 @@ def rule(
         raise WardrankError("Open the phrase's answers before ruling on it.")
     if phrase.use != "study":
         raise WardrankError("That phrase has been taken out of the study.")
-    before = phrase.ruling, phrase.comment
-    phrase.ruling = None if ticked is None else [key for key in study.topic_keys if key in ticked]
+    [opened] = with_answers(session, [phrase.id])
+    covered = [key for key in study.topic_keys if key in opened.topics]
+    if unasked := set(study.topic_keys).intersection(ticked or ()).difference(covered):
+        raise WardrankError(f"Nobody was asked about {min(unasked)} for this phrase.")
+    before = phrase.ruling, phrase.ruled_on, phrase.comment
+    phrase.ruling = None if ticked is None else [key for key in covered if key in ticked]
+    phrase.ruled_on = None if ticked is None else covered
     phrase.comment = mask(comment.strip(), study.masked_names)[0] or None
-    if (phrase.ruling, phrase.comment) == before:
+    if (phrase.ruling, phrase.ruled_on, phrase.comment) == before:
         if phrase.ruling is None:
             raise WardrankError('There is no ruling yet. Tick a topic, or "None of these".')
         return "Nothing was changed."

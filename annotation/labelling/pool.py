@@ -1,6 +1,6 @@
 """Drawing at random from the phrases that nobody has been given."""
 
-from sqlalchemy import ColumnElement, exists, literal, select, union_all
+from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Import, Note, Phrase, Split, Study
@@ -13,10 +13,7 @@ _IN_POOL: ColumnElement[bool] = Phrase.opened_at.is_(None) & ~exists().where(
 
 def lowest_lot(session: Session, study: Study, split: Split) -> Phrase | None:
     """The next phrase of one side: the lowest among each import's lowest."""
-    shown = Import.state.in_(["settling", "published"])
-    imports = union_all(
-        select(literal(0).label("id")), select(Import.id).where(Import.study_id == study.id, shown)
-    ).subquery()
+    imports = _imports(study)
     lowest = (
         select(Phrase.id)
         .where(Phrase.study_id == study.id, Phrase.split == split, _IN_POOL)
@@ -32,3 +29,26 @@ def lowest_lot(session: Session, study: Study, split: Split) -> Phrase | None:
 def from_pool(session: Session, phrase_id: int, split: Split) -> Phrase | None:
     """That phrase, if it is still in that side's pool."""
     return session.scalar(select(Phrase).filter_by(id=phrase_id, split=split).where(_IN_POOL))
+
+
+def lowest_lots(session: Session, study: Study, split: Split, count: int) -> list[float]:
+    """Those of one side's next phrases."""
+    side = select(Phrase.lot).filter_by(study_id=study.id, split=split).where(_IN_POOL)
+    return sorted(
+        lot
+        for own in session.scalars(select(_imports(study))).all()
+        for lot in session.scalars(side.filter_by(import_id=own).order_by(Phrase.lot).limit(count))
+    )[:count]
+
+
+def count_pool(session: Session, study: Study, split: Split, most: int) -> int:
+    """How many phrases one side has left. Counting stops at `most`."""
+    side = select(Phrase.id).filter_by(study_id=study.id, split=split, opened_at=None)
+    return session.scalars(select(func.count()).select_from(side.limit(most).subquery())).one()
+
+
+def _imports(study: Study) -> Subquery:
+    shown = Import.state.in_(["settling", "published"])
+    return union_all(
+        select(literal(0).label("id")), select(Import.id).where(Import.study_id == study.id, shown)
+    ).subquery()

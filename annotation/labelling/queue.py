@@ -1,29 +1,22 @@
 """Which phrase each nurse gets next."""
 
 from datetime import timedelta
+from functools import cache
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import (
-    PLACES,
-    Answer,
-    Candidate,
-    Member,
-    Note,
-    Offer,
-    Phrase,
-    Study,
-    now,
-)
+from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Split, Study, now
+from annotation.labelling.plans import answers_wanted
 from annotation.labelling.pool import from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
-from annotation.labelling.sampling import IN_TEST_SET
 from annotation.labelling.sendings import next_sent_phrase
+from annotation.labelling.testset import next_test_phrase
 
 HOLD = timedelta(minutes=30)
 """How long a phrase waits for a nurse who has gone away, before another may take her place."""
-TEST_EVERY = 4
+TRAINING_PER_TEST = 3
+"""How many new training phrases are handed out for each new test phrase."""
 
 
 def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]:
@@ -34,18 +27,15 @@ def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]
     offers = []
     waiting = select(Offer).filter_by(member_id=member.id, state="open").order_by(Offer.id)
     for offer in session.scalars(waiting).all():
-        free = select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member))
+        places = answers_wanted(study, offer.phrase.split)
+        free = select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member, places))
         if offer.phrase.use == "practice" or session.scalar(free):
             offer.held_until = now() + HOLD
             offers.append(offer)
         else:
             session.delete(offer)
     while len(offers) < count:
-        phrase = (
-            next_practice_phrase(session, study, member)
-            or _oldest_incomplete(session, member)
-            or _draw(session, study)
-        )
+        phrase = next_practice_phrase(session, study, member) or _next(session, study, member)
         if phrase is None:
             break
         offers.append(Offer(phrase=phrase, member_id=member.id, held_until=now() + HOLD))
@@ -54,24 +44,25 @@ def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]
     return offers
 
 
-def next_test_phrase(session: Session, study: Study) -> Phrase | None:
-    """The test set is the `test_size` test phrases with the lowest lots.
-
-    That is a uniform sample, and a later import of notes enters it in proportion to its size,
-    even when the set was full before. Phrases that came with labels have the lot 0.
-    """
-    phrase = lowest_lot(session, study, "test")
-    if phrase is None:
-        return None
-    ahead = select(func.count()).where(
-        Phrase.study_id == study.id,
-        IN_TEST_SET,
-        Phrase.lot <= phrase.lot,
-    )
-    return phrase if session.scalars(ahead).one() < study.test_size else None
+def _next(session: Session, study: Study, member: Member) -> Phrase | None:
+    if answers_wanted(study, "train") == study.panel:
+        sides = _sides(test_first=study.drawn % (TRAINING_PER_TEST + 1) == TRAINING_PER_TEST)
+        return _oldest_waiting(session, study, member, *sides) or _draw(session, study, *sides)
+    # If waiting test phrases came first, a slower nurse would get nothing else, and the ranker
+    # would learn the quickest one's habits. So each nurse has the same mix of the two sides.
+    had = session.scalars(select(func.count()).where(Offer.member_id == member.id)).one()
+    cycle = study.panel + TRAINING_PER_TEST
+    for side in _sides(test_first=(had + 1) * study.panel % cycle < study.panel):
+        if phrase := _oldest_waiting(session, study, member, side) or _draw(session, study, side):
+            return phrase
+    return None
 
 
-def _takes(member: Member) -> ColumnElement[bool]:
+def _sides(*, test_first: bool) -> tuple[Split, Split]:
+    return ("test", "train") if test_first else ("train", "test")
+
+
+def _takes(member: Member, places: int) -> ColumnElement[bool]:
     """Whether a phrase has a free place for this nurse."""
     held = select(func.count()).where(
         Offer.phrase_id == Phrase.id,
@@ -80,38 +71,58 @@ def _takes(member: Member) -> ColumnElement[bool]:
         Offer.held_until > now(),
     )
     answered = exists().where(Answer.phrase_id == Phrase.id, Answer.member_id == member.id)
-    return ~answered & (Phrase.answer_count + held.scalar_subquery() < PLACES)
+    return ~answered & (Phrase.answer_count + held.scalar_subquery() < places)
 
 
-def _oldest_incomplete(session: Session, member: Member) -> Phrase | None:
-    return session.scalar(
-        select(Phrase)
+def _oldest_waiting(session: Session, study: Study, member: Member, *sides: Split) -> Phrase | None:
+    """The oldest among the oldest of each side and count, which an index has in that order."""
+    places = min(answers_wanted(study, side) for side in sides)
+    kinds = _kinds(places, *sorted(sides))
+    in_order = (Phrase.opened_at, Phrase.id)
+    oldest = (
+        select(Phrase.id)
         .where(
-            Phrase.study_id == member.study_id,
-            Phrase.answer_count.in_(range(PLACES)),
+            Phrase.study_id == study.id,
+            Phrase.answer_count == kinds.c.answers,
+            Phrase.split == kinds.c.side,
             Phrase.opened_at.is_not(None),
             Phrase.use == "study",
             ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member.id),
             # An imported phrase can be shown only if its place in a note is known.
             Phrase.start.is_not(None),
             exists().where(Note.id == Phrase.note_id, Note.text.is_not(None)),
-            _takes(member),
+            _takes(member, places),
         )
-        .order_by(Phrase.opened_at, Phrase.id)
+        .order_by(*in_order)
         .limit(1)
+        .correlate(kinds)
     )
+    firsts = select(oldest.scalar_subquery()).select_from(kinds)
+    return session.scalar(select(Phrase).where(Phrase.id.in_(firsts)).order_by(*in_order).limit(1))
 
 
-def _draw(session: Session, study: Study) -> Phrase | None:
-    sources = [_next_training_phrase, next_test_phrase]
-    if (study.drawn + 1) % TEST_EVERY == 0:
-        sources.reverse()
-    phrase = sources[0](session, study) or sources[1](session, study)
-    if phrase is not None:
-        phrase.chosen = phrase.chosen or "random"
-        phrase.opened_at = now()
-        study.drawn += 1
-    return phrase
+@cache
+def _kinds(places: int, *sides: Split) -> Subquery:
+    """A row for each side, and each number of answers that leaves a place free."""
+    return union_all(
+        *(
+            select(literal(side).label("side"), literal(answers).label("answers"))
+            for side in sides
+            for answers in range(places)
+        )
+    ).subquery()
+
+
+def _draw(session: Session, study: Study, *sides: Split) -> Phrase | None:
+    for side in sides:
+        if phrase := (next_test_phrase if side == "test" else _next_training_phrase)(
+            session, study
+        ):
+            phrase.chosen = phrase.chosen or "random"
+            phrase.opened_at = now()
+            study.drawn += 1
+            return phrase
+    return None
 
 
 def _next_training_phrase(session: Session, study: Study) -> Phrase | None:

@@ -1,38 +1,58 @@
-"""A phrase's rank for a topic: how many nurses ticked it, once all its places are answered."""
+"""A phrase's rank for a topic: how many nurses ticked it, once the whole panel was asked."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.db.tables import PLACES
+
+class Said(Protocol):
+    """An answer, in a study or in a file, by its topics' keys."""
+
+    @property
+    def ticks(self) -> Collection[str]: ...
+    @property
+    def asked(self) -> Collection[str]: ...
 
 
 class Tally(NamedTuple):
     answers: NDArray[np.intp]
     """For each phrase, how many nurses answered."""
+    asked: NDArray[np.int64]
+    """Phrases × topics: how many of them were asked about the topic."""
     ticks: NDArray[np.int64]
     """Phrases × topics: how many ticked."""
 
-    @property
-    def complete(self) -> NDArray[np.bool_]:
-        return np.equal(self.answers, PLACES, dtype=np.bool_)
+    def ranked(self, panel: int) -> NDArray[np.bool_]:
+        """Phrases × topics: where `ticks` is a rank."""
+        return np.equal(self.asked, panel, dtype=np.bool_)
 
-    @property
-    def ranks(self) -> NDArray[np.int64]:
-        """Complete phrases × topics. An incomplete phrase has no rank."""
-        return self.ticks[self.complete]
+    def ranks(self, panel: int) -> list[NDArray[np.int64]]:
+        """For each topic, the ranks of the phrases that have one."""
+        return [own[has] for own, has in zip(self.ticks.T, self.ranked(panel).T, strict=True)]
 
 
-def tally_rows(ticks: NDArray[np.bool_], starts: NDArray[np.intp]) -> Tally:
+def tally_rows(
+    asked: NDArray[np.bool_], ticks: NDArray[np.bool_], starts: NDArray[np.intp]
+) -> Tally:
     """From answers × topics, in which each phrase's rows begin at one of `starts`."""
-    sums = np.add.reduceat(ticks, starts, axis=0, dtype=np.int64)
-    return Tally(np.diff(starts, append=len(ticks)), sums)
+    return Tally(
+        np.diff(starts, append=len(ticks)),
+        np.add.reduceat(asked, starts, axis=0, dtype=np.int64),
+        np.add.reduceat(ticks, starts, axis=0, dtype=np.int64),
+    )
 
 
-def tally_phrases(phrases: Sequence[Sequence[Collection[str]]], topics: Sequence[str]) -> Tally:
-    """From each phrase's answers, of which it has one or more, as the keys that were ticked."""
-    rows = [[topic in ticked for topic in topics] for answers in phrases for ticked in answers]
+def tally_phrases(phrases: Sequence[Collection[Said]], topics: Sequence[str]) -> Tally:
+    """From each phrase's answers, of which it has one or more."""
+
+    def marked(keys: list[Collection[str]]) -> NDArray[Any]:
+        rows = [[topic in own for topic in topics] for own in keys]
+        return np.array(rows, np.bool_).reshape(len(rows), len(topics))
+
+    answers = [answer for own in phrases for answer in own]
     starts = np.cumsum([0, *map(len, phrases)])[:-1]
-    return tally_rows(np.array(rows, np.bool_).reshape(len(rows), len(topics)), starts)
+    return tally_rows(
+        marked([a.asked for a in answers]), marked([a.ticks for a in answers]), starts
+    )

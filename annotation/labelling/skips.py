@@ -7,7 +7,8 @@ from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import PLACES, Answer, Member, Offer, Phrase, Study, new_key, now
+from annotation.db.tables import Answer, Member, Offer, Phrase, Study, new_key, now
+from annotation.labelling.plans import answers_wanted, wants_answers
 from annotation.labelling.sampling import is_unsteered
 from annotation.privacy.masking import wholly_masked
 from annotation.privacy.pseudonyms import pseudonym
@@ -26,12 +27,12 @@ class Skipped:
 
 
 def skipped_phrases(session: Session, study: Study, limit: int, offset: int = 0) -> list[Skipped]:
-    """The incomplete phrases that someone skipped, oldest first."""
+    """The phrases that someone skipped and that still want answers, oldest first."""
     is_skip = (Offer.phrase_id == Phrase.id, Offer.state == "skipped")
     phrases = session.scalars(
         select(Phrase)
         .where(Phrase.study_id == study.id, Phrase.use == "study", exists().where(*is_skip))
-        .where(Phrase.answer_count.in_(range(PLACES)), Phrase.opened_at.is_not(None))
+        .where(wants_answers(study), Phrase.opened_at.is_not(None))
         .order_by(Phrase.opened_at, Phrase.id)
         .limit(limit)
         .offset(offset)
@@ -42,7 +43,7 @@ def skipped_phrases(session: Session, study: Study, limit: int, offset: int = 0)
 def still_skipped(session: Session, phrase: Phrase) -> Skipped:
     """A phrase that waits for a lead. For any other, the error says what has become of it."""
     _check_in_study(phrase)
-    if phrase.answer_count >= PLACES:
+    if phrase.answer_count >= answers_wanted(session.get_one(Study, phrase.study_id), phrase.split):
         raise WardrankError("That phrase has got all its answers meanwhile, so it stays as it is.")
     skippers = select(Member.name).join(Offer).filter_by(phrase_id=phrase.id, state="skipped")
     nurses = list(session.scalars(skippers.order_by(Member.name)))

@@ -213,8 +213,8 @@ def _most_fully_answered(phrases: list[LabelledPhrase], topics: tuple[str, ...])
 def _labelled(
     phrases: list[LabelledPhrase], topics: tuple[str, ...], passages: list[Passage]
 ) -> Labelled:
-    tally = tally_phrases([[label.ticks for label in p.labels.values()] for p in phrases], topics)
-    return Labelled(passages, topics, tally.ticks, tally.answers)
+    tally = tally_phrases([phrase.labels.values() for phrase in phrases], topics)
+    return Labelled(passages, topics, tally.ticks, tally.asked)
 
 
 def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from annotation import limits
 from annotation.batches import batches
 from annotation.db import audit
-from annotation.db.tables import PLACES, Answer, Note, Phrase, Removal, Study
+from annotation.db.tables import Answer, Note, Phrase, Removal, Study
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
 from annotation.exports.release import restart_release
@@ -129,7 +129,7 @@ def change_phrases(session: Session, study: Study, texts: Mapping[int, str]) -> 
     """A phrase with nothing left to read goes to no more nurses. A complete one keeps its rank."""
     update_rows(session, Phrase, [{"id": phrase, "text": text} for phrase, text in texts.items()])
     for batch in batches(phrase for phrase, text in texts.items() if wholly_masked(text)):
-        blank = select(Phrase).where(Phrase.id.in_(batch), Phrase.answer_count < PLACES)
+        blank = select(Phrase).where(Phrase.id.in_(batch), Phrase.answer_count < study.panel)
         opened = blank.where(Phrase.opened_at.is_not(None), Phrase.use != "dropped")
         for phrase in session.scalars(opened).all():
             take_out(session, study, phrase)

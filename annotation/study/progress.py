@@ -7,9 +7,11 @@ import numpy as np
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, Member, Note, Offer, Patient, Phrase, Study
+from annotation.db.tables import Member, Note, Offer, Patient, Phrase, Study
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
-from annotation.labelling.queue import next_test_phrase
+from annotation.labelling.plans import answers_wanted
+from annotation.labelling.pool import count_pool
+from annotation.labelling.testset import next_test_phrase
 from annotation.people.members import nurses_of
 from annotation.study.holdout import HAS_TEXT
 
@@ -36,10 +38,15 @@ class Progress:
     phrases: int
     complete: int
     incomplete: int
+    """Answered phrases that wait for more answers."""
+    training_only: int
+    """Training phrases that are not complete, and of which the `ranker` plan asks no more."""
+    run_out: bool
+    """Whether every training phrase has been handed out."""
     test_size_reached: bool
     """Whether test phrases are left over only because the test set is full."""
     ranks: dict[str, list[int]]
-    """For each topic, how many complete phrases have the ranks 0 to 3."""
+    """For each topic, how many phrases have each rank, from 0 to the panel."""
 
     @property
     def behind(self) -> list[NurseProgress]:
@@ -61,21 +68,25 @@ def count_rows(
 def measure_progress(session: Session, study: Study) -> Progress:
     matrix = read_matrix(session, study)
     tally = matrix.tally()
-    ranks = tally.ranks
-    spare = select(Phrase.id).filter_by(study_id=study.id, split="test", opened_at=None).limit(1)
+    held_out = matrix.held_out[matrix.starts()]
+    wanted = np.where(held_out, answers_wanted(study, "test"), answers_wanted(study, "train"))
+    complete, waiting = tally.answers == study.panel, tally.answers < wanted
+    phrases, spare = count_rows(session, study, Phrase), count_pool(session, study, "test", 1)
     return Progress(
         nurses=[_nurse_progress(session, matrix, nurse) for nurse in nurses_of(session, study)],
         patients=count_rows(session, study, Patient, HAS_TEXT),
         test_patients=count_rows(session, study, Patient, Patient.split == "test", HAS_TEXT),
         notes_held_out=count_rows(session, study, Patient, Patient.split.is_(None), HAS_TEXT) > 0,
         notes=count_rows(session, study, Note, Note.text.is_not(None)),
-        phrases=count_rows(session, study, Phrase),
-        complete=len(ranks),
-        incomplete=len(tally.answers) - len(ranks),
-        test_size_reached=bool(session.scalar(spare)) and not next_test_phrase(session, study),
+        phrases=phrases,
+        complete=int(complete.sum()),
+        incomplete=int(waiting.sum()),
+        training_only=int((~complete & ~waiting).sum()),
+        run_out=phrases > 0 and not count_pool(session, study, "train", 1),
+        test_size_reached=bool(spare) and not next_test_phrase(session, study),
         ranks={
-            key: [int(n) for n in np.bincount(column, minlength=PLACES + 1)]
-            for key, column in zip(study.topic_keys, ranks.T, strict=True)
+            key: [int(n) for n in np.bincount(ranks, minlength=study.panel + 1)]
+            for key, ranks in zip(study.topic_keys, tally.ranks(study.panel), strict=True)
         },
     )
 

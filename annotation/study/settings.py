@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Study
+from annotation.db.tables import DEFAULT_PANEL, LARGEST_PANEL, Phrase, Plan, Study
 from annotation.study.guidelines import plain_text, publish
 from annotation.study.library import read_library
 from annotation.study.topics import Row, first_topics
@@ -28,6 +28,8 @@ def create_study(
     guideline: str = "",
     *,
     practice: int = 0,
+    panel: int = DEFAULT_PANEL,
+    plan: str = "corpus",
     actor: str = audit.COMMAND_LINE,
 ) -> Study:
     """Create a study. Each topic is `KEY`, `KEY=Label` or a row; none means the default three."""
@@ -37,6 +39,8 @@ def create_study(
     study = Study(
         name=name,
         language=language,
+        panel=_checked_panel(panel),
+        plan=_checked_plan(plan),
         practice_size=_checked_practice(practice),
         guideline=plain_text(guideline) or read_library(language).guideline,
         topics=first_topics(language, topics),
@@ -91,12 +95,61 @@ def set_sizes(session: Session, study: Study, test: int, practice: int, actor: s
     return said
 
 
+def smallest_panel(session: Session, study: Study) -> int:
+    """No phrase may have more answers than the panel."""
+    most = select(func.max(Phrase.answer_count)).filter_by(study_id=study.id)
+    return session.scalar(most) or 1
+
+
+def set_panel(session: Session, study: Study, panel: int, plan: str, actor: str) -> str:
+    """Set the panel and the plan. Returns a sentence that says what they now are."""
+    wanted = _checked_panel(panel), _checked_plan(plan)
+    if panel < (least := smallest_panel(session, study)):
+        raise WardrankError(
+            f"The panel cannot be {panel}, since some phrases have {least} answers already."
+        )
+    said = f"The panel is {panel}, and the plan is {plan}."
+    if wanted != (study.panel, study.plan):
+        study.panel, study.plan = wanted
+        study.changed()
+        audit.record(session, study.id, actor, "Changed the panel or the plan", said)
+    return said
+
+
+def panel_loss(session: Session, study: Study, panel: int) -> str | None:
+    """What a larger panel would cost, in a sentence."""
+    complete = select(func.count()).where(
+        Phrase.study_id == study.id, Phrase.answer_count == study.panel
+    )
+    if not study.panel < panel <= LARGEST_PANEL or not (count := session.scalar(complete)):
+        return None
+    return (
+        f"Complete phrases that have no rank, and count in no test figure, until {panel} nurses "
+        f"have answered them: {count:,}. Once a phrase has more than {study.panel} answers, "
+        "the panel cannot go back."
+    )
+
+
 def set_recipe(
     session: Session, study: Study, recipe: str, encoder: str | None, actor: str
 ) -> None:
     study.recipe, study.encoder = recipe, encoder
     study.changed(phrases=True)
     audit.record(session, study.id, actor, "Changed the ranker's recipe", recipe)
+
+
+def _checked_panel(panel: int) -> int:
+    if not 1 <= panel <= LARGEST_PANEL:
+        raise WardrankError(f"A panel has 1 to {LARGEST_PANEL} nurses.")
+    return panel
+
+
+def _checked_plan(plan: str) -> Plan:
+    plans: tuple[Plan, ...] = get_args(Plan)
+    for known in plans:
+        if plan == known:
+            return known
+    raise WardrankError(f"The plan is {' or '.join(plans)}.")
 
 
 def _checked_practice(size: int) -> int:

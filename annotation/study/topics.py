@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, Topic, Word
-from annotation.files.labels import RESERVED_COLUMNS
+from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.labelling.studio.retire import retire_seats
 from annotation.study.guidelines import check_labels, plain_text, publish
 from annotation.study.library import DEFAULT_TOPICS, read_library
@@ -53,7 +53,7 @@ def practice_loss(session: Session, study: Study, rows: Sequence[Row]) -> str | 
     """What these topics would cost of the practice answers, in a sentence."""
     keys = _wanted(session, study, rows)
     ticks = [offer.practice_ticks or [] for offer in _practised(session, study)]
-    if ticks and _adds(study, keys):
+    if _restarts_practice(session, study, keys):
         return (
             "Nobody was asked about a new topic, so the practice round starts again. "
             f"Practice answers that are deleted: {len(ticks):,}."
@@ -93,16 +93,16 @@ def _wanted(session: Session, study: Study, rows: Sequence[Row]) -> dict[str, st
     removed = {t.label: t.key for t in study.topics if all(t.key != row.key for row in rows)}
     rows = [Row(row.label, row.key or removed.get(plain_text(row.label))) for row in rows]
     wanted = _keyed(study.language, rows, taken=study.topic_keys)
-    if tuple(wanted) != study.topic_keys and has_answers(session, study):
+    if tuple(wanted)[: len(study.topics)] != study.topic_keys and has_answers(session, study):
         raise WardrankError(
-            "Topics cannot be added, removed or moved once there are answers, which would then "
-            "count as a no to a question that nobody was asked."
+            "Topics cannot be removed or moved once there are answers: the nurses know them by "
+            "their number keys. A new one goes last."
         )
     return wanted
 
 
 def _change_the_question(session: Session, study: Study, keys: list[str]) -> None:
-    if _adds(study, keys):
+    if _restarts_practice(session, study, keys):
         # What was not asked is not a no. Her open offers would come before the new round.
         members = select(Member.id).filter_by(study_id=study.id)
         practice = select(Phrase.id).filter_by(study_id=study.id, use="practice")
@@ -110,13 +110,15 @@ def _change_the_question(session: Session, study: Study, keys: list[str]) -> Non
         session.execute(delete(Offer).where(Offer.member_id.in_(members), outdated))
     for offer in _practised(session, study):
         offer.practice_ticks = [key for key in keys if key in (offer.practice_ticks or [])]
-    # Open screens still ask the old question.
+    # Open screens still ask the old question. Their answers are kept, as not asked the new one.
     retire_seats(session, study, "gone")
     study.changed(phrases=True)
 
 
-def _adds(study: Study, keys: Collection[str]) -> bool:
-    return not set(keys).issubset(study.topic_keys)
+def _restarts_practice(session: Session, study: Study, keys: Collection[str]) -> bool:
+    """A new topic does, until the real work has begun."""
+    adds = not set(keys).issubset(study.topic_keys)
+    return adds and bool(_practised(session, study)) and not has_answers(session, study)
 
 
 def _practised(session: Session, study: Study) -> Sequence[Offer]:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.database import Database
-from annotation.db.tables import PLACES, Candidate, Phrase, Study, Training
+from annotation.db.tables import Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
 from annotation.training.likeliest import choose_likeliest
@@ -105,7 +105,7 @@ def _read(session: Session, study: Study, known_tests: Container[int]) -> _Momen
         .order_by(Phrase.opened_at, Phrase.id)
     )
     rows = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3)
-    complete = (Phrase.study_id == study.id, IN_TEST_SET, Phrase.answer_count == PLACES)
+    complete = (Phrase.study_id == study.id, IN_TEST_SET, Phrase.answer_count == study.panel)
     patients = dict(session.execute(select(Phrase.id, Phrase.patient_id).where(*complete)).all())
     new: dict[int, Passage] = {}
     for batch in batches(phrase for phrase in sorted(patients) if phrase not in known_tests):
@@ -117,10 +117,10 @@ def _learn(moment: _Moment, memory: Memory) -> AnswerMatrix:
     """Returns the answers that train."""
     ids = moment.opened[:, 0]
     rows, given = memory.rows_of(ids), moment.answers.of(ids)
-    answered, (answers, ticks) = given.phrases[given.starts()], given.tally()
+    answered, (_, asked, ticks) = given.phrases[given.starts()], given.tally()
     has_answer = np.isin(ids, answered)
     at = answered.searchsorted(ids[has_answer])
-    if memory.learner.learn(Answered(rows[has_answer], ticks[at], answers[at])):
+    if memory.learner.learn(Answered(rows[has_answer], ticks[at], asked[at])):
         memory.ranker = None
     return given
 
@@ -157,9 +157,8 @@ def _describe(database: Database, moment: _Moment, memory: Memory, given: Answer
     if memory.trend is None or memory.trend.search is not learner.search:
         # Whatever interrupts this brings another run, which tries again.
         memory.trend = measure_trend(learner, answers_are_waiting) or memory.trend
-    topics = report(
-        learner, memory.trend, memory.rows_of(given.phrases), given.members, given.ticks
-    )
+    run_out = len(moment.opened) >= len(memory.phrases)
+    topics = report(learner, memory.trend, memory.rows_of(given.phrases), given, run_out=run_out)
     tested = _tested(moment, memory)
     return replace(tested, report={key: topics[key] | tested.report[key] for key in topics})
 
@@ -179,17 +178,20 @@ def _tested(moment: _Moment, memory: Memory) -> Outcome:
 
 def _test(moment: _Moment, memory: Memory, ranker: Ranker) -> tuple[dict[str, Any], dict[str, Any]]:
     patient_of, ids = moment.test_patients, sorted(moment.test_patients)
-    ranks = moment.answers.of(ids).tally().ranks
+    panel, tally = moment.study.panel, moment.answers.of(ids).tally()
     passages = [memory.tests[phrase][0] for phrase in ids]
     vectors = np.array([memory.tests[phrase][1] for phrase in ids])
     corpus = memory.learner.read(passages)
     scores = memory.learner.score_other(replace(corpus, vectors=vectors))
     patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
-    quality = evaluate_ranker(ranker, passages, ranks, patients, scores=scores)
-    pairs = zip(ranker.topics, scores.T.tolist(), ranks.T.tolist(), strict=True)
+    quality = evaluate_ranker(
+        ranker, passages, tally.ticks, patients, scores=scores, panel=panel, answers=tally.asked
+    )
+    ranked = [own[has].tolist() for own, has in zip(scores.T, tally.ranked(panel).T, strict=True)]
+    pairs = zip(ranker.topics, ranked, tally.ranks(panel), strict=True)
     return (
         {key: asdict(figures) for key, figures in quality.items()},
-        {key: list(map(list, zip(own, true, strict=True))) for key, own, true in pairs},
+        {key: list(map(list, zip(own, true.tolist(), strict=True))) for key, own, true in pairs},
     )
 
 

@@ -146,9 +146,19 @@ def _discard_last_model(session: Session, study_id: int, kind: Kind) -> None:
 
 def discard_models(session: Session, study: Study) -> None:
     """Those being trained too. The workers then train new ones."""
-    runs = Training.study_id == study.id
-    session.execute(delete(Training).where(runs, Training.state == "running"))
-    session.execute(update(Training).where(runs).values(model=None, report=None, quality=None))
+    discard_ranker(session, study)
+    _discard(session, study, "icd")
     patients = select(Patient.id).filter_by(study_id=study.id)
     session.execute(delete(Prediction).where(Prediction.patient_id.in_(patients)))
-    study.changed(phrases=True, patients=True)
+    study.changed(patients=True)
+
+
+def discard_ranker(session: Session, study: Study) -> None:
+    _discard(session, study, "ranker")
+    study.changed(phrases=True)
+
+
+def _discard(session: Session, study: Study, kind: Kind) -> None:
+    runs = (Training.study_id == study.id, Training.kind == kind)
+    session.execute(delete(Training).where(*runs, Training.state == "running"))
+    session.execute(update(Training).where(*runs).values(model=None, report=None, quality=None))

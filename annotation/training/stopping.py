@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from annotation.agreement.cohen import Kappa, cohen_kappa, count_cells
 from annotation.agreement.pairs import shared_answers
+from annotation.labelling.answer_matrix import AnswerMatrix
 from learners.ranking.inputs import POSITIVE_RANK, Integers
 from learners.ranking.learner import Learner, Search
 from learners.ranking.learning_curve import POINTS, CurvePoint, learning_curves, scores_without
@@ -81,21 +82,24 @@ def report(
     learner: Learner,
     trend: Trend | None,
     rows: Integers,
-    nurses: Integers,
-    ticks: NDArray[np.bool_],
+    given: AnswerMatrix,
+    *,
+    run_out: bool,
 ) -> dict[str, dict[str, Any]]:
-    """`rows`, `nurses` and `ticks` hold each answer's row of the corpus, author and ticks."""
+    """`rows` holds each answer's row of the corpus. `run_out` says that no new phrase is left."""
     sample, positive = learner.sample, learner.answered.positive
     kept = np.isin(rows, sample.rows)
-    places, nurses, ticks = sample.places_of(rows[kept]), nurses[kept], ticks[kept]
+    places, given = sample.places_of(rows[kept]), given.take(kept)
     predicted = learner.held_out >= _tick_at(learner)
     words = learner.weightiest_words(WORDS)
     topics = {}
     for t, topic in enumerate(learner.topics):
-        model_kappa, nurse_kappa = agreement(predicted[:, t], places, nurses, ticks[:, t])
+        asked = given.asked[:, t]
+        answers = places[asked], given.members[asked], given.ticks[asked, t]
+        model_kappa, nurse_kappa = agreement(predicted[:, t], *answers)
         curve, stability = (trend.curves[t], trend.stability[t]) if trend else ([], None)
         counts = int(learner.answered.phrases[t]), int(positive[:, t].sum())
-        advice = advise(*counts, curve, stability, model_kappa, nurse_kappa)
+        advice = advise(*counts, curve, stability, model_kappa, nurse_kappa, run_out=run_out)
         topics[topic] = {
             "advice": asdict(advice),
             "curve": [asdict(point) for point in curve],
@@ -132,14 +136,17 @@ def advise(
     stability: float | None,
     model_kappa: float | None,
     nurse_kappa: float | None,
+    *,
+    run_out: bool = False,
 ) -> Advice:
+    go_on = (
+        "The training phrases have run out: import more notes." if run_out else "Keep labelling."
+    )
     if reason := _why_too_early(phrases, positives):
-        return Advice("cannot_tell", f"{reason} Keep labelling.")
+        return Advice("cannot_tell", f"{reason} {go_on}")
     gain = gain_of([point.average_precision for point in curve])
     if gain is None or stability is None:
-        return Advice(
-            "cannot_tell", "The model's progress has not been measured yet. Keep labelling."
-        )
+        return Advice("cannot_tell", f"The model's progress has not been measured yet. {go_on}")
     level, steady = gain.level, stability >= STEADY_KAPPA
     sentences = [
         "Doubling the answered phrases brought little or nothing."
@@ -164,7 +171,7 @@ def advise(
     else:
         sentences.append("There is no agreement between nurses to compare it with yet.")
     if not (level and steady):
-        return Advice("go_on", " ".join(["Keep labelling.", *sentences]))
+        return Advice("go_on", " ".join([go_on, *sentences]))
     if behind:
         sentences.append("To close that gap, try more example words or other patients' notes.")
     return Advice("can_stop", " ".join(["More answers are unlikely to help much.", *sentences]))

@@ -54,6 +54,7 @@ def offer_words(session: Session, study: Study, topic: Topic, *, may_wait: bool)
 def _ticked(session: Session, study: Study, topic: Topic, sample: Sample) -> dict[int, float]:
     """By the sample's row, the share of those who were asked about the topic who ticked it."""
     given, t = read_matrix(session, study).of(sample.ids), study.topics.index(topic)
+    given = given.take(given.asked[:, t])
     phrases, places = np.unique(given.phrases, return_inverse=True)
     shares = np.bincount(places, given.ticks[:, t]) / np.bincount(places)
     row_of = {phrase: row for row, phrase in enumerate(sample.ids)}

@@ -9,7 +9,9 @@ from server.cli.session import transaction
 
 @click.command()
 @click.argument("study")
-@click.option("--all-phrases", is_flag=True, help="Include the phrases that the ranker chose.")
+@click.option(
+    "--all-phrases", is_flag=True, help="Include the phrases that were not drawn at random."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 def agreement(study: str, all_phrases: bool, as_json: bool) -> None:
     """Print Cohen's κ for each topic and pair of nurses."""

@@ -20,10 +20,14 @@ _password_stdin = click.option(
     help="Read the password from standard input. Otherwise a random one is printed.",
 )
 
+_PANEL = "How many nurses' answers make a phrase complete, from 1 to 9."
+_PLAN = "With `ranker` a training phrase gets one answer, and with `corpus` the whole panel's."
+_PLANS = click.Choice(["corpus", "ranker"])
+
 
 @click.group()
 def study() -> None:
-    """Create studies, and choose their ranker."""
+    """Create studies, and choose their panel, plan and ranker."""
 
 
 @study.command("create")
@@ -42,15 +46,41 @@ def study() -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A text file of instructions for the nurses.",
 )
-def create(name: str, language: Language, topics: tuple[str, ...], guideline: Path | None) -> None:
+@click.option("--panel", type=int, default=3, show_default=True, metavar="N", help=_PANEL)
+@click.option("--plan", type=_PLANS, default="corpus", show_default=True, help=_PLAN)
+def create(
+    name: str,
+    language: Language,
+    topics: tuple[str, ...],
+    guideline: Path | None,
+    panel: int,
+    plan: str,
+) -> None:
     """Create a study."""
     from annotation.files.formats.reading import read_text
     from annotation.study.settings import create_study
 
     text = read_text(guideline) if guideline else ""
     with transaction(writes=True) as session:
-        made = create_study(session, name, language, topics, text)
+        made = create_study(session, name, language, topics, text, panel=panel, plan=plan)
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
+
+
+@study.command("set")
+@click.argument("name", metavar="STUDY")
+@click.option("--panel", type=int, metavar="N", help=_PANEL)
+@click.option("--plan", type=_PLANS, help=_PLAN)
+def change(name: str, panel: int | None, plan: str | None) -> None:
+    """Change a study's panel or plan, and print what they are."""
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.study.settings import find_study, panel_loss, set_panel
+
+    with transaction(writes=True) as session:
+        found = find_study(session, name)
+        size = found.panel if panel is None else panel
+        loss = panel_loss(session, found, size)
+        said = set_panel(session, found, size, plan or found.plan, COMMAND_LINE)
+    click.echo(f"{said} {loss}" if loss else said)
 
 
 @study.command()

@@ -6,6 +6,7 @@
 (() => {
   const SEEN_MS = 200; // how long a phrase is on the screen before it takes keys
   const QUIET_MS = 400; // keys that follow an ignored key are part of the same lost answer
+  const AWAY_MS = 60000; // this long with no key, touch or movement, and she was not there
   const RETRY_MS = 1500;
   const SLOW_MS = 1500;
   const TIMEOUT_MS = 30000;
@@ -88,6 +89,29 @@
     return new Promise(() => {});
   }
 
+  // Her time on the phrase
+
+  let spentMs = 0; // up to her last sign of life
+  let stillMs = 0; // since then
+  let lastFrame = null;
+
+  function clock(now) {
+    if (lastFrame !== null && isShown() && document.hasFocus()) stillMs += now - lastFrame;
+    lastFrame = now;
+  }
+
+  function stir() {
+    if (stillMs <= AWAY_MS) spentMs += stillMs;
+    stillMs = 0;
+  }
+
+  // These come before the listeners that keep keys and clicks from going further.
+  for (const type of ["keydown", "pointerdown", "pointermove", "wheel", "click"]) {
+    window.addEventListener(type, stir, { capture: true, passive: true });
+  }
+  // A hidden page draws no frames.
+  document.addEventListener("visibilitychange", () => (lastFrame = null));
+
   // The network
 
   const plainFetch = window.fetch.bind(window);
@@ -98,6 +122,7 @@
     headers.set("X-Wardrank-Seat", settings.seat);
     headers.set("X-Wardrank-Guideline", settings.guideline);
     if (correcting) headers.set("X-Wardrank-Correcting", correcting);
+    if (isSave) headers.set("X-Wardrank-Seconds", (spentMs / 1000).toFixed(1));
     for (;;) {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
       const slow = setTimeout(() => (offer === null || stepsBack) && tellOfWait(), SLOW_MS);
@@ -164,6 +189,7 @@
       }
       if (body.data) {
         offer = served = body.data.offer;
+        spentMs = stillMs = 0;
         if (noticed === "too_late") notice(null);
         cover(null);
         return asResponse(reply);
@@ -253,6 +279,7 @@
 
   function watch() {
     requestAnimationFrame(watch);
+    clock(performance.now());
     if (isSetAside() && !stepsBack && isSeen()) send(SKIP);
     isReady();
   }

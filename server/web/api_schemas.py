@@ -62,7 +62,7 @@ class ScoredPhrase(Schema):
     ranks = Dict(
         keys=String(),
         values=Integer(),
-        metadata={"description": "How many nurses would tick, from 0 to 3."},
+        metadata={"description": "How many of three nurses would tick, whatever the panel."},
     )
 
 

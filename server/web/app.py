@@ -11,8 +11,10 @@ from sqlalchemy.exc import DataError, DBAPIError, OperationalError
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, UnprocessableEntity
 
 from annotation.db.errors import Busy
+from annotation.db.tables import LARGEST_PANEL
 from annotation.failures import log_failure
 from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
+from annotation.study.hours import duration
 from learners.errors import WardrankError
 from server.web import (
     access,
@@ -66,11 +68,13 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
         SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals["charts"] = charts
+    app.jinja_env.globals.update(charts=charts, largest_panel=LARGEST_PANEL)
     app.jinja_env.filters.update(
         grouped="{:,}".format,
         decimals=lambda value, places=2: f"{value:z.{places}f}",
         percent="{:.0%}".format,
+        share="{:.1%}".format,
+        duration=duration,
         moment="{:%Y-%m-%d %H:%M}".format,
     )
     for module in (sign_in, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotation.db.tables import PLACES
+from learners.ranking.inputs import TOP_RANK
 
 BINS = 24
 
@@ -56,9 +56,9 @@ def path(x: Scale, y: Scale, xs: Sequence[float], ys: Sequence[float | None]) ->
     )
 
 
-def histogram(scored: Sequence[Sequence[float]]) -> Histogram:
+def histogram(scored: Sequence[Sequence[float]], panel: int) -> Histogram:
     """From pairs of score and true rank."""
     scores, ranks = np.array(scored).T
-    edges = np.linspace(min(scores.min(), 0), max(scores.max(), PLACES), BINS + 1)
-    counts = [np.histogram(scores[ranks == rank], edges)[0].tolist() for rank in range(PLACES + 1)]
+    edges = np.linspace(min(scores.min(), 0), max(scores.max(), TOP_RANK), BINS + 1)
+    counts = [np.histogram(scores[ranks == rank], edges)[0].tolist() for rank in range(panel + 1)]
     return Histogram(edges.tolist(), counts)

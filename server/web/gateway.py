@@ -12,6 +12,7 @@ from flask.typing import ResponseReturnValue
 from annotation.labelling import answers
 from annotation.labelling.studio import tasks
 from annotation.labelling.studio.client import SeatLost, StudioDown
+from annotation.labelling.studio.seats import is_current
 from annotation.people.accounts import PartEnded
 from annotation.study.guidelines import note_as_seen
 from learners.errors import WardrankError
@@ -58,7 +59,7 @@ def next_task() -> ResponseReturnValue:
     if request.args.get("id") != "next_task":
         abort(404)
     parts, study = services(), g.member.study
-    if g.seat.state != "live" or _guideline_version() not in (None, study.guideline_version):
+    if not is_current(g.seat, study) or _guideline_version() not in (None, study.guideline_version):
         raise SeatLost
     screen = tasks.Screen(parts.database, parts.studio, g.seat, words(study.language))
     task = screen.next_task(correcting=_correcting())
@@ -74,8 +75,9 @@ def save(task: int) -> ResponseReturnValue:
     body = request.get_json()
     if not isinstance(body, dict):
         abort(400)
+    seconds = request.headers.get("X-Wardrank-Seconds", type=float)
     with services().database.write() as session:
-        replaced = tasks.record(session, g.seat, task, body, _guideline_version())
+        replaced = tasks.record(session, g.seat, task, body, _guideline_version(), seconds)
         counter = captions.counter(session, g.member)
     return {"id": task, "why": "replaced" if replaced else None, **counter}, 201
 

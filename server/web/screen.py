@@ -8,6 +8,7 @@ from flask import Blueprint, Response, abort, g, redirect, render_template, requ
 from flask.typing import ResponseReturnValue
 
 from annotation.labelling.studio.client import SeatLost, StudioDown
+from annotation.labelling.studio.seats import is_current
 from annotation.people.accounts import PartEnded
 from server.web import captions
 from server.web.services import services
@@ -21,7 +22,7 @@ ASSET = re.compile(r"([\w-]+/)*[\w@-][\w.@-]*\.(js|css|svg|png|ico|ttf|woff2?|wa
 
 @blueprint.get("/projects/<int:project>/data")
 def page() -> ResponseReturnValue:
-    if g.seat.state != "live":
+    if not is_current(g.seat, g.member.study):
         raise SeatLost
     reply = services().studio.send(g.seat.cookie, "GET", f"projects/{g.seat.project}/data/")
     if not reply.is_success:

@@ -10,7 +10,7 @@ from tests.annotation.wards import Ward
 def new_ward(session, tmp_path):
     random.seed(0)
     names = (f"ward{number}" for number in itertools.count())
-    return lambda *topics: Ward(session, tmp_path, next(names), topics or ("pain",))
+    return lambda *topics, **rest: Ward(session, tmp_path, next(names), topics or ("pain",), **rest)
 
 
 @pytest.fixture

@@ -19,9 +19,9 @@ WINDOWS_PHRASE = {"start": 12, "end": 24, "text": WINDOWS[12:24]}
 class Ward:
     """A study, and the files that go into it."""
 
-    def __init__(self, session, folder, name, topics=("pain",)):
+    def __init__(self, session, folder, name, topics=("pain",), **settings):
         self.session, self.folder = session, folder
-        self.study = create_study(session, name, "fi", topics)
+        self.study = create_study(session, name, "fi", topics, **settings)
 
     def file(self, rows):
         path = self.folder / "file.jsonl"

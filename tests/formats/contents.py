@@ -20,12 +20,15 @@ PASSAGES = [Passage("Pain in the chest", "Pain", "Slept", "Ate"), Passage("Breat
 NOTES = [["Slept, pneumonia and oedema."], ["A smoker walked.", "Lunch."]]
 
 
-def study_contents(session):
+def study_contents(session, like=None):
+    """With the columns that `like` has, since exports have gained others."""
     study = find_study(session, "ward")
     tables = {}
     for name in TABLES:
         columns, rows = table_rows(session, study, name)
-        tables[name] = [list(columns), *([str(cell) for cell in row] for row in rows)]
+        kept = like[name][0] if like else list(columns)
+        cells = (dict(zip(columns, map(str, row), strict=True)) for row in rows)
+        tables[name] = [kept, *([row[column] for column in kept] for row in cells)]
     return tables | {
         "kappa": [
             pair.figure.kappa and round(pair.figure.kappa, 9)

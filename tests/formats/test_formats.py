@@ -31,7 +31,8 @@ def unpacked(path, folder):
 
 def check_whole_and_usable(database, folder):
     with database.write() as session:
-        assert study_contents(session) == expected(folder, "study")
+        stored = expected(folder, "study")
+        assert study_contents(session, like=stored) == stored
         study = find_study(session, "ward")
         nurse = member(session, study, "c")
         assert authenticate(session, "ward-c", PASSWORD).id == nurse.user_id

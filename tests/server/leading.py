@@ -32,7 +32,7 @@ class Form:
                 value = (field.select_one("[selected]") or field.option)["value"]
             else:
                 value = field.text if field.name == "textarea" else field.get("value", "")
-            if field.get("type") != "checkbox" or field.has_attr("checked"):
+            if field.get("type") not in ("checkbox", "radio") or field.has_attr("checked"):
                 self.fields.add(field["name"], value)
 
     def send(self, follow=True, **typed):

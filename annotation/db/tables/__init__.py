@@ -1,8 +1,8 @@
 """The database's tables, which are the only record of a study."""
 
 from annotation.db.tables.base import (
+    DEFAULT_PANEL,
     LARGEST_PANEL,
-    PLACES,
     Base,
     Chosen,
     Imported,
@@ -32,8 +32,8 @@ from annotation.db.tables.studies import Guideline, Origin, Study, Topic, Word
 from annotation.db.tables.studio import Seat, Task
 
 __all__ = [
+    "DEFAULT_PANEL",
     "LARGEST_PANEL",
-    "PLACES",
     "Answer",
     "ApiToken",
     "Base",

@@ -21,8 +21,7 @@ Plan = Literal["corpus", "ranker"]
 Kind = Literal["ranker", "icd"]
 
 LARGEST_PANEL = 9
-PLACES = 3
-"""How many different nurses answer a phrase."""
+DEFAULT_PANEL = 3
 
 
 def now() -> datetime:

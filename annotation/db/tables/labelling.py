@@ -36,7 +36,8 @@ class Answer(Imported, Base):
     """The topics that she was asked about. For any other, the answer is neither yes nor no."""
     seconds: Mapped[float | None]
     """How long she had the phrase before her, with her corrections. None if nobody measured it."""
-    given_at: Mapped[datetime] = mapped_column(default=now)
+    given_at: Mapped[datetime | None] = mapped_column(default=now)
+    """None for an imported answer that did not say."""
     replaced_at: Mapped[datetime | None]
     """When it was corrected, or its phrase was dropped."""
     guideline_version: Mapped[int | None]

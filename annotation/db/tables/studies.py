@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import Base, Plan, new_key, now
+from annotation.db.tables.base import DEFAULT_PANEL, Base, Plan, new_key, now
 from learners.languages import Language
 
 
@@ -18,7 +18,7 @@ class Study(Base):
     guideline: Mapped[str]
     guideline_version: Mapped[int] = mapped_column(default=1)
     state: Mapped[Literal["open", "paused", "closed"]] = mapped_column(default="open")
-    panel: Mapped[int] = mapped_column(server_default="3", default=3)
+    panel: Mapped[int] = mapped_column(server_default="3", default=DEFAULT_PANEL)
     """How many different nurses' answers make a phrase complete."""
     plan: Mapped[Plan] = mapped_column(server_default="corpus", default="corpus")
     practice_size: Mapped[int] = mapped_column(default=0)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotation.files.formats.source import storable
@@ -30,19 +30,28 @@ class Columns:
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Other headings that mean a column, where the file has none by its own name."""
     mapped: Mapping[str, str] = field(default_factory=dict)
+    one_of: Sequence[str] = ()
+    """A file needs one or more of these."""
 
     @property
     def known(self) -> tuple[str, ...]:
-        return (*self.required, *self.optional)
+        return (*self.required, *self.one_of, *self.optional)
+
+    def missing(self, found: Collection[str]) -> list[str]:
+        some = () if any(column in found for column in self.one_of) else self.one_of
+        return [column for column in (*self.required, *some) if column not in found]
 
     def positions(self, place: str, headings: Sequence[str]) -> dict[str, int]:
         """Where each column stands. Those that are not ours come under their own names."""
         ours = self.find(headings)
-        if missing := [c for c in dict.fromkeys([*self.required, *self.mapped]) if c not in ours]:
+        if missing := [
+            c for c in dict.fromkeys([*self.missing(ours), *self.mapped]) if c not in ours
+        ]:
             called = " or ".join(self.mapped.get(column, column) for column in missing)
+            some = f", and one or more of {', '.join(self.one_of)}" if self.one_of else ""
             raise MissingColumns(
                 f"{place}: there is no column called {called}. The file needs the columns "
-                f"{', '.join(self.required)}.",
+                f"{', '.join(self.required)}{some}.",
                 # In a file with no header, these cells are a note.
                 [mask(h.strip())[0] for h in headings if 0 < len(h.strip()) <= LONGEST_HEADING],
                 missing,
@@ -95,12 +104,12 @@ class Columns:
             found = self.find(row)
             filled = sum(bool(cell.strip()) for cell in row)
             return (
-                sum(column not in found for column in self.required),
-                max(0, len(self.required) - filled),
+                len(self.missing(found)),
+                max(0, len(self.required) + bool(self.one_of) - filled),
                 len(row) != len(below),
             )
 
-        best: tuple[tuple[int, ...], int] = ((len(self.required) + 1,), 0)
+        best: tuple[tuple[int, ...], int] = ((len(self.known) + 1,), 0)
         for index in range(len(rows)):
             best = min(best, (misfit(index), index))
             if not best[0][0]:

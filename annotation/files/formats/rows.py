@@ -19,6 +19,7 @@ TICKS = {
 }
 # How R, pandas, SQL and Excel write a gap. "NA" must not become a patient.
 _GAPS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A"})
+_DAY = 86_400
 _FORMULA_ERRORS = frozenset({"#NAME?", "#NIMI?", "#VALUE!", "#ARVO!"})
 _DATE = re.compile(
     r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})"
@@ -83,9 +84,8 @@ class Row:
         return key
 
     def tick(self, column: str) -> bool:
-        word = self.word(column).lower()
-        if word not in TICKS:
-            raise self.error(f"{column} is {'not 0 or 1' if word else 'empty'}. Write 0 or 1.")
+        if (word := self.word(column).lower()) not in TICKS:
+            raise self.error(f"{column} is not 0 or 1. Write 0 or 1.")
         return TICKS[word]
 
     def offset(self, column: str) -> int | None:
@@ -99,6 +99,14 @@ class Row:
         if not whole:
             raise self.error(f"{column} is not a whole number from 0 up.")
         return int(re.sub(r"\D", "", whole[1]))
+
+    def seconds(self, column: str) -> float | None:
+        if not (word := self.value(column)):
+            return None
+        with suppress(ValueError):
+            if 0 <= (seconds := float(word.replace(",", "."))) <= _DAY:
+                return seconds
+        raise self.error(f"{column} is not a number from 0 to {_DAY:,}.")
 
     def choice(self, column: str, choices: tuple[Choice, ...]) -> Choice | None:
         if not (word := self.value(column).lower()):

@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session, aliased
 
 from annotation.batches import batches
 from annotation.db.tables import (
-    PLACES,
     Answer,
     Chosen,
     Member,
     Note,
     Offer,
     Phrase,
+    Plan,
     Study,
     new_key,
     now,
@@ -26,6 +26,7 @@ from annotation.files.labels import Label
 from annotation.imports.ids import ids_by_key
 from annotation.imports.labels.phrases import Answerable
 from annotation.imports.staging import Overtaken, Staging
+from annotation.labelling.ranks import Said
 from annotation.people.members import members_of
 from annotation.privacy.pseudonyms import SIMULATED
 
@@ -42,7 +43,7 @@ class AnswerWriter:
         self._names: dict[int, str] = {}
         self._keys: dict[int, str] = {}
         self._gains: Counter[int] = Counter()
-        self._chosen: dict[int, Chosen] = {}
+        self._origins: dict[int, tuple[Chosen, Plan]] = {}
         self.displaced: dict[str, int] = {}
         """The ids of the phrases that give way, by key."""
 
@@ -58,38 +59,31 @@ class AnswerWriter:
             history = _history(session, [phrase.id for phrase in phrases if phrase.id])
         for phrase in phrases:
             phrase.answer_count += self._gains[phrase.id or 0]
-        new = []
+        study, new = self._staging.study, []
         for phrase, member, label in labels:
-            if _is_new(label, phrase, earlier := history[phrase.id or phrase.key, member]):
-                earlier.append(label.ticks)
+            if _is_new(label, earlier := history[phrase.id or phrase.key, member]):
+                _check_has_room(study, phrase, label)
+                earlier.append(label)
                 phrase.answer_count += 1
                 new.append((phrase, member, label))
                 if phrase.id:
                     self._gains[phrase.id] += 1
-                    self._chosen[phrase.id] = phrase.chosen
+                    self._origins[phrase.id] = phrase.chosen, _plan(study, phrase)
         self._keys |= {phrase.id: phrase.key for phrase in phrases if phrase.id and phrase.renamed}
         self._insert([phrase for phrase in phrases if phrase.id is None])
-        self._staging.insert(
-            Answer,
-            [
-                {"phrase_id": phrase.id, "member_id": member, "ticks": label.ticks}
-                | {"guideline_version": label.guideline_version, "imported": True}
-                | {"asked": list(self._staging.study.topic_keys)}
-                for phrase, member, label in new
-            ],
-        )
+        self._staging.insert(Answer, [_answer(*each) for each in new])
         return len({phrase.id for phrase, _, _ in new}), len(new)
 
     def publish(self, session: Session, study: Study) -> None:
         """Whatever nurses have done meanwhile counts as done before the import."""
-        if study.topic_keys != self._staging.study.topic_keys or self._answered_twice(session):
+        if _terms(study) != _terms(self._staging.study) or self._answered_twice(session):
             raise Overtaken
         if self._names and {*map(_plain, self._names.values())} & {
             _plain(member.name) for member in members_of(session, study)
         }:
             raise Overtaken
         update_rows(session, Member, [{"id": id, "name": n} for id, n in self._names.items()])
-        self._open_phrases(session)
+        self._open_phrases(session, study)
         for batch in batches(self.displaced.values()):
             unanswered = (Phrase.answer_count == 0, Phrase.use == "study")
             session.execute(delete(Phrase).where(Phrase.id.in_(batch), *unanswered))
@@ -128,27 +122,46 @@ class AnswerWriter:
         twice = since.where(exists().where(same, ours.import_id == self._staging.id))
         return session.scalar(twice.limit(1)) is not None
 
-    def _open_phrases(self, session: Session) -> None:
+    def _open_phrases(self, session: Session, study: Study) -> None:
         side = select(Note.split).where(Note.id == Phrase.note_id)
         alike = defaultdict(list)
         for phrase, gain in self._gains.items():
-            alike[gain, self._chosen[phrase]].append(phrase)
-        for (gain, chosen), phrases in alike.items():
+            alike[gain, *self._origins[phrase]].append(phrase)
+        for (gain, chosen, plan), phrases in alike.items():
             opening = update(Phrase).values(
                 answer_count=Phrase.answer_count + gain,
                 split=func.coalesce(side.scalar_subquery(), Phrase.split),
                 chosen=func.coalesce(Phrase.chosen, chosen),
+                plan=case((Phrase.answer_count == 0, plan), else_=Phrase.plan),
                 opened_at=func.coalesce(Phrase.opened_at, now()),
                 lot=case((Phrase.opened_at.is_(None), _FIRST_LOT), else_=Phrase.lot),
             )
+            has_room = Phrase.answer_count + gain <= study.panel
             for batch in batches(phrases, size=5000):
-                ours = opening.where(Phrase.id.in_(batch), Phrase.use == "study")
+                ours = opening.where(Phrase.id.in_(batch), Phrase.use == "study", has_room)
                 if len(session.scalars(ours.returning(Phrase.id)).all()) != len(batch):
                     raise Overtaken
 
 
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def _terms(study: Study) -> object:
+    """What the file's rows were checked against."""
+    return study.topic_keys, study.panel, study.plan
+
+
+def _plan(study: Study, phrase: Answerable) -> Plan:
+    return phrase.origin.given.plan or study.plan
+
+
+def _answer(phrase: Answerable, member: int, label: Label) -> dict[str, Any]:
+    return {
+        **{"phrase_id": phrase.id, "member_id": member, "imported": True},
+        **{"ticks": label.ticks, "asked": label.asked, "seconds": label.seconds},
+        **{"guideline_version": label.guideline_version, "given_at": label.given_at},
+    }
 
 
 def _row(study: Study, key: str, phrase: Answerable) -> dict[str, Any]:
@@ -158,33 +171,49 @@ def _row(study: Study, key: str, phrase: Answerable) -> dict[str, Any]:
         **{"study_id": study.id, "patient_id": origin.patient, "note_id": origin.note},
         **{"key": key, "start": start, "end": end, "text": origin.given.text},
         **{"split": phrase.split, "chosen": phrase.chosen, "answer_count": phrase.answer_count},
-        **{"opened_at": now(), "lot": _FIRST_LOT},
+        **{"plan": _plan(study, phrase), "opened_at": now(), "lot": _FIRST_LOT},
     }
 
 
-def _history(session: Session, phrases: list[int]) -> dict[tuple[int | str, int], list[list[str]]]:
-    history: dict[tuple[int | str, int], list[list[str]]] = defaultdict(list)
-    answers = select(Answer.phrase_id, Answer.member_id, Answer.ticks)
+def _history(session: Session, phrases: list[int]) -> dict[tuple[int | str, int], list[Said]]:
+    history: dict[tuple[int | str, int], list[Said]] = defaultdict(list)
+    answers = select(Answer.phrase_id, Answer.member_id, Answer.ticks, Answer.asked)
     for batch in batches(phrases):
-        for phrase, member, ticks in session.execute(answers.where(Answer.phrase_id.in_(batch))):
-            history[phrase, member].append(ticks)
+        for answer in session.execute(answers.where(Answer.phrase_id.in_(batch))):
+            history[answer.phrase_id, answer.member_id].append(answer)
     return history
 
 
-def _is_new(label: Label, phrase: Answerable, earlier: list[list[str]]) -> bool:
-    # An export from before she corrected her answer is old news, and no conflict.
-    if label.ticks in earlier:
-        return False
+def _is_new(label: Label, earlier: list[Said]) -> bool:
+    unasked: list[str] = []
+    for said in earlier:
+        # An export from before she corrected her answer is old news, and no conflict.
+        if set(said.ticks) & set(label.asked) == set(label.ticks) & set(said.asked):
+            unasked = [topic for topic in label.asked if topic not in said.asked]
+            if not unasked:
+                return False
+    if unasked:
+        raise label.row.error(
+            f"the study has this annotator's answer to this phrase, which was not asked about "
+            f"{unasked[0]}. An import cannot add a topic to an answer. If that answer came in an "
+            "import, undo it first."
+        )
     if earlier:
         raise label.row.error("the study has other ticks from this annotator for this phrase.")
-    if phrase.answer_count >= PLACES:
-        raise label.row.error(f"this phrase would have more than {PLACES} annotators in the study.")
     return True
+
+
+def _check_has_room(study: Study, phrase: Answerable, label: Label) -> None:
+    if phrase.answer_count >= study.panel:
+        raise label.row.error(
+            f"this phrase would have more than {study.panel} annotators in the study. "
+            "Raise the study's panel first, or leave answers out."
+        )
 
 
 def _withdraw_offers(session: Session, study: Study) -> None:
     """Take a phrase off a nurse's screen if the file has filled her place."""
-    complete = exists().where(Phrase.id == Offer.phrase_id, Phrase.answer_count == PLACES)
+    complete = exists().where(Phrase.id == Offer.phrase_id, Phrase.answer_count == study.panel)
     answered = exists().where(
         Answer.phrase_id == Offer.phrase_id, Answer.member_id == Offer.member_id
     )

@@ -12,15 +12,8 @@ from annotation.batches import batches
 from annotation.db.tables import Note, Study
 from annotation.db.turns import Turns
 from annotation.files.formats.source import Source
-from annotation.files.labels import (
-    LabelledPhrase,
-    RowAnswer,
-    TickColumns,
-    answer_in,
-    gather,
-    in_stored_offsets,
-    open_label_rows,
-)
+from annotation.files.label_columns import Questions, TickColumns, open_label_rows
+from annotation.files.labels import LabelledPhrase, RowAnswer, answer_in, gather, in_stored_offsets
 from annotation.imports.ids import by_key, with_real_ids
 
 ROW_SIZE = 1000
@@ -41,6 +34,9 @@ class LabelBatches:
         self._turns, self._study, self._file = turns, study, file
         self.columns = TickColumns()
         self.masked: Counter[str] = Counter()
+        self._labels = {topic.key: topic.label for topic in study.topics}
+        self.questions = Questions(Source.of(file), study.topic_keys, self._labels)
+        self._about_nothing = 0
 
     def __iter__(self) -> Iterator[list[tuple[LabelledPhrase, LabelledPhrase]]]:
         for bundles in batches(self._bundles(), lambda rows: ROW_SIZE * len(rows)):
@@ -51,8 +47,17 @@ class LabelBatches:
             yield list(zip(phrases, in_stored_offsets(phrases, notes), strict=True))
 
     def remarks(self) -> list[str]:
-        ignored = ", ".join(self.columns.found(besides=self._study.topic_keys))
-        return [f"Ignored, as no topic of the study: {ignored}."] if ignored else []
+        said = {
+            "Ignored, as no topic of the study": ", ".join(self.ignored()),
+            "The file has no column for these topics, so its answers count as not asked about "
+            "them": ", ".join(self.questions.without_column),
+            "Rows left out, as they were asked about no topic of the study": self._about_nothing,
+        }
+        return [f"{remark}: {which}." for remark, which in said.items() if which]
+
+    def ignored(self) -> tuple[str, ...]:
+        """The other columns of 0s and 1s."""
+        return self.columns.found(besides=self._study.topic_keys)
 
     def _bundles(self) -> Iterator[list[RowAnswer]]:
         # With no name, SQLite keeps what memory does not hold in a file that nobody can open.
@@ -68,10 +73,13 @@ class LabelBatches:
                 yield [pickle.loads(answer) for _, answer in rows]
 
     def _rows(self) -> Iterator[dict[str, object]]:
-        study, labels = self._study, {topic.key: topic.label for topic in self._study.topics}
+        study = self._study
         source = with_real_ids(self._turns, study, self._file)
-        with open_label_rows(source, study.topic_keys, labels) as table:
+        with open_label_rows(source, study.topic_keys, self._labels) as table:
             for number, row in enumerate(map(self.columns.count, table.rows)):
-                phrase, _ = answer = answer_in(row, tuple(labels), study.masked_names)
+                phrase, label = answer = answer_in(row, self.questions, study.masked_names)
+                if not label.asked:
+                    self._about_nothing += 1
+                    continue
                 place = {"number": number, "key": phrase.key, "note": phrase.note or None}
                 yield place | {"answer": pickle.dumps(answer)}

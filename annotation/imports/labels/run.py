@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import PLACES, Candidate, Study
+from annotation.db.tables import Candidate, Study
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
@@ -75,7 +75,7 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     arrivals: dict[int, Row] = {}
     with TemporaryFile() as spool:
         for batch in read:
-            pairs = [(given, phrase) for given, phrase in batch if _can_be_completed(phrase)]
+            pairs = [(given, own) for given, own in batch if _can_be_completed(study, own)]
             done.unreadable += len(batch) - len(pairs)
             placed = place(staging, pairs)
             for p in placed:
@@ -116,8 +116,8 @@ def check_takes_answers(study: Study) -> None:
         raise WardrankError(f"'{study.name}' is closed, and takes no answers. Open it first.")
 
 
-def _can_be_completed(phrase: LabelledPhrase) -> bool:
-    return len(phrase.labels) == PLACES or not wholly_masked(phrase.text)
+def _can_be_completed(study: Study, phrase: LabelledPhrase) -> bool:
+    return len(phrase.labels) >= study.panel or not wholly_masked(phrase.text)
 
 
 def _store(

@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db.database import Database
-from annotation.db.tables import Member, Offer, Seat, Task, new_key
+from annotation.db.tables import Member, Offer, Seat, Study, Task, new_key
 from annotation.labelling.studio.client import SeatLost, Studio, StudioDown
 from annotation.labelling.studio.config import label_config
 
@@ -18,7 +18,7 @@ def take_seat(database: Database, studio: Studio, member: Member) -> Seat:
         seat = session.scalar(
             select(Seat).filter_by(member_id=member.id).order_by(Seat.id.desc()).limit(1)
         )
-    if seat is not None and seat.state == "live":
+    if seat is not None and is_current(seat, member.study):
         try:
             studio.send(seat.cookie, "GET", "api/current-user/whoami")
         except SeatLost:
@@ -28,10 +28,16 @@ def take_seat(database: Database, studio: Studio, member: Member) -> Seat:
     key = new_key()
     cookie = studio.create_account(key)
     project = studio.create_project(label_config(member.study), key)
-    seat = Seat(member_id=member.id, key=key, cookie=cookie, project=project)
+    topics = list(member.study.topic_keys)
+    seat = Seat(member_id=member.id, key=key, cookie=cookie, project=project, topics=topics)
     with database.write() as session:
         session.add(seat)
     return seat
+
+
+def is_current(seat: Seat, study: Study) -> bool:
+    """A seat that was being made while the topics changed is live, but asks the old question."""
+    return seat.state == "live" and tuple(seat.topics) == study.topic_keys
 
 
 def find_seat(session: Session, key: str) -> Seat | None:

@@ -53,6 +53,7 @@ def record(
     number: int,
     body: Mapping[str, Any],
     guideline_version: int | None,
+    seconds: float | None = None,
 ) -> bool:
     """Store what the screen sent. Says whether that replaced her answer from another tab."""
     task = find_task(session, seat, number)
@@ -63,5 +64,6 @@ def record(
     if body.get("was_cancelled") is True:
         skip(task.offer)
         return False
-    save_answer(session, task.offer, read_ticks(body.get("result")), guideline_version)
+    ticks = read_ticks(body.get("result"))
+    save_answer(session, task.offer, ticks, guideline_version, shown=seat.topics, seconds=seconds)
     return bool(given and given.replaced_at)

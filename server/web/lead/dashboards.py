@@ -8,12 +8,14 @@ from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
 from annotation.agreement.trend import agreement_trend
 from annotation.db import audit
 from annotation.db.tables import Kind, Study, Training
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import versions
+from annotation.study.hours import measure_hours
 from annotation.study.progress import measure_progress
 from annotation.study.vocabulary import unready_topics
 from annotation.training.runs import current_run, latest_run, recent_runs
@@ -37,7 +39,9 @@ def overview() -> ResponseReturnValue:
             unready=unready_topics(session, study),
             headline=measure_agreement(session, study),
             everything=measure_agreement(session, study, all_phrases=True),
-            groups=group_agreement(matrix.covering(all_phrases=False)),
+            groups=group_agreement(matrix.covering(all_phrases=False), study.panel),
+            frequencies=topic_frequencies(matrix),
+            hours=measure_hours(session, study),
             cautions=agreement_cautions(session, study),
             **_runs(session, study, "ranker"),
         )
@@ -59,9 +63,9 @@ def agreement() -> ResponseReturnValue:
             guidelines=guidelines,
             headline=measure_agreement(session, study, version=version),
             everything=measure_agreement(session, study, all_phrases=True, version=version),
-            groups=group_agreement(covered),
+            groups=group_agreement(covered, study.panel),
             cautions=agreement_cautions(session, study, version=version),
-            trend=agreement_trend(covered, [] if version else guidelines),
+            trend=agreement_trend(covered, [] if version else guidelines, study.panel),
         )
 
 

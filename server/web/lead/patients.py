@@ -6,7 +6,7 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from annotation.db.tables import PLACES, Note, Patient, Study
+from annotation.db.tables import Note, Patient, Study
 from annotation.labelling.sendings import free_by_note
 from annotation.patients.codes import codes_of, set_codes
 from annotation.patients.forget import forget_patient
@@ -26,6 +26,7 @@ from annotation.training.highlights import (
 )
 from learners.errors import WardrankError
 from learners.icd.groups import TITLES, group_of, parse_code
+from learners.ranking.inputs import TOP_RANK
 from server.web.paging import requested_page
 from server.web.questions import Fact, Facts, check_seen
 from server.web.responses import done
@@ -123,7 +124,7 @@ def _codes(codes: list[str]) -> Facts:
 def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:
     """The topic and the least rank that she chose, and the phrases that reach it, best first."""
     topic = next((t for t in study.topics if t.key == request.values.get("topic")), study.topics[0])
-    least = min(max(request.values.get("least", 1, type=int), 0), PLACES)
+    least = min(max(request.values.get("least", 1, type=int), 0), TOP_RANK)
     top = [
         (number, phrase)
         for number, text in enumerate(texts, start=1)

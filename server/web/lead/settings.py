@@ -18,7 +18,7 @@ from annotation.study.topics import (
     practice_loss,
     set_topics,
 )
-from annotation.training.runs import discard_models
+from annotation.training.runs import discard_ranker
 from learners.languages import Language
 from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
@@ -34,10 +34,12 @@ def index() -> ResponseReturnValue:
             "lead/settings.html",
             study=study,
             answered=has_answers(session, study),
+            smallest_panel=settings.smallest_panel(session, study),
             most_topics=MOST_TOPICS,
             library=read_library(study.language).topics,
             seen={
                 "state": _state(study),
+                "panel": _panel(study),
                 "sizes": _sizes(study),
                 "topics": _topics(study),
                 "names": _names(study),
@@ -52,6 +54,17 @@ def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
             check_seen(_state(study))
         settings.set_state(session, study, state, g.member.name)
     return done(f"The study is {state}.", ".index")
+
+
+@blueprint.post("/settings/panel")
+def panel() -> ResponseReturnValue:
+    size, plan = request.form.get("panel", 0, type=int), request.form["plan"]
+    with writing() as (session, study):
+        check_seen(_panel(study))
+        if loss := settings.panel_loss(session, study, size):
+            ask(f"{loss} Raise the panel?")
+        said = settings.set_panel(session, study, size, plan, g.member.name)
+    return done(said, ".index")
 
 
 @blueprint.post("/settings/sizes")
@@ -76,7 +89,7 @@ def topics() -> ResponseReturnValue:
         if not set_topics(session, study, rows, g.member.name):
             return done("Nothing was changed.", ".index")
         if study.topic_keys != keys:
-            discard_models(session, study)
+            discard_ranker(session, study)
     if all(topic.key in keys or topic.description for topic in study.topics):
         return done("The topics are saved.", ".index")
     return done("The topics are saved. Describe the new ones here.", ".guideline")
@@ -139,6 +152,10 @@ def _kept_topics(study: Study) -> list[Row]:
 
 def _state(study: Study) -> Facts:
     return {"state": Fact("The study", study.state, is_field=False)}
+
+
+def _panel(study: Study) -> Facts:
+    return {"panel": Fact("The panel", str(study.panel)), "plan": Fact("The plan", study.plan)}
 
 
 def _sizes(study: Study) -> Facts:

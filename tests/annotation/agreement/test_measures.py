@@ -4,15 +4,17 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.metrics.agreement import AnnotationTask
 from sklearn.metrics import f1_score
 from sqlalchemy import select
-from statsmodels.stats.inter_rater import fleiss_kappa
+from statsmodels.stats.inter_rater import cohens_kappa, fleiss_kappa
+from statsmodels.stats.proportion import proportion_confint
 
 from annotation.agreement.cohen import bootstrap_interval, cohen_kappa
 from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.outliers import find_outliers
 from annotation.agreement.pairs import measure_agreement
 from annotation.agreement.trend import agreement_trend
@@ -21,35 +23,102 @@ from annotation.db.tables import Answer, Guideline, Member, Topic
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.answers import save_answer
 from annotation.labelling.skips import drop
+from tests.annotation.wards import label
 from tests.making import answer_next, make_study, member
 
 START = datetime.fromisoformat("2026-01-01")
 
 
-def matrix_of(answers):
-    """One list of ticks for each phrase, completed an hour apart."""
-    rows = [(p, m, tick) for p, ticks in enumerate(answers) for m, tick in enumerate(ticks)]
-    phrases, members, ticks = np.array(rows, dtype=np.int64).reshape(-1, 3).T
-    times = np.datetime64(START, "us") + phrases * np.timedelta64(1, "h")
-    ones = np.ones_like(phrases)
-    return AnswerMatrix(phrases, phrases, members, ones, ones, times, ones > 0, ticks[:, None] > 0)
+def matrix_of(answers, patients=None):
+    """One list of ticks for each phrase, completed an hour apart. None was not asked."""
+    rows = [(p, m, tick) for p, ticks in enumerate(answers, 1) for m, tick in enumerate(ticks)]
+    phrases, members, ticks = np.array(rows, dtype=float).reshape(-1, 3).T
+    phrases, members, ticks = phrases.astype(int), members.astype(int), ticks[:, None]
+    times = np.datetime64(START, "us") + (phrases - 1) * np.timedelta64(1, "h")
+    ones, whose = np.ones_like(phrases), 0 * phrases if patients is None else patients[phrases - 1]
+    flags = [ones > 0] * 3
+    return AnswerMatrix(
+        phrases, phrases, members, whose, ones, times, ones, *flags, ticks >= 0, ticks > 0
+    )
 
 
-@given(st.lists(st.lists(st.booleans(), min_size=1, max_size=3), min_size=5, max_size=40))
-def test_fleiss_kappa_and_alpha_match_statsmodels_and_nltk(answers):
-    complete = [ticks for ticks in answers if len(ticks) == 3]
-    assume(len({tick for ticks in complete for tick in ticks}) == 2)
-    [group] = group_agreement(matrix_of(answers))
-    table = [[ticks.count(False), ticks.count(True)] for ticks in complete]
-    triples = [(m, p, tick) for p, ticks in enumerate(answers) for m, tick in enumerate(ticks)]
+@pytest.mark.parametrize("panel", [2, 3, 5, 9])
+@pytest.mark.parametrize("seed", range(5))
+def test_fleiss_kappa_and_alpha_match_statsmodels_and_nltk(panel, seed):
+    rng = np.random.default_rng(seed)
+    answers = [
+        [None if rng.random() < 0.1 else bool(rng.random() < chance) for _ in range(count)]
+        for chance, count in zip(rng.random(80), rng.choice([1, 2, panel, panel], 80), strict=True)
+    ]
+    [group] = group_agreement(matrix_of(answers), panel)
+    counts = [[ticks.count(False), ticks.count(True)] for ticks in answers]
+    table = [row for row in counts if sum(row) == panel]
+    said = [(m, p, t) for p, own in enumerate(answers) for m, t in enumerate(own) if t is not None]
     assert group.fleiss.value == pytest.approx(fleiss_kappa(table))
-    assert group.alpha.value == pytest.approx(AnnotationTask(triples).alpha())
-    assert group.prevalence == pytest.approx(np.mean([tick for _, _, tick in triples]))
+    assert group.fleiss.phrases == len(table)
+    assert group.alpha.value == pytest.approx(AnnotationTask(said).alpha())
+    assert group.prevalence == pytest.approx(np.mean([tick for _, _, tick in said]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pairs_kappa_matches_statsmodels_on_the_phrases_that_both_were_asked(new_ward, seed):
+    rng, ward = np.random.default_rng(seed), new_ward("pain", "sleep", panel=4)
+    said = {(p, n): [0, 1, None][rng.integers(3)] for p in range(60) for n in "ABCD"}
+    ward.labels(
+        *(
+            label("", phrase_id=p, annotator=n, sleep=tick, not_asked="sleep" * (tick is None))
+            for (p, n), tick in said.items()
+        )
+    )
+    measured = measure_agreement(ward.session, ward.study)
+    assert measured.shared == [60] * 6
+    for pair in measured.topics["sleep"]:
+        both = [(said[p, pair.a.name], said[p, pair.b.name]) for p in range(60)]
+        table = [[both.count((a, b)) for b in (0, 1)] for a in (0, 1)]
+        theirs = cohens_kappa(table)
+        assert (pair.figure.n, pair.figure.kappa, pair.figure.low) == pytest.approx(
+            (np.sum(table), theirs.kappa, theirs.kappa_low)
+        )
+
+
+def test_a_panel_of_one_has_no_agreement_and_says_why():
+    matrix = matrix_of([[True], [False]] * 40)
+    [group] = group_agreement(matrix, 1)
+    assert (group.fleiss.value, group.alpha.value, group.prevalence) == (None, None, 0.5)
+    assert "panel of 1" in group.fleiss.reason == group.alpha.reason
+    assert [s.kappas for s in agreement_trend(matrix, [], 1).stretches] == [[None]] * 2
+    assert find_outliers(matrix, [Member(id=0)], [Topic()], 1) == []
+
+
+def test_a_nurse_who_was_not_asked_neither_seems_to_tick_less_nor_bends_the_trend():
+    matrix = matrix_of([[True, True, None]] * 59 + [[True] * 3, [False] * 3] * 15 + [[True] * 3])
+    assert find_outliers(matrix, [Member(id=n) for n in range(3)], [Topic()], 3) == []
+    assert [s.kappas for s in agreement_trend(matrix, [], 3).stretches] == [[None], [None], [1]]
+
+
+@pytest.mark.parametrize("ticked", [0, 1, 12, 50])
+def test_a_frequency_of_unrelated_phrases_has_wilsons_interval(ticked):
+    answers = [[True]] * ticked + [[False, False, None]] * (50 - ticked) + [[None]]
+    [found] = topic_frequencies(matrix_of(answers))
+    assert (found.phrases, found.share) == (50, ticked / 50)
+    wilson = proportion_confint(ticked, 50, method="wilson")
+    assert (found.low, found.high) == pytest.approx(wilson, abs=0.006)
+    assert topic_frequencies(matrix_of([[None]])) == [None]
+
+
+@pytest.mark.parametrize("patients", [4, 30])
+def test_a_frequencys_interval_holds_the_truth_though_patients_differ(patients):
+    rng, whose, held = np.random.default_rng(0), np.arange(240) % patients + 1, []
+    for _ in range(400):
+        ticks = rng.random(240) < rng.beta(2, 8, patients)[whose - 1]
+        [found] = topic_frequencies(matrix_of(ticks[:, None].tolist(), whose))
+        held.append(found.low <= 0.2 <= found.high)
+    assert 0.92 <= np.mean(held) <= 0.99
 
 
 @pytest.mark.parametrize("answers", [[], [[True]], [[False] * 3] * 4, [[True] * 3]])
 def test_they_are_undefined_without_overlap_or_variation(answers):
-    [group] = group_agreement(matrix_of(answers))
+    [group] = group_agreement(matrix_of(answers), 3)
     assert group.fleiss.value is group.alpha.value is None
     assert group.fleiss.reason
     assert group.alpha.reason
@@ -84,7 +153,7 @@ def test_the_trend_shows_agreement_rising_after_a_new_guideline():
         Guideline(version=1, created_at=START),
         Guideline(version=2, created_at=START + timedelta(hours=29.5)),
     ]
-    trend = agreement_trend(matrix_of([*before, *after, [True]]), guidelines)
+    trend = agreement_trend(matrix_of([*before, *after, [True]]), guidelines, 3)
     assert [(s.upto, s.kappas) for s in trend.stretches] == [
         (30, [pytest.approx(-1 / 3)]),
         (60, [1]),
@@ -96,7 +165,7 @@ def test_the_trend_shows_agreement_rising_after_a_new_guideline():
 def test_only_a_nurse_who_ticks_much_more_or_less_is_pointed_out(odd_one, found):
     answers = np.random.default_rng(0).random((400, 3)) < [0.2, odd_one, 0.2]
     nurses = [Member(id=n) for n in range(3)]
-    outliers = find_outliers(matrix_of(answers.tolist()), nurses, [Topic()])
+    outliers = find_outliers(matrix_of(answers.tolist()), nurses, [Topic()], 3)
     assert [outlier.nurse.id for outlier in outliers] == found
 
 

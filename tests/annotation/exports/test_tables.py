@@ -42,7 +42,8 @@ def kappas(ward):
 def test_only_a_complete_phrase_has_a_rank_and_a_ruling_changes_none(ward):
     complete = [label("", annotator=name, pain=int(name != "C")) for name in "ABC"]
     ward.labels(*complete, label(pain=0))
-    ward.all(Phrase, answer_count=3)[0].ruling = []
+    [ruled] = ward.all(Phrase, answer_count=3)
+    ruled.ruling, ruled.ruled_on = [], ["pain"]
     rows = ward.exported("phrases")
     assert list(rows[0])[6:] == [
         "split",
@@ -50,6 +51,8 @@ def test_only_a_complete_phrase_has_a_rank_and_a_ruling_changes_none(ward):
         "answers",
         "pain_rank",
         "pain_ruling",
+        "plan",
+        "not_asked",
         "comment",
     ]
     assert [tuple(row.values())[8:11] for row in rows] == [(1, None, None), (3, 2, 0)]

@@ -62,7 +62,7 @@ def test_a_choice_that_may_be_a_missing_topic_is_never_read_as_no_tick(imported)
     with pytest.raises(MissingColumns) as error:
         imported(*tasks)
     assert ("ache" in error.value.headings, error.value.needed) == (True, ["pain", "breathing"])
-    assert imported(*tasks, columns={"pain": "Ache"})[0][0][2:] == (1, 0)
+    assert imported(*tasks, columns={"pain": "Ache"})[0][0][2:] == (1, None)
 
 
 @pytest.mark.parametrize(

@@ -229,15 +229,15 @@ def test_a_corrected_answer_is_neither_exported_nor_brought_back(ward):
     ward.labels(label())
     old = ward.session.scalars(select(Answer)).one()
     old.replaced_at = now()
-    ward.session.add(Answer(phrase=old.phrase, member=old.member, ticks=[], asked=[]))
+    ward.session.add(Answer(phrase=old.phrase, member=old.member, ticks=[], asked=["pain"]))
     assert ward.labels(label()).answers == ward.labels(label(pain=0)).answers == 0
     assert [row["pain"] for row in ward.exported("labels")] == [0]
 
 
-def test_every_topic_needs_a_column_and_others_are_named(new_ward):
+def test_one_topic_needs_a_column_and_others_are_named(new_ward):
     assert new_ward().labels(label(sleep=0, ward="x")).remarks()[-1].endswith("study: sleep.")
-    with pytest.raises(WardrankError, match="no column called sleep"):
-        new_ward("pain", "sleep").labels(label())
+    with pytest.raises(WardrankError, match="no column called mood or sleep"):
+        new_ward("mood", "sleep").labels(label())
 
 
 def test_notes_in_many_batches_are_counted_once_and_checked_against_each_other(ward):
@@ -285,6 +285,8 @@ def test_a_preview_counts_and_masks_and_writes_nothing(ward):
             "Notes that the study has already": 1,
         },
         "samples": ["Tytär ████████████", "Nukkuu"],
+        "needed": [],
+        "headings": [],
         "remarks": [],
     }
     labels = preview_file(ward.session, ward.study, "labels", ward.file([label()]), ImportOptions())

@@ -19,8 +19,9 @@ from annotation.patients.forget import forget_patient
 from annotation.patients.lookup import list_patients
 from annotation.people.members import members_of
 from annotation.study.progress import measure_progress
+from annotation.study.settings import set_panel
 from learners.errors import WardrankError
-from tests.making import answer_next, invented_notes, make_study, member
+from tests.making import add_topic, answer_next, invented_notes, make_study, member
 
 FIRST = "The breathing is noted p0n0"
 
@@ -263,3 +264,25 @@ def test_the_command_says_what_goes_and_asks_first(database, study, wardrank):
     wardrank("import", "undo", "ward", "--yes")
     assert stored(database) == [0, 0, 0, 0]
     assert "no import" in wardrank("import", "undo", "ward", fails=True).output
+
+
+def test_a_panel_that_is_lowered_during_an_import_is_not_exceeded(database, study, file):
+    def lower():
+        with database.write() as session:
+            set_panel(session, session.get_one(Study, study.id), 1, "corpus", "lead")
+
+    rows = [label(name, phrase_id="g", patient_id="q", note_id="q1") for name in "XY"]
+    with just_before_publishing(lower), pytest.raises(WardrankError, match="more than 1"):
+        import_labels(database, study, file(*rows))
+    assert stored(database)[-1] == 0
+
+
+def test_a_topic_that_is_added_during_an_import_gets_its_column(database, study, file):
+    def add():
+        with database.write() as session:
+            add_topic(session, session.get_one(Study, study.id), "Ours")
+
+    with just_before_publishing(add):
+        import_labels(database, study, file(label(ours=1)))
+    with database.read() as session:
+        assert session.scalars(select(Answer.ticks)).all() == [["pain", "ours"]]

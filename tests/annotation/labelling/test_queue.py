@@ -1,20 +1,21 @@
+import random
 from collections import Counter
-from contextlib import closing
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
-from annotation.db.database import Database
 from annotation.db.tables import Answer, Candidate, Offer, Phrase, now
 from annotation.labelling.answers import Closed, save_answer, skip
 from annotation.labelling.queue import open_offers
+from annotation.labelling.skips import skipped_phrases
+from annotation.labelling.testset import still_to_test
 from annotation.people.members import remove_member
-from annotation.study.settings import set_sizes
+from annotation.study.progress import measure_progress
+from annotation.study.settings import set_panel, set_sizes
 from learners.errors import WardrankError
-from tests.making import add_notes, answer_next, invented_notes, make_study, member
+from tests.making import add_notes, add_topic, answer_next, invented_notes, make_study, member
 
 
 def phrases_of(offers):
@@ -124,25 +125,112 @@ def test_the_rankers_queue_comes_first_but_never_brings_a_test_phrase(session):
     assert test.chosen is None
 
 
-STEPS = st.tuples(st.sampled_from("abcde"), st.sampled_from(["look", "answer", "skip", "leave"]))
+def test_under_the_ranker_plan_only_test_phrases_get_the_panel_until_the_lead_goes_back(session):
+    study = make_study(session, plan="ranker")
+
+    def counts():
+        for name in "abc" * 40:
+            answer_next(session, member(session, study, name))
+        progress = measure_progress(session, study)
+        rows = session.execute(select(Phrase.split, Phrase.answer_count, Phrase.plan).distinct())
+        return sorted(rows), (progress.complete, progress.training_only, progress.incomplete)
+
+    assert counts() == ([("test", 3, "ranker"), ("train", 1, "ranker")], (10, 30, 0))
+    set_panel(session, study, 3, "corpus", "lead")
+    assert measure_progress(session, study).incomplete == 30
+    assert counts() == ([("test", 3, "ranker"), ("train", 3, "ranker")], (40, 0, 0))
 
 
-@settings(max_examples=25)
-@given(st.lists(STEPS, min_size=20, max_size=70))
-def test_no_order_of_work_gives_a_fourth_place_or_a_phrase_twice(tmp_path_factory, steps):
-    path = tmp_path_factory.mktemp("queue") / "db"
-    with closing(Database(path)) as database, database.write() as session:
-        study = make_study(session, notes=invented_notes(2, 4), nurses="abcde")
-        closed = set()
-        for name, step in steps:
-            offers = open_offers(session, member(session, study, name), 2)
-            assert not closed & {(name, offer.phrase_id) for offer in offers}
-            if step == "leave":
-                expire_holds(session)
-            elif offers and step != "look":
-                skip(offers[0]) if step == "skip" else save_answer(session, offers[0], [])
-                closed.add((name, offers[0].phrase_id))
-            answers = Counter(session.scalars(select(Answer.phrase_id)))
-            live = select(Offer.phrase_id).where(Offer.state == "open", Offer.held_until > now())
-            assert max((answers + Counter(session.scalars(live))).values(), default=0) <= 3
-            assert all(p.answer_count == answers[p.id] for p in session.scalars(select(Phrase)))
+@pytest.mark.parametrize("panel", [2, 3, 5])
+@pytest.mark.parametrize("in_turns", [False, True])
+def test_training_phrases_are_shared_evenly_whoever_begins(session, panel, in_turns):
+    names = "abcde"[:panel]
+    notes = invented_notes(4, 30)
+    study = make_study(session, notes=notes, nurses=names, panel=panel, plan="ranker")
+    hers = Counter()
+    for name in (list if in_turns else sorted)(names * 2 * (panel + 3)):
+        [offer] = answer_next(session, member(session, study, name))
+        hers[name] += offer.phrase.split == "train"
+    progress = measure_progress(session, study)
+    assert set(hers.values()) == {6}
+    assert (progress.complete, progress.incomplete) == (2 * panel, 0)
+
+
+def test_a_skipped_training_phrase_is_not_stuck_once_it_has_its_one_answer(session):
+    study = make_study(session, plan="ranker")
+    [skipped] = open_offers(session, member(session, study, "a"))
+    skip(skipped)
+    assert len(skipped_phrases(session, study, 9)) == 1
+    assert phrases_of(answer_next(session, member(session, study, "b"))) == [skipped.phrase]
+    assert skipped_phrases(session, study, 9) == []
+    with pytest.raises(Closed):
+        save_answer(session, skipped, [])
+
+
+def test_an_answer_on_the_screen_survives_a_change_of_plan(session):
+    study = make_study(session)
+    answer_next(session, member(session, study, "a"))
+    [offer] = open_offers(session, member(session, study, "b"))
+    set_panel(session, study, 3, "ranker", "lead")
+    save_answer(session, offer, [])
+    assert (offer.phrase.answer_count, offer.phrase.plan) == (2, "corpus")
+    assert offer.phrase not in phrases_of(answer_next(session, member(session, study, "c"), 99))
+
+
+def test_the_test_set_comes_to_hold_a_new_topic_too(session):
+    study = make_study(session, notes=invented_notes(2, 20), panel=2, plan="ranker")
+    study.test_size = 4
+    a, b = (member(session, study, name) for name in "ab")
+    answer_next(session, a, 99)
+    answer_next(session, b, 3)
+    add_topic(session, study, "Ours")
+    assert still_to_test(session, study) == (4, 1)
+    assert len(answer_next(session, b, 99) + answer_next(session, a, 99)) == 9
+    progress = measure_progress(session, study)
+    assert (sum(progress.ranks["ours"]), sum(progress.ranks["pain"])) == (4, 8)
+    assert progress.test_size_reached
+    assert still_to_test(session, study) == (0, 0)
+
+
+@pytest.mark.parametrize("plan", ["corpus", "ranker"])
+@pytest.mark.parametrize("panel", range(1, 10))
+def test_no_order_of_work_gives_a_place_too_many_or_a_phrase_twice(session, panel, plan):
+    draw, names = random.Random(panel), "abcdefghijk"[: panel + 2]
+    study = make_study(session, notes=invented_notes(2, 3), nurses=names, panel=panel, plan=plan)
+    nurses, closed = [member(session, study, name) for name in names], set()
+    phrases = session.scalars(select(Phrase)).all()
+    for step in draw.choices(["look", "answer", "skip", "leave"], [1, 3, 1, 1], k=10 * panel + 10):
+        offers = open_offers(session, nurse := draw.choice(nurses), 2)
+        assert not closed & {(nurse, offer.phrase) for offer in offers}
+        if step == "leave":
+            expire_holds(session)
+        elif offers and step != "look":
+            skip(offers[0]) if step == "skip" else save_answer(session, offers[0], [])
+            closed.add((nurse, offers[0].phrase))
+        answers = Counter(session.scalars(select(Answer.phrase_id)))
+        live = select(Offer.phrase_id).where(Offer.state == "open", Offer.held_until > now())
+        taken = answers + Counter(session.scalars(live))
+        for phrase in phrases:
+            assert phrase.answer_count == answers[phrase.id]
+            assert taken[phrase.id] <= (1 if (plan, phrase.split) == ("ranker", "train") else panel)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_after_any_changes_of_panel_and_plan_the_nurses_finish_every_phrase(session, seed):
+    draw, names = random.Random(seed), "abcdefghi"
+    study = make_study(session, notes=invented_notes(2, 4), nurses=names, panel=1)
+    nurses = [member(session, study, name) for name in names]
+    for _ in range(5):
+        panel, most = draw.randint(1, 9), session.scalar(select(func.max(Phrase.answer_count)))
+        with pytest.raises(WardrankError, match="already") if panel < most else nullcontext():
+            set_panel(session, study, panel, draw.choice(["corpus", "ranker"]), "lead")
+        for nurse in draw.choices(nurses, k=4):
+            open_offers(session, nurse, 2)
+            answer_next(session, nurse)
+    expire_holds(session)
+    for nurse in nurses:
+        answer_next(session, nurse, 99)
+    for phrase in session.scalars(select(Phrase)):
+        least = 1 if (study.plan, phrase.split) == ("ranker", "train") else study.panel
+        assert least <= phrase.answer_count <= study.panel
+    assert measure_progress(session, study).incomplete == 0

@@ -81,13 +81,23 @@ def test_a_library_topics_name_brings_its_key_unless_another_topic_has_had_it(se
     assert study.topics[1].examples
 
 
-def test_after_the_first_answer_topics_can_only_be_renamed(session):
+def test_after_the_first_answer_topics_can_only_be_renamed_or_added_last(session):
     study = make_study(session)
     answer_next(session, member(session, study, "a"))
     assert set_topics(session, study, [BREATHING, CIRCULATION, Row("Aches", "pain")], "lead")
-    for rows in ([PAIN], [PAIN, BREATHING, CIRCULATION], [BREATHING, CIRCULATION, PAIN, Row("X")]):
+    for rows in ([PAIN], [PAIN, BREATHING, CIRCULATION], [BREATHING, Row("X"), CIRCULATION, PAIN]):
         with pytest.raises(WardrankError, match="once there are answers"):
             set_topics(session, study, rows, "lead")
+    assert set_topics(session, study, [BREATHING, CIRCULATION, PAIN, Row("X")], "lead")
+
+
+def test_once_the_work_has_begun_a_new_topic_costs_no_practice_answer_or_offer(session, study):
+    nurse = member(session, study, "a")
+    answer_next(session, nurse)
+    waiting, rows = open_offers(session, nurse), [BREATHING, CIRCULATION, PAIN, Row("X")]
+    assert practice_loss(session, study, rows) is None
+    set_topics(session, study, rows, "lead")
+    assert (open_offers(session, nurse), len(practised(session, study))) == (waiting, 2)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from annotation.training.runs import fail_lost_runs, latest_run, studies_behind
 from learners.ranking import Passage, learner, load_ranker
 from learners.ranking.corpus import Corpus
 from learners.ranking.encoder import Encoder
-from tests.making import answer_next, invented_notes, make_study, member
+from tests.making import add_topic, answer_next, invented_notes, make_study, member
 from tests.server.leading import labelled_study
 
 
@@ -298,3 +298,30 @@ def test_a_test_patients_phrase_that_a_model_chose_is_not_tested_on(database):
     retrain(database, study)
     with database.read() as session:
         assert latest_run(session, study.id).quality["pain"]["n"] == 19
+
+
+@pytest.mark.parametrize(("panel", "plan"), [(1, "corpus"), (2, "ranker"), (5, "corpus")])
+def test_a_new_topic_learns_and_is_tested_only_from_the_answers_about_it(database, panel, plan):
+    names = "abcde"[:panel]
+    with database.write() as session:
+        notes = invented_notes(4, 30)
+        study = make_study(session, notes=notes, nurses=names, panel=panel, plan=plan)
+    earlier = {o.phrase_id: o.phrase for o in label(database, study, 30, names)}.values()
+    with database.write() as session:
+        add_topic(session, session.get_one(Study, study.id), "Ours")
+    run, _ = retrain(database, study)
+    assert (run.state, run.quality["ours"]["n"]) == ("trained", 0)
+    with database.write() as session:
+        for name in names:
+            nurse = member(session, study, name)
+            answer_next(session, nurse, 999, lambda text: ["ours"] * ("mood" not in text))
+    run, _ = retrain(database, study)
+    tested = 30 - sum(phrase.split == "test" for phrase in earlier)
+    figures, report = run.quality["ours"], report_of(database, study)["ours"]
+    assert (figures["n"], figures["panel"], run.quality["pain"]["n"]) == (tested, panel, 30)
+    assert figures["average_precision"] == pytest.approx(1)
+    assert {rank for _, rank in report["test_scores"]} == {0, panel}
+    noes = 18 - sum(phrase.split == "train" and "mood" in phrase.text for phrase in earlier)
+    assert f"about something else to tell: {noes}," in report["advice"]["text"]
+    assert "import more notes" in report["advice"]["text"]
+    assert "Keep labelling" not in report["advice"]["text"]

@@ -72,7 +72,7 @@ def test_the_advice_compares_the_kappas_that_it_prints(model, nurses, words):
 def test_kappa_is_put_in_words_as_it_is_rounded_and_not_from_a_few_ticks():
     words = [Coefficient(30, value).strength for value in (0.796, 0.794, 0.596, 0.396, -0.2)]
     assert words == ["Very well", "Well", "Well", "Moderately", "Poorly"]
-    lone = fleiss_kappa(np.array([3] + [0] * 99))
+    lone = fleiss_kappa(np.array([3] + [0] * 99), 3)
     assert (lone.value, lone.strength) == (1, None)
     assert "anyone ticked: 1" in lone.caution
     assert "anyone ticked: 2" in cohen_kappa(np.array([[98, 1], [1, 0]])).caution

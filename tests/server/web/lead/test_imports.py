@@ -3,10 +3,10 @@ import io
 import pytest
 from sqlalchemy import func, select
 
-from annotation.db.tables import BlobPart, Note
+from annotation.db.tables import Answer, BlobPart, Note
 from annotation.imports import uploads
 from tests.making import make_study
-from tests.server.leading import post
+from tests.server.leading import form_on, post
 
 
 @pytest.fixture
@@ -43,6 +43,19 @@ def test_a_file_is_mapped_and_previewed_before_anything_is_imported(database, le
     post(lead, "import/1", action="import")
     assert "To the overview" in work(database, lead)
     assert stored(database) == (1, None)
+
+
+def test_a_topic_with_no_column_can_be_mapped_or_left_as_not_asked(database, lead):
+    file = io.BytesIO(b"phrase_id,text,annotator,breathing,Ache\n1,Ouch,X,0,1\n")
+    post(lead, "import", table="labels", file=(file, "labels.csv"))
+    assert "not asked about them: circulation, pain." in work(database, lead)
+    form_on(lead, "import/1", "main form").send(action="map", theirs=["", "ache"])
+    assert "not asked about them: circulation." in work(database, lead)
+    post(lead, "import/1", action="import")
+    work(database, lead)
+    with database.read() as session:
+        stored = session.execute(select(Answer.ticks, Answer.asked)).one()
+    assert stored == (["pain"], ["breathing", "pain"])
 
 
 def test_a_bad_file_is_named_with_its_row_and_is_not_kept(database, lead):

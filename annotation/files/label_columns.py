@@ -1,0 +1,120 @@
+"""A label file's columns: which are topics, and which topics a row was not asked about."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cache, partial
+
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import TICKS, Row, Table
+from annotation.files.formats.source import Source
+from annotation.files.label_studio import is_export, read_export
+
+REQUIRED_COLUMNS = ("phrase_id", "text", "annotator")
+_OPTIONAL = ("patient_id", "note_id", "start", "end", "split", "chosen", "guideline_version")
+_YIELDING = ("plan", "not_asked", "given_at", "seconds")
+RESERVED_COLUMNS = frozenset(
+    # A plan is a likely topic on a ward, and its column cannot be taken for ticks.
+    {*REQUIRED_COLUMNS, *_OPTIONAL, *_YIELDING, "answers", "comment"} - {"plan"}
+)
+
+
+def beside(topics: Collection[str], column: str) -> str:
+    """The heading of one of our columns, which gives way to a topic that has its name."""
+    return f"wardrank_{column}" if column in topics else column
+
+
+class TickColumns:
+    """Finds the columns of 0s and 1s in rows that pass by.
+
+    Most cells, not all: one mistyped cell must be reported, and not drop a topic unnoticed.
+    """
+
+    def __init__(self) -> None:
+        self.lead: Counter[str] = Counter()
+        """For each column, by how many its ticks outnumber its other words."""
+
+    def count(self, row: Row) -> Row:
+        for column in row.cells:
+            word = "" if column in RESERVED_COLUMNS else row.value(column).lower()
+            self.lead[column] += 1 if word in TICKS else -bool(word)
+        return row
+
+    def found(self, besides: Sequence[str] = ()) -> tuple[str, ...]:
+        # A table that was joined with the phrases export has these beside each topic.
+        derived = {f"{column}_{kind}" for column in self.lead for kind in ("rank", "ruling")}
+        return tuple(
+            c for c, lead in self.lead.items() if lead > 0 and c not in {*derived, *besides}
+        )
+
+
+class Questions:
+    """Tells which of the topics each row of one file was asked about.
+
+    It was not asked about those that its `not_asked` lists, nor about one that has no column in
+    the whole file. Any other gap is refused, since it may be a no that somebody left out.
+    """
+
+    def __init__(
+        self, source: Source, topics: Sequence[str], labels: Mapping[str, str] | None = None
+    ) -> None:
+        self.topics = tuple(topics)
+        aliases = {key: [label] for key, label in (labels or {}).items()}
+        # The list names a topic as the file's heading does.
+        ours = Columns(topics, aliases=aliases)
+        mapped = {key: to for name, to in source.columns.items() for key in ours.find([name])}
+        either = {key: [*aliases.get(key, ()), mapped.get(key, "")] for key in topics}
+        find = replace(ours, aliases=either).find
+        self._listed = cache(lambda cell: find(re.split(r"[\s,;|]+", cell)).keys())
+        self._present: set[str] = set()
+        self._absent: dict[str, Row] = {}
+
+    @property
+    def without_column(self) -> list[str]:
+        return [topic for topic in self.topics if topic in self._absent]
+
+    def asked(self, row: Row) -> list[str]:
+        listed, asked = self._listed(row.value(beside(self.topics, "not_asked"))), []
+        for topic in self.topics:
+            if topic in row.cells:
+                self._present.add(topic)
+            if topic in listed:
+                if row.value(topic):
+                    raise row.error(f"not_asked lists {topic}, so its cell must be empty.")
+            elif topic not in row.cells:
+                # Each line of JSON has columns of its own.
+                self._absent.setdefault(topic, Row(row.place, {}))
+            elif row.word(topic):
+                asked.append(topic)
+            else:
+                raise _unexplained(row, topic)
+            if topic in self._present and topic in self._absent:
+                raise _unexplained(self._absent[topic], topic)
+        return asked
+
+
+def _unexplained(row: Row, topic: str) -> Exception:
+    return row.error(
+        f"{topic} is empty. Write 0 or 1 or, if she was not asked about it, "
+        f"write {topic} in a column called not_asked."
+    )
+
+
+def open_label_rows(
+    source: Source, topics: tuple[str, ...], labels: Mapping[str, str] | None = None
+) -> AbstractContextManager[Table]:
+    """A topic's column is headed by its key, or by its label.
+
+    With `labels` the topics are a study's, and a file needs only one of them.
+    """
+    optional = [*_OPTIONAL, *(beside(topics, column) for column in _YIELDING)]
+    if labels is None:
+        columns = Columns([*REQUIRED_COLUMNS, *topics], optional)
+    else:
+        aliases = {key: [label] for key, label in labels.items()}
+        columns = Columns(REQUIRED_COLUMNS, optional, aliases, one_of=topics)
+    read = partial(read_export, topics=topics) if is_export(source) else None
+    return open_table(source, columns, read=read)

@@ -1,0 +1,64 @@
+"""Which test phrases the nurses are given.
+
+A topic's test set is the `test_size` test phrases with the lowest lots, leaving out those that
+someone answered without being asked about it. That is a uniform sample, and a later import of
+notes enters it in proportion to its size, even when the set was full before. Phrases that came
+with labels have the lot 0.
+"""
+
+import json
+from collections import defaultdict
+
+from sqlalchemy import ColumnElement, Text, cast, func, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Answer, Phrase, Study
+from annotation.labelling.pool import lowest_lot, lowest_lots
+from annotation.labelling.sampling import IN_TEST_SET
+
+
+def next_test_phrase(session: Session, study: Study) -> Phrase | None:
+    """None once every topic has its test set."""
+    phrase = lowest_lot(session, study, "test")
+    if phrase is None:
+        return None
+    ahead = (Phrase.study_id == study.id, IN_TEST_SET, Phrase.lot <= phrase.lot)
+    count = session.scalars(select(func.count()).where(*ahead)).one()
+    if count >= study.test_size:
+        count -= max(map(len, _not_asked(session, study, *ahead).values()), default=0)
+    return phrase if count < study.test_size else None
+
+
+def still_to_test(session: Session, study: Study) -> tuple[int, int]:
+    """How many test phrases are still to be drawn, and how many answers the drawn ones lack."""
+    drawn = (Phrase.study_id == study.id, IN_TEST_SET)
+    rows = session.execute(select(Phrase.id, Phrase.lot, Phrase.answer_count).where(*drawn)).all()
+    pool = [(lot, True) for lot in lowest_lots(session, study, "test", study.test_size)]
+
+    def undrawn(left_out: set[int]) -> int:
+        lots = sorted([*pool, *((lot, False) for id, lot, _ in rows if id not in left_out)])
+        return sum(is_new for _, is_new in lots[: study.test_size])
+
+    return (
+        max(map(undrawn, [set(), *_not_asked(session, study, *drawn).values()])),
+        sum(study.panel - answers for _, _, answers in rows),
+    )
+
+
+def _not_asked(session: Session, study: Study, *which: ColumnElement[bool]) -> dict[str, set[int]]:
+    """By topic, those of these phrases that can have no rank for it."""
+    # As text, the database itself passes over the answers that were asked about everything.
+    asked = cast(Answer.asked, Text)
+    rows = session.execute(
+        select(asked, Phrase.id)
+        .join_from(Phrase, Answer)
+        .where(*which, Answer.replaced_at.is_(None), asked != json.dumps(study.topic_keys))
+    )
+    by_question = defaultdict(set)
+    for question, phrase in rows:
+        by_question[question].add(phrase)
+    phrases: dict[str, set[int]] = defaultdict(set)
+    for question, own in by_question.items():
+        for topic in set(study.topic_keys).difference(json.loads(question)):
+            phrases[topic] |= own
+    return phrases
