@@ -32,9 +32,9 @@ def draw_replay(replay: Replay, file: BinaryIO, format: str) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     share = f"{SHARE_OF_FULL:.0%} of the AP with all {replay.full_answers:,} answers"
     left.axhline(replay.target, color="grey", linestyle=":", label=share)
-    left.legend(loc="best", frameon=False)
+    figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.suptitle(
-        f"Mean of {', '.join(replay.topics)} on the test phrases, {replay.plan} plan. "
+        f"Mean of {', '.join(replay.topics)} on the test phrases, {replay.plan} plan\n"
         f"Bands: ± one standard deviation between seeds ({replay.seeds})",
         fontsize="medium",
         parse_math=False,
