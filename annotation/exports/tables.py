@@ -24,6 +24,7 @@ from annotation.labelling.answers import lock_answers
 from annotation.labelling.ranks import Said, tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
 from learners.errors import WardrankError
+from learners.icd.codes import Code
 
 Table = tuple[dict[str, type], Rows]
 """Each column's name and type, and the rows."""
@@ -166,11 +167,13 @@ def _notes(export: _Export) -> Table:
 
 
 def _diagnoses(export: _Export) -> Table:
-    hers = select(Diagnosis.code).where(Diagnosis.patient_id == bindparam("patient"))
+    hers = select(Diagnosis.code, Diagnosis.icd10).where(
+        Diagnosis.patient_id == bindparam("patient")
+    )
     rows = (
-        [name, code]
+        [name, code.icd9 or None, code.icd10 or None, code.group]
         for name, patient in export.patients(exists().where(Diagnosis.patient_id == Patient.id))
-        for code in sorted(export.session.scalars(hers, {"patient": patient}))
+        for code in sorted(Code(*row) for row in export.session.execute(hers, {"patient": patient}))
     )
     return dict.fromkeys(DIAGNOSIS_COLUMNS, str), rows
 

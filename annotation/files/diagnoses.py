@@ -10,51 +10,62 @@ from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Date, Number, Row
 from annotation.files.formats.source import Source
 from learners.errors import WardrankError
-from learners.icd.groups import LooksLikeIcd10, group_of, parse_code
-from learners.icd.icd10 import parse_icd10, to_icd9
+from learners.icd.codes import Code, parse_codes
+from learners.icd.groups import dotted, with_lost_zeros
 
-DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code")
+DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code", "icd10_code", "group")
 CODE_SYSTEMS = ("icd9", "icd10")
+_VERSION_HEADINGS = ["version", "versio", "icd_versio", "code_version"]
+_COLUMNS = {
+    "icd9": Columns(
+        ["patient_id", "icd9_code"],
+        ["icd10_code", "icd_version"],
+        {"icd9_code": ["icd_code", "code"], "icd_version": _VERSION_HEADINGS},
+    ),
+    # The layout's own heading serves for ICD-10 too.
+    "icd10": Columns(
+        ["patient_id", "icd10_code"],
+        ["icd_version"],
+        {"icd10_code": ["icd9_code", "icd_code", "code"], "icd_version": _VERSION_HEADINGS},
+    ),
+}
+_VERSION = re.compile(r"(?:icd[ -]?)?0?(9|10)(?:[.,]0|[ -]?cm)?")
 _NAMED = 10
-_MANY = 300
-"""Among so many codes, some begin with 0 unless something has removed the zeros."""
 
 
 @dataclass
 class DiagnosesFile:
-    by_patient: dict[str, set[str]] = field(default_factory=dict)
-    """ICD-9 codes without their dots. A patient with no code is uncoded, and is not here."""
-    unmatched: Counter[str] = field(default_factory=Counter)
-    """ICD-10 codes that the tables have no match for."""
+    by_patient: dict[str, set[Code]] = field(default_factory=dict)
+    """A patient with no code is uncoded, and is not here."""
     empty: int = 0
-    zeros_lost: bool = False
     headings: tuple[str, ...] = ()
+    numeric: Counter[str] = field(default_factory=Counter)
+    """The rows' ICD-9 codes that a spreadsheet would take for numbers, as they were written."""
 
-    def add(self, patient: str, typed: str, codes: str) -> None:
-        if codes == "icd9":
-            found = [parse_code(typed)]
-        else:
-            matches = {code: to_icd9(code) for code in parse_icd10(typed)}
-            self.unmatched.update(code for code, match in matches.items() if not match)
-            found = [icd9 for match in matches.values() for icd9 in match]
-        if found:
-            self.by_patient.setdefault(patient, set()).update(found)
+    def add(self, patient: str, codes: list[Code]) -> None:
+        own = self.by_patient.setdefault(patient, set())
+        for code in codes:
+            if not any(other.icd9 == code.icd9 and other.key == code.key for other in own):
+                own.add(code)
 
     def add_row(self, row: Row, patient: str, codes: str) -> bool:
         """Whether the row has a code."""
-        if typed := _code_in(row, f"{codes}_code"):
-            try:
-                self.add(patient, typed, codes)
-            except WardrankError as error:
-                raise type(error)(row.error(str(error))) from None
-        return bool(typed)
+        typed, system = _code_in(row, codes)
+        if not typed:
+            return False
+        try:
+            self.add(patient, parse_codes(typed, system))
+        except WardrankError as error:
+            raise type(error)(row.error(str(error))) from None
+        if typed[0].isdigit():
+            self.numeric[typed] += 1
+        return True
 
     def counts(self) -> dict[str, int]:
         """What teaches the classifier nothing, where there is any."""
         codes = (code for own in self.by_patient.values() for code in own)
         counts = {
-            "Codes from 760 to 779, which belong to no group": sum(not group_of(c) for c in codes),
-            "ICD-10 codes left out because they have no match in ICD-9": self.unmatched.total(),
+            "Perinatal codes, which belong to no group": sum(not code.group for code in codes),
             "Rows left out because their code is empty": self.empty,
         }
         return {label: count for label, count in counts.items() if count}
@@ -63,39 +74,37 @@ class DiagnosesFile:
         return [f"{label}: {count:,}." for label, count in self.counts().items()] + self.advice()
 
     def advice(self) -> list[str]:
-        remarks = []
-        if self.unmatched:
-            commonest = (code for code, _ in self.unmatched.most_common(_NAMED))
-            named = ", ".join(f"{code[:3]}.{code[3:]}".rstrip(".") for code in commonest)
-            remarks.append(
-                f"The commonest with no match: {named}. A patient who has other codes counts as "
-                "lacking their groups."
-            )
-        if self.zeros_lost:
-            remarks.append(
-                "No code begins with 0. If a spreadsheet has removed the zeros, 038.9 has become "
-                "389, which is in another group. Check the file against its source."
-            )
-        return remarks
+        # With dots, a lost zero leaves 38.9, which is refused.
+        if any(code.startswith("0") or "." in code for code in self.numeric):
+            return []
+        doubts = [
+            f"{code} may be {' or '.join(map(dotted, others))}"
+            for code, _ in self.numeric.most_common()
+            if (others := with_lost_zeros(code))
+        ]
+        if not doubts:
+            return []
+        more = f"; and {len(doubts) - _NAMED:,} more" if len(doubts) > _NAMED else ""
+        return [
+            "No code begins with 0. If a spreadsheet has removed the zeros, these are read as "
+            f"other diseases: {'; '.join(doubts[:_NAMED])}{more}. "
+            "Check the file against its source."
+        ]
 
 
 def read_diagnoses(file: Path | Source, codes: str = "icd9") -> DiagnosesFile:
+    """`codes` is the system of the rows for which the file itself names none."""
     check_system(codes)
-    column = f"{codes}_code"
-    # The layout's own heading serves for ICD-10 too, but ICD-10 is never read as ICD-9.
-    columns = Columns(["patient_id", column], aliases={column: ["icd9_code", "code"]})
     read = DiagnosesFile()
     try:
-        with open_table(file, columns) as table:
+        with open_table(file, _COLUMNS[codes]) as table:
             for row in table.rows:
                 read.headings = read.headings or tuple(row.cells)
                 read.empty += not read.add_row(row, row.key("patient_id", required=True), codes)
     except MissingColumns as error:
-        if codes == "icd9" and Columns(["icd10_code"]).find(error.headings):
-            raise LooksLikeIcd10(f"{error} It has icd10_code.") from error
+        if "icd9_code" in error.needed and Columns(["icd10_code"]).find(error.headings):
+            return read_diagnoses(file, "icd10")
         raise
-    found = [code for own in read.by_patient.values() for code in own]
-    read.zeros_lost = codes == "icd9" and len(found) >= _MANY and min(found) >= "1"
     return read
 
 
@@ -104,7 +113,16 @@ def check_system(codes: str) -> None:
         raise WardrankError(f"Codes are {' or '.join(CODE_SYSTEMS)}, not '{codes}'.")
 
 
-def _code_in(row: Row, column: str) -> str:
+def _code_in(row: Row, codes: str) -> tuple[str, str]:
+    """The row's code, and its system."""
+    filled = [system for system in CODE_SYSTEMS if row.value(f"{system}_code")]
+    if not filled:
+        return "", ""
+    version = _version(row)
+    # In our exports, the ICD-9 code beside one of ICD-10 is only the nearest to it.
+    wanted = version or ("icd10" if "group" in row.cells else codes)
+    found = wanted if wanted in filled else filled[0]
+    column, system = f"{found}_code", version or found
     typed = row.value(column)
     if isinstance(row.cells[column], Number | Date) or re.fullmatch(r"\d{1,3},\d\d?", typed):
         raise row.error(
@@ -112,4 +130,12 @@ def _code_in(row: Row, column: str) -> str:
             "38.9, and 0389 another disease. Save the file again from its source, with that "
             "column formatted as text."
         )
-    return typed
+    return typed, system
+
+
+def _version(row: Row) -> str:
+    if not (word := row.value("icd_version").lower()):
+        return ""
+    if version := _VERSION.fullmatch(word):
+        return f"icd{version[1]}"
+    raise row.error("the code's version is neither 9 nor 10.")

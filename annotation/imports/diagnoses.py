@@ -12,6 +12,7 @@ from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
 from annotation.files.formats.source import Source
 from annotation.imports.ids import patient_ids, with_real_ids
 from annotation.imports.staging import Staging
+from learners.icd.codes import Code
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,15 @@ def add_diagnoses(staging: Staging, file: DiagnosesFile) -> DiagnosesImported:
         latest = session.scalar(select(func.max(Diagnosis.id))) or 0
     for batch in batches(file.by_patient):
         ids = patient_ids(staging, batch)
-        stored = select(Diagnosis.patient_id, Diagnosis.code)
+        stored = select(Diagnosis.patient_id, Diagnosis.code, Diagnosis.icd10)
         with staging.read() as session:
             hers = stored.where(Diagnosis.patient_id.in_(ids.values()))
-            known = {*map(tuple, session.execute(hers))}
+            known = {(patient, Code(*code).key) for patient, *code in session.execute(hers)}
         rows = [
-            {"patient_id": ids[key], "code": code}
+            {"patient_id": ids[key], "code": code.icd9, "icd10": code.icd10}
             for key in batch
             for code in sorted(file.by_patient[key])
-            if (ids[key], code) not in known
+            if (ids[key], code.key) not in known
         ]
         staging.insert(Diagnosis, rows)
         codes += len(rows)
@@ -67,7 +68,7 @@ def add_diagnoses(staging: Staging, file: DiagnosesFile) -> DiagnosesImported:
         typed = select(Diagnosis).where(Diagnosis.id > latest, Diagnosis.import_id == 0)
         for entered in session.scalars(typed).all():
             same = delete(Diagnosis).filter_by(patient_id=entered.patient_id, code=entered.code)
-            session.execute(same.filter_by(import_id=staging.id))
+            session.execute(same.filter_by(icd10=entered.icd10, import_id=staging.id))
         study.changed(patients=True)
 
     if codes:

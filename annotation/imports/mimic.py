@@ -19,6 +19,7 @@ from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
 from annotation.imports.staging import Staging, Target, run_import
 from learners.errors import WardrankError
+from learners.icd.codes import Code
 from learners.icd.groups import LooksLikeIcd10
 
 YOUNGEST = 15
@@ -146,7 +147,7 @@ def _first_admissions(paths: dict[str, Path]) -> tuple[dict[str, str], set[str]]
 
 def _codes(
     paths: dict[str, Path], first: dict[str, str]
-) -> tuple[dict[str, set[str]], Counter[str]]:
+) -> tuple[dict[str, set[Code]], Counter[str]]:
     """The codes of the first admissions, and each patient's count of rows with no code."""
     file, empty = DiagnosesFile(), Counter[str]()
     with _open(paths, "DIAGNOSES_ICD") as table:

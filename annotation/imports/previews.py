@@ -18,7 +18,6 @@ from annotation.imports.ids import with_real_ids
 from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.labels.run import check_takes_answers
 from annotation.imports.notes import find_stored
-from learners.icd.groups import dotted
 from learners.splitting import split_note
 
 SAMPLES = 12
@@ -87,7 +86,7 @@ def preview_diagnoses(session: Session, study: Study, source: Source, codes: str
     counts = {"Codes": sum(map(len, file.by_patient.values())), "Patients": len(file.by_patient)}
     if without := len(file.by_patient.keys() - patients_with_notes(session, study)):
         counts["Patients who have no notes in the study"] = without
-    samples = (dotted(code) for own in file.by_patient.values() for code in sorted(own))
+    samples = (str(code) for own in file.by_patient.values() for code in sorted(own))
     shown = list(islice(samples, SAMPLES))
     return _preview(list(file.headings), counts | file.counts(), shown, file.advice())
 

@@ -12,6 +12,7 @@ from annotation.files.notes import distinct, open_notes, read_own_ids
 from annotation.privacy.guesses import without_guesses
 from learners.errors import WardrankError
 from learners.icd.classifier import Classifier, train_classifiers
+from learners.icd.codes import Code
 from learners.icd.cohort import Cohort, gather
 from learners.icd.documents import Documents, read_documents
 from learners.icd.evaluation import (
@@ -167,7 +168,7 @@ def _read(
 
 
 def _read_cohort(
-    path: Path, codes: dict[str, set[str]], language: Language, progress: Progress
+    path: Path, codes: dict[str, set[Code]], language: Language, progress: Progress
 ) -> tuple[Cohort, list[str]]:
     own_ids = read_own_ids(path)
     with open_notes(path) as file:

@@ -12,7 +12,7 @@ from annotation.db.visibility import seeing
 from annotation.files.diagnoses import DiagnosesFile, check_system
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
-from learners.icd.groups import dotted
+from learners.icd.codes import Code, parse_codes
 
 
 def set_codes(
@@ -23,16 +23,18 @@ def set_codes(
     if len(typed) > limits.PASTED_CHARACTERS:
         raise WardrankError(f"Enter at most {limits.PASTED_CHARACTERS:,} characters.")
     read, stored = DiagnosesFile(), codes_of(session, patient)
-    for code in re.findall(r"[^\s,;]+", typed):
-        # The form shows her codes in ICD-9, whichever system is added to them.
-        read.add(patient.key, code, "icd9" if code in stored else codes)
-    wanted = read.by_patient.get(patient.key, set())
-    if read.unmatched and not wanted:
-        raise WardrankError("None of these codes has a match in ICD-9, so nothing was changed.")
-    if sorted(map(dotted, wanted)) != stored:
+    # A drug after "# " would do as a diagnosis.
+    for word in dict.fromkeys(re.findall(r"[^\s,;]+", re.sub(r" ?# ?", "#", typed.upper()))):
+        # The form shows her codes in both systems, whichever is added to them.
+        kept = [code for code in stored if str(code) == word]
+        read.add(patient.key, kept or parse_codes(word, codes))
+    wanted = sorted(read.by_patient.get(patient.key, ()))
+    if set(wanted) != set(stored):
         with seeing(session):
             session.execute(delete(Diagnosis).filter_by(patient_id=patient.id))
-        session.add_all(Diagnosis(patient_id=patient.id, code=code) for code in sorted(wanted))
+        session.add_all(
+            Diagnosis(patient_id=patient.id, code=code.icd9, icd10=code.icd10) for code in wanted
+        )
         study.changed(patients=True)
     audit.record(
         session, study.id, actor, "Entered codes", pseudonym(study, "patient", patient.key)
@@ -40,6 +42,6 @@ def set_codes(
     return read.remarks()
 
 
-def codes_of(session: Session, patient: Patient) -> list[str]:
-    codes = session.scalars(select(Diagnosis.code).filter_by(patient_id=patient.id))
-    return sorted(map(dotted, codes))
+def codes_of(session: Session, patient: Patient) -> list[Code]:
+    hers = select(Diagnosis.code, Diagnosis.icd10).filter_by(patient_id=patient.id)
+    return sorted((Code(*row) for row in session.execute(hers)), key=str)

@@ -12,6 +12,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Diagnosis, Note, Patient, Prediction, Study, Training
 from annotation.training.runs import run_training
 from learners.errors import WardrankError
+from learners.icd.codes import Code
 from learners.icd.cohort import Cohort, gather
 from learners.icd.labels import check_enough, label_patients
 from learners.icd.recipes import DeviceChoice, Settings
@@ -47,12 +48,12 @@ def _read(session: Session, study: Study) -> tuple[Cohort, dict[str, int]]:
     """With the id of each patient's row."""
     written = (Note.study_id == study.id, Note.text.is_not(None))
     codes = defaultdict(set)
-    for patient, code in session.execute(
-        select(Patient.key, Diagnosis.code)
+    for patient, *code in session.execute(
+        select(Patient.key, Diagnosis.code, Diagnosis.icd10)
         .join(Diagnosis, Diagnosis.patient_id == Patient.id)
         .where(Patient.id.in_(select(Note.patient_id).where(*written)))
     ):
-        codes[patient].add(code)
+        codes[patient].add(Code(*code))
     check_enough(label_patients(codes.values()))
     notes = session.execute(
         select(Patient.key, Note.written_at, Note.text)

@@ -8,6 +8,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.icd.codes import Code
 from learners.icd.labels import Labels, label_patients
 
 
@@ -24,7 +25,7 @@ class Cohort:
 
 
 def gather(
-    notes: Iterable[tuple[str, datetime | None, str]], codes: Mapping[str, Collection[str]]
+    notes: Iterable[tuple[str, datetime | None, str]], codes: Mapping[str, Collection[Code | str]]
 ) -> Cohort:
     """From each note's patient, time and text, and from the codes by patient."""
     written: dict[str, list[tuple[datetime | None, str]]] = defaultdict(list)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.errors import WardrankError
+from learners.icd.codes import Code
 from learners.icd.groups import GROUPS, group_of
 
 Labels = NDArray[np.bool_]
@@ -15,9 +16,9 @@ LEAST_EXAMPLES = 5
 LEAST_PATIENTS = 2 * LEAST_EXAMPLES
 
 
-def label_patients(codes: Iterable[Iterable[str]]) -> Labels:
-    """Each coded patient's groups, from her parsed codes."""
-    groups = [{group_of(code) for code in own} for own in codes]
+def label_patients(codes: Iterable[Iterable[Code | str]]) -> Labels:
+    """Each coded patient's groups, from her codes. A string is a parsed ICD-9 code."""
+    groups = [{c.group if isinstance(c, Code) else group_of(c) for c in own} for own in codes]
     rows = [[group in own for group in GROUPS] for own in groups]
     return np.array(rows, dtype=bool).reshape(-1, len(GROUPS))
 

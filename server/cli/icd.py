@@ -39,7 +39,7 @@ def _training_options(command: Callable[..., None]) -> Callable[..., None]:
             type=click.Choice(["icd9", "icd10"]),
             default="icd9",
             show_default=True,
-            help="What the diagnoses are coded in. ICD-10 is mapped through the CMS tables.",
+            help="What the diagnoses are coded in, where their file does not say.",
         ),
         click.option(
             "--device",

@@ -71,12 +71,13 @@ def labels(study: str, file: Path, columns: dict[str, str]) -> None:
     type=click.Choice(["icd9", "icd10"]),
     default="icd9",
     show_default=True,
-    help="ICD-10 codes are mapped to ICD-9 through the CMS tables.",
+    help="What the codes are in, where the file does not say.",
 )
 def diagnoses(study: str, file: Path, columns: dict[str, str], codes: str) -> None:
     """Import diagnoses.
 
     FILE has the columns patient_id and icd9_code, or icd10_code, with one code in each row.
+    An icd_version column, with 9 or 10, is obeyed.
     """
     _import(study, "diagnoses", file, columns, codes)
 

@@ -80,8 +80,10 @@ class Phrase(Imported, Base):
 
 class Diagnosis(Imported, Base):
     __tablename__ = "diagnoses"
-    __table_args__ = (UniqueConstraint("patient_id", "code", "import_id"),)
+    __table_args__ = (UniqueConstraint("patient_id", "code", "icd10", "import_id"),)
 
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id", ondelete="CASCADE"))
     code: Mapped[str]
-    """ICD-9, without the dot."""
+    """ICD-9, without the dot. For an ICD-10 code it is the nearest, or empty if there is none."""
+    icd10: Mapped[str] = mapped_column(server_default="")
+    """As it was given, or empty."""

@@ -25,7 +25,8 @@ from annotation.training.highlights import (
     score_texts,
 )
 from learners.errors import WardrankError
-from learners.icd.groups import TITLES, group_of, parse_code
+from learners.icd.codes import Code
+from learners.icd.groups import TITLES
 from learners.ranking.inputs import TOP_RANK
 from server.web.paging import requested_page
 from server.web.questions import Fact, Facts, check_seen
@@ -71,7 +72,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
             ranker=ranker,
             codes=codes,
             seen=_codes(codes),
-            coded_groups={group_of(parse_code(code)) for code in codes},
+            coded_groups={code.group for code in codes},
             prediction=prediction_for(session, shown),
             titles=TITLES,
             **_view(study, texts),
@@ -117,8 +118,8 @@ def paste() -> ResponseReturnValue:
     return render_template("lead/paste.html", texts=texts, ranker=ranker, **_view(study, texts))
 
 
-def _codes(codes: list[str]) -> Facts:
-    return {"codes": Fact("The list of codes", ", ".join(codes))}
+def _codes(codes: list[Code]) -> Facts:
+    return {"codes": Fact("The list of codes", ", ".join(map(str, codes)))}
 
 
 def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:

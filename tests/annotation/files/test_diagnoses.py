@@ -4,11 +4,19 @@ from annotation.files.diagnoses import read_diagnoses
 from learners.errors import WardrankError
 
 
+def shown(file):
+    return {patient: sorted(map(str, codes)) for patient, codes in file.by_patient.items()}
+
+
+def groups(file):
+    return [code.group for codes in file.by_patient.values() for code in codes]
+
+
 def test_codes_are_read_with_or_without_the_dot_and_no_code_means_uncoded(codes_file):
     file = read_diagnoses(codes_file("a;038.9", "a;0389", "a; v45.81", "b;E8798", "b;7746", "c;"))
-    assert file.by_patient == {"a": {"0389", "V4581"}, "b": {"E8798", "7746"}}
+    assert shown(file) == {"a": ["038.9", "V45.81"], "b": ["774.6", "E879.8"]}
     assert file.remarks() == [
-        "Codes from 760 to 779, which belong to no group: 1.",
+        "Perinatal codes, which belong to no group: 1.",
         "Rows left out because their code is empty: 1.",
     ]
 
@@ -30,20 +38,33 @@ def test_another_code_is_named_with_its_row(codes_file, code, codes, message):
     assert "SECRET" not in str(error.value)
 
 
-def test_many_codes_with_no_leading_zero_get_a_warning(codes_file):
-    rows = [f"{patient};389" for patient in range(300)]
-    assert "No code begins with 0" in read_diagnoses(codes_file(*rows)).remarks()[0]
-    assert read_diagnoses(codes_file(*rows, "a;0389")).remarks() == []
+def test_codes_that_may_have_lost_their_zeros_are_named(codes_file):
+    (remark,) = read_diagnoses(codes_file("a;4019", "b;542", "c;861", "d;V4581")).remarks()
+    assert "diseases: 542 may be 054.2; 861 may be 086.1 or 008.61. Check" in remark
 
 
-def test_what_has_no_match_is_counted_and_leaves_its_patient_uncoded(codes_file):
-    path = codes_file("a;j18.9", "a;E11.9+I10*", "b;U07.1", header="patient_id;ICD-10 code")
-    file = read_diagnoses(path, "icd10")
-    assert file.by_patient == {"a": {"486", "25000", "4019"}}
-    assert file.remarks() == [
-        "ICD-10 codes left out because they have no match in ICD-9: 1.",
-        "The commonest with no match: U07.1. A patient who has other codes counts as lacking their "
-        "groups.",
-    ]
-    with pytest.raises(WardrankError, match="no column called icd9_code"):
-        read_diagnoses(path)
+@pytest.mark.parametrize("codes", [("542", "0389"), ("542", "401.9"), ("4019", "486")])
+def test_a_zero_a_dot_or_codes_that_read_one_way_need_no_warning(codes_file, codes):
+    assert read_diagnoses(codes_file(*(f"a;{code}" for code in codes))).remarks() == []
+
+
+def test_icd10_codes_are_kept_as_given_and_once(codes_file):
+    rows = ("a;j18.9", "a;J189", "a;E11.9 + I10*", "b;U07.1", "b;K25.0#M01AE01")
+    file = read_diagnoses(codes_file(*rows, header="patient_id;ICD-10 code"))
+    assert shown(file) == {"a": ["E11.9+", "I10*", "J18.9"], "b": ["K25.0#M01AE01", "U07.1"]}
+    assert file.remarks() == []
+
+
+@pytest.mark.parametrize("codes", ["icd9", "icd10"])
+def test_a_version_column_is_obeyed(codes_file, codes):
+    header = "patient_id;icd_code;icd_version"
+    path = codes_file("a;E830;9", "b;E830;ICD-10", "c;E830;10.0", "d;486;ICD9CM", header=header)
+    assert groups(read_diagnoses(path, codes)) == ["V-E", "240-279", "240-279", "460-519"]
+    with pytest.raises(WardrankError, match="row 2: the code's version is neither 9 nor 10"):
+        read_diagnoses(codes_file("a;E830;11", header=header), codes)
+
+
+def test_of_two_codes_in_a_row_the_one_that_is_asked_for_is_read(codes_file):
+    path = codes_file("a;486;J18.1", "b;;I10", header="patient_id;icd9_code;icd10_code")
+    assert shown(read_diagnoses(path)) == {"a": ["486"], "b": ["I10"]}
+    assert shown(read_diagnoses(path, "icd10")) == {"a": ["J18.1"], "b": ["I10"]}

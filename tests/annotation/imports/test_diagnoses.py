@@ -1,3 +1,5 @@
+import pytest
+
 from annotation.db.tables import Note
 from annotation.imports import import_diagnoses
 
@@ -13,10 +15,26 @@ def test_importing_codes_twice_adds_nothing(ward, codes_file):
     assert import_diagnoses(ward.session, ward.study, path).codes == 0
     assert ward.study.patients_revision == 2
     assert [tuple(row.values()) for row in ward.exported("diagnoses")] == [
-        ("a", "0389"),
-        ("a", "4019"),
-        ("c", "486"),
+        ("a", "0389", None, "001-139"),
+        ("a", "4019", None, "390-459"),
+        ("c", "486", None, "460-519"),
     ]
+
+
+@pytest.mark.parametrize("codes", ["icd9", "icd10"])
+def test_codes_are_exported_as_given_and_come_back_as_the_same(ward, codes_file, codes):
+    given = ("a;E87.1;10", "a;E871;9", "a;U07.1;10", "a;ZB0.1;10", "b;T36#N02BE01;10")
+    import_diagnoses(ward.session, ward.study, codes_file(*given, header="patient_id;code;version"))
+    rows = ward.exported("diagnoses")
+    assert [tuple(row.values()) for row in rows] == [
+        ("a", None, "U07.1", "001-139"),
+        ("a", None, "ZB0.1", "V-E"),
+        ("a", "2761", "E87.1", "240-279"),
+        ("a", "E871", None, "V-E"),
+        ("b", "960", "T36#N02BE01", "800-999"),
+    ]
+    assert import_diagnoses(ward.session, ward.study, ward.file(rows), codes).codes == 0
+    assert import_diagnoses(ward.session, ward.study, codes_file("a;u071"), "icd10").codes == 0
 
 
 def test_patients_with_only_codes_take_no_part_in_the_draw_until_their_notes_come(ward, codes_file):

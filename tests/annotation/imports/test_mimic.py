@@ -72,7 +72,9 @@ def test_mimic_gives_the_papers_cohort_and_counts_each_step(ward, tmp_path, pack
         ("1", "1", "2100-06-02 07:00:00"),
         ("3", "7", "2100-06-02 00:00:00"),
     ]
-    assert ward.exported("diagnoses") == [{"patient_id": "1", "icd9_code": "0389"}]
+    assert [(r["patient_id"], r["icd9_code"]) for r in ward.exported("diagnoses")] == [
+        ("1", "0389")
+    ]
 
 
 def test_the_command_takes_other_categories(wardrank, tmp_path):

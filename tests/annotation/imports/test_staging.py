@@ -211,7 +211,7 @@ def test_a_code_that_is_entered_meanwhile_is_not_doubled(database, study, file):
     with just_before_publishing(enter):
         import_diagnoses(database, study, file(*IMPORTS["diagnoses"][1]))
     with database.read() as session:
-        assert codes_of(session, session.get_one(Patient, 1)) == ["486"]
+        assert [*map(str, codes_of(session, session.get_one(Patient, 1)))] == ["486"]
 
 
 @pytest.mark.parametrize("kind", IMPORTS)
