@@ -9,6 +9,9 @@ ROW_CHARACTERS = 10 * NOTE_CHARACTERS
 """A line or cell of a file. JSON may spend six characters on one."""
 PASTED_CHARACTERS = 100_000
 ID_CHARACTERS = 500
+KEPT_COLUMNS = 20
+KEPT_CHARACTERS = 200
+"""A value in an extra column that a study keeps."""
 MASKED_NAMES = 10_000
 TITLE_ROWS = 50
 """Rows above a table's header."""

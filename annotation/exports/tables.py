@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from annotation.files.phrases import PHRASE_COLUMNS
 from annotation.labelling.answers import lock_answers
 from annotation.labelling.ranks import Said, tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
+from annotation.study.kept import kept_by_note, kept_names
 from learners.errors import WardrankError
 from learners.icd.codes import Code
 
@@ -51,6 +53,16 @@ class _Export:
         )
         patients = [(self.id("patient", key), patient) for key, patient in rows]
         return patients if self.real_ids else sorted(patients)
+
+    def kept(self) -> tuple[dict[str, type], Callable[[int | None, str | None], list[Cell]]]:
+        """The extra columns, and what gives the cells of a patient's note."""
+        names = kept_names(self.session, self.study)
+        hers = lru_cache(maxsize=1)(partial(kept_by_note, self.session))
+
+        def cells(patient: int | None, note: str | None) -> list[Cell]:
+            return [hers(patient)[note].get(name) if patient and note else None for name in names]
+
+        return dict.fromkeys(names, str), cells
 
 
 def export_table(
@@ -106,6 +118,7 @@ def _phrases(export: _Export) -> Table:
     columns = {**_PHRASE_COLUMNS, "answers": int}
     columns |= {f"{topic}_{kind}": int for kind in ("rank", "ruling") for topic in topics}
     columns |= {"plan": str, "not_asked": str}
+    extra, kept = export.kept()
 
     def rows() -> Iterator[list[Cell]]:
         for batch in batches(_answered(export)):
@@ -117,9 +130,9 @@ def _phrases(export: _Export) -> Table:
                 said = [*ranks, *rulings, first.plan, _not_asked(topics, answers)]
                 # A lead's own words may name a nurse or a patient.
                 comment = [first.comment] if export.real_ids else []
-                yield [*phrase, len(answers), *said, *comment]
+                yield [*phrase, len(answers), *said, *comment, *kept(first.patient_id, first.note)]
 
-    return columns | ({"comment": str} if export.real_ids else {}), rows()
+    return columns | ({"comment": str} if export.real_ids else {}) | extra, rows()
 
 
 def _labels(export: _Export) -> Table:
@@ -158,12 +171,13 @@ def _notes(export: _Export) -> Table:
         .order_by(Note.id)
         .execution_options(yield_per=100)
     )
+    extra, kept = export.kept()
     rows = (
-        [name, export.id("note", key), text, written_at]
+        [name, export.id("note", key), text, written_at, *kept(patient, key)]
         for name, patient in export.patients(exists().where(Note.patient_id == Patient.id))
         for key, text, written_at in export.session.execute(hers, {"patient": patient})
     )
-    return {**dict.fromkeys(NOTE_COLUMNS, str), "written_at": datetime}, rows
+    return {**dict.fromkeys(NOTE_COLUMNS, str), "written_at": datetime, **extra}, rows
 
 
 def _diagnoses(export: _Export) -> Table:
@@ -183,7 +197,7 @@ def _answered(export: _Export) -> Iterator[tuple[list[Cell], list[Row[*tuple[Any
     answers = (
         select(Phrase.key, Note.key.label("note"), Phrase.start, Phrase.end, Phrase.text)
         .add_columns(Phrase.split, Phrase.chosen, Phrase.plan)
-        .add_columns(Phrase.ruling, Phrase.ruled_on, Phrase.comment)
+        .add_columns(Phrase.ruling, Phrase.ruled_on, Phrase.comment, Phrase.patient_id)
         .add_columns(Answer.member_id, Answer.ticks, Answer.asked, Answer.guideline_version)
         .add_columns(Answer.given_at, Answer.seconds)
         .select_from(Answer)

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from annotation import limits
@@ -13,6 +14,8 @@ from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row, days_come_first
 from annotation.files.formats.source import Source
+from annotation.files.kept import kept_cells, kept_columns
+from annotation.files.language import LanguageWatch
 from annotation.files.offsets import Shifts, find_shifts, normalise
 from annotation.privacy.guesses import without_guesses
 from annotation.privacy.masking import mask
@@ -22,6 +25,8 @@ from learners.languages import Language
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
 _COLUMNS = Columns(NOTE_COLUMNS, ["written_at"])
+# Each line of JSON has keys of its own.
+_KEYS_LOOKED_AT = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class SuppliedNote:
     shifts: Shifts
     written_at: datetime | None
     masked: Counter[str]
+    kept: dict[str, str] = field(default_factory=dict)
+    """Its value, masked, in each of the extra columns that are kept."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class NoteFile:
     notes: Iterator[SuppliedNote]
     """One for each row, as it is read."""
     remarks: list[str]
+    kept: list[str]
+    """The extra columns that are kept, as `Source.keep` asks."""
 
 
 @contextmanager
@@ -50,7 +59,11 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
         with open_table(file, _COLUMNS) as again:
             return days_come_first(again.rows, "written_at")
 
+    source = Source.of(file)
     with open_table(file, _COLUMNS, folders=True) as table:
+        first = list(islice(table.rows, _KEYS_LOOKED_AT if source.keep else 0))
+        found = list(dict.fromkeys(column for row in first for column in row.cells))
+        kept = kept_columns(source, found) if first else []
         notes = (
             note_in(
                 row,
@@ -58,10 +71,22 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
                 row.key("note_id", required=True),
                 row.time("written_at", day_first),
                 names,
+                kept,
             )
-            for row in table.rows
+            for row in chain(first, table.rows)
         )
-        yield NoteFile(notes, table.remarks)
+        yield NoteFile(notes, table.remarks, kept)
+
+
+def in_language(
+    notes: Iterable[SuppliedNote], language: Language, file: Path | Source
+) -> Iterator[SuppliedNote]:
+    """The same notes. Raises `OtherLanguage`, at the latest after the last, unless it is meant."""
+    watch = LanguageWatch(None if Source.of(file).any_language else language)
+    for note in notes:
+        watch.see(note.text, note.row.place)
+        yield note
+    watch.check()
 
 
 def read_notes(file: Path | Source) -> dict[str, SuppliedNote]:
@@ -87,7 +112,12 @@ def read_own_ids(file: Path | Source) -> OwnIds:
 
 
 def note_in(
-    row: Row, patient: str, key: str, written_at: datetime | None, names: Sequence[str]
+    row: Row,
+    patient: str,
+    key: str,
+    written_at: datetime | None,
+    names: Sequence[str],
+    keep: Sequence[str] = (),
 ) -> SuppliedNote:
     supplied = row.text("text")
     if len(supplied) > limits.NOTE_CHARACTERS:
@@ -98,7 +128,8 @@ def note_in(
     text = normalise(supplied)
     shifts = [] if text == supplied else find_shifts(supplied)
     text, masked = mask(text, names)
-    return SuppliedNote(row, patient, key, text, shifts, written_at, masked)
+    kept, in_kept = kept_cells(row, keep, names) if keep else ({}, Counter[str]())
+    return SuppliedNote(row, patient, key, text, shifts, written_at, masked + in_kept, kept)
 
 
 def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:

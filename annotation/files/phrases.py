@@ -7,9 +7,10 @@ from pathlib import Path
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
+from annotation.files.formats.source import Source
 from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
-from annotation.files.notes import SuppliedNote, distinct, open_notes, read_own_ids
+from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, read_own_ids
 from annotation.files.offsets import to_supplied
 from annotation.privacy.guesses import without_guesses
 from annotation.privacy.own_ids import OwnIds
@@ -33,11 +34,11 @@ def phrase_key(note: str, start: int, end: int) -> str:
     return f"{note}:{start}-{end}"
 
 
-def split_file(notes: Path, language: Language, output: Path) -> int:
+def split_file(notes: Path | Source, language: Language, output: Path) -> int:
     """Write the notes' phrases, masked, with offsets into each note as it was supplied."""
 
     def rows() -> Iterator[list[Cell]]:
-        for note in distinct(file.notes):
+        for note in in_language(distinct(file.notes), language, notes):
             hidden = without_guesses(note.text, language, own_ids)
             # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
             for span in split_note(note.text, language):
@@ -45,12 +46,12 @@ def split_file(notes: Path, language: Language, output: Path) -> int:
                 start, end = (to_supplied(note.shifts, at) for at in (span.start, span.end))
                 stored = hidden[span.start : span.end]
                 text = stored if MASK in stored else note.row.cells["text"][start:end]
-                yield [key, note.patient, note.key, start, end, text]
+                yield [key, note.patient, note.key, start, end, text, *note.kept.values()]
 
-    protect_inputs(output, notes)
+    protect_inputs(output, Source.of(notes).path)
     own_ids = read_own_ids(notes)
     with open_notes(notes) as file:
-        return write_table(output, PHRASE_COLUMNS, rows())
+        return write_table(output, PHRASE_COLUMNS | dict.fromkeys(file.kept, str), rows())
 
 
 def read_phrases(path: Path) -> list[LabelledPhrase]:

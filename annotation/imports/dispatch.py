@@ -1,6 +1,6 @@
 """Importing or previewing any table, as the pages and the command line both do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,13 @@ class ImportOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The file's own heading, for each of our columns that has another."""
     codes: str = "icd9"
+    keep: Sequence[str] = ()
+    any_language: bool = False
+
+    def source(self, path: Path, name: str | None) -> Source:
+        return Source(
+            path, name or str(path), self.columns, keep=self.keep, any_language=self.any_language
+        )
 
 
 def import_notes(target: Target, study: Study, file: Path | Source) -> NotesImported:
@@ -60,7 +67,7 @@ def import_file(
 
     `name` stands for `path` in messages, and gives the format.
     """
-    source = Source(path, name or str(path), options.columns)
+    source = options.source(path, name)
     stages: dict[Table, Callable[[Staging], Outcome]] = {
         "notes": partial(stage_notes, file=source, progress=progress),
         "labels": partial(stage_labels, file=source),
@@ -95,7 +102,7 @@ def preview_file(
     name: str | None = None,
 ) -> Preview:
     """Read the whole file, and change nothing."""
-    source = Source(path, name or str(path), options.columns)
+    source = options.source(path, name)
     match table:
         case "notes":
             return preview_notes(session, study, source)

@@ -50,14 +50,21 @@ def import_mimic(
     actor: str,
     categories: Sequence[str] = ("Nursing",),
     progress: Progress | None = None,
+    any_language: bool = False,
 ) -> list[str]:
     """Import the cohort's notes and codes, and say how many each step removed."""
-    work = partial(_stage, folder=folder, categories=categories, progress=progress)
+    work = partial(
+        _stage, folder=folder, categories=categories, progress=progress, any_language=any_language
+    )
     return run_import(target, study.id, "MIMIC-III", actor, work, lambda said: said[0])[1]
 
 
 def _stage(
-    staging: Staging, folder: Path, categories: Sequence[str], progress: Progress | None
+    staging: Staging,
+    folder: Path,
+    categories: Sequence[str],
+    progress: Progress | None,
+    any_language: bool,
 ) -> tuple[str, list[str]]:
     """Returns a summary for the trail, and all that is said."""
     study = staging.study
@@ -98,7 +105,7 @@ def _stage(
             yield note_in(row, patient, row.key("row_id", required=True), time, study.masked_names)
 
     with _open(paths, "NOTEEVENTS") as table:
-        added = add_notes(staging, notes(table), progress)
+        added = add_notes(staging, notes(table), progress, any_language=any_language)
     total = removed.total() + len(seen)
     remarks = [
         f"Patients with an admission: {len(first) + len(young):,}.",

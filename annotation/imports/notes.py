@@ -14,10 +14,12 @@ from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.db.turns import update_rows
 from annotation.files.formats.source import Source
+from annotation.files.language import LanguageWatch
 from annotation.files.notes import SuppliedNote, clash, open_notes
 from annotation.files.offsets import locate
 from annotation.imports.cutting import Pending, cut_notes
 from annotation.imports.ids import ids_by_key, patient_ids, with_real_ids
+from annotation.imports.kept import add_kept_cells
 from annotation.imports.staging import Staging
 from annotation.patients.redaction import as_in_note, change_phrases
 from annotation.privacy.masking import masking_remarks, same_but_for_masks
@@ -38,6 +40,8 @@ class NotesImported:
     empty_notes: int = 0
     """Notes with no text. They are left out, since holding one out would test nothing."""
     masked: Counter[str] = field(default_factory=Counter)
+    kept: Counter[str] = field(default_factory=Counter)
+    """How many values each extra column gained."""
     on_file: list[str] = field(default_factory=list)
 
     def remarks(self) -> list[str]:
@@ -45,6 +49,9 @@ class NotesImported:
             f"Added notes: {self.notes:,}, patients: {self.patients:,}, phrases: {self.phrases:,}.",
             *masking_remarks(self.masked),
         ]
+        if self.kept:
+            listed = ", ".join(f"{name}: {count:,}" for name, count in self.kept.items())
+            remarks.append(f"Values kept from the extra columns. {listed}.")
         if self.known_notes:
             remarks.append(f"Notes that the study had already: {self.known_notes:,}.")
         if self.empty_notes:
@@ -57,19 +64,26 @@ def stage_notes(
 ) -> NotesImported:
     study = staging.study
     with open_notes(with_real_ids(staging, study, file), study.masked_names) as opened:
-        result = add_notes(staging, opened.notes, progress)
+        result = add_notes(
+            staging, opened.notes, progress, any_language=Source.of(file).any_language
+        )
     result.on_file = opened.remarks
     return result
 
 
 def add_notes(
-    staging: Staging, notes: Iterable[SuppliedNote], progress: Progress | None = None
+    staging: Staging,
+    notes: Iterable[SuppliedNote],
+    progress: Progress | None = None,
+    *,
+    any_language: bool = False,
 ) -> NotesImported:
     """Store the notes, draw the test patients, and only then cut phrases, each on its side."""
     progress = progress or (lambda done, total: None)
     study, result, filling = staging.study, NotesImported(), _Filling()
     with staging.read() as session:
         before = take_census(session, study)
+    watch = LanguageWatch(None if any_language else study.language)
     added, arrivals, read = array("q"), set[int](), 0
     for batch in batches(notes, lambda note: len(note.text)):
         written = [note for note in batch if note.text.strip()]
@@ -86,6 +100,7 @@ def add_notes(
                     raise clash(note, note.patient, "an earlier row")
             elif (first := new.setdefault(note.key, note)) is note:
                 result.masked.update(note.masked)
+                watch.see(note.text, note.row.place)
             elif (first.patient, first.text) != (note.patient, note.text):
                 raise clash(note, first.patient, first.row.place)
         patients = patient_ids(staging, (note.patient for note in new.values()))
@@ -96,7 +111,9 @@ def add_notes(
         rows = [_row(study, patients, note) for key, note in new.items() if key not in stored]
         staging.insert(Note, rows)
         added.extend(sorted(ids_by_key(staging, study, Note, new).values()))
+        result.kept.update(add_kept_cells(staging, written))
         progress(read := read + len(batch), None)
+    watch.check()
     if added:
         with staging.read() as session:
             moves = draw_sides(session, study, before, arrivals)

@@ -11,6 +11,7 @@ from annotation.db.tables import (
     Answer,
     Diagnosis,
     Import,
+    KeptCell,
     Member,
     Note,
     Patient,
@@ -72,7 +73,7 @@ def _settle(turns: Turns, study: Study, import_id: int) -> None:
 
 
 def _purge(turns: Turns, study: Study, import_id: int, notes: list[int]) -> None:
-    for table in (Answer, Diagnosis, Phrase, Note, Member, Patient):
+    for table in (Answer, Diagnosis, KeptCell, Phrase, Note, Member, Patient):
         own = select(table.id).filter_by(import_id=import_id).order_by(table.id)
         with turns.read() as session, seeing(session):
             ids = array("q", session.scalars(own.execution_options(yield_per=10_000)))

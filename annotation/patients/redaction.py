@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from annotation import limits
 from annotation.batches import batches
 from annotation.db import audit
-from annotation.db.tables import Answer, Note, Phrase, Removal, Study
+from annotation.db.tables import Answer, KeptCell, Note, Phrase, Removal, Study
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
 from annotation.exports.release import restart_release
@@ -24,15 +24,19 @@ from learners.errors import WardrankError
 def redact_words(session: Session, study: Study, note: Note, typed: str, actor: str) -> Removal:
     """Mask each place in one note where the words stand, and the comments that quote them."""
     words = normalise(typed)
-    if not (places := find_words(note.text or "", words)):
-        raise WardrankError("Those words are not in this note. Select or type whole words.")
+    places, in_cells = find_words(note.text or "", words), 0
     commented = select(Phrase).where(Phrase.note_id == note.id, Phrase.comment.is_not(None))
     for phrase in session.scalars(commented):
         phrase.comment = hide(phrase.comment or "", find_words(phrase.comment or "", words))
+    for cell in session.scalars(select(KeptCell).filter_by(note_id=note.id)):
+        cell.value = hide(cell.value, in_cell := find_words(cell.value, words))
+        in_cells += len(in_cell)
+    if not (places or in_cells):
+        raise WardrankError("Those words are not in this note. Select or type whole words.")
     audit.record(session, study.id, actor, "Redacted", pseudonym(study, "note", note.key))
     _rewrite(session, study, {note.id: hide(note.text or "", places)})
     removal = begin_removal(session, study, "redaction", actor)
-    removal.places = len(places)
+    removal.places = len(places) + in_cells
     return removal
 
 
@@ -98,6 +102,11 @@ def mask_listed_names(turns: Turns, removal: Removal) -> None:
             record.places += count + in_text
         change_phrases(session, session.get_one(Study, study.id), texts)
 
+    def mask_cells(session: Session, some: Sequence[int]) -> None:
+        for cell in session.scalars(select(KeptCell).where(KeptCell.id.in_(some))):
+            cell.value, count = without_names(cell.value)
+            session.get_one(Removal, removal.id).places += count
+
     for batch in batches(sorted(notes), size=100):
         with turns.read() as session:
             rows = session.execute(select(Note.id, Note.text).where(Note.id.in_(batch))).all()
@@ -113,6 +122,12 @@ def mask_listed_names(turns: Turns, removal: Removal) -> None:
         ).all()
     named = [id for id, *texts in own if any(without_names(text or "")[1] for text in texts)]
     turns.each(named, mask_phrases)
+    with turns.read() as session:
+        cells = session.execute(
+            select(KeptCell.id, KeptCell.value).filter_by(study_id=study.id)
+        ).all()
+    named_values = {value for value in {value for _, value in cells} if without_names(value)[1]}
+    turns.each([cell for cell, value in cells if value in named_values], mask_cells)
     with turns.write() as session:
         record = session.get_one(Removal, removal.id)
         record.state = "scrubbing" if record.places else "scrubbed"

@@ -7,7 +7,7 @@ nothing, and leaves no second copy of a word for masking or forgetting to miss.
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -20,6 +20,7 @@ from annotation.db import audit
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.labelling.sendings import STANDING, Picked, Standing, checked_count
 from annotation.privacy.pseudonyms import pseudonym
+from annotation.study.kept import having
 from learners.errors import WardrankError
 from learners.inflection import Match, fold, word_pattern
 
@@ -87,11 +88,18 @@ def search_pattern(study: Study, typed: str, match: Match) -> re.Pattern[str]:
     return word_pattern(re.split("[,;]", typed), study.language, match)
 
 
-def search(session: Session, study: Study, typed: str, match: Match = "inflected") -> Found:
+def search(
+    session: Session,
+    study: Study,
+    typed: str,
+    match: Match = "inflected",
+    only: Mapping[str, str] | None = None,
+) -> Found:
+    """`only` has the values that a note must have in the study's extra columns."""
     pattern = search_pattern(study, typed, match)
     sources = [
         Source(patient or 0, at is None, at, is_phrase, id, split == "test", hits)
-        for is_phrase, (id, patient, at, split, text) in _texts(session, study)
+        for is_phrase, (id, patient, at, split, text) in _texts(session, study, only or {})
         if (hits := len(pattern.findall(fold(text))))
     ]
     return Found(pattern, sorted(sources))
@@ -136,7 +144,7 @@ def record_search(session: Session, study: Study, shown: Sequence[Hit], actor: s
 
 
 def _texts(
-    session: Session, study: Study
+    session: Session, study: Study, only: Mapping[str, str]
 ) -> Iterator[tuple[bool, tuple[int, int | None, datetime | None, str, str]]]:
     notes = select(Note.id, Note.patient_id, Note.written_at, Note.split, Note.text).where(
         Note.study_id == study.id, Note.text.is_not(None)
@@ -149,7 +157,7 @@ def _texts(
         .where(Phrase.opened_at.is_not(None), Note.text.is_(None))
     )
     for is_phrase, query in ((False, notes), (True, loose)):
-        for row in session.execute(query.execution_options(yield_per=2000)):
+        for row in session.execute(query.where(*having(only)).execution_options(yield_per=2000)):
             yield is_phrase, row
 
 

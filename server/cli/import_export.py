@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
 
+from server.cli.note_options import any_language_option, asking_about_language, keep_option
 from server.cli.session import opened_study
 from server.home import Home
 
@@ -39,13 +41,19 @@ def import_() -> None:
 @click.argument("study")
 @click.argument("file", type=INPUT)
 @column_option
-def notes(study: str, file: Path, columns: dict[str, str]) -> None:
+@keep_option
+@any_language_option
+def notes(
+    study: str, file: Path, columns: dict[str, str], keep: tuple[str, ...], any_language: bool
+) -> None:
     """Import notes, mask them, and cut them into phrases.
 
     FILE has the columns patient_id, note_id, text and, optionally, written_at. It can also be a
     folder or zip of .txt files, with a folder for each patient.
     """
-    _import(study, "notes", file, columns)
+    asking_about_language(
+        partial(_import, study, "notes", file, columns, "icd9", keep), any_language
+    )
 
 
 @import_.command()
@@ -93,7 +101,8 @@ def diagnoses(study: str, file: Path, columns: dict[str, str], codes: str) -> No
     show_default=True,
     help="A category of notes to take, such as Nursing/other. Repeat it for more.",
 )
-def mimic(study: str, folder: Path, categories: tuple[str, ...]) -> None:
+@any_language_option
+def mimic(study: str, folder: Path, categories: tuple[str, ...], any_language: bool) -> None:
     """Import the TAGS paper's cohort from MIMIC-III.
 
     FOLDER holds NOTEEVENTS, PATIENTS, ADMISSIONS and DIAGNOSES_ICD, as .csv or .csv.gz.
@@ -101,11 +110,19 @@ def mimic(study: str, folder: Path, categories: tuple[str, ...]) -> None:
     from annotation.db.audit import COMMAND_LINE
     from annotation.imports import import_mimic
 
-    with opened_study(study) as (database, found), _progress() as progress:
-        remarks = import_mimic(
-            database, found, folder, actor=COMMAND_LINE, categories=categories, progress=progress
-        )
-    click.echo("\n".join(remarks))
+    def work(meant: bool) -> list[str]:
+        with opened_study(study) as (database, found), _progress() as progress:
+            return import_mimic(
+                database,
+                found,
+                folder,
+                actor=COMMAND_LINE,
+                categories=categories,
+                progress=progress,
+                any_language=meant,
+            )
+
+    click.echo("\n".join(asking_about_language(work, any_language)))
 
 
 @import_.command()
@@ -161,12 +178,18 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
 
 
 def _import(
-    study: str, table: str, file: Path, columns: dict[str, str], codes: str = "icd9"
+    study: str,
+    table: str,
+    file: Path,
+    columns: dict[str, str],
+    codes: str = "icd9",
+    keep: tuple[str, ...] = (),
+    any_language: bool = False,
 ) -> None:
     from annotation.db.audit import COMMAND_LINE
     from annotation.imports import ImportOptions, MissingColumns, import_file
 
-    options = ImportOptions(columns, codes)
+    options = ImportOptions(columns, codes, keep, any_language)
     try:
         with opened_study(study) as (database, found), _progress() as progress:
             remarks = import_file(

@@ -9,6 +9,7 @@ import click
 
 from learners.languages import LANGUAGES, Language
 from server.cli.import_export import INPUT, OUTPUT
+from server.cli.note_options import any_language_option, asking_about_language, keep_option
 from server.cli.rank_figures import (
     describe_comparison,
     describe_quality,
@@ -64,11 +65,21 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("notes", type=INPUT)
 @language_option
 @table_option
-def split(notes: Path, language: Language, output: Path) -> None:
+@keep_option
+@any_language_option
+def split(
+    notes: Path, language: Language, output: Path, keep: tuple[str, ...], any_language: bool
+) -> None:
     """Cut a file's notes into phrases."""
+    from annotation.files.formats.source import Source
     from annotation.files.phrases import split_file
 
-    phrases = split_file(notes, language, output)
+    def work(meant: bool) -> int:
+        return split_file(
+            Source(notes, str(notes), keep=keep, any_language=meant), language, output
+        )
+
+    phrases = asking_about_language(work, any_language)
     click.echo(f"Wrote {click.format_filename(output)}. Phrases: {phrases:,}.")
 
 

@@ -13,7 +13,7 @@ from annotation.db.tables.base import (
     new_key,
     now,
 )
-from annotation.db.tables.corpus import Diagnosis, Note, Patient, Phrase
+from annotation.db.tables.corpus import Diagnosis, KeptCell, Note, Patient, Phrase
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
 from annotation.db.tables.people import (
@@ -48,6 +48,7 @@ __all__ = [
     "Import",
     "Imported",
     "Invitation",
+    "KeptCell",
     "Kind",
     "Member",
     "Note",

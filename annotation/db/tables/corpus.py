@@ -37,6 +37,21 @@ class Note(Imported, Base):
     patient: Mapped[Patient] = relationship()
 
 
+class KeptCell(Imported, Base):
+    """A note's value, masked, in an extra column that the lead chose to keep."""
+
+    __tablename__ = "kept_cells"
+    __table_args__ = (
+        UniqueConstraint("note_id", "name"),
+        Index("ix_kept_cells_values", "study_id", "name", "value"),
+    )
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    note_id: Mapped[int] = mapped_column(ForeignKey("notes.id", ondelete="CASCADE"))
+    name: Mapped[str]
+    value: Mapped[str]
+
+
 class Phrase(Imported, Base):
     __tablename__ = "phrases"
     __table_args__ = (

@@ -3,7 +3,7 @@
 import gzip
 import io
 import re
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,6 +28,10 @@ class Source:
     """The file's own heading, for each of our columns that has another."""
     rewrite: Callable[[Row], Row] | None = None
     """Applied to each row before anything is read from it."""
+    keep: Sequence[str] = ()
+    """The headings of the extra columns to keep with notes."""
+    any_language: bool = False
+    """Whether its owner has confirmed that notes in the other language are meant."""
 
     @classmethod
     def of(cls, file: "Path | Source") -> "Source":

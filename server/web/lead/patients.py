@@ -17,6 +17,7 @@ from annotation.patients.lookup import (
     view_patient,
 )
 from annotation.patients.redaction import redact_words
+from annotation.study.kept import kept_by_note
 from annotation.training.highlights import (
     ScoredText,
     highlighter,
@@ -67,6 +68,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
             patient=shown,
             alias=alias,
             notes=list(zip(notes, texts, strict=True)),
+            kept=kept_by_note(session, shown.id),
             loose=phrases_without_notes(session, shown),
             free=free_by_note(session, shown),
             ranker=ranker,

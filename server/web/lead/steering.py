@@ -1,5 +1,6 @@
 """Searching the notes, and sending phrases to the nurses."""
 
+import json
 from functools import partial
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
@@ -15,6 +16,7 @@ from annotation.patients.search import (
     search,
     search_pattern,
 )
+from annotation.study.kept import kept_values
 from learners.errors import WardrankError
 from learners.inflection import MATCHES, Match
 from server.web.paging import requested_page
@@ -25,6 +27,7 @@ from server.web.services import owned, reading, writing
 blueprint = Blueprint("steering", __name__, url_prefix="/studies/<study>")
 
 HITS_ON_A_PAGE = 25
+VALUES_IN_A_LIST = 200
 
 
 @blueprint.post("/search")
@@ -32,16 +35,21 @@ def find() -> ResponseReturnValue:
     typed, match = request.form["words"], _match(request.form.get("match"))
     search_pattern(g.member.study, typed, match)
     # Sealed, the words stay out of logs and of the browser's history, and Back works.
-    return redirect(url_for(".hits", found=for_this_sign_in(typed), match=match))
+    pairs = zip(request.form.getlist("column"), request.form.getlist("value"), strict=False)
+    only = {name: value.strip() for name, value in pairs if value.strip()}
+    sealed = for_this_sign_in(json.dumps([typed, only]))
+    return redirect(url_for(".hits", found=sealed, match=match))
 
 
 @blueprint.get("/search")
 def hits() -> ResponseReturnValue:
-    typed, match = _asked()
+    typed, match, only = _asked()
     found = page = None
+    with reading() as (session, study):
+        columns = kept_values(session, study, VALUES_IN_A_LIST + 1)
     if typed:
         with reading() as (session, study):
-            found = search(session, study, typed, match)
+            found = search(session, study, typed, match, only)
             page = requested_page(partial(hits_in_context, session, found), HITS_ON_A_PAGE)
         with writing() as (session, study):
             record_search(session, study, page.rows, g.member.name)
@@ -49,6 +57,9 @@ def hits() -> ResponseReturnValue:
         "lead/search.html",
         typed=typed or "",
         match=match,
+        columns=columns,
+        only=only,
+        most_listed=VALUES_IN_A_LIST,
         found=found,
         page=page,
         longest=MOST_CHARACTERS,
@@ -58,7 +69,7 @@ def hits() -> ResponseReturnValue:
 
 @blueprint.post("/search/send")
 def send_hits() -> ResponseReturnValue:
-    typed, match = _asked()
+    typed, match, only = _asked()
     with reading() as (session, study):
         if "count" not in request.form:
             if not (ticked := request.form.getlist("phrase", type=int)):
@@ -66,7 +77,7 @@ def send_hits() -> ResponseReturnValue:
             picked = sendings.pick_among(session, study, ticked)
         elif typed:
             count = request.form.get("count", 0, type=int)
-            picked = pick_hits(session, search(session, study, typed, match), count)
+            picked = pick_hits(session, search(session, study, typed, match, only), count)
         else:
             raise WardrankError("This search is from an earlier sign-in. Search again.")
     place = {name: request.args.get(name) for name in ("found", "match", "page")}
@@ -117,8 +128,10 @@ def _send(kind: Sent, picked: sendings.Picked) -> str:
         return sendings.send(session, study, kind, picked, g.member.name)
 
 
-def _asked() -> tuple[str | None, Match]:
-    return from_this_sign_in(request.args.get("found", "")), _match(request.args.get("match"))
+def _asked() -> tuple[str | None, Match, dict[str, str]]:
+    sealed = from_this_sign_in(request.args.get("found", ""))
+    typed, only = json.loads(sealed) if sealed else (None, {})
+    return typed, _match(request.args.get("match")), only
 
 
 def _match(name: str | None) -> Match:

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select
 
-from annotation.db.tables import Event, Import, Note, Patient, Phrase, Study
+from annotation.db.tables import Event, Import, KeptCell, Note, Patient, Phrase, SentPhrase, Study
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.labelling.queue import open_offers
 from annotation.patients.forget import forget_patient
@@ -166,3 +166,16 @@ def test_a_request_that_is_taken_back_sends_nothing(lead, database, study):
     form_on(lead, "sent", "[action$=take-back]").send()
     retrain(database, study.id)
     assert "lead" not in {phrase.chosen for phrase in handed_out(database, study, 3)}
+
+
+def test_a_kept_column_filters_the_search_and_what_is_sent_from_it(lead, database, study):
+    with database.write() as session:
+        first, *others = session.scalars(select(Note).filter_by(split="train"))
+        for note, ward in [(first, "<b>5B"), *((note, "ICU") for note in others)]:
+            session.add(KeptCell(study_id=study.id, note_id=note.id, name="ward", value=ward))
+    page = form_on(lead, "search", "[role=search]").send(words="fall", value="<b>5B")
+    assert marked(page) == ["fell", "falls"]
+    assert soup(page).select_one("[name=value] [selected]").text == "<b>5B"
+    assert "5B" not in page.request.full_path
+    Form(lead, soup(page).select_one("#send-first")).send(count=50)
+    assert rows(database, SentPhrase) == 2

@@ -1,0 +1,58 @@
+"""The extra columns of a note file that its owner chooses to keep, such as the ward."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from annotation import limits
+from annotation.files.formats.headers import column_name
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import Source
+from annotation.files.label_columns import RESERVED_COLUMNS
+from annotation.privacy.masking import mask
+from learners.splitting.characters import MASK
+
+EVERY_COLUMN = "*"
+"""In `Source.keep`, stands for all the columns that can be kept."""
+
+# Kept columns stand beside these in the tables that are written.
+_OURS = frozenset({*RESERVED_COLUMNS, "written_at", "plan"})
+_PER_TOPIC = ("_rank", "_ruling", "_score")
+_SHORTEST_TELLING_ID = 4
+
+
+def kept_columns(source: Source, found: Sequence[str]) -> list[str]:
+    """The names of those to keep, among the columns that the file's rows have."""
+    extra = [name for name in found if name not in _OURS and not name.endswith(_PER_TOPIC)]
+    if EVERY_COLUMN in source.keep:
+        return extra
+    names = list(dict.fromkeys(map(column_name, source.keep)))
+    for name in names:
+        if name not in extra:
+            cause = (
+                "Wardrank uses that name itself"
+                if name in found
+                else "no extra column is called so"
+            )
+            listed = mask(", ".join(extra))[0] or "none"
+            raise source.error(f"cannot keep '{name}': {cause}. These can be kept: {listed}.")
+    if len(names) > limits.KEPT_COLUMNS:
+        raise source.error(f"keep at most {limits.KEPT_COLUMNS} columns.")
+    return names
+
+
+def kept_cells(
+    row: Row, columns: Sequence[str], names: Sequence[str]
+) -> tuple[dict[str, str], Counter[str]]:
+    """The row's value in each column, masked and on one line, and what was masked."""
+    cells, masked = {}, Counter[str]()
+    # A copy of an id would undo its pseudonym. A short one may equal a room's number by chance.
+    ids = {row.word(column).casefold() for column in ("patient_id", "note_id")}
+    for column in columns:
+        value = " ".join(row.value(column).split())
+        if len(value) >= _SHORTEST_TELLING_ID and value.casefold() in ids:
+            cells[column] = MASK * len(value)
+            masked["ids in kept columns"] += 1
+        else:
+            cells[column], counts = mask(value, names)
+            masked += counts
+    return cells, masked

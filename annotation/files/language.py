@@ -1,0 +1,122 @@
+"""Noticing that notes are in the other language, whose rules and words would fit them badly.
+
+Notes are telegraphic and full of Latin, so only the words and endings that belong to one language
+alone are counted.
+"""
+
+import re
+
+from learners.errors import WardrankError
+from learners.languages import Language
+from learners.placeholders import without_placeholders
+
+_NAMES = {"fi": "Finnish", "en": "English"}
+_WORD = re.compile(r"[a-zåäö]{2,}")
+_WORDS = {
+    "fi": frozenset(
+        [
+            "ja",
+            "ei",
+            "oli",
+            "ole",
+            "ovat",
+            "mutta",
+            "kun",
+            "tai",
+            "sekä",
+            "myös",
+            "nyt",
+            "vielä",
+            "hyvin",
+            "saa",
+            "sai",
+            "klo",
+            "potilas",
+            "kipu",
+        ]
+    ),
+    "en": frozenset(
+        [
+            "the",
+            "and",
+            "of",
+            "is",
+            "was",
+            "are",
+            "were",
+            "has",
+            "had",
+            "have",
+            "not",
+            "no",
+            "for",
+            "to",
+            "at",
+            "this",
+            "but",
+            "all",
+            "well",
+            "pain",
+        ]
+    ),
+}
+_SPELLING = {
+    "fi": re.compile(r"[äö]|aa|uu|\w\w(?:ssa|lla|sta|lta|ksi|nen|n[uy]t|ttu|een|iin|nti|uja)$"),
+    "en": re.compile(r"[tws]h|ou[gn]|\w\w(?:ed|ing|[bcdelnrs]ly|ight|tion|ent|ful|ar)$"),
+}
+_LOOKED_AT = 200
+_LEAST_SIGNS = 4
+_LEAST_SHARE = 0.1
+_SOON = 200
+
+
+class OtherLanguage(WardrankError):
+    """Raised until the file's owner confirms, with `Source.any_language`, that it is meant."""
+
+
+def language_signs(text: str) -> dict[str, int]:
+    """How many of the text's first words can only be of each language."""
+    words = _WORD.findall(without_placeholders(text[:_LOOKED_AT]).lower())
+    return {
+        language: sum(word in known or bool(_SPELLING[language].search(word)) for word in words)
+        for language, known in _WORDS.items()
+    }
+
+
+class LanguageWatch:
+    """Is shown a file's notes, and objects if a tenth or more are in the other language.
+
+    Without a language, it never does.
+    """
+
+    def __init__(self, language: Language | None) -> None:
+        self._language = language
+        self._other = "en" if language == "fi" else "fi"
+        self._notes = self._others = self._signs = 0
+        self._first = ""
+
+    def see(self, text: str, place: str) -> None:
+        if self._language is None:
+            return
+        signs = language_signs(text)
+        self._notes += 1
+        if signs[self._other] > 2 * signs[self._language]:
+            self._others += 1
+            self._signs += signs[self._other]
+            self._first = self._first or place
+        # Where most are, nobody need wait for the rest of a large file.
+        if self._notes == _SOON and self._others > _SOON / 2:
+            self.check()
+
+    def check(self) -> None:
+        if (
+            self._language
+            and self._signs >= _LEAST_SIGNS
+            and self._others >= _LEAST_SHARE * self._notes
+        ):
+            ours, other = _NAMES[self._language], _NAMES[self._other]
+            raise OtherLanguage(
+                f"{self._first}: this note seems to be in {other}, not in {ours}. Notes that do: "
+                f"{self._others:,} of the {self._notes:,} that were read. They would be cut and "
+                f"ranked as {ours}."
+            )
