@@ -177,5 +177,6 @@ def test_a_kept_column_filters_the_search_and_what_is_sent_from_it(lead, databas
     assert marked(page) == ["fell", "falls"]
     assert soup(page).select_one("[name=value] [selected]").text == "<b>5B"
     assert "5B" not in page.request.full_path
-    Form(lead, soup(page).select_one("#send-first")).send(count=50)
-    assert rows(database, SentPhrase) == 2
+    Form(lead, page, "#send-first").send(count=50)
+    with database.read() as session:
+        assert len(session.scalars(select(SentPhrase)).all()) == 2
