@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from annotation.db.tables import Answer, Member, Phrase, User
+from annotation.files.formats.source import Source
 from annotation.imports import import_notes
 from annotation.labelling.answers import save_answer
 from annotation.labelling.queue import open_offers
@@ -42,7 +43,7 @@ def add_notes(session, study, notes):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "notes.csv"
         path.write_bytes(as_csv(notes))
-        import_notes(session, study, path)
+        import_notes(session, study, Source(path, path.name, any_language=True))
 
 
 @cache
