@@ -65,7 +65,8 @@ class Questions:
         aliases = {key: [label] for key, label in (labels or {}).items()}
         # The list names a topic as the file's heading does.
         ours = Columns(topics, aliases=aliases)
-        mapped = {key: to for name, to in source.columns.items() for key in ours.find([name])}
+        given = source.reading.columns
+        mapped = {key: to for name, to in given.items() for key in ours.find([name])}
         either = {key: [*aliases.get(key, ()), mapped.get(key, "")] for key in topics}
         find = replace(ours, aliases=either).find
         self._listed = cache(lambda cell: find(re.split(r"[\s,;|]+", cell)).keys())

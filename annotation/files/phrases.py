@@ -7,7 +7,7 @@ from pathlib import Path
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
-from annotation.files.formats.source import Source
+from annotation.files.formats.source import File
 from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, read_own_ids
@@ -34,7 +34,7 @@ def phrase_key(note: str, start: int, end: int) -> str:
     return f"{note}:{start}-{end}"
 
 
-def split_file(notes: Path | Source, language: Language, output: Path) -> int:
+def split_file(notes: File, language: Language, output: Path) -> int:
     """Write the notes' phrases, masked, with offsets into each note as it was supplied."""
 
     def rows() -> Iterator[list[Cell]]:
@@ -48,13 +48,13 @@ def split_file(notes: Path | Source, language: Language, output: Path) -> int:
                 text = stored if MASK in stored else note.row.cells["text"][start:end]
                 yield [key, note.patient, note.key, start, end, text, *note.kept.values()]
 
-    protect_inputs(output, Source.of(notes).path)
+    protect_inputs(output, notes)
     own_ids = read_own_ids(notes)
     with open_notes(notes) as file:
         return write_table(output, PHRASE_COLUMNS | dict.fromkeys(file.kept, str), rows())
 
 
-def read_phrases(path: Path) -> list[LabelledPhrase]:
+def read_phrases(path: File) -> list[LabelledPhrase]:
     """Each phrase once and with no labels, so that a label file serves too."""
     phrases: dict[str, LabelledPhrase] = {}
     with open_table(path, Columns(["phrase_id", "text"], _WHERE)) as table:

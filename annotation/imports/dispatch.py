@@ -1,7 +1,7 @@
 """Importing or previewing any table, as the pages and the command line both do."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.audit import COMMAND_LINE
 from annotation.db.tables import Study
-from annotation.files.formats.source import Source
+from annotation.files.formats.source import Reading, Source
 from annotation.imports.diagnoses import DiagnosesImported, stage_diagnoses
 from annotation.imports.labels.run import LabelsImported, stage_labels
 from annotation.imports.notes import NotesImported, Progress, stage_notes
@@ -23,17 +23,13 @@ Result = TypeVar("Result", bound=Outcome)
 
 
 @dataclass(frozen=True)
-class ImportOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """The file's own heading, for each of our columns that has another."""
+class ImportOptions(Reading):
     codes: str = "icd9"
     keep: Sequence[str] = ()
     any_language: bool = False
 
     def source(self, path: Path, name: str | None) -> Source:
-        return Source(
-            path, name or str(path), self.columns, keep=self.keep, any_language=self.any_language
-        )
+        return Source(path, name or str(path), self, keep=self.keep, any_language=self.any_language)
 
 
 def import_notes(target: Target, study: Study, file: Path | Source) -> NotesImported:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from annotation.files.diagnoses import read_diagnoses
+from annotation.files.formats.source import File
 from annotation.files.formats.writing import Cell, protect_inputs, replacing, write_table
 from annotation.files.notes import distinct, open_notes, read_own_ids
 from annotation.privacy.guesses import without_guesses
@@ -31,8 +32,8 @@ from learners.languages import Language
 
 @dataclass(frozen=True)
 class Sources:
-    notes: Path
-    diagnoses: Path
+    notes: File
+    diagnoses: File
     codes: str = "icd9"
 
 
@@ -95,7 +96,7 @@ def evaluate_files(
 
 
 def predict_file(
-    model: Path, notes: Path, output: Path, evidence: bool = False, progress: Progress = silent
+    model: Path, notes: File, output: Path, evidence: bool = False, progress: Progress = silent
 ) -> tuple[int, list[str]]:
     """Write a row per patient. Returns how many, and remarks."""
     protect_inputs(output, model, notes)
@@ -168,7 +169,7 @@ def _read(
 
 
 def _read_cohort(
-    path: Path, codes: dict[str, set[Code]], language: Language, progress: Progress
+    path: File, codes: dict[str, set[Code]], language: Language, progress: Progress
 ) -> tuple[Cohort, list[str]]:
     own_ids = read_own_ids(path)
     with open_notes(path) as file:

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from annotation.files.formats.source import File
 from annotation.files.formats.writing import protect_inputs, replacing, write_table
 from annotation.offline.rank_input import (
     DEFAULT_EXAMPLES,
@@ -30,7 +31,7 @@ class Predicted:
     """The model learned from headings and neighbours, and these phrases came with no notes."""
 
 
-def train_file(labels: Path, output: Path, settings: Settings) -> Trained:
+def train_file(labels: File, output: Path, settings: Settings) -> Trained:
     protect_inputs(output, labels, *_inputs(settings))
     training = read_training(labels, settings)
     ranker = _train(training, settings)
@@ -40,7 +41,7 @@ def train_file(labels: Path, output: Path, settings: Settings) -> Trained:
 
 
 def predict_file(
-    model: Path, phrases: Path, output: Path, notes: Path | None = None, encoder: str | None = None
+    model: Path, phrases: File, output: Path, notes: File | None = None, encoder: str | None = None
 ) -> Predicted:
     """`encoder` says where the model's encoder is to be had, and allows downloading it."""
     protect_inputs(output, model, phrases, notes)
@@ -70,7 +71,7 @@ def predict_file(
 
 
 def evaluate_files(
-    train: Path, test: Path, settings: Settings
+    train: File, test: File, settings: Settings
 ) -> tuple[Comparison, dict[str, TopicQuality]]:
     comparison, training, scored, patients = read_both_sides(train, test, settings)
     ranker = _train(training, settings)
@@ -81,8 +82,8 @@ def evaluate_files(
 
 
 def replay_files(
-    train: Path,
-    test: Path,
+    train: File,
+    test: File,
     settings: Settings,
     *,
     plan: Plan = "corpus",
@@ -122,7 +123,7 @@ def replay_files(
     return comparison, result
 
 
-def _inputs(settings: Settings) -> list[Path | None]:
+def _inputs(settings: Settings) -> list[File | None]:
     words = settings.examples
     return [settings.notes, Path(words) if words and words != DEFAULT_EXAMPLES else None]
 

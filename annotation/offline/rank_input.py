@@ -11,6 +11,7 @@ import numpy as np
 from annotation.db.tables import Split
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.reading import open_table
+from annotation.files.formats.source import File
 from annotation.files.labels import (
     LabelFile,
     LabelledPhrase,
@@ -37,7 +38,7 @@ Notes = dict[str, SuppliedNote] | None
 class Settings:
     language: Language
     recipe: str = ranking.DEFAULT_RECIPE
-    notes: Path | None = None
+    notes: File | None = None
     topics: Sequence[str] = ()
     examples: str | None = None
     """A file of example words, or "default"."""
@@ -83,13 +84,13 @@ class ToScore:
     """Whether any phrase was found in its note."""
 
 
-def read_training(path: Path, settings: Settings) -> TrainingSet:
+def read_training(path: File, settings: Settings) -> TrainingSet:
     """A label file's training phrases."""
     notes = read_hidden_notes(settings.notes, settings.language) if settings.notes else None
     return _training(path, _read(path, settings.topics, notes), notes, settings)
 
 
-def read_passages(path: Path, notes: Path | None, language: Language) -> ToScore:
+def read_passages(path: File, notes: File | None, language: Language) -> ToScore:
     supplied = read_hidden_notes(notes, language) if notes else None
     phrases = _checked(read_phrases(path), supplied)
     placed = supplied is not None and any(phrase.note and phrase.span for phrase in phrases)
@@ -97,7 +98,7 @@ def read_passages(path: Path, notes: Path | None, language: Language) -> ToScore
 
 
 def read_both_sides(
-    train: Path, test: Path, settings: Settings
+    train: File, test: File, settings: Settings
 ) -> tuple[Comparison, TrainingSet, Labelled, list[str]]:
     """With the most fully answered test phrases, and each one's patient."""
     notes = read_hidden_notes(settings.notes, settings.language) if settings.notes else None
@@ -129,7 +130,7 @@ def _unplaced(phrases: list[LabelledPhrase], notes: Notes) -> int:
     return 0 if notes is None else sum(not (phrase.note and phrase.span) for phrase in phrases)
 
 
-def _read(path: Path, topics: Sequence[str], notes: Notes) -> LabelFile:
+def _read(path: File, topics: Sequence[str], notes: Notes) -> LabelFile:
     file = read_labels(path, topics)
     return replace(file, phrases=_with_splits(_checked(file.phrases, notes)))
 
@@ -163,7 +164,7 @@ def _training_phrases(file: LabelFile) -> list[LabelledPhrase]:
     return [phrase for phrase in file.phrases if phrase.split != "test"]
 
 
-def _training(path: Path, file: LabelFile, notes: Notes, settings: Settings) -> TrainingSet:
+def _training(path: File, file: LabelFile, notes: Notes, settings: Settings) -> TrainingSet:
     phrases = _training_phrases(file)
     if not phrases:
         cause = "every row's split is test" if file.phrases else "it has no rows"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from annotation.files.formats.source import File
 from learners.icd.progress import Progress
 from learners.icd.recipes import (
     DEFAULT,
@@ -21,6 +22,7 @@ from learners.languages import Language
 from server.cli.icd_figures import describe_groups, describe_metrics, describe_run
 from server.cli.import_export import INPUT, OUTPUT
 from server.cli.rank import json_option, language_option, table_option
+from server.cli.reading import reads_tables
 
 
 def _topic_counts(_context: click.Context, _option: click.Parameter, typed: str) -> tuple[int, ...]:
@@ -78,9 +80,10 @@ def icd() -> None:
 @_training_options
 @click.option("--recipe", type=click.Choice(RECIPES), default=DEFAULT, show_default=True)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The model file.")
+@reads_tables("notes", "diagnoses")
 def train(
-    notes: Path,
-    diagnoses: Path,
+    notes: File,
+    diagnoses: File,
     language: Language,
     codes: str,
     device: DeviceChoice,
@@ -104,7 +107,8 @@ def train(
 @click.argument("notes", type=INPUT)
 @click.option("--evidence", is_flag=True, help="Add the words that speak most for each group.")
 @table_option
-def predict(model: Path, notes: Path, evidence: bool, output: Path) -> None:
+@reads_tables("notes")
+def predict(model: Path, notes: File, evidence: bool, output: Path) -> None:
     """Give each patient a probability per group. A research aid, not a diagnosis."""
     from annotation.offline.icd import predict_file
 
@@ -127,9 +131,10 @@ def predict(model: Path, notes: Path, evidence: bool, output: Path) -> None:
     help="Repeat it for more. paper stands for all nine of the paper's.",
 )
 @json_option
+@reads_tables("notes", "diagnoses")
 def evaluate(
-    notes: Path,
-    diagnoses: Path,
+    notes: File,
+    diagnoses: File,
     language: Language,
     codes: str,
     device: DeviceChoice,

@@ -7,29 +7,14 @@ from pathlib import Path
 
 import click
 
+from annotation.files.formats.source import Source
 from server.cli.note_options import any_language_option, asking_about_language, keep_option
+from server.cli.reading import reads_tables
 from server.cli.session import opened_study
 from server.home import Home
 
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
-
-
-def _mapping(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    parts = [pair.partition("=") for pair in pairs]
-    if not all(ours.strip() and theirs.strip() for ours, _, theirs in parts):
-        raise click.BadParameter("Write it as OURS=THEIRS, such as patient_id=Potilas.")
-    return {ours: theirs for ours, _, theirs in parts}
-
-
-column_option = click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="OURS=THEIRS",
-    callback=_mapping,
-    help="The file's own heading for one of our columns. Repeat it for more.",
-)
 
 
 @click.group("import")
@@ -40,40 +25,35 @@ def import_() -> None:
 @import_.command()
 @click.argument("study")
 @click.argument("file", type=INPUT)
-@column_option
 @keep_option
 @any_language_option
-def notes(
-    study: str, file: Path, columns: dict[str, str], keep: tuple[str, ...], any_language: bool
-) -> None:
+@reads_tables("file")
+def notes(study: str, file: Source, keep: tuple[str, ...], any_language: bool) -> None:
     """Import notes, mask them, and cut them into phrases.
 
     FILE has the columns patient_id, note_id, text and, optionally, written_at. It can also be a
     folder or zip of .txt files, with a folder for each patient.
     """
-    asking_about_language(
-        partial(_import, study, "notes", file, columns, "icd9", keep), any_language
-    )
+    asking_about_language(partial(_import, study, "notes", file, "icd9", keep), any_language)
 
 
 @import_.command()
 @click.argument("study")
 @click.argument("file", type=INPUT)
-@column_option
-def labels(study: str, file: Path, columns: dict[str, str]) -> None:
+@reads_tables("file")
+def labels(study: str, file: Source) -> None:
     """Import answers that were given elsewhere.
 
     FILE has the columns phrase_id, text, annotator and a 0/1 column for each topic. Optional:
     patient_id, note_id, start, end, split, chosen, guideline_version. It can also be a JSON export
     from Label Studio.
     """
-    _import(study, "labels", file, columns)
+    _import(study, "labels", file)
 
 
 @import_.command()
 @click.argument("study")
 @click.argument("file", type=INPUT)
-@column_option
 @click.option(
     "--codes",
     type=click.Choice(["icd9", "icd10"]),
@@ -81,13 +61,14 @@ def labels(study: str, file: Path, columns: dict[str, str]) -> None:
     show_default=True,
     help="What the codes are in, where the file does not say.",
 )
-def diagnoses(study: str, file: Path, columns: dict[str, str], codes: str) -> None:
+@reads_tables("file")
+def diagnoses(study: str, file: Source, codes: str) -> None:
     """Import diagnoses.
 
     FILE has the columns patient_id and icd9_code, or icd10_code, with one code in each row.
     An icd_version column, with 9 or 10, is obeyed.
     """
-    _import(study, "diagnoses", file, columns, codes)
+    _import(study, "diagnoses", file, codes)
 
 
 @import_.command()
@@ -180,25 +161,19 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
 def _import(
     study: str,
     table: str,
-    file: Path,
-    columns: dict[str, str],
+    file: Source,
     codes: str = "icd9",
     keep: tuple[str, ...] = (),
     any_language: bool = False,
 ) -> None:
     from annotation.db.audit import COMMAND_LINE
-    from annotation.imports import ImportOptions, MissingColumns, import_file
+    from annotation.imports import ImportOptions, import_file
 
-    options = ImportOptions(columns, codes, keep, any_language)
-    try:
-        with opened_study(study) as (database, found), _progress() as progress:
-            remarks = import_file(
-                database, found, table, file, options, actor=COMMAND_LINE, progress=progress
-            )
-    except MissingColumns as error:
-        raise click.ClickException(
-            f"{error} Use --column OURS=THEIRS for other headings."
-        ) from error
+    options = ImportOptions(**vars(file.reading), codes=codes, keep=keep, any_language=any_language)
+    with opened_study(study) as (database, found), _progress() as progress:
+        remarks = import_file(
+            database, found, table, file.path, options, actor=COMMAND_LINE, progress=progress
+        )
     click.echo("\n".join(remarks))
 
 

@@ -1,12 +1,13 @@
 """Commands that work on files alone, with no study and no server."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from annotation.files.formats.source import File
 from learners.languages import LANGUAGES, Language
 from server.cli.import_export import INPUT, OUTPUT
 from server.cli.note_options import any_language_option, asking_about_language, keep_option
@@ -16,6 +17,7 @@ from server.cli.rank_figures import (
     describe_replay,
     describe_training,
 )
+from server.cli.reading import reads_tables
 
 if TYPE_CHECKING:
     from annotation.offline.rank_input import Settings
@@ -67,8 +69,9 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @table_option
 @keep_option
 @any_language_option
+@reads_tables("notes")
 def split(
-    notes: Path, language: Language, output: Path, keep: tuple[str, ...], any_language: bool
+    notes: File, language: Language, output: Path, keep: tuple[str, ...], any_language: bool
 ) -> None:
     """Cut a file's notes into phrases."""
     from annotation.files.formats.source import Source
@@ -76,7 +79,7 @@ def split(
 
     def work(meant: bool) -> int:
         return split_file(
-            Source(notes, str(notes), keep=keep, any_language=meant), language, output
+            replace(Source.of(notes), keep=keep, any_language=meant), language, output
         )
 
     phrases = asking_about_language(work, any_language)
@@ -92,7 +95,8 @@ def rank() -> None:
 @click.argument("labels", type=INPUT)
 @training_options
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The model file.")
-def train(labels: Path, output: Path, **options: Any) -> None:
+@reads_tables("labels", "notes")
+def train(labels: File, output: Path, **options: Any) -> None:
     """Train a ranker on labels, leaving out rows whose split is test."""
     from annotation.offline.rank import train_file
 
@@ -110,8 +114,9 @@ def train(labels: Path, output: Path, **options: Any) -> None:
     help="Where the model's encoder is: a folder, or a hub id, which may be downloaded.",
 )
 @table_option
+@reads_tables("phrases", "notes")
 def predict(
-    model: Path, phrases: Path, notes: Path | None, encoder: str | None, output: Path
+    model: Path, phrases: File, notes: File | None, encoder: str | None, output: Path
 ) -> None:
     """Score and rank phrases, from a file with the columns phrase_id and text."""
     from annotation.offline.rank import predict_file
@@ -131,7 +136,8 @@ def predict(
 @click.argument("test", type=INPUT)
 @training_options
 @json_option
-def evaluate(train: Path, test: Path, as_json: bool, **options: Any) -> None:
+@reads_tables("train", "test", "notes")
+def evaluate(train: File, test: File, as_json: bool, **options: Any) -> None:
     """Train on one label file, and score the most fully answered phrases of another.
 
     A study's labels export can be both: its train rows train, and its test rows are scored.
@@ -176,9 +182,10 @@ def evaluate(train: Path, test: Path, as_json: bool, **options: Any) -> None:
 )
 @click.option("-o", "--output", "chart", type=OUTPUT, help="Draw the curves: .svg, .png or .pdf.")
 @json_option
+@reads_tables("train", "test", "notes")
 def replay(
-    train: Path,
-    test: Path,
+    train: File,
+    test: File,
     plan: "Plan",
     seeds: int,
     batch: int,

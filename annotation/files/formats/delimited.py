@@ -23,7 +23,7 @@ def read_delimited(source: Source, columns: Columns) -> Generator[Row, None, Non
         head = list(islice(lines, _HEAD_LINES))
         if not any(map(str.strip, head)):
             raise source.error("the file is empty.")
-        delimiter, titles, header = _find_header(head, columns)
+        delimiter, titles, header = _find_header(head, columns, source.reading.header_row)
         positions = columns.positions(f"{source.name}, row {titles + 1}", header)
         while not header[-1].strip():
             header.pop()
@@ -42,7 +42,9 @@ def read_delimited(source: Source, columns: Columns) -> Generator[Row, None, Non
             yield Row(place, {name: unescape(cells[index]) for name, index in positions.items()})
 
 
-def _find_header(head: list[str], columns: Columns) -> tuple[str, int, list[str]]:
+def _find_header(
+    head: list[str], columns: Columns, named: int | None
+) -> tuple[str, int, list[str]]:
     """The delimiter, the count of rows above the header, and the header that fits best."""
     candidates = []
     for delimiter in ",;\t|":
@@ -50,7 +52,7 @@ def _find_header(head: list[str], columns: Columns) -> tuple[str, int, list[str]
         with suppress(csv.Error):  # Reading the rows themselves reports it.
             for cells in islice(csv.reader(head, delimiter=delimiter), limits.TITLE_ROWS + 1):
                 rows.append([cell.replace('"', "") for cell in cells])
-        misfit, titles = columns.best_header(rows)
+        misfit, titles = columns.best_header(rows, named)
         candidates.append((misfit, titles, delimiter, rows[titles] if rows else []))
     _, titles, delimiter, header = min(candidates, key=lambda candidate: candidate[:2])
     return delimiter, titles, header

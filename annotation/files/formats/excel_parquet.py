@@ -23,8 +23,10 @@ from annotation.files.formats.source import Source, storable
 
 def read_workbook(source: Source, columns: Columns) -> Generator[Row, None, None]:
     sheets = _sheets(source)
+    if (name := source.reading.sheet) and not (sheets := [s for s in sheets if s.name == name]):
+        raise source.error(f"there is no sheet called {name!r}.")
     heads = [list(islice(_cells(sheet), limits.TITLE_ROWS + 1)) for sheet in sheets]
-    fits = [columns.best_header(head) for head in heads]
+    fits = [columns.best_header(head, source.reading.header_row) for head in heads]
     whole = [sheet.name for sheet, (misfit, _) in zip(sheets, fits, strict=True) if not misfit[0]]
     if len(whole) > 1:
         raise source.error(

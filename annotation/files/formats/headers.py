@@ -92,7 +92,9 @@ class Columns:
                 ours[column] = found
         return ours
 
-    def best_header(self, rows: Sequence[Sequence[str]]) -> tuple[tuple[int, ...], int]:
+    def best_header(
+        self, rows: Sequence[Sequence[str]], named: int | None = None
+    ) -> tuple[tuple[int, ...], int]:
         """How badly the likeliest header among a file's first rows fits, and its index.
 
         Where no row names our columns, it is the first that is wide enough, and as wide as the
@@ -110,7 +112,7 @@ class Columns:
             )
 
         best: tuple[tuple[int, ...], int] = ((len(self.known) + 1,), 0)
-        for index in range(len(rows)):
+        for index in range(len(rows))[named - 1 : named] if named else range(len(rows)):
             best = min(best, (misfit(index), index))
             if not best[0][0]:
                 break

@@ -52,7 +52,7 @@ def read_text(path: Path) -> str:
 
 def _mapped(source: Source, columns: Columns) -> dict[str, str]:
     mapped = {}
-    for ours, heading in source.columns.items():
+    for ours, heading in source.reading.columns.items():
         if not (found := columns.find([ours])):
             raise source.error(
                 f"'{column_name(ours)}' is none of the columns that a heading can be mapped to: "

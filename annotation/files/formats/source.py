@@ -1,10 +1,10 @@
-"""A file that is being read, and its bytes as text."""
+"""A file that is being read, and what its owner has said of how to read it."""
 
 import gzip
 import io
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +14,20 @@ from annotation import limits
 from annotation.files.formats.rows import Row
 from learners.errors import WardrankError
 
-# No database or page takes these. One character stands in for one, so that offsets hold.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_dammit = partial(UnicodeDammit, user_encodings=["utf-8", "windows-1252"])
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. What is left out is found from the file."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For any of our columns, the file's own heading, `#3` for its third column, or "" for none."""
+    _: KW_ONLY
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    """Counted from 1. 0 for a table with no headings."""
+    ids_differ: bool = False
+    """Patients whose ids differ only in case or leading zeros are different people."""
 
 
 @dataclass(frozen=True)
@@ -24,18 +35,25 @@ class Source:
     path: Path
     name: str
     """What messages call it, since `path` may be a temporary copy. It also gives the format."""
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """The file's own heading, for each of our columns that has another."""
+    reading: Reading = field(default_factory=Reading)
     rewrite: Callable[[Row], Row] | None = None
     """Applied to each row before anything is read from it."""
     keep: Sequence[str] = ()
     """The headings of the extra columns to keep with notes."""
     any_language: bool = False
     """Whether its owner has confirmed that notes in the other language are meant."""
+    tell: Callable[[str], object] = field(default=lambda remark: None, compare=False)
+    """Told which columns were guessed and which were not used, each time that it is read."""
 
     @classmethod
     def of(cls, file: "Path | Source") -> "Source":
         return file if isinstance(file, Source) else cls(file, str(file))
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @property
     def suffix(self) -> str:
@@ -52,6 +70,14 @@ class Source:
             )
 
 
+File = Path | Source
+"""A table to read: a path alone, or with its owner's choices."""
+
+# No database or page takes these. One character stands in for one, so that offsets hold.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_dammit = partial(UnicodeDammit, user_encodings=["utf-8", "windows-1252"])
+
+
 def decode(data: bytes) -> str:
     return (_dammit(data).unicode_markup or "") if data else ""
 
@@ -63,7 +89,7 @@ def storable(text: str) -> str:
 def read_lines(source: Source, longest: int = limits.ROW_CHARACTERS) -> Generator[str, None, None]:
     """The file's lines with their ends, however large it is."""
     packed = source.suffix == ".gz"
-    encoding = "utf-8" if packed else _encoding(source.path)
+    encoding = source.reading.encoding or ("utf-8" if packed else _encoding(source.path))
     number = 0
     with (gzip.open if packed else open)(source.path, "rt", encoding=encoding, newline="") as file:
         assert isinstance(file, io.TextIOWrapper)

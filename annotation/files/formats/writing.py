@@ -60,7 +60,7 @@ def write_table(
     return table.count
 
 
-def protect_inputs(output: Path, *inputs: Path | None) -> None:
+def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
     if output.exists() and any(path and output.samefile(path) for path in inputs):
         raise WardrankError(f"{output}: this file is also an input. Name another output.")
 

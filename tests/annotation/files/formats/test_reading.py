@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from annotation import limits
 from annotation.files.formats.headers import MissingColumns
-from annotation.files.formats.source import Source
+from annotation.files.formats.source import Reading, Source
 from annotation.files.labels import read_labels
 from annotation.files.notes import read_notes
 from annotation.files.offsets import find_shifts, normalise, to_stored, to_supplied
@@ -76,7 +76,7 @@ def test_other_headings_are_offered_and_can_be_mapped(tmp_path):
     assert error.value.headings == ["Potilas", "Numero", "x", "Kirjaus"]
     assert error.value.needed == ["patient_id", "note_id", "text"]
     columns = {"patient_id": "potilas", "Note ID": "POTILAS", "text": "Kirjaus"}
-    assert notes_in(Source(saved(tmp_path, FINNISH), "a.csv", columns)) == [
+    assert notes_in(Source(saved(tmp_path, FINNISH), "a.csv", Reading(columns))) == [
         ("007", "007", "Ei kipuja, nukkuu, syö")
     ]
 
@@ -87,7 +87,7 @@ def test_other_headings_are_offered_and_can_be_mapped(tmp_path):
 )
 def test_a_mapping_that_fits_nothing_is_refused(tmp_path, columns, message):
     with pytest.raises(WardrankError, match=message):
-        read_notes(Source(saved(tmp_path, CLEAN), "a.csv", columns))
+        read_notes(Source(saved(tmp_path, CLEAN), "a.csv", Reading(columns)))
 
 
 def test_a_note_or_a_line_over_the_limit_is_refused(tmp_path):
