@@ -10,18 +10,21 @@ from itertools import chain, islice
 from pathlib import Path
 
 from annotation import limits
+from annotation.files.alignment import markup_shifts
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row, days_come_first
 from annotation.files.formats.source import Source
 from annotation.files.kept import kept_cells, kept_columns
 from annotation.files.language import LanguageWatch
-from annotation.files.offsets import Shifts, find_shifts, normalise
+from annotation.files.markup import BrokenMarkup, plain_text
+from annotation.files.offsets import Shifts, find_shifts, normalise, to_supplied
 from annotation.privacy.guesses import without_guesses
-from annotation.privacy.masking import mask
+from annotation.privacy.masking import mask, same_but_for_masks
 from annotation.privacy.own_ids import OwnIds
 from learners.errors import WardrankError
 from learners.languages import Language
+from learners.splitting.characters import MASK
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
 _COLUMNS = Columns(NOTE_COLUMNS, ["written_at"])
@@ -35,12 +38,30 @@ class SuppliedNote:
     patient: str
     key: str
     text: str
-    """NFC with LF, and masked."""
+    """Plain, NFC with LF, and masked."""
     shifts: Shifts
     written_at: datetime | None
     masked: Counter[str]
     kept: dict[str, str] = field(default_factory=dict)
     """Its value, masked, in each of the extra columns that are kept."""
+    had_markup: bool = False
+
+    def as_supplied(self, start: int, end: int, hidden: str) -> tuple[int, int, str]:
+        """A phrase's offsets and text as the file has them, unless they are masked in `hidden`.
+
+        Where the note had markup, they are those of its plain text.
+        """
+        stored = hidden[start:end]
+        if self.had_markup:
+            return start, end, stored
+        start, end = to_supplied(self.shifts, start), to_supplied(self.shifts, end)
+        return start, end, stored if MASK in stored else self.row.cells["text"][start:end]
+
+    def is_stored_as(self, text: str) -> bool:
+        """Also where a study has it with its markup, as earlier versions stored it."""
+        return same_but_for_masks(text, self.text) or (
+            self.had_markup and same_but_for_masks(text, normalise(self.row.cells["text"]))
+        )
 
 
 @dataclass(frozen=True)
@@ -125,11 +146,20 @@ def note_in(
             f"the note is longer than the limit, {limits.NOTE_CHARACTERS:,} characters. "
             "Divide it into several notes."
         )
-    text = normalise(supplied)
-    shifts = [] if text == supplied else find_shifts(supplied)
+    try:
+        plain = plain_text(supplied)
+    except BrokenMarkup as error:
+        raise row.error(str(error)) from None
+    text, had_markup = normalise(plain), plain != supplied
+    if had_markup:
+        shifts = markup_shifts(supplied, text)
+    else:
+        shifts = [] if text == supplied else find_shifts(supplied)
     text, masked = mask(text, names)
     kept, in_kept = kept_cells(row, keep, names) if keep else ({}, Counter[str]())
-    return SuppliedNote(row, patient, key, text, shifts, written_at, masked + in_kept, kept)
+    return SuppliedNote(
+        row, patient, key, text, shifts, written_at, masked + in_kept, kept, had_markup
+    )
 
 
 def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
+from annotation.files.alignment import visible
 from annotation.privacy.masking import same_but_for_masks
 from learners.splitting.characters import MASK
 
@@ -15,6 +16,7 @@ Offsets = tuple[int, int]
 
 # Below U+0300 no character changes under NFC, or joins the one before it.
 _MAY_CHANGE = re.compile(r"\r\n|[\x00-\u02ff]?[^\x00-\u02ff]+")
+_MARKED_UP = re.compile(r"[<&\\{}]")
 
 
 def normalise(text: str) -> str:
@@ -55,11 +57,29 @@ def locate(
         fits = end <= len(note) and same_but_for_masks(note[start:end], text)
         return (start, end) if fits else None
 
-    supplied = [fit(to_stored(shifts, s), to_stored(shifts, e), text) for s, e, text in phrases]
+    def fit_as_supplied(start: int, end: int, text: str) -> Offsets | None:
+        start, end = to_stored(shifts, start), to_stored(shifts, end)
+        return fit(start, end, text) or (_fit_markup(note, start, end, text) if shifts else None)
+
+    supplied = [fit_as_supplied(*phrase) for phrase in phrases]
     stored = [fit(*phrase) for phrase in phrases]
     if all(stored) and not all(supplied):
         return stored
     return [first or second for first, second in zip(supplied, stored, strict=True)]
+
+
+def _fit_markup(note: str, start: int, end: int, text: str) -> Offsets | None:
+    """Where a phrase that still has its note's markup stands in the plain text."""
+    held = note[start:end]
+    if not (held.strip() and _MARKED_UP.search(text)):
+        return None
+    # A mask covers the spaces of a number too, so its length says little.
+    first, *others = map(re.escape, re.split(f"{MASK}+", "".join(held.split())))
+    pattern = first + "".join(f"(?>.+?{part})" for part in others[:-1])
+    pattern += "".join(f".+{part}" for part in others[-1:])
+    if not any(re.fullmatch(pattern, shown) for shown in visible(text)):
+        return None
+    return end - len(held.lstrip()), start + len(held.rstrip())
 
 
 def could_span(text: str, length: int) -> bool:

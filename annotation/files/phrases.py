@@ -11,12 +11,10 @@ from annotation.files.formats.source import File
 from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, read_own_ids
-from annotation.files.offsets import to_supplied
 from annotation.privacy.guesses import without_guesses
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
 from learners.splitting import split_note
-from learners.splitting.characters import MASK
 
 PHRASE_COLUMNS: dict[str, type] = {
     "phrase_id": str,
@@ -43,9 +41,7 @@ def split_file(notes: File, language: Language, output: Path) -> int:
             # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
             for span in split_note(note.text, language):
                 key = phrase_key(note.key, span.start, span.end)
-                start, end = (to_supplied(note.shifts, at) for at in (span.start, span.end))
-                stored = hidden[span.start : span.end]
-                text = stored if MASK in stored else note.row.cells["text"][start:end]
+                start, end, text = note.as_supplied(span.start, span.end, hidden)
                 yield [key, note.patient, note.key, start, end, text, *note.kept.values()]
 
     protect_inputs(output, notes)

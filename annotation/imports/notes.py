@@ -22,7 +22,7 @@ from annotation.imports.ids import ids_by_key, patient_ids, with_real_ids
 from annotation.imports.kept import add_kept_cells
 from annotation.imports.staging import Staging
 from annotation.patients.redaction import as_in_note, change_phrases
-from annotation.privacy.masking import masking_remarks, same_but_for_masks
+from annotation.privacy.masking import masking_remarks
 from annotation.study.holdout import draw_sides, take_census
 
 Progress = Callable[[int, int | None], None]
@@ -39,6 +39,7 @@ class NotesImported:
     """Notes that the study had already."""
     empty_notes: int = 0
     """Notes with no text. They are left out, since holding one out would test nothing."""
+    marked_up: int = 0
     masked: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)
     """How many values each extra column gained."""
@@ -49,6 +50,8 @@ class NotesImported:
             f"Added notes: {self.notes:,}, patients: {self.patients:,}, phrases: {self.phrases:,}.",
             *masking_remarks(self.masked),
         ]
+        if self.marked_up:
+            remarks.append(rf"Notes whose HTML, RTF or \n became plain text: {self.marked_up:,}.")
         if self.kept:
             listed = ", ".join(f"{name}: {count:,}" for name, count in self.kept.items())
             remarks.append(f"Values kept from the extra columns. {listed}.")
@@ -100,6 +103,7 @@ def add_notes(
                     raise clash(note, note.patient, "an earlier row")
             elif (first := new.setdefault(note.key, note)) is note:
                 result.masked.update(note.masked)
+                result.marked_up += note.had_markup
                 watch.see(note.text, note.row.place)
             elif (first.patient, first.text) != (note.patient, note.text):
                 raise clash(note, first.patient, first.row.place)
@@ -138,7 +142,7 @@ def find_stored(
     for note in notes:
         if (known := stored.get(note.key)) and (
             known.patient != note.patient
-            or not (known.text is None or same_but_for_masks(known.text, note.text))
+            or not (known.text is None or note.is_stored_as(known.text))
         ):
             earlier = last_note is not None and known.id > last_note
             raise clash(note, known.patient, "an earlier row" if earlier else "the study")

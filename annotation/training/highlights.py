@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Note, Patient, Study
 from annotation.files.formats.source import storable
+from annotation.files.markup import plain_text
 from annotation.files.offsets import normalise
 from annotation.limits import PASTED_CHARACTERS
 from annotation.privacy.masking import mask
@@ -95,5 +96,5 @@ def score_pasted(ranker: Ranker | None, pasted: str, names: Sequence[str]) -> Sc
         raise WardrankError("There is no trained ranker yet.")
     if len(pasted) > PASTED_CHARACTERS:
         raise WardrankError(f"The text is too long: the limit is {PASTED_CHARACTERS:,} characters.")
-    text, _ = mask(normalise(storable(pasted)), names)
+    text, _ = mask(normalise(plain_text(storable(pasted))), names)
     return score_texts(ranker, [text])[0]
