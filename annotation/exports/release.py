@@ -6,13 +6,12 @@ away thus stops the attempt, and leaves parts that belong to nothing and are del
 """
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.blobs import delete_blob, write_blob
 from annotation.db.database import Database
@@ -32,7 +31,7 @@ from annotation.db.turns import Turns
 from annotation.exports.bundle import Bundle, check_not_empty, make_bundle
 from annotation.exports.models import is_awaiting_classifier
 from annotation.failures import log_failure
-from annotation.labelling.answers import lock_answers
+from annotation.labelling.answers import lock_answers, lock_in_turns
 from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name
 from learners.errors import WardrankError
@@ -97,7 +96,6 @@ def cancel_release(session: Session, lead: Member, release_id: int) -> None:
 def restart_release(session: Session, study: Study) -> None:
     """Called when text is masked or removed. A release under way begins again, without it."""
     session.execute(update(Release).filter_by(study_id=study.id).values(blob=None, attempts=0))
-    session.execute(delete(BlobPart).where(BlobPart.name.in_(_left_over(session, study.id))))
 
 
 def studies_due(session: Session) -> list[int]:
@@ -119,10 +117,15 @@ def work_on(database: Database, study_id: int) -> None:
             if release := _begin(database, study_id):
                 with suppress(_Unwanted):
                     _attempt(database, release)
-            with database.read() as session:
-                names = _left_over(session, study_id)
-            for name in names:
-                delete_blob(Turns(database), name)
+            delete_left_over(Turns(database), study_id)
+
+
+def delete_left_over(turns: Turns, study_id: int) -> None:
+    """The bundles of withdrawn snapshots and of stopped attempts. For the holder of the lease."""
+    with turns.read() as session:
+        names = _left_over(session, study_id)
+    for name in names:
+        delete_blob(turns, name)
 
 
 def _left_over(session: Session, study_id: int | None = None) -> list[str]:
@@ -164,18 +167,9 @@ def _attempt(database: Database, release: Release) -> None:
 
 def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
     write_blob(turns, str(release.blob), io.BytesIO(bundle.zipped))
-    with turns.read() as session:
-        study = session.get_one(Study, release.study_id)
-        ours = select(Answer.id).join(Answer.member).where(Member.study_id == study.id)
-        unlocked = session.scalars(ours.where(~Answer.fixed).order_by(Answer.id)).all()
-        newest = session.scalar(select(func.max(Answer.id))) or 0
-
-    def lock(session: Session, answers: Sequence[int]) -> None:
-        for batch in batches(answers):
-            lock_answers(session, study, Answer.id.in_(batch))
-
-    turns.each(unlocked, lock)
+    newest = lock_in_turns(turns, release.study_id)
     with turns.write() as session:
+        study = session.get_one(Study, release.study_id)
         # Among these may be the correction of an answer that the snapshot holds.
         lock_answers(session, study, Answer.id > newest)
         session.execute(delete(Release).filter_by(id=release.id))

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Collection
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -61,6 +62,12 @@ def withdraw(session: Session, snapshot: Snapshot, actor: str) -> None:
     snapshot.blob, snapshot.card, snapshot.patients = None, None, []
     snapshot.withdrawn_at = now()
     audit.record(session, snapshot.study_id, actor, "Withdrew a snapshot", snapshot.name)
+
+
+def withdraw_named(session: Session, study: Study, names: Collection[str], actor: str) -> None:
+    for snapshot in snapshots_of(session, study):
+        if snapshot.name in names:
+            withdraw(session, snapshot, actor)
 
 
 def download_model(database: Database, member: Member, kind: Kind) -> tuple[bytes, str]:

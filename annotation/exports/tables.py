@@ -16,14 +16,15 @@ from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.database import Database
 from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Removal, Study
+from annotation.db.turns import Turns
 from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
 from annotation.files.formats.writing import Cell, Rows, write_table
 from annotation.files.label_columns import beside
 from annotation.files.notes import NOTE_COLUMNS
 from annotation.files.phrases import PHRASE_COLUMNS
-from annotation.labelling.answers import lock_answers
+from annotation.labelling.answers import lock_answers, lock_in_turns
 from annotation.labelling.ranks import Said, tally_phrases
-from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym
+from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym, shifted, time_shift
 from annotation.study.kept import kept_by_note, kept_names
 from learners.errors import WardrankError
 from learners.icd.codes import Code
@@ -42,6 +43,10 @@ class _Export:
 
     def id(self, kind: Kind, key: str | None) -> str | None:
         return key if self.real_ids or key is None else pseudonym(self.study, kind, key)
+
+    def time(self, patient: str, time: datetime | None) -> datetime | None:
+        """`patient` is her own id."""
+        return time if self.real_ids else shifted(time, time_shift(self.study, patient))
 
     def patients(self, having: ColumnElement[bool]) -> list[tuple[str | None, int]]:
         """Pseudonyms are sorted, since the order of import would betray the real ids."""
@@ -83,12 +88,14 @@ def export_table(
     latest_removal = select(Removal.id).filter_by(study_id=study_id).order_by(Removal.id.desc())
 
     def record() -> None:
+        locks = lock and table in ("phrases", "labels")
+        newest = lock_in_turns(Turns(database), study_id) if locks else 0
         with database.write() as session:
             # A removal lists the copies that were made before it, and this one would come after.
             if session.scalar(latest_removal.limit(1)) != known_removal:
                 raise WardrankError("Text was masked or removed meanwhile. Export the table again.")
-            if lock and table in ("phrases", "labels"):
-                lock_answers(session, study)
+            if locks:
+                lock_answers(session, study, Answer.id > newest)
             name = f"{study.name}-{table}{path.suffix}"
             detail = f"{name}, with {'real ids' if real_ids else 'pseudonyms'}"
             audit.record(session, study_id, actor, audit.EXPORTED, detail)
@@ -166,16 +173,17 @@ def _not_asked(topics: Sequence[str], answers: Sequence[Said]) -> str | None:
 
 def _notes(export: _Export) -> Table:
     hers = (
-        select(Note.key, Note.text, Note.written_at)
+        select(Patient.key, Note.key, Note.text, Note.written_at)
+        .join_from(Note, Patient)
         .where(Note.patient_id == bindparam("patient"), Note.text.is_not(None))
         .order_by(Note.id)
         .execution_options(yield_per=100)
     )
     extra, kept = export.kept()
     rows = (
-        [name, export.id("note", key), text, written_at, *kept(patient, key)]
+        [name, export.id("note", key), text, export.time(own_id, written_at), *kept(patient, key)]
         for name, patient in export.patients(exists().where(Note.patient_id == Patient.id))
-        for key, text, written_at in export.session.execute(hers, {"patient": patient})
+        for own_id, key, text, written_at in export.session.execute(hers, {"patient": patient})
     )
     return {**dict.fromkeys(NOTE_COLUMNS, str), "written_at": datetime, **extra}, rows
 

@@ -41,6 +41,7 @@ class DiagnosesFile:
     headings: tuple[str, ...] = ()
     numeric: Counter[str] = field(default_factory=Counter)
     """The rows' ICD-9 codes that a spreadsheet would take for numbers, as they were written."""
+    on_file: list[str] = field(default_factory=list)
 
     def add(self, patient: str, codes: list[Code]) -> None:
         own = self.by_patient.setdefault(patient, set())
@@ -74,6 +75,9 @@ class DiagnosesFile:
         return [f"{label}: {count:,}." for label, count in self.counts().items()] + self.advice()
 
     def advice(self) -> list[str]:
+        return self.on_file + self._lost_zeros()
+
+    def _lost_zeros(self) -> list[str]:
         # With dots, a lost zero leaves 38.9, which is refused.
         if any(code.startswith("0") or "." in code for code in self.numeric):
             return []
@@ -98,6 +102,7 @@ def read_diagnoses(file: Path | Source, codes: str = "icd9") -> DiagnosesFile:
     read = DiagnosesFile()
     try:
         with open_table(file, _COLUMNS[codes]) as table:
+            read.on_file = table.remarks
             for row in table.rows:
                 read.headings = read.headings or tuple(row.cells)
                 read.empty += not read.add_row(row, row.key("patient_id", required=True), codes)

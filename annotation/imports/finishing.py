@@ -6,7 +6,7 @@ from sqlalchemy.exc import OperationalError
 from annotation.db.database import Database, cause_of
 from annotation.db.tables import Removal, Study, now
 from annotation.db.turns import Turns
-from annotation.exports.release import release_lease
+from annotation.exports.release import delete_left_over, release_lease
 from annotation.failures import log_failure
 from annotation.imports.tidying import corpus_lease, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
@@ -52,6 +52,7 @@ def _finish(database: Database, study_id: int) -> None:
     if scrubbing:
         has_own_words = drop_lost_words(turns, study_id)
         delete_spent_files(database)
+        delete_left_over(turns, study_id)
         database.scrub()
         with turns.write() as session:
             done = update(Removal).where(Removal.id.in_(scrubbing))

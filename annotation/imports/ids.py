@@ -15,7 +15,16 @@ from annotation.db.turns import Turns
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.imports.staging import Staging
-from annotation.privacy.pseudonyms import SIMULATED, Kind, prefix, pseudonym
+from annotation.patients.forgotten import KeptOut
+from annotation.privacy.pseudonyms import (
+    SIMULATED,
+    Kind,
+    plain_id,
+    prefix,
+    pseudonym,
+    shifted,
+    time_shift,
+)
 
 Keyed = TypeVar("Keyed", Patient, Note, Phrase)
 
@@ -58,7 +67,7 @@ def patient_ids(staging: Staging, keys: Iterable[str]) -> dict[str, int]:
 def refuse_lookalikes(session: Session, study: Study, strangers: Mapping[int, Row]) -> None:
     """Under a second id, a test patient's text could train, and would outlive `forget`."""
     everyone = select(Patient.id, Patient.key).filter_by(study_id=study.id)
-    plain = {patient: key.casefold().lstrip("0") for patient, key in session.execute(everyone)}
+    plain = {patient: plain_id(key) for patient, key in session.execute(everyone)}
     known = {key for patient, key in plain.items() if patient not in strangers}
     for patient, row in strangers.items():
         if plain[patient] in known:
@@ -77,7 +86,11 @@ _KINDS: dict[str, Kind] = {
 
 
 def with_real_ids(turns: Turns, study: Study, file: Path | Source) -> Source:
-    """The file with the study's own pseudonyms turned back, so that an export doubles nothing."""
+    """The file with the study's own pseudonyms turned back, so that an export doubles nothing.
+
+    The rows of forgotten patients are left out.
+    """
+    kept_out = KeptOut(turns, study)
     prefixes = {column: prefix(study, kind) for column, kind in _KINDS.items()}
 
     @cache
@@ -93,7 +106,15 @@ def with_real_ids(turns: Turns, study: Study, file: Path | Source) -> Source:
             keys = session.scalars(query.filter_by(study_id=study.id))
             return {pseudonym(study, kind, key): key for key in keys}
 
-    def rewrite(row: Row) -> Row:
+    @cache
+    def awaiting_text() -> set[str]:
+        with turns.read() as session:
+            return set(session.scalars(select(Note.key).filter_by(study_id=study.id, text=None)))
+
+    def rewrite(row: Row) -> Row | None:
+        if kept_out.has(*map(row.value, ("patient_id", "note_id", "phrase_id"))):
+            return None
+        exported = "written_at" in row.cells and prefixes["note_id"] in row.word("note_id").lower()
         for column, kind in _KINDS.items():
             if prefixes[column] in row.cells.get(column, "").lower():
                 key = real_ids(kind).get(row.word(column).lower().removeprefix(SIMULATED))
@@ -103,6 +124,10 @@ def with_real_ids(turns: Turns, study: Study, file: Path | Source) -> Source:
                         "no longer has. Remove the row."
                     )
                 row = Row(row.place, {**row.cells, column: key})
+        # Any other note of an export is in the study already, with its true time.
+        if exported and row.word("note_id") in awaiting_text() and (time := row.time("written_at")):
+            true = shifted(time, -time_shift(study, row.word("patient_id")))
+            row = Row(row.place, {**row.cells, "written_at": true.isoformat() if true else ""})
         return row
 
-    return replace(Source.of(file), rewrite=rewrite)
+    return replace(Source.of(file), rewrite=rewrite, rewrite_remarks=kept_out.remarks)

@@ -18,6 +18,7 @@ from annotation.files.notes import SuppliedNote, note_in
 from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
 from annotation.imports.staging import Staging, Target, run_import
+from annotation.patients.forgotten import KeptOut
 from learners.errors import WardrankError
 from learners.icd.codes import Code
 from learners.icd.groups import LooksLikeIcd10
@@ -40,6 +41,7 @@ _STEPS = (
     _EMPTY := "empty",
     _DUPLICATE := "an exact duplicate",
 )
+_FORGOTTEN = "of a forgotten patient"
 
 
 def import_mimic(
@@ -76,11 +78,15 @@ def _stage(
     cohort: set[str] = set()
     wanted = {category.strip().casefold() for category in categories}
     seen: set[bytes] = set()
+    kept_out = KeptOut(staging, study)
+    forgotten = {patient for patient in first if kept_out.has(patient)}
 
     def removal(row: Row) -> str | None:
         patient = row.word("subject_id")
         if row.word("category").casefold() not in wanted:
             return _CATEGORY
+        if patient in forgotten:
+            return _FORGOTTEN
         if patient in young:
             return _YOUNG
         if _whole(row, "hadm_id") != first.get(patient):
@@ -112,11 +118,13 @@ def _stage(
         f"Removed, under {YOUNGEST} at their first admission: {len(young):,}.",
         f"Notes: {total:,}.",
         *(f"Removed, {step}: {removed[step]:,}." for step in _STEPS),
+        *([f"Removed, {_FORGOTTEN}: {removed[_FORGOTTEN]:,}."] if forgotten else []),
+        *kept_out.remarks(),
     ]
     if total:
         remarks.append(f"Patients removed, with no note left: {len(first) - len(cohort):,}.")
     else:
-        cohort = set(first)
+        cohort = first.keys() - forgotten
         remarks.append("NOTEEVENTS has no notes, as in the open demo. Codes come alone.")
     remarks.append(f"The cohort has patients: {len(cohort):,}, notes: {len(seen):,}.")
     kept = {patient: own for patient, own in diagnoses.items() if patient in cohort}

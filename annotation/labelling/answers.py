@@ -1,13 +1,15 @@
 """Saving, skipping and correcting, and a nurse's own history."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import ColumnElement, func, select, tuple_, update
 from sqlalchemy.orm import Session, joinedload
 
+from annotation.batches import batches
 from annotation.db.tables import Answer, Member, Offer, Study, now
+from annotation.db.turns import Turns
 from annotation.labelling.plans import answers_wanted
 from learners.errors import WardrankError
 
@@ -118,6 +120,22 @@ def lock_answers(session: Session, study: Study, *which: ColumnElement[bool]) ->
     members = select(Member.id).filter_by(study_id=study.id)
     answers = update(Answer).where(Answer.member_id.in_(members), ~Answer.fixed, *which)
     session.execute(answers.values(fixed=True))
+
+
+def lock_in_turns(turns: Turns, study_id: int) -> int:
+    """Lock all of a study's answers. Those with a higher id than the result have come meanwhile."""
+    with turns.read() as session:
+        study = session.get_one(Study, study_id)
+        ours = select(Answer.id).join(Answer.member).where(Member.study_id == study.id)
+        unlocked = session.scalars(ours.where(~Answer.fixed).order_by(Answer.id)).all()
+        newest = session.scalar(select(func.max(Answer.id))) or 0
+
+    def lock(session: Session, answers: Sequence[int]) -> None:
+        for batch in batches(answers):
+            lock_answers(session, study, Answer.id.in_(batch))
+
+    turns.each(unlocked, lock)
+    return newest
 
 
 def skip(offer: Offer) -> None:

@@ -7,18 +7,23 @@ from annotation.db import audit
 from annotation.db.tables import Answer, Note, Patient, Phrase, Removal, Study
 from annotation.db.visibility import seeing
 from annotation.exports.snapshots import snapshots_of
+from annotation.patients.forgotten import remember
 from annotation.patients.removals import begin_removal
-from annotation.privacy.pseudonyms import pseudonym
+from annotation.privacy.pseudonyms import prefix, pseudonym
 from learners.errors import WardrankError
 
 
 def find_patient(session: Session, study: Study, name: str) -> Patient:
-    """By the patient's own id, or by the pseudonym that exports use."""
+    """By the patient's own id, or by the pseudonym that exports use.
+
+    Finding a pseudonym hashes every id, so do that before taking the write lock.
+    """
     patients = select(Patient).filter_by(study_id=study.id)
-    patient = session.scalar(patients.filter_by(key=name)) or next(
-        (p for p in session.scalars(patients).all() if pseudonym(study, "patient", p.key) == name),
-        None,
-    )
+    patient = session.scalar(patients.filter_by(key=name))
+    if patient is None and name.startswith(prefix(study, "patient")):
+        keys = session.scalars(select(Patient.key).filter_by(study_id=study.id)).all()
+        key = next((key for key in keys if pseudonym(study, "patient", key) == name), None)
+        patient = session.scalar(patients.filter_by(key=key))
     if patient is None:
         raise WardrankError(f"'{study.name}' has no patient '{name}'.")
     return patient
@@ -29,6 +34,7 @@ def forget_patient(session: Session, study: Study, patient: Patient, actor: str)
     held = [s.name for s in snapshots_of(session, study) if patient.id in s.patients]
     alias = pseudonym(study, "patient", patient.key)
     audit.record(session, study.id, actor, "Forgot a patient", alias)
+    remember(session, study, patient, actor)
     with seeing(session):
         phrases = select(Phrase.id).filter_by(patient_id=patient.id)
         session.execute(delete(Answer).where(Answer.phrase_id.in_(phrases)))

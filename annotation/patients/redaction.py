@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
@@ -9,35 +10,64 @@ from sqlalchemy.orm import Session
 from annotation import limits
 from annotation.batches import batches
 from annotation.db import audit
-from annotation.db.tables import Answer, KeptCell, Note, Phrase, Removal, Study
+from annotation.db.tables import Answer, KeptCell, Note, Patient, Phrase, Removal, Study
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
+from annotation.exports.holding import SnapshotSearch
 from annotation.exports.release import restart_release
+from annotation.exports.snapshots import withdraw_named
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
 from annotation.patients.removals import begin_removal, discard_copies
 from annotation.privacy.masking import Span, hide, mask, masked_like, wholly_masked
-from annotation.privacy.pseudonyms import pseudonym
+from annotation.privacy.names import find_names
+from annotation.privacy.pseudonyms import Kind, pseudonym
 from learners.errors import WardrankError
 
 
-def redact_words(session: Session, study: Study, note: Note, typed: str, actor: str) -> Removal:
-    """Mask each place in one note where the words stand, and the comments that quote them."""
+def search_for_words(study: Study, unit: Note | Patient, typed: str) -> SnapshotSearch:
+    """Finds the snapshots that redacting would withdraw."""
+    finds = partial(find_words, words=normalise(typed))
+    return SnapshotSearch(finds, {f"{_kind(unit)}_id": pseudonym(study, _kind(unit), unit.key)})
+
+
+def redact_words(
+    session: Session,
+    study: Study,
+    unit: Note | Patient,
+    typed: str,
+    actor: str,
+    search: SnapshotSearch | None = None,
+) -> Removal:
+    """Mask the words in one note, or in a patient's phrases that have no note.
+
+    Comments that quote them follow, and the snapshots that hold them are withdrawn.
+    """
     words = normalise(typed)
-    places, in_cells = find_words(note.text or "", words), 0
-    commented = select(Phrase).where(Phrase.note_id == note.id, Phrase.comment.is_not(None))
-    for phrase in session.scalars(commented):
+    if isinstance(unit, Note):
+        hers = select(Phrase).filter_by(note_id=unit.id)
+        texts = {unit.id: unit.text or ""}
+    else:
+        hers = select(Phrase).filter_by(patient_id=unit.id).outerjoin(Phrase.note)
+        hers = hers.where(Note.text.is_(None))
+        texts = {phrase.id: phrase.text for phrase in session.scalars(hers)}
+    places = {id: found for id, text in texts.items() if (found := find_words(text, words))}
+    if not places:
+        where = "this note" if isinstance(unit, Note) else "these phrases"
+        raise WardrankError(f"Those words are not in {where}. Select or type whole words.")
+    for phrase in session.scalars(hers.where(Phrase.comment.is_not(None))):
         phrase.comment = hide(phrase.comment or "", find_words(phrase.comment or "", words))
-    for cell in session.scalars(select(KeptCell).filter_by(note_id=note.id)):
-        cell.value = hide(cell.value, in_cell := find_words(cell.value, words))
-        in_cells += len(in_cell)
-    if not (places or in_cells):
-        raise WardrankError("Those words are not in this note. Select or type whole words.")
-    audit.record(session, study.id, actor, "Redacted", pseudonym(study, "note", note.key))
-    _rewrite(session, study, {note.id: hide(note.text or "", places)})
-    removal = begin_removal(session, study, "redaction", actor)
-    removal.places = len(places) + in_cells
+    audit.record(session, study.id, actor, "Redacted", pseudonym(study, _kind(unit), unit.key))
+    store = _rewrite if isinstance(unit, Note) else change_phrases
+    store(session, study, {id: hide(texts[id], found) for id, found in places.items()})
+    held = (search or search_for_words(study, unit, typed)).snapshots(session, study)
+    removal = begin_removal(session, study, "redaction", actor, held)
+    removal.places = sum(map(len, places.values()))
     return removal
+
+
+def _kind(unit: Note | Patient) -> Kind:
+    return "note" if isinstance(unit, Note) else "patient"
 
 
 def find_words(text: str, words: str) -> list[Span]:
@@ -49,15 +79,29 @@ def find_words(text: str, words: str) -> list[Span]:
     return [found.span() for found in re.finditer(edge + spaced + edge, text, re.IGNORECASE)]
 
 
-def list_names(session: Session, study: Study, typed: str, actor: str) -> Removal | None:
-    """Set the names to mask, given one on a line or with commas. Later imports mask them too.
-
-    Returns the removal that masks them in the notes that are here, if any name is new.
-    """
+def typed_names(typed: str) -> list[str]:
+    """They are given one on a line, or with commas."""
     spaced = (" ".join(name.split()) for name in re.split(r"[,;\n]", normalise(typed)))
     names = list(dict.fromkeys(filter(None, spaced)))
     if len(names) > limits.MASKED_NAMES:
         raise WardrankError(f"List at most {limits.MASKED_NAMES:,} names.")
+    return names
+
+
+def search_for_names(study: Study, typed: str) -> SnapshotSearch:
+    """Finds the snapshots that listing these names would withdraw."""
+    new = [name for name in typed_names(typed) if name not in study.masked_names]
+    return SnapshotSearch(partial(find_names, names=new))
+
+
+def list_names(
+    session: Session, study: Study, typed: str, actor: str, search: SnapshotSearch | None = None
+) -> Removal | None:
+    """Set the names to mask, and withdraw the snapshots that hold them. Later imports mask them.
+
+    Returns the removal that masks them in the notes that are here, if any name is new.
+    """
+    names, search = typed_names(typed), search or search_for_names(study, typed)
     new, study.masked_names = set(names).difference(study.masked_names), names
     audit.record(session, study.id, actor, "Listed names to mask", f"Names: {len(names)}")
     if not new:
@@ -65,6 +109,8 @@ def list_names(session: Session, study: Study, typed: str, actor: str) -> Remova
     # The masking waits for a release under way, which would publish the names first.
     restart_release(session, study)
     session.add(removal := Removal(study_id=study.id, actor=actor, kind="names", state="masking"))
+    removal.withdrawn = search.snapshots(session, study)
+    withdraw_named(session, study, removal.withdrawn, actor)
     session.flush()
     return removal
 
@@ -130,7 +176,7 @@ def mask_listed_names(turns: Turns, removal: Removal) -> None:
     turns.each([cell for cell, value in cells if value in named_values], mask_cells)
     with turns.write() as session:
         record = session.get_one(Removal, removal.id)
-        record.state = "scrubbing" if record.places else "scrubbed"
+        record.state = "scrubbing" if record.places or record.withdrawn else "scrubbed"
         if record.places:
             discard_copies(session, session.get_one(Study, study.id))
 

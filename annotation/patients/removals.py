@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from annotation.db import audit
 from annotation.db.tables import Event, Import, Member, Removal, Seat, Study, Upload, now
 from annotation.exports.release import restart_release
-from annotation.exports.snapshots import snapshots_of, withdraw
+from annotation.exports.snapshots import withdraw_named
 from annotation.labelling.studio.retire import retire_seats
 from annotation.training.runs import discard_models
 
@@ -27,9 +27,7 @@ def begin_removal(
     snapshots: Collection[str] = (),
 ) -> Removal:
     """For text that this transaction has masked or deleted. The named snapshots held it."""
-    for snapshot in snapshots_of(session, study):
-        if snapshot.name in snapshots:
-            withdraw(session, snapshot, actor)
+    withdraw_named(session, study, snapshots, actor)
     discard_copies(session, study)
     removal = Removal(
         study_id=study.id, actor=actor, kind=kind, state="scrubbing", withdrawn=list(snapshots)

@@ -1,6 +1,7 @@
 """What a study's patients, notes, phrases and nurses are called outside it."""
 
 import hmac
+from datetime import date, datetime, timedelta
 from functools import cache
 from typing import Literal
 
@@ -11,6 +12,9 @@ Kind = Literal["patient", "note", "phrase", "nurse"]
 SIMULATED = "simulated-"
 """Starts a simulated nurse's name, so that her answers never pass for a person's."""
 
+MOST_DAYS = 3650
+_PLACEHOLDERS = (date(1904, 1, 1), date(1970, 1, 1))
+
 
 def pseudonym(study: Study, kind: Kind, key: str) -> str:
     return prefix(study, kind) + _digest(study.secret, f"{kind}:{key}")[:16]
@@ -18,6 +22,27 @@ def pseudonym(study: Study, kind: Kind, key: str) -> str:
 
 def nurse_pseudonym(study: Study, member: Member) -> str:
     return SIMULATED * member.simulated + pseudonym(study, "nurse", member.name)
+
+
+def plain_id(key: str) -> str:
+    """What is left of an id whatever a spreadsheet or a typist has done to it."""
+    return key.casefold().lstrip("0")
+
+
+def lookalike_hash(study: Study, patient: str) -> str:
+    return _digest(study.secret, f"lookalike:{plain_id(patient)}")
+
+
+def time_shift(study: Study, patient: str) -> timedelta:
+    """How far into the past a patient's times move under pseudonyms: whole days, and secret."""
+    return timedelta(1 + int(_digest(study.secret, f"days:{patient}"), 16) % MOST_DAYS)
+
+
+def shifted(time: datetime | None, shift: timedelta) -> datetime | None:
+    """None for what programs write for "no date", since anyone could work the shift out from it."""
+    if time is None or not 1900 < time.year < 2999 or time.date() in _PLACEHOLDERS:
+        return None
+    return time - shift
 
 
 def prefix(study: Study, kind: Kind) -> str:

@@ -2,7 +2,7 @@
 
 import click
 
-from server.cli.session import opened
+from server.cli.session import opened, transaction
 from server.home import Home
 
 
@@ -10,29 +10,40 @@ from server.home import Home
 @click.argument("study")
 @click.argument("patient")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def forget(study: str, patient: str, yes: bool) -> None:
-    """Remove a patient, by id or pseudonym, with her notes, answers and codes."""
+@click.option("--lift", is_flag=True, help="Let a forgotten patient be imported again.")
+def forget(study: str, patient: str, yes: bool, lift: bool) -> None:
+    """Remove a patient, by id or pseudonym, with her notes, answers and codes.
+
+    Later imports leave her out.
+    """
     from annotation.db.audit import COMMAND_LINE
+    from annotation.patients import forgotten
     from annotation.patients.forget import find_patient, forget_patient
     from annotation.patients.removals import copies_before
     from annotation.study.settings import find_study
     from server.erasure import beyond_reach, finish_removal
 
+    if lift:
+        with transaction(writes=True) as session:
+            said = forgotten.lift(session, find_study(session, study), patient, COMMAND_LINE)
+        click.echo(said)
+        return
     with opened() as database:
         with database.read() as session:
-            find_patient(session, find_study(session, study), patient)
+            key = find_patient(session, find_study(session, study), patient).key
         if not yes:
             click.confirm(f"Remove '{patient}' from '{study}' for good?", abort=True)
         with database.write() as session:
             found = find_study(session, study)
-            gone = find_patient(session, found, patient)
-            forgotten = forget_patient(session, found, gone, COMMAND_LINE)
-        finish_removal(Home.from_environment(), database, forgotten)
+            gone = find_patient(session, found, key)
+            removal = forget_patient(session, found, gone, COMMAND_LINE)
+        finish_removal(Home.from_environment(), database, removal)
         with database.read() as session:
-            copies = copies_before(session, forgotten)
+            copies = copies_before(session, removal)
     click.echo("The patient is removed. The models are trained anew while the server runs.")
+    click.echo("Later imports leave her out, until you run this again with --lift.")
     click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
-    for name in forgotten.withdrawn:
+    for name in removal.withdrawn:
         click.echo(f"Withdrew the snapshot {name}.")
     click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
     for place in beyond_reach(Home.from_environment()):

@@ -25,7 +25,7 @@ from annotation.db.tables.people import (
     SignIn,
     User,
 )
-from annotation.db.tables.records import BlobPart, Event, Import, Removal, Upload
+from annotation.db.tables.records import BlobPart, Event, Forgotten, Import, Removal, Upload
 from annotation.db.tables.snapshots import Release, Snapshot
 from annotation.db.tables.steering import Sending, Sent, SentPhrase
 from annotation.db.tables.studies import Guideline, Origin, Study, Topic, Word
@@ -44,6 +44,7 @@ __all__ = [
     "Diagnosis",
     "Encoding",
     "Event",
+    "Forgotten",
     "Guideline",
     "Import",
     "Imported",

@@ -79,6 +79,21 @@ class Removal(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class Forgotten(Base):
+    """A patient whom imports leave out. Without the study's secret, nothing here tells who."""
+
+    __tablename__ = "forgotten"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    actor: Mapped[str]
+    pseudonym: Mapped[str]
+    lookalikes: Mapped[str | None]
+    """A keyed hash of her id without its case and leading zeros. None if 0.1.0 forgot her."""
+    parts: Mapped[list[str]] = mapped_column(JSON, deferred=True)
+    """The pseudonyms of her notes and labelled phrases, for rows that name no patient."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
 class Event(Base):
     """A line of the audit trail. It never holds note text or a patient's own id."""
 

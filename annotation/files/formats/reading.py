@@ -66,7 +66,8 @@ def _mapped(source: Source, columns: Columns) -> dict[str, str]:
 def _rows(source: Source, table: Table) -> Generator[Row, None, None]:
     try:
         with closing(table.rows) as rows:
-            yield from map(source.rewrite, rows) if source.rewrite else rows
+            yield from filter(None, map(source.rewrite, rows)) if source.rewrite else rows
+        table.remarks.extend(source.rewrite_remarks())
     except (OSError, EOFError, zlib.error) as error:
         # The error's own text would show a temporary path, or bytes of the file.
         cause = getattr(error, "strerror", None) or "It is damaged or cut short"

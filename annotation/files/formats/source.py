@@ -36,8 +36,10 @@ class Source:
     name: str
     """What messages call it, since `path` may be a temporary copy. It also gives the format."""
     reading: Reading = field(default_factory=Reading)
-    rewrite: Callable[[Row], Row] | None = None
-    """Applied to each row before anything is read from it."""
+    rewrite: Callable[[Row], Row | None] | None = None
+    """Applied to each row before anything is read from it. None leaves the row out."""
+    rewrite_remarks: Callable[[], list[str]] = list
+    """What its owner should know of that, once the rows have been read."""
     keep: Sequence[str] = ()
     """The headings of the extra columns to keep with notes."""
     any_language: bool = False

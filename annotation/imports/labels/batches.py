@@ -37,6 +37,7 @@ class LabelBatches:
         self._labels = {topic.key: topic.label for topic in study.topics}
         self.questions = Questions(Source.of(file), study.topic_keys, self._labels)
         self._about_nothing = 0
+        self._on_file: list[str] = []
 
     def __iter__(self) -> Iterator[list[tuple[LabelledPhrase, LabelledPhrase]]]:
         for bundles in batches(self._bundles(), lambda rows: ROW_SIZE * len(rows)):
@@ -53,7 +54,7 @@ class LabelBatches:
             "them": ", ".join(self.questions.without_column),
             "Rows left out, as they were asked about no topic of the study": self._about_nothing,
         }
-        return [f"{remark}: {which}." for remark, which in said.items() if which]
+        return [f"{remark}: {which}." for remark, which in said.items() if which] + self._on_file
 
     def ignored(self) -> tuple[str, ...]:
         """The other columns of 0s and 1s."""
@@ -76,6 +77,7 @@ class LabelBatches:
         study = self._study
         source = with_real_ids(self._turns, study, self._file)
         with open_label_rows(source, study.topic_keys, self._labels) as table:
+            self._on_file = table.remarks
             for number, row in enumerate(map(self.columns.count, table.rows)):
                 phrase, label = answer = answer_in(row, self.questions, study.masked_names)
                 if not label.asked:

@@ -5,9 +5,11 @@ from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import Session
 
 from annotation.db.tables import Note, Patient, Study
 from annotation.labelling.sendings import free_by_note
+from annotation.patients import forgotten
 from annotation.patients.codes import codes_of, set_codes
 from annotation.patients.forget import forget_patient
 from annotation.patients.lookup import (
@@ -16,7 +18,7 @@ from annotation.patients.lookup import (
     prediction_for,
     view_patient,
 )
-from annotation.patients.redaction import redact_words
+from annotation.patients.redaction import redact_words, search_for_words
 from annotation.study.kept import kept_by_note
 from annotation.training.highlights import (
     ScoredText,
@@ -29,6 +31,7 @@ from learners.errors import WardrankError
 from learners.icd.codes import Code
 from learners.icd.groups import TITLES
 from learners.ranking.inputs import TOP_RANK
+from server.web.lead.removals import ask_about_snapshots
 from server.web.paging import requested_page
 from server.web.questions import Fact, Facts, check_seen
 from server.web.responses import done
@@ -93,12 +96,12 @@ def codes(patient_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/notes/<int:note_id>/redact")
 def redact(note_id: int) -> ResponseReturnValue:
-    with writing() as (session, study):
-        note = owned(session, Note, note_id)
-        patient_id = note.patient_id
-        removal = redact_words(session, study, note, request.form["words"], g.member.name)
-    said = f"Places masked: {removal.places:,}. Snapshots released before still hold the old text."
-    return done(said, ".patient", patient_id=patient_id)
+    return _redact(Note, note_id)
+
+
+@blueprint.post("/patients/<int:patient_id>/redact")
+def redact_loose(patient_id: int) -> ResponseReturnValue:
+    return _redact(Patient, patient_id)
 
 
 @blueprint.post("/patients/<int:patient_id>/forget")
@@ -111,6 +114,20 @@ def forget(patient_id: int) -> ResponseReturnValue:
     return redirect(url_for("removals.status", removal_id=removal.id))
 
 
+@blueprint.get("/patients/forgotten")
+def kept_out() -> ResponseReturnValue:
+    with reading() as (session, study):
+        page = requested_page(partial(forgotten.forgotten_in, session, study))
+    return render_template("lead/forgotten.html", page=page)
+
+
+@blueprint.post("/patients/forgotten")
+def lift() -> ResponseReturnValue:
+    with writing() as (session, study):
+        said = forgotten.lift(session, study, request.form["patient"].strip(), g.member.name)
+    return done(said, ".kept_out")
+
+
 @blueprint.route("/paste", methods=["GET", "POST"])
 def paste() -> ResponseReturnValue:
     with reading() as (session, study):
@@ -118,6 +135,23 @@ def paste() -> ResponseReturnValue:
     pasted = request.form.get("text")
     texts = [score_pasted(ranker, pasted, study.masked_names)] if pasted else []
     return render_template("lead/paste.html", texts=texts, ranker=ranker, **_view(study, texts))
+
+
+def _redact(table: type[Note] | type[Patient], row_id: int) -> ResponseReturnValue:
+    def unit_in(session: Session) -> Note | Patient:
+        return owned(session, Note, row_id) if table is Note else owned(session, Patient, row_id)
+
+    with reading() as (session, study):
+        search = search_for_words(study, unit_in(session), request.form["words"])
+        search.snapshots(session, study)
+    with writing() as (session, study):
+        unit = unit_in(session)
+        ask_about_snapshots(search, session, study)
+        removal = redact_words(session, study, unit, request.form["words"], g.member.name, search)
+    said = f"Places masked: {removal.places:,}."
+    if removal.withdrawn:
+        said += f" Snapshots withdrawn: {', '.join(removal.withdrawn)}."
+    return done(said, ".patient", patient_id=unit.patient_id if isinstance(unit, Note) else unit.id)
 
 
 def _codes(codes: list[Code]) -> Facts:

@@ -4,10 +4,13 @@ from typing import Any
 
 from flask import Blueprint, g, render_template
 from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import Session
 
-from annotation.db.tables import Removal
+from annotation.db.tables import Removal, Study
+from annotation.exports.holding import SnapshotSearch, withdrawal_warning
 from annotation.patients.removals import copies_before, stage_of, unfinished_removals
 from server.erasure import beyond_reach
+from server.web.questions import ask
 from server.web.services import owned, reading, services
 
 blueprint = Blueprint("removals", __name__, url_prefix="/studies/<study>")
@@ -24,6 +27,12 @@ def status(removal_id: int) -> ResponseReturnValue:
             copies=copies_before(session, removal),
             elsewhere=beyond_reach(services().home),
         )
+
+
+def ask_about_snapshots(search: SnapshotSearch, session: Session, study: Study) -> None:
+    """Hand the form back, until she has been told which snapshots its masking withdraws."""
+    if held := search.snapshots(session, study):
+        ask(f"{withdrawal_warning(held)} Modellers can then no longer fetch them. Mask it?")
 
 
 @blueprint.app_context_processor

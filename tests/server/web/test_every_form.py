@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from annotation.db.tables import Base, Study
 from annotation.exports.release import request_release, work_on
-from annotation.imports import import_notes
+from annotation.imports import import_labels, import_notes
 from annotation.labelling.answers import skip
 from annotation.labelling.queue import open_offers
 from tests.making import PASSWORD, add_notes, as_csv, invented_notes, member
@@ -27,6 +27,8 @@ TYPED = {
     "patients.codes": {"codes": "428.0"},
     "patients.redact": {"words": "appetite"},
     "patients.forget": {"patient": "patient-0"},
+    "patients.lift": {"patient": "patient-0"},
+    "patients.redact_loose": {"words": "Cough"},
     "steering.find": {"words": "pain"},
     "steering.send_hits": {"count": "1"},
     "words.edit": {"words": "wheeze"},
@@ -38,6 +40,7 @@ LAST = (
     "steering.send_note",
     "steering.send_patient",
     "patients.redact",
+    "patients.redact_loose",
     "settings.names",
     "imports.undo",
     "patients.forget",
@@ -97,6 +100,8 @@ def check(app, database, form, endpoint):
     name = app.config["SESSION_COOKIE_NAME"]
     before, old_cookie = contents(database), form.client.get_cookie(name).value
     first = send(form, endpoint)
+    if first.status_code == 409 and soup(first).select("#wr-again[data-question]"):
+        first = send(form := Form(form.client, first, "#wr-again"), endpoint)
     assert first.status_code < 400, (endpoint, soup(first).main.text)
     once, new_cookie = contents(database), form.client.get_cookie(name)
     if changed(before, once) - {"receipts"}:
@@ -125,6 +130,10 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
         study = session.get_one(Study, study.id)
         add_notes(session, study, invented_notes(1, 2, first=9))
         skip(open_offers(session, member(session, study, "a"))[0])
+        (loose := tmp_path / "loose.csv").write_text(
+            "phrase_id,patient_id,text,annotator,pain\nl,patient-0,Cough at night,X,0"
+        )
+        import_labels(session, study, loose)
         (more := tmp_path / "more.csv").write_text(
             "patient_id,note_id,text\npatient-0,x,No pain. Slept well.\npatient-0,y,Good appetite."
         )
@@ -139,6 +148,8 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
         endpoint = min(waiting, key=lambda name: LAST.index(name) if name in LAST else -1)
         form = walk.forms(lead.get(walk.pages[endpoint]), lead)[endpoint]
         sent.add(endpoint)
+        if endpoint == "patients.forget":
+            walk.visited.discard("patients.kept_out")
         page = check(app, database, form, endpoint)
         if endpoint == "people.invite":
             guest = app.test_client()

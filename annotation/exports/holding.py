@@ -1,0 +1,53 @@
+"""Which released snapshots hold some text. Their own files tell, whatever the study holds now."""
+
+import io
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Snapshot, Study
+from annotation.exports.snapshots import MODEL_FILES, bundle_of, snapshots_of
+from learners.ranking import load_ranker
+
+_TABLES = ("phrases.parquet", "notes.parquet")
+
+
+class SnapshotSearch:
+    """Reads each snapshot once. Ask it before taking the write lock, and it is quick under it."""
+
+    def __init__(
+        self, finds: Callable[[str], Iterable[object]], only: Mapping[str, str] | None = None
+    ) -> None:
+        """With `only`, it looks at the tables' rows that have these cells, and at nothing else."""
+        self._finds, self._only = finds, only or {}
+        self._holds: dict[int, bool] = {}
+
+    def snapshots(self, session: Session, study: Study) -> list[str]:
+        """The names of those that hold it, the earliest first."""
+        released = [s for s in reversed(snapshots_of(session, study)) if not s.withdrawn_at]
+        for snapshot in released:
+            if snapshot.id not in self._holds:
+                found = (True for text in self._texts(session, snapshot) for _ in self._finds(text))
+                self._holds[snapshot.id] = any(found)
+        return [snapshot.name for snapshot in released if self._holds[snapshot.id]]
+
+    def _texts(self, session: Session, snapshot: Snapshot) -> Iterator[str]:
+        import pyarrow.compute as pc
+        from pyarrow.parquet import ParquetFile
+
+        folder = zipfile.Path(io.BytesIO(bundle_of(session, snapshot)), f"{snapshot.name}/")
+        if not self._only:
+            yield snapshot.card or ""
+            if (model := folder / MODEL_FILES["ranker"]).exists():
+                yield from (w for own in load_ranker(model.read_bytes()).examples for w in own)
+        for name in _TABLES:
+            table = ParquetFile(io.BytesIO((folder / name).read_bytes()))  # type: ignore[no-untyped-call]
+            for rows in table.iter_batches(1000, columns=["text", *self._only]):  # type: ignore[no-untyped-call]
+                for column, cell in self._only.items():
+                    rows = rows.filter(pc.field(column) == cell)  # type: ignore[no-untyped-call]
+                yield from filter(None, rows["text"].to_pylist())
+
+
+def withdrawal_warning(snapshots: list[str]) -> str:
+    return f"These snapshots hold that text, and will be withdrawn: {', '.join(snapshots)}."
