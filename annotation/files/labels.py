@@ -15,6 +15,7 @@ from annotation.files.label_columns import Questions, TickColumns, beside, open_
 from annotation.files.offsets import Shifts, could_span, locate, normalise
 from annotation.limits import NOTE_CHARACTERS
 from annotation.privacy.masking import mask, masked_like
+from annotation.privacy.originals import Hidden
 from learners.splitting.characters import MASK
 
 
@@ -45,6 +46,8 @@ class LabelledPhrase:
     """By the annotator's name, case-folded."""
     masked: Counter[str] = field(default_factory=Counter)
     plan: Plan | None = None
+    guesses: Sequence[Hidden] = ()
+    """Those that a study has hidden in a text that is no slice of a note."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, read_own_ids
 from annotation.privacy.guesses import without_guesses
+from annotation.privacy.masking import wholly_masked
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
 from learners.splitting import split_note
@@ -40,6 +41,8 @@ def split_file(notes: File, language: Language, output: Path) -> int:
             hidden = without_guesses(note.text, language, own_ids)
             # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
             for span in split_note(note.text, language):
+                if wholly_masked(hidden[span.start : span.end]):
+                    continue
                 key = phrase_key(note.key, span.start, span.end)
                 start, end, text = note.as_supplied(span.start, span.end, hidden)
                 yield [key, note.patient, note.key, start, end, text, *note.kept.values()]

@@ -10,6 +10,9 @@ from annotation.batches import batches
 from annotation.db.tables import Note, Phrase, Split, Study
 from annotation.db.turns import Turns
 from annotation.files.phrases import phrase_key
+from annotation.privacy.hiding import decided_words
+from annotation.privacy.masking import wholly_masked
+from annotation.privacy.originals import Hidden, conceal, originals_in, reveal
 from learners.splitting import split_note
 
 Spans = list[tuple[int, int]]
@@ -35,6 +38,7 @@ def cut_notes(
     opened = select(Phrase.key).where(Phrase.study_id == study.id, Phrase.opened_at.is_not(None))
     with turns.read() as session:
         taken = set(session.scalars(opened))
+        restored = decided_words(session, study.id, "restored")
     columns = select(Note.id, Note.patient_id, Note.key, Note.text, Note.split, Note.import_id)
     placed = select(Phrase.note_id, Phrase.start, Phrase.end, Phrase.key)
     count = done = 0
@@ -43,6 +47,7 @@ def cut_notes(
         keys = set()
         with turns.read() as session:
             stored = session.execute(columns.where(Note.id.in_(batch)).order_by(Note.id)).all()
+            guesses = originals_in(session, "note", batch)
             for note_id, start, end, key in session.execute(
                 placed.where(Phrase.note_id.in_(batch))
             ):
@@ -52,7 +57,11 @@ def cut_notes(
             {"split": sides.get(note.id, note.split), **phrase}
             for note in stored
             for phrase in _phrases(
-                study, note, pending.get(note.id, Pending(note.text or "", spans[note.id]))
+                study,
+                note,
+                pending.get(note.id, Pending(note.text or "", spans[note.id])),
+                guesses[note.id],
+                restored,
             )
         )
         for rows in batches(phrases, size=5000):
@@ -74,11 +83,15 @@ def coverage(spans: Iterable[tuple[int, int]]) -> bytearray:
     return covered
 
 
-def _phrases(study: Study, note: Any, content: Pending) -> Iterator[dict[str, Any]]:
-    text, covered = content.text, coverage(content.spans)
+def _phrases(
+    study: Study, note: Any, content: Pending, guesses: list[Hidden], restored: set[str]
+) -> Iterator[dict[str, Any]]:
+    """Cut with the guesses in view, so that restoring one moves no phrase."""
+    in_view, covered = reveal(content.text, guesses), coverage(content.spans)
+    text = conceal(in_view, (place for place in guesses if place.word not in restored))
     where = {"study_id": study.id, "patient_id": note.patient_id, "note_id": note.id}
-    for span in split_note(text, study.language):
+    for span in split_note(in_view, study.language):
         start, end = span.start, span.end
-        if 1 not in covered[start:end]:
+        if 1 not in covered[start:end] and not wholly_masked(text[start:end]):
             what = {"key": phrase_key(note.key, start, end), "text": text[start:end]}
             yield {**where, **what, "start": start, "end": end, "import_id": note.import_id}

@@ -56,6 +56,8 @@ def _finish(database: Database, study_id: int) -> None:
         database.scrub()
         with turns.write() as session:
             done = update(Removal).where(Removal.id.in_(scrubbing))
-            session.execute(done.values(state="scrubbed", failure=None, failed_at=None))
+            session.execute(
+                done.values(state="scrubbed", failure=None, failed_at=None, finished_at=now())
+            )
             if has_own_words:
                 session.get_one(Study, study_id).changed()

@@ -18,6 +18,7 @@ from annotation.files.language import LanguageWatch
 from annotation.files.notes import SuppliedNote, clash, open_notes
 from annotation.files.offsets import locate
 from annotation.imports.cutting import Pending, cut_notes
+from annotation.imports.guessing import guessing_remarks, hide_in_notes
 from annotation.imports.ids import ids_by_key, patient_ids, with_real_ids
 from annotation.imports.kept import add_kept_cells
 from annotation.imports.staging import Staging
@@ -41,6 +42,7 @@ class NotesImported:
     """Notes with no text. They are left out, since holding one out would test nothing."""
     marked_up: int = 0
     masked: Counter[str] = field(default_factory=Counter)
+    guessed: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)
     """How many values each extra column gained."""
     on_file: list[str] = field(default_factory=list)
@@ -49,6 +51,7 @@ class NotesImported:
         remarks = [
             f"Added notes: {self.notes:,}, patients: {self.patients:,}, phrases: {self.phrases:,}.",
             *masking_remarks(self.masked),
+            *guessing_remarks(self.guessed),
         ]
         if self.marked_up:
             remarks.append(rf"Notes whose HTML, RTF or \n became plain text: {self.marked_up:,}.")
@@ -123,9 +126,10 @@ def add_notes(
             moves = draw_sides(session, study, before, arrivals)
         staging.move(moves)
         result.patients, result.notes = len(arrivals - before.patients), len(added)
+        staging.last_steps.append(filling.publish)
+        result.guessed = hide_in_notes(staging, added, filling.pending)
         result.phrases = cut_notes(staging, study, added, filling.pending, moves.notes, progress)
         staging.filled = list(filling.pending)
-        staging.last_steps.append(filling.publish)
     return result
 
 

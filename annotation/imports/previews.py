@@ -1,6 +1,7 @@
 """What a file holds, for a lead to see before she imports it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
@@ -18,7 +19,9 @@ from annotation.imports.ids import with_real_ids
 from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.labels.run import check_takes_answers
 from annotation.imports.notes import find_stored
-from learners.splitting import split_note
+from annotation.privacy.hiding import Hiding
+from annotation.privacy.originals import conceal
+from learners.splitting import Span, split_note
 
 SAMPLES = 12
 SAMPLE_CHARACTERS = 200
@@ -40,6 +43,7 @@ def preview_notes(session: Session, study: Study, source: Source) -> Preview:
     columns: list[str] = []
     samples: list[str] = []
     patients = set()
+    first: list[tuple[str, Sequence[Span]]] = []
     with open_notes(with_real_ids(Turns(session), study, source), study.masked_names) as file:
         for batch in batches(distinct(file.notes), lambda note: len(note.text)):
             columns = columns or list(batch[0].row.cells)
@@ -53,7 +57,11 @@ def preview_notes(session: Session, study: Study, source: Source) -> Preview:
                     spans = split_note(note.text, study.language)
                     patients.add(note.patient)
                     counts.update({"Notes": 1, "Phrases": len(spans), **_masked(note.masked)})
-                    samples += (note.text[s.start : s.end] for s in spans[: SAMPLES - len(samples)])
+                    first += [(note.text, spans)] if spans and len(first) < SAMPLES else []
+    hiding = Hiding.of(session, study, patients)
+    for text, spans in first:
+        hidden = conceal(text, hiding.guess(text))
+        samples += (hidden[s.start : s.end] for s in spans[: SAMPLES - len(samples)])
     counts["Patients"] = len(patients)
     return _preview(columns, counts, samples, file.remarks)
 

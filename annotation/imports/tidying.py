@@ -14,6 +14,7 @@ from annotation.db.tables import (
     KeptCell,
     Member,
     Note,
+    Original,
     Patient,
     Phrase,
     Removal,
@@ -73,12 +74,12 @@ def _settle(turns: Turns, study: Study, import_id: int) -> None:
 
 
 def _purge(turns: Turns, study: Study, import_id: int, notes: list[int]) -> None:
-    for table in (Answer, Diagnosis, KeptCell, Phrase, Note, Member, Patient):
+    for table in (Original, Answer, Diagnosis, KeptCell, Phrase, Note, Member, Patient):
         own = select(table.id).filter_by(import_id=import_id).order_by(table.id)
         with turns.read() as session, seeing(session):
             ids = array("q", session.scalars(own.execution_options(yield_per=10_000)))
         turns.delete(table, ids)
-    gaps = _cut_again(turns, study, notes) if notes else 0
+    gaps = cut_again(turns, study, notes) if notes else 0
     with turns.write() as session:
         session.execute(delete(Import).filter_by(id=import_id))
         look_again(session)
@@ -86,7 +87,7 @@ def _purge(turns: Turns, study: Study, import_id: int, notes: list[int]) -> None
             session.get_one(Study, study.id).changed(phrases=True)
 
 
-def _cut_again(turns: Turns, study: Study, notes: list[int]) -> int:
+def cut_again(turns: Turns, study: Study, notes: list[int]) -> int:
     while True:
         with suppress(_TextRemoved):
             return cut_notes(_UntilRemoval(turns, study), study, notes, {}, {}, lambda *_: None)

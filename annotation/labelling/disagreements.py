@@ -8,10 +8,17 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
-from annotation.db.tables import Answer, Phrase, Study, now
+from annotation.db.tables import Answer, Original, Phrase, Study, now
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.labelling.answers import lock_answers
-from annotation.privacy.masking import mask
+from annotation.privacy.hiding import Hiding
+from annotation.privacy.originals import (
+    conceal,
+    erase,
+    original_rows,
+    originals_in,
+    reveal_in_edited,
+)
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 
@@ -107,7 +114,7 @@ def rule(
     before = phrase.ruling, phrase.ruled_on, phrase.comment
     phrase.ruling = None if ticked is None else [key for key in covered if key in ticked]
     phrase.ruled_on = None if ticked is None else covered
-    phrase.comment = mask(comment.strip(), study.masked_names)[0] or None
+    _set_comment(session, study, phrase, comment.strip())
     if (phrase.ruling, phrase.ruled_on, phrase.comment) == before:
         if phrase.ruling is None:
             raise WardrankError('There is no ruling yet. Tick a topic, or "None of these".')
@@ -121,3 +128,16 @@ def rule(
     if before[0] is not None:
         return "The ruling is removed."
     return "The comment is saved. Nothing is ticked, so there is no ruling."
+
+
+def _set_comment(session: Session, study: Study, phrase: Phrase, typed: str) -> None:
+    if typed == (phrase.comment or ""):
+        return
+    hiding, earlier = Hiding.of(session, study), originals_in(session, "comment", [phrase.id])
+    text = hiding.mask(reveal_in_edited(typed, phrase.comment or "", earlier[phrase.id]))
+    erase(session, earlier[phrase.id])
+    guesses = hiding.guess(text)
+    session.add_all(
+        Original(**row) for row in original_rows(study.id, "comment", phrase.id, guesses)
+    )
+    phrase.comment = conceal(text, guesses) or None

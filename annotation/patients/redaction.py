@@ -1,10 +1,10 @@
 """Masking more of what a study already holds. It cannot be undone."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from sqlalchemy import delete, or_, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation import limits
@@ -19,10 +19,16 @@ from annotation.exports.snapshots import withdraw_named
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
 from annotation.patients.removals import begin_removal, discard_copies
+from annotation.patients.texts import Text, note_texts, phrase_texts, with_own_text
 from annotation.privacy.masking import Span, hide, mask, masked_like, wholly_masked
 from annotation.privacy.names import find_names
+from annotation.privacy.originals import Part, conceal, erase
 from annotation.privacy.pseudonyms import Kind, pseudonym
 from learners.errors import WardrankError
+
+_Masker = Callable[[str, str], tuple[str, int]]
+"""Takes a text with its guesses in view, and as stored. Masks the first, and counts the places."""
+_Work = Callable[[Session, Study, Sequence[int], _Masker], int]
 
 
 def search_for_words(study: Study, unit: Note | Patient, typed: str) -> SnapshotSearch:
@@ -39,30 +45,33 @@ def redact_words(
     actor: str,
     search: SnapshotSearch | None = None,
 ) -> Removal:
-    """Mask the words in one note, or in a patient's phrases that have no note.
+    """Mask the words in one note, or in a patient's phrases that have no note, also under a guess.
 
     Comments that quote them follow, and the snapshots that hold them are withdrawn.
     """
     words = normalise(typed)
+
+    def without_words(in_view: str, stored: str) -> tuple[str, int]:
+        # She may have selected what the page shows, or typed what it hides.
+        typed_in, selected = find_words(in_view, words), find_words(stored, words)
+        return hide(hide(in_view, typed_in), selected), len({*typed_in, *selected})
+
     if isinstance(unit, Note):
-        hers = select(Phrase).filter_by(note_id=unit.id)
-        texts = {unit.id: unit.text or ""}
+        cells = session.scalars(select(KeptCell.id).filter_by(note_id=unit.id)).all()
+        places = _mask_cells(session, study, cells, without_words)
+        places += _mask_notes(session, study, [unit.id], without_words)
+        hers = with_own_text(study).where(Phrase.note_id == unit.id)
     else:
-        hers = select(Phrase).filter_by(patient_id=unit.id).outerjoin(Phrase.note)
+        places, hers = 0, with_own_text(study).where(Phrase.patient_id == unit.id)
         hers = hers.where(Note.text.is_(None))
-        texts = {phrase.id: phrase.text for phrase in session.scalars(hers)}
-    places = {id: found for id, text in texts.items() if (found := find_words(text, words))}
-    if not places:
+    in_phrases = _mask_phrases(session, study, session.scalars(hers).all(), without_words)
+    if not (places := places or in_phrases):
         where = "this note" if isinstance(unit, Note) else "these phrases"
         raise WardrankError(f"Those words are not in {where}. Select or type whole words.")
-    for phrase in session.scalars(hers.where(Phrase.comment.is_not(None))):
-        phrase.comment = hide(phrase.comment or "", find_words(phrase.comment or "", words))
     audit.record(session, study.id, actor, "Redacted", pseudonym(study, _kind(unit), unit.key))
-    store = _rewrite if isinstance(unit, Note) else change_phrases
-    store(session, study, {id: hide(texts[id], found) for id, found in places.items()})
     held = (search or search_for_words(study, unit, typed)).snapshots(session, study)
     removal = begin_removal(session, study, "redaction", actor, held)
-    removal.places = sum(map(len, places.values()))
+    removal.places = places
     return removal
 
 
@@ -109,7 +118,7 @@ def list_names(
     # The masking waits for a release under way, which would publish the names first.
     restart_release(session, study)
     session.add(removal := Removal(study_id=study.id, actor=actor, kind="names", state="masking"))
-    removal.withdrawn = search.snapshots(session, study)
+    removal.names, removal.withdrawn = names, search.snapshots(session, study)
     withdraw_named(session, study, removal.withdrawn, actor)
     session.flush()
     return removal
@@ -120,63 +129,43 @@ def mask_listed_names(turns: Turns, removal: Removal) -> None:
     with turns.read() as session:
         study = session.get_one(Study, removal.study_id)
         notes = session.scalars(select(Note.id).filter_by(study_id=study.id)).all()
-    names = study.masked_names
-    masked: dict[str, tuple[str, int]] = {}
+    names = removal.names or study.masked_names
+    known: dict[str, tuple[str, int]] = {}
 
-    def without_names(text: str) -> tuple[str, int]:
+    def without_names(in_view: str, _stored: str = "") -> tuple[str, int]:
         # A lead may have redacted the note since it was looked through.
-        if text in masked:
-            return masked[text]
-        hidden, counts = mask(text, names)
-        return hidden, counts.total()
+        if in_view not in known:
+            hidden, counts = mask(in_view, names)
+            known[in_view] = hidden, counts.total()
+        return known[in_view]
 
-    def mask_notes(session: Session, some: Sequence[int]) -> None:
-        rows = session.execute(select(Note.id, Note.text).where(Note.id.in_(some)))
-        found = {note: without_names(text) for note, text in rows if text}
-        texts = {note: text for note, (text, _) in found.items()}
-        _rewrite(session, session.get_one(Study, study.id), texts)
-        session.get_one(Removal, removal.id).places += sum(count for _, count in found.values())
-
-    def mask_phrases(session: Session, some: Sequence[int]) -> None:
-        texts, record = {}, session.get_one(Removal, removal.id)
-        for phrase in session.scalars(select(Phrase).where(Phrase.id.in_(some))):
-            comment, count = without_names(phrase.comment or "")
-            texts[phrase.id], in_text = without_names(phrase.text)
-            if phrase.start is not None and phrase.note and phrase.note.text is not None:
-                texts[phrase.id], in_text = phrase.text, 0
-            phrase.comment = comment or None
-            record.places += count + in_text
-        change_phrases(session, session.get_one(Study, study.id), texts)
-
-    def mask_cells(session: Session, some: Sequence[int]) -> None:
-        for cell in session.scalars(select(KeptCell).where(KeptCell.id.in_(some))):
-            cell.value, count = without_names(cell.value)
-            session.get_one(Removal, removal.id).places += count
+    def mask_some(work: _Work, session: Session, some: Sequence[int]) -> None:
+        places = work(session, session.get_one(Study, study.id), some, without_names)
+        session.get_one(Removal, removal.id).places += places
 
     for batch in batches(sorted(notes), size=100):
         with turns.read() as session:
-            rows = session.execute(select(Note.id, Note.text).where(Note.id.in_(batch))).all()
-        masked = {text: without_names(text) for _, text in rows if text}
-        turns.each([note for note, text in rows if text and masked[text][1]], mask_notes)
+            texts = list(note_texts(session, batch))
+        known.clear()
+        named = [text.owner for text in texts if without_names(text.in_view)[1]]
+        turns.each(named, partial(mask_some, _mask_notes))
     with turns.read() as session:
-        # These have text of their own, which no note's masks have reached.
-        own = session.execute(
-            select(Phrase.id, Phrase.text, Phrase.comment)
-            .outerjoin(Phrase.note)
-            .where(Phrase.study_id == study.id)
-            .where(or_(Note.text.is_(None), Phrase.start.is_(None), Phrase.comment.is_not(None)))
-        ).all()
-    named = [id for id, *texts in own if any(without_names(text or "")[1] for text in texts)]
-    turns.each(named, mask_phrases)
+        phrases = session.scalars(with_own_text(study)).all()
+    for batch in batches(phrases):
+        with turns.read() as session:
+            texts = list(phrase_texts(session, batch))
+        known.clear()
+        named = sorted({text.owner for text in texts if without_names(text.in_view)[1]})
+        turns.each(named, partial(mask_some, _mask_phrases))
     with turns.read() as session:
-        cells = session.execute(
-            select(KeptCell.id, KeptCell.value).filter_by(study_id=study.id)
-        ).all()
-    named_values = {value for value in {value for _, value in cells} if without_names(value)[1]}
-    turns.each([cell for cell, value in cells if value in named_values], mask_cells)
+        values = select(KeptCell.id, KeptCell.value).filter_by(study_id=study.id)
+        cells = session.execute(values).all()
+    named = [cell for cell, value in cells if without_names(value)[1]]
+    turns.each(named, partial(mask_some, _mask_cells))
     with turns.write() as session:
         record = session.get_one(Removal, removal.id)
         record.state = "scrubbing" if record.places or record.withdrawn else "scrubbed"
+        record.names = []
         if record.places:
             discard_copies(session, session.get_one(Study, study.id))
 
@@ -186,13 +175,18 @@ def as_in_note(text: str, start: int | None, end: int | None, note: str) -> str:
     return masked_like(text, note) if start is None else note[start:end]
 
 
-def change_phrases(session: Session, study: Study, texts: Mapping[int, str]) -> None:
-    """A phrase with nothing left to read goes to no more nurses. A complete one keeps its rank."""
+def change_phrases(
+    session: Session, study: Study, texts: Mapping[int, str], *, for_good: bool = True
+) -> None:
+    """A phrase with nothing left to read goes to no more nurses. A complete one keeps its rank.
+
+    Unless that is `for_good`, one that has been handed out stays too, with its answers.
+    """
     update_rows(session, Phrase, [{"id": phrase, "text": text} for phrase, text in texts.items()])
     for batch in batches(phrase for phrase, text in texts.items() if wholly_masked(text)):
         blank = select(Phrase).where(Phrase.id.in_(batch), Phrase.answer_count < study.panel)
         opened = blank.where(Phrase.opened_at.is_not(None), Phrase.use != "dropped")
-        for phrase in session.scalars(opened).all():
+        for phrase in session.scalars(opened).all() if for_good else ():
             take_out(session, study, phrase)
         unopened = (Phrase.id.in_(batch), Phrase.opened_at.is_(None))
         # An import that this stops may have hidden answers on it.
@@ -202,7 +196,10 @@ def change_phrases(session: Session, study: Study, texts: Mapping[int, str]) -> 
             session.execute(delete(Phrase).where(*unopened))
 
 
-def _rewrite(session: Session, study: Study, notes: Mapping[int, str]) -> None:
+def rewrite_notes(
+    session: Session, study: Study, notes: Mapping[int, str], *, for_good: bool = True
+) -> None:
+    """Give notes a text in which more is hidden. Their phrases follow."""
     update_rows(session, Note, [{"id": note, "text": text} for note, text in notes.items()])
     phrases = select(Phrase.id, Phrase.note_id, Phrase.text, Phrase.start, Phrase.end)
     changed = {
@@ -212,4 +209,44 @@ def _rewrite(session: Session, study: Study, notes: Mapping[int, str]) -> None:
         )
         if (masked := as_in_note(text, start, end, notes[note or 0])) != text
     }
-    change_phrases(session, study, changed)
+    change_phrases(session, study, changed, for_good=for_good)
+
+
+def store_texts(
+    session: Session, study: Study, texts: Sequence[Text], *, for_good: bool = True
+) -> None:
+    def of(part: Part) -> dict[int, str]:
+        return {text.owner: text.stored for text in texts if text.part == part}
+
+    update_rows(session, Phrase, [{"id": id, "comment": t} for id, t in of("comment").items()])
+    change_phrases(session, study, of("phrase"), for_good=for_good)
+    rewrite_notes(session, study, of("note"), for_good=for_good)
+
+
+def _mask_notes(session: Session, study: Study, notes: Sequence[int], masker: _Masker) -> int:
+    return _mask(session, study, list(note_texts(session, notes)), masker)
+
+
+def _mask_phrases(session: Session, study: Study, phrases: Sequence[int], masker: _Masker) -> int:
+    return _mask(session, study, list(phrase_texts(session, phrases)), masker)
+
+
+def _mask_cells(session: Session, study: Study, cells: Sequence[int], masker: _Masker) -> int:
+    places = 0
+    for cell in session.scalars(select(KeptCell).where(KeptCell.id.in_(cells))):
+        cell.value, count = masker(cell.value, cell.value)
+        places += count
+    return places
+
+
+def _mask(session: Session, study: Study, texts: Sequence[Text], masker: _Masker) -> int:
+    """A guess that the masks touch is erased whole. Counts the places."""
+    changed, places = [], 0
+    for text in texts:
+        masked, count = masker(text.in_view, text.stored)
+        if count:
+            erase(session, [p for p in text.guesses if masked[p.start : p.end] != p.typed])
+            changed.append(text._replace(stored=conceal(masked, text.guesses)))
+            places += count
+    store_texts(session, study, changed)
+    return places

@@ -8,15 +8,18 @@ from sqlalchemy import delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Event, Import, Member, Removal, Seat, Study, Upload, now
+from annotation.db.tables import Doubt, Event, Import, Member, Removal, Seat, Study, Upload, now
 from annotation.exports.release import restart_release
 from annotation.exports.snapshots import withdraw_named
 from annotation.labelling.studio.retire import retire_seats
+from annotation.patients.doubts import look_for_doubts_again
 from annotation.training.runs import discard_models
 
 RETRY_AFTER = timedelta(seconds=30)
 
-Stage = Literal["masking", "scrubbing", "wiping"]
+UNFINISHED = ("masking", "applying", "scrubbing")
+
+Stage = Literal["masking", "applying", "scrubbing", "wiping"]
 
 
 def begin_removal(
@@ -41,6 +44,8 @@ def discard_copies(session: Session, study: Study) -> None:
     """Give up whatever was made from the text, or may bring it again."""
     discard_models(session, study)
     restart_release(session, study)
+    session.execute(delete(Doubt).filter_by(study_id=study.id))
+    look_for_doubts_again(study)
     session.execute(delete(Upload).filter_by(study_id=study.id))
     running = update(Import).filter_by(study_id=study.id, state="writing")
     session.execute(running.values(state="withdrawn"))
@@ -49,12 +54,12 @@ def discard_copies(session: Session, study: Study) -> None:
 
 def studies_with_removals(session: Session) -> list[int]:
     rested = or_(Removal.failed_at.is_(None), Removal.failed_at < now() - RETRY_AFTER)
-    due = select(Removal.study_id).where(Removal.state.in_(["masking", "scrubbing"]), rested)
+    due = select(Removal.study_id).where(Removal.state.in_(UNFINISHED), rested)
     return list(session.scalars(due.distinct()))
 
 
 def unfinished_removals(session: Session, study_id: int) -> list[Removal]:
-    query = select(Removal).where(Removal.state.in_(["masking", "scrubbing"]))
+    query = select(Removal).where(Removal.state.in_(UNFINISHED))
     return list(session.scalars(query.filter_by(study_id=study_id).order_by(Removal.id)))
 
 
@@ -67,6 +72,8 @@ def stage_of(session: Session, removal: Removal) -> Stage | None:
 
 
 def copies_before(session: Session, removal: Removal) -> list[Event]:
-    """The downloads and backups that were made before, and may hold the text."""
-    copies = select(Event).where(Event.study_id == removal.study_id, Event.action.in_(audit.COPIES))
-    return list(session.scalars(copies.where(Event.at <= removal.created_at).order_by(Event.id)))
+    """The downloads and backups that may hold the text. Only backups hold what guesses hid."""
+    backups = (Event.action == audit.BACKED_UP) & (Event.at <= (removal.finished_at or now()))
+    before = Event.action.in_(audit.COPIES) & (Event.at <= removal.created_at)
+    copies = select(Event).where(backups if removal.kind == "review" else backups | before)
+    return list(session.scalars(copies.filter_by(study_id=removal.study_id).order_by(Event.id)))

@@ -5,8 +5,9 @@ Give these functions text that `mask` has been through.
 
 from collections.abc import Container, Iterable, Iterator
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from annotation.db.tables import GuessKind
 from annotation.privacy.dates import find_dates
 from annotation.privacy.emails import find_emails
 from annotation.privacy.identity_codes import find_identity_codes
@@ -18,15 +19,16 @@ from annotation.privacy.phones import find_phone_numbers
 from annotation.privacy.places import find_addresses, find_links
 from learners.languages import Language
 
-Kind = Literal["link", "patient id", "date", "address", "number", "name"]
 _NO_IDS = OwnIds()
 _PLAIN_ROUNDS = 4
+_LONGEST_KEY = 300
+"""PostgreSQL cannot index a link of any length."""
 
 
 class Guess(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: GuessKind
 
 
 def find_guesses(
@@ -40,7 +42,7 @@ def find_guesses(
     guesses: list[Guess] = []
     # Hiding one thing can bare the next, and an export that comes back must not change.
     for round in count():
-        found = _apart([*_candidates(text, language, own_ids), *(_bared(text) if round else ())])
+        found = apart([*_candidates(text, language, own_ids), *(_bared(text) if round else ())])
         new = [guess for guess in found if word_key(text[guess.start : guess.end]) not in kept]
         if not new:
             break
@@ -48,10 +50,10 @@ def find_guesses(
             # No prose does this. A row of glued dates would otherwise take a round for each.
             reach = 8**round // 8**_PLAIN_ROUNDS
             wide = (Guess(max(0, s - reach), min(len(text), e + reach), k) for s, e, k in new)
-            new = list(_apart(wide))
+            new = list(apart(wide))
         guesses += new
         text = hide_guesses(text, new)
-    return list(_apart(guesses))
+    return list(apart(guesses))
 
 
 def hide_guesses(text: str, guesses: Iterable[Guess]) -> str:
@@ -71,11 +73,11 @@ def doubtful_words(text: str, language: Language, kept: Container[str] = ()) -> 
 
 def word_key(typed: str) -> str:
     """What the places of one guessed word share, whatever their case and spacing."""
-    return " ".join(typed.casefold().split())
+    return " ".join(typed.casefold().split())[:_LONGEST_KEY]
 
 
 def _candidates(text: str, language: Language, own_ids: OwnIds) -> Iterator[Guess]:
-    found: dict[Kind, Iterator[tuple[int, int]]] = {
+    found: dict[GuessKind, Iterator[tuple[int, int]]] = {
         "link": find_links(text),
         "patient id": own_ids.find(text),
         "date": find_dates(text),
@@ -93,7 +95,7 @@ def _bared(text: str) -> Iterator[Guess]:
         yield from (Guess(*span, "number") for span in find(text))
 
 
-def _apart(guesses: Iterable[Guess]) -> Iterator[Guess]:
+def apart(guesses: Iterable[Guess]) -> Iterator[Guess]:
     """Guesses that overlap become one, of the kind of the first and longest."""
     last = None
     for guess in sorted(guesses, key=lambda guess: (guess.start, -guess.end)):

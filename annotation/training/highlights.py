@@ -11,7 +11,7 @@ from annotation.files.formats.source import storable
 from annotation.files.markup import plain_text
 from annotation.files.offsets import normalise
 from annotation.limits import PASTED_CHARACTERS
-from annotation.privacy.masking import mask
+from annotation.privacy.hiding import Hiding
 from annotation.study.vocabulary import ranker_words
 from annotation.training.note_sample import training_sample
 from annotation.training.runs import latest_model
@@ -90,11 +90,14 @@ def score_texts(ranker: Ranker | None, texts: Sequence[str]) -> list[ScoredText]
     ]
 
 
-def score_pasted(ranker: Ranker | None, pasted: str, names: Sequence[str]) -> ScoredText:
-    """Prepared as a note would be. Nothing is stored."""
+def score_pasted(ranker: Ranker | None, pasted: str, hiding: Hiding | None = None) -> ScoredText:
+    """Prepared as a note would be. Nothing is stored.
+
+    With no `hiding`, it is hidden as in a study that has no patients and lists no names.
+    """
     if ranker is None:
         raise WardrankError("There is no trained ranker yet.")
     if len(pasted) > PASTED_CHARACTERS:
         raise WardrankError(f"The text is too long: the limit is {PASTED_CHARACTERS:,} characters.")
-    text, _ = mask(normalise(plain_text(storable(pasted))), names)
+    text = (hiding or Hiding(ranker.language)).hide(normalise(plain_text(storable(pasted))))
     return score_texts(ranker, [text])[0]

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from annotation.agreement.cautions import agreement_json
 from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
+from annotation.privacy.hiding import Hiding
 from annotation.training.highlights import current_ranker, score_pasted
 from learners.errors import WardrankError
 from learners.ranking import load_ranker
@@ -52,12 +53,12 @@ def score(body: dict[str, str]) -> Any:
     """
     with reading() as (session, study):
         if g.member.role == "lead":
-            ranker, names = current_ranker(session, study), study.masked_names
+            ranker, hiding = current_ranker(session, study), Hiding.of(session, study)
         else:
             model = released_file(session, study, MODEL_FILES["ranker"])
-            # Masking the lead's list would tell a modeller, guess by guess, who is on it.
-            ranker, names = load_ranker(model) if model else None, []
-    return asdict(score_pasted(ranker, body["text"], names))
+            # Hiding the study's names and ids would tell a modeller, try by try, who is in it.
+            ranker, hiding = load_ranker(model) if model else None, None
+    return asdict(score_pasted(ranker, body["text"], hiding))
 
 
 @blueprint.get("/export")

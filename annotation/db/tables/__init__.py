@@ -14,6 +14,7 @@ from annotation.db.tables.base import (
     now,
 )
 from annotation.db.tables.corpus import Diagnosis, KeptCell, Note, Patient, Phrase
+from annotation.db.tables.guesses import Decision, Doubt, GuessKind, Original, Verdict
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
 from annotation.db.tables.people import (
@@ -40,11 +41,14 @@ __all__ = [
     "BlobPart",
     "Candidate",
     "Chosen",
+    "Decision",
     "Departure",
     "Diagnosis",
+    "Doubt",
     "Encoding",
     "Event",
     "Forgotten",
+    "GuessKind",
     "Guideline",
     "Import",
     "Imported",
@@ -55,6 +59,7 @@ __all__ = [
     "Note",
     "Offer",
     "Origin",
+    "Original",
     "Patient",
     "Phrase",
     "Plan",
@@ -76,6 +81,7 @@ __all__ = [
     "Training",
     "Upload",
     "User",
+    "Verdict",
     "Word",
     "new_key",
     "now",

@@ -68,14 +68,24 @@ class Removal(Base):
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     actor: Mapped[str]
-    kind: Mapped[Literal["names", "redaction", "patient", "import"]]
-    state: Mapped[Literal["masking", "scrubbing", "scrubbed"]] = mapped_column(index=True)
+    kind: Mapped[Literal["names", "redaction", "patient", "import", "review", "upgrade"]]
+    """A `review` carries out verdicts. An `upgrade` hides guesses in a study from before them."""
+    state: Mapped[Literal["masking", "applying", "scrubbing", "scrubbed"]] = mapped_column(
+        index=True
+    )
+    names: Mapped[list[str]] = mapped_column(JSON, server_default="[]", default=list)
+    """The listed names, until they are masked. The study's list may change meanwhile."""
+    reached: Mapped[int] = mapped_column(server_default="0", default=0)
+    """The last note that an upgrade has been through."""
+    holding: Mapped[list[str]] = mapped_column(JSON, server_default="[]", default=list)
+    """The snapshots that hold what an upgrade has hidden. They stay until a lead withdraws them."""
     places: Mapped[int] = mapped_column(default=0)
     """How many have been masked."""
     withdrawn: Mapped[list[str]] = mapped_column(JSON, default=list)
     """The snapshots that held the text."""
     failure: Mapped[str | None]
     failed_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

@@ -35,6 +35,8 @@ class Study(Base):
     """Goes up when phrases come, go, or change their text or their side."""
     patients_revision: Mapped[int] = mapped_column(default=0)
     """Goes up when notes or diagnoses change."""
+    doubts_due: Mapped[str | None]
+    """A new key whenever the doubtful words must be looked for again, until they have been."""
     drawn: Mapped[int] = mapped_column(default=0)
     """How many new phrases have been handed out."""
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -15,6 +15,7 @@ from annotation.db.tables import (
     Member,
     Note,
     Offer,
+    Original,
     Phrase,
     Plan,
     Study,
@@ -28,6 +29,7 @@ from annotation.imports.labels.phrases import Answerable
 from annotation.imports.staging import Overtaken, Staging
 from annotation.labelling.ranks import Said
 from annotation.people.members import members_of
+from annotation.privacy.originals import original_rows
 from annotation.privacy.pseudonyms import SIMULATED
 
 _FIRST_LOT = 0.0
@@ -44,6 +46,7 @@ class AnswerWriter:
         self._keys: dict[int, str] = {}
         self._gains: Counter[int] = Counter()
         self._origins: dict[int, tuple[Chosen, Plan]] = {}
+        self.guessed: Counter[str] = Counter()
         self.displaced: dict[str, int] = {}
         """The ids of the phrases that give way, by key."""
 
@@ -114,6 +117,15 @@ class AnswerWriter:
             keyed[key].id = number
             if key != keyed[key].key:
                 self._keys[number] = keyed[key].key
+        originals = [
+            row
+            for phrase in phrases
+            for row in original_rows(
+                study.id, "phrase", phrase.id or 0, phrase.origin.given.guesses
+            )
+        ]
+        self._staging.insert(Original, originals)
+        self.guessed.update(row["kind"] for row in originals)
 
     def _answered_twice(self, session: Session) -> bool:
         ours = aliased(Answer)

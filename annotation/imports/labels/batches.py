@@ -5,6 +5,8 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from annotation.files.formats.source import Source
 from annotation.files.label_columns import Questions, TickColumns, open_label_rows
 from annotation.files.labels import LabelledPhrase, RowAnswer, answer_in, gather, in_stored_offsets
 from annotation.imports.ids import by_key, with_real_ids
+from annotation.privacy.hiding import Hiding
+from annotation.privacy.originals import conceal
 
 ROW_SIZE = 1000
 """About how many characters' worth of memory a row takes."""
@@ -38,6 +42,7 @@ class LabelBatches:
         self.questions = Questions(Source.of(file), study.topic_keys, self._labels)
         self._about_nothing = 0
         self._on_file: list[str] = []
+        self._patients: set[str] = set()
 
     def __iter__(self) -> Iterator[list[tuple[LabelledPhrase, LabelledPhrase]]]:
         for bundles in batches(self._bundles(), lambda rows: ROW_SIZE * len(rows)):
@@ -45,7 +50,20 @@ class LabelBatches:
             self.masked.update(kind for phrase in phrases for kind in phrase.masked.elements())
             with self._turns.read() as session:
                 notes = by_key(session, self._study, Note, (phrase.note for phrase in phrases))
-            yield list(zip(phrases, in_stored_offsets(phrases, notes), strict=True))
+            stored = (self._hidden(p, notes.get(p.note)) for p in in_stored_offsets(phrases, notes))
+            yield list(zip(phrases, stored, strict=True))
+
+    def _hidden(self, phrase: LabelledPhrase, note: Note | None) -> LabelledPhrase:
+        if phrase.span and note and note.text is not None:
+            return phrase
+        guesses = self._hiding.guess(phrase.text)
+        return replace(phrase, text=conceal(phrase.text, guesses), guesses=guesses)
+
+    @cached_property
+    def _hiding(self) -> Hiding:
+        """All rows are read before the first batch, so it knows all the file's patients."""
+        with self._turns.read() as session:
+            return Hiding.of(session, self._study, self._patients)
 
     def remarks(self) -> list[str]:
         said = {
@@ -83,5 +101,6 @@ class LabelBatches:
                 if not label.asked:
                     self._about_nothing += 1
                     continue
+                self._patients.add(phrase.patient)
                 place = {"number": number, "key": phrase.key, "note": phrase.note or None}
                 yield place | {"answer": pickle.dumps(answer)}

@@ -13,6 +13,7 @@ from annotation.db.tables import Candidate, Study
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
+from annotation.imports.guessing import guessing_remarks
 from annotation.imports.ids import refuse_lookalikes
 from annotation.imports.labels.answers import AnswerWriter
 from annotation.imports.labels.batches import LabelBatches
@@ -25,7 +26,9 @@ from annotation.imports.labels.phrases import (
 )
 from annotation.imports.staging import Staging
 from annotation.labelling.sampling import is_fair_test
+from annotation.patients.doubts import look_for_doubts_again
 from annotation.privacy.masking import masking_remarks, wholly_masked
+from annotation.privacy.originals import reveal
 from annotation.study.holdout import Claim, Moves, draw_sides, take_census
 from learners.errors import WardrankError
 
@@ -104,10 +107,15 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
             # The ranker chooses anew, among what is left on the training side.
             session.execute(delete(Candidate).filter_by(study_id=study.id))
             study.changed(phrases=True)
+            look_for_doubts_again(study)
 
     staging.last_steps.append(publish)
     done.displaced = len(writer.displaced)
-    done.of_the_file = [*masking_remarks(read.masked), *read.remarks()]
+    done.of_the_file = [
+        *masking_remarks(read.masked),
+        *guessing_remarks(writer.guessed),
+        *read.remarks(),
+    ]
     return done
 
 
@@ -117,7 +125,8 @@ def check_takes_answers(study: Study) -> None:
 
 
 def _can_be_completed(study: Study, phrase: LabelledPhrase) -> bool:
-    return len(phrase.labels) >= study.panel or not wholly_masked(phrase.text)
+    readable = not wholly_masked(reveal(phrase.text, phrase.guesses))
+    return readable or len(phrase.labels) >= study.panel
 
 
 def _store(

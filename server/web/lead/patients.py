@@ -19,6 +19,7 @@ from annotation.patients.lookup import (
     view_patient,
 )
 from annotation.patients.redaction import redact_words, search_for_words
+from annotation.privacy.hiding import Hiding
 from annotation.study.kept import kept_by_note
 from annotation.training.highlights import (
     ScoredText,
@@ -131,9 +132,9 @@ def lift() -> ResponseReturnValue:
 @blueprint.route("/paste", methods=["GET", "POST"])
 def paste() -> ResponseReturnValue:
     with reading() as (session, study):
-        ranker = highlighter(session, study)
+        ranker, hiding = highlighter(session, study), Hiding.of(session, study)
     pasted = request.form.get("text")
-    texts = [score_pasted(ranker, pasted, study.masked_names)] if pasted else []
+    texts = [score_pasted(ranker, pasted, hiding)] if pasted else []
     return render_template("lead/paste.html", texts=texts, ranker=ranker, **_view(study, texts))
 
 

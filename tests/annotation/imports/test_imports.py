@@ -12,6 +12,7 @@ from annotation.files.phrases import split_file
 from annotation.imports import ImportOptions, import_file, import_labels, import_notes, preview_file
 from annotation.labelling.queue import next_test_phrase
 from annotation.labelling.skips import merge, split
+from annotation.privacy.masking import same_but_for_masks
 from annotation.training.ranker_cache import stream_passages
 from learners.errors import WardrankError
 from tests.annotation.wards import TEXT, WINDOWS, WINDOWS_PHRASE, label
@@ -354,7 +355,10 @@ def test_real_labels_come_out_as_they_went_in(new_ward, data, corpus):
     exported = [
         {column: str(row[column]) for column in given[0]} for row in ward.exported("labels")
     ]
-    assert Counter(map(str, exported)) == Counter(map(str, given))
+    texts = {row["phrase_id"]: row["text"] for row in given}
+    assert all(same_but_for_masks(row["text"], texts[row["phrase_id"]]) for row in exported)
+    unmasked = [{**row, "text": texts[row["phrase_id"]]} for row in exported]
+    assert Counter(map(str, unmasked)) == Counter(map(str, given))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,7 +6,6 @@ from annotation.db.tables import Note, Offer, Phrase
 from annotation.db.turns import Turns
 from annotation.files.phrases import split_file
 from annotation.patients.redaction import list_names, mask_listed_names, redact_words
-from annotation.privacy.guesses import without_guesses
 from learners.errors import WardrankError
 from tests.annotation.wards import label
 from tests.making import answer_next, make_study, member
@@ -31,7 +30,7 @@ def test_a_label_is_masked_like_its_note_even_where_it_cuts_a_number(ward, label
         ward.labels(label(**CALL))
     assert ward.notes("a/1", text=NOTE).remarks()[1] == "Masked phone numbers: 1."
     ward.labels(label(**CALL), label(phrase_id="2", start="", end="", text="123 4567. Nukkuu"))
-    assert texts(ward, answer_count=1) == ["Soitettu Virtaselle ███████", "████████. Nukkuu"]
+    assert texts(ward, answer_count=1) == ["Soitettu ██████████ ███████", "████████. Nukkuu"]
 
 
 def test_a_label_with_no_note_is_masked_and_counted(ward):
@@ -46,7 +45,7 @@ def test_split_masks_as_a_study_does_and_its_output_imports(ward):
     ward.notes("a/1", text=f"Yo\u0308.\r\n{NOTE} Ota a\u0308iti@example.org mukaan.")
     split_file(ward.folder / "file.jsonl", "fi", ward.folder / "phrases.jsonl")
     rows = [json.loads(line) for line in (ward.folder / "phrases.jsonl").read_text().splitlines()]
-    assert [row["text"] for row in rows[1:]] == [without_guesses(t, "fi") for t in texts(ward)[1:]]
+    assert [row["text"] for row in rows[1:]] == texts(ward)[1:]
     assert ward.labels(*({**row, "annotator": "A", "pain": 0} for row in rows)).displaced == 0
 
 
@@ -91,12 +90,12 @@ def test_a_wholly_masked_phrase_goes_to_no_nurse_but_keeps_a_rank_it_has(ward, a
 
 
 def test_a_practice_phrase_that_is_only_a_name_is_masked_and_dropped(session):
-    study = make_study(session, notes={"p": "Virtanen"})
+    study = make_study(session, notes={"p": "Toivo"})
     study.practice_size = 1
     [offer] = answer_next(session, member(session, study, "a"))
     phrase = offer.phrase
-    assert mask_names(session, study, "Virtanen") == 1
-    assert (phrase.text, phrase.use) == ("████████", "dropped")
+    assert mask_names(session, study, "Toivo") == 1
+    assert (phrase.text, phrase.use) == ("█████", "dropped")
 
 
 def test_nothing_is_exported_between_listing_a_name_and_masking_it(ward):

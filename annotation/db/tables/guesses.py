@@ -1,0 +1,63 @@
+"""What was hidden on a guess, and what a lead has said of it."""
+
+from typing import Literal
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from annotation.db.tables.base import Base, Imported
+
+GuessKind = Literal["name", "address", "number", "date", "link", "patient id"]
+Decision = Literal["confirmed", "restored", "left"]
+
+
+class Original(Imported, Base):
+    """What stood at one place before a guess hid it. Only a lead's review shows it.
+
+    A phrase that is a slice of its note has none of its own, but for its comment.
+    """
+
+    __tablename__ = "originals"
+    __table_args__ = (Index("ix_originals_word", "study_id", "word", "kind", "import_id"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    note_id: Mapped[int | None] = mapped_column(
+        ForeignKey("notes.id", ondelete="CASCADE"), index=True
+    )
+    phrase_id: Mapped[int | None] = mapped_column(
+        ForeignKey("phrases.id", ondelete="CASCADE"), index=True
+    )
+    part: Mapped[Literal["note", "phrase", "comment"]]
+    start: Mapped[int]
+    typed: Mapped[str]
+    word: Mapped[str]
+    """What its places share, whatever their case and spacing."""
+    kind: Mapped[GuessKind]
+
+
+class Verdict(Base):
+    """A lead's decision on a word."""
+
+    __tablename__ = "verdicts"
+    __table_args__ = (UniqueConstraint("study_id", "word", "decision"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    word: Mapped[str]
+    decision: Mapped[Decision]
+    """A `confirmed` row goes with the word's originals, and a `restored` word is guessed no more.
+
+    One that is `left` was only doubtful, and is still hidden wherever it looks like a name.
+    """
+
+
+class Doubt(Base):
+    """A capitalised word that is not hidden, and might be a name."""
+
+    __tablename__ = "doubts"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    word: Mapped[str]
+    places: Mapped[int]
+    before: Mapped[str]
+    typed: Mapped[str]
+    after: Mapped[str]

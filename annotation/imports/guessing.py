@@ -1,0 +1,66 @@
+"""Hiding the guesses in what an import has stored, before it is published."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import Note, Original, Phrase, Study
+from annotation.db.turns import update_rows
+from annotation.imports.cutting import Pending
+from annotation.imports.staging import Staging
+from annotation.patients.doubts import look_for_doubts_again
+from annotation.patients.redaction import rewrite_notes
+from annotation.privacy.hiding import Hiding
+from annotation.privacy.originals import conceal, original_rows
+
+
+def hide_in_notes(
+    staging: Staging, notes: Sequence[int], pending: Mapping[int, Pending]
+) -> Counter[str]:
+    """Counts the guesses of each kind. Call it once all the file's patients are stored.
+
+    Pending notes are hidden in a last step, which must come after the one that stores their text.
+    """
+    study, kinds = staging.study, Counter[str]()
+    with staging.read() as session:
+        hiding = Hiding.of(session, study)
+    filled: dict[int, str] = {}
+    for batch in batches(notes, size=200):
+        with staging.read() as session:
+            stored = session.execute(select(Note.id, Note.text).where(Note.id.in_(batch))).all()
+        changed: list[dict[str, Any]] = []
+        originals = []
+        for note, own in stored:
+            text = pending[note].text if note in pending else own or ""
+            if not (hidden := hiding.guess(text)):
+                continue
+            kinds.update(place.kind for place in hidden)
+            originals += original_rows(study.id, "note", note, hidden)
+            if note in pending:
+                filled[note] = conceal(text, hidden)
+            else:
+                changed.append({"id": note, "text": conceal(text, hidden)})
+        staging.each(changed, lambda session, some: update_rows(session, Note, some))
+        staging.insert(Original, originals)
+
+    def publish(session: Session, study: Study) -> None:
+        for batch in batches(pending):
+            # These were guessed with no context, and are now slices of their notes.
+            placed = select(Phrase.id).where(Phrase.note_id.in_(batch), Phrase.start.is_not(None))
+            own = (Original.phrase_id.in_(placed), Original.part == "phrase")
+            session.execute(delete(Original).where(*own))
+        for batch in batches(filled):
+            rewrite_notes(session, study, {note: filled[note] for note in batch}, for_good=False)
+        look_for_doubts_again(study)
+
+    staging.last_steps.append(publish)
+    return kinds
+
+
+def guessing_remarks(kinds: Counter[str]) -> list[str]:
+    listed = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(kinds.items()))
+    return [f"Hidden until a lead reviews them, as a likely {listed}."] if kinds else []

@@ -1,0 +1,52 @@
+"""Hiding a text as one study does: by its language, its listed names and its patients' ids."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Decision, Patient, Study, Verdict
+from annotation.privacy.guesses import find_guesses
+from annotation.privacy.masking import mask
+from annotation.privacy.originals import Hidden, conceal
+from annotation.privacy.own_ids import OwnIds
+from learners.languages import Language
+
+
+@dataclass(frozen=True)
+class Hiding:
+    """Make it once for many texts. With a language alone, it betrays nothing of any study."""
+
+    language: Language
+    names: Sequence[str] = ()
+    own_ids: OwnIds = field(default_factory=OwnIds)
+    restored: Collection[str] = ()
+
+    @staticmethod
+    def of(session: Session, study: Study, more_patients: Iterable[str] = ()) -> "Hiding":
+        patients = session.scalars(select(Patient.key).filter_by(study_id=study.id))
+        return Hiding(
+            study.language,
+            study.masked_names,
+            OwnIds([*patients, *more_patients]),
+            decided_words(session, study.id, "restored"),
+        )
+
+    def hide(self, text: str) -> str:
+        """Any free text with all masks and guesses hidden. Nothing is kept to restore it from."""
+        masked = self.mask(text)
+        return conceal(masked, self.guess(masked))
+
+    def mask(self, text: str) -> str:
+        """The text without what is certain."""
+        return mask(text, self.names)[0]
+
+    def guess(self, masked: str) -> list[Hidden]:
+        guesses = find_guesses(masked, self.language, self.own_ids, self.restored)
+        return [Hidden(start, masked[start:end], kind) for start, end, kind in guesses]
+
+
+def decided_words(session: Session, study_id: int, *decisions: Decision) -> set[str]:
+    words = select(Verdict.word).where(Verdict.study_id == study_id)
+    return set(session.scalars(words.where(Verdict.decision.in_(decisions))))

@@ -1,0 +1,90 @@
+"""Keeping what a guess has hidden, and putting it back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from annotation.batches import batches
+from annotation.db.tables import GuessKind, Original
+from annotation.db.visibility import seeing
+from annotation.privacy.guesses import word_key
+from annotation.privacy.masking import hide
+
+Part = Literal["note", "phrase", "comment"]
+
+
+class Hidden(NamedTuple):
+    """One guess, with what it hides."""
+
+    start: int
+    typed: str
+    kind: GuessKind
+    id: int = 0
+    """Of its row, once it is stored."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.typed)
+
+    @property
+    def word(self) -> str:
+        return word_key(self.typed)
+
+
+def conceal(text: str, hidden: Iterable[Hidden]) -> str:
+    return hide(text, ((place.start, place.end) for place in hidden))
+
+
+def reveal(text: str, hidden: Iterable[Hidden]) -> str:
+    """The text with these guesses, which are in order, in view."""
+    parts, done = [], 0
+    for place in hidden:
+        parts += [text[done : place.start], place.typed]
+        done = place.end
+    return "".join([*parts, text[done:]])
+
+
+def reveal_in_edited(edited: str, text: str, hidden: Iterable[Hidden]) -> str:
+    """An edited copy of a text, with the guesses that it still has whole in view."""
+    blocks = SequenceMatcher(None, text, edited).get_matching_blocks()
+    moved = (
+        place._replace(start=place.start - old + new)
+        for place in hidden
+        for old, new, size in blocks
+        if old <= place.start and place.end <= old + size
+    )
+    return reveal(edited, moved)
+
+
+def originals_in(session: Session, part: Part, owners: Iterable[int]) -> dict[int, list[Hidden]]:
+    """The guesses of each of these notes or phrases, in order."""
+    owner = Original.note_id if part == "note" else Original.phrase_id
+    columns = select(owner, Original.start, Original.typed, Original.kind, Original.id)
+    found: dict[Any, list[Hidden]] = defaultdict(list)
+    for batch in batches(owners):
+        query = columns.where(owner.in_(batch), Original.part == part).order_by(Original.start)
+        for number, *place in session.execute(query):
+            found[number].append(Hidden(*place))
+    return found
+
+
+def original_rows(
+    study_id: int, part: Part, owner: int, hidden: Iterable[Hidden]
+) -> list[dict[str, Any]]:
+    note, phrase = (owner, None) if part == "note" else (None, owner)
+    where = {"study_id": study_id, "note_id": note, "phrase_id": phrase, "part": part}
+    return [
+        {**where, "start": p.start, "typed": p.typed, "word": p.word, "kind": p.kind}
+        for p in hidden
+    ]
+
+
+def erase(session: Session, hidden: Sequence[Hidden]) -> None:
+    """Forget what these stored guesses hide."""
+    with seeing(session):
+        for batch in batches(place.id for place in hidden):
+            session.execute(delete(Original).where(Original.id.in_(batch)))
