@@ -190,7 +190,7 @@ class _Filling:
         for table, rows in ((Note, self.notes), (Phrase, self.offsets)):
             update_rows(session, table, rows)
         change_phrases(session, study, self.texts)
-        study.changed(phrases=True, patients=True)
+        study.changed(phrases=True, patients=True, text_stays=not self.pending)
 
 
 def _locate(note: SuppliedNote, phrases: list[Phrase]) -> dict[int, tuple[int, int]]:

@@ -71,7 +71,7 @@ def take_out(session: Session, study: Study, phrase: Phrase) -> None:
     session.execute(current.values(replaced_at=now()))
     session.execute(delete(Offer).filter_by(phrase_id=phrase.id))
     phrase.use, phrase.answer_count, phrase.opened_at = "dropped", 0, phrase.opened_at or now()
-    study.changed(phrases=True)
+    study.changed(phrases=True, text_stays=True)
 
 
 def split(session: Session, study: Study, phrase: Phrase, cut: int, actor: str) -> None:

@@ -9,14 +9,16 @@ from annotation.training.ranker_cache import Memory
 from learners.ranking.inputs import Integers
 
 
-def choose_likeliest(database: Database, study: Study, memory: Memory, opened: Integers) -> None:
-    """`opened` are the ids of the training phrases that have been handed out."""
+def choose_likeliest(database: Database, study: Study, memory: Memory) -> None:
+    """In a large study, they wait until the sweep has seen every note."""
+    if memory.unread.unseen:
+        return
     with database.read() as session:
         requests, topics = being_chosen(session, study), session.get_one(Study, study.id).topic_keys
         # If the topics have changed since this run began, another is due.
         if not requests or topics != study.topic_keys:
             return
-        taken = [*opened.tolist(), *waiting_phrases(session, study)]
+        taken = [*memory.opened.tolist(), *waiting_phrases(session, study)]
     for request in requests:
         phrases = _likeliest(memory, request.topic, np.array(taken, int), request.size)
         with database.write() as session:

@@ -3,7 +3,6 @@
 They are kept in memory only, and are read again once any phrase has come, gone or been masked.
 """
 
-import random
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -13,9 +12,8 @@ from typing import TYPE_CHECKING
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.batches import batches
-from annotation.db.tables import Note, Phrase, Study
-from annotation.training.ranker_cache import TRAINING_SIDE, stream_passages
+from annotation.db.tables import Phrase, Study
+from annotation.training.passages import TRAINING_SIDE, draw_notes, in_notes, with_ids
 from learners.languages import Language
 from learners.ranking import Passage, Ranker, ranker_from_words
 
@@ -94,27 +92,13 @@ def _answered(session: Session, study: Study) -> list[int]:
 
 
 def _read(session: Session, study: Study) -> Sample:
-    """Whole notes, since a phrase's context takes cutting its note, and the latest answered."""
-    notes = list(session.scalars(select(Note.id).filter_by(study_id=study.id, split="train")))
-    notes.sort()
-    random.Random(0).shuffle(notes)
-    wanted: set[int] = set()
-    is_whole = True
-    for batch in batches(notes, size=10):
-        if len(wanted) >= RANDOM_PHRASES:
-            is_whole = False
-            break
-        # Told the study too, SQLite would go through all of its phrases for each batch.
-        wanted.update(
-            session.scalars(select(Phrase.id).where(Phrase.note_id.in_(batch), TRAINING_SIDE))
-        )
-    answered = _answered(session, study)
-    others = [phrase for phrase in answered if phrase not in wanted]
-    most = RANDOM_PHRASES if is_whole else ANSWERED_PHRASES
-    found: dict[int, Passage] = {}
-    for batch in batches(sorted(wanted.union(others[:most]))):
-        found.update(stream_passages(session, study, Phrase.id.in_(batch)))
-    is_whole &= len(others) <= most
+    """Random notes, and the latest answered phrases."""
+    draw, answered = draw_notes(session, study, RANDOM_PHRASES), _answered(session, study)
+    found = dict(in_notes(session, study, draw.notes))
+    others = [phrase for phrase in answered if phrase not in found]
+    most = ANSWERED_PHRASES if draw.rest else RANDOM_PHRASES
+    found.update(with_ids(session, study, others[:most]))
+    is_whole = not draw.rest and len(others) <= most
     return Sample(
         study.phrases_revision, study.language, [*found], [*found.values()], is_whole, len(answered)
     )

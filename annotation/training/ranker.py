@@ -9,22 +9,22 @@ import numpy as np
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
-from annotation.batches import batches
 from annotation.db.database import Database
 from annotation.db.tables import Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
 from annotation.training.likeliest import choose_likeliest
+from annotation.training.passages import with_ids
 from annotation.training.ranker_cache import (
     Memory,
     encode,
     in_use,
     read_afresh,
     recall,
-    stream_passages,
 )
 from annotation.training.runs import run_training
 from annotation.training.stopping import measure_trend, report
+from annotation.training.sweep import sweep
 from learners.errors import WardrankError
 from learners.ranking import Passage, Ranker, dump_ranker, evaluate_ranker
 from learners.ranking.inputs import Answered, Integers
@@ -61,6 +61,12 @@ class _Moment:
 
 
 def retrain(database: Database, study_id: int) -> None:
+    """The worker's job. With a large study, it goes on until another run is due."""
+    catch_up(database, study_id)
+    sweep(database)
+
+
+def catch_up(database: Database, study_id: int) -> None:
     """Bring a study's ranker up to date. The queue is stored first, and also with no model yet."""
     run_training(database, study_id, "ranker", partial(_train, database, study_id), _store)
 
@@ -88,9 +94,11 @@ def _train(database: Database, study_id: int) -> Outcome:
         study = session.get_one(Study, study_id)
         recalled = recall(database, session, study)
         moment = _read(session, study, recalled.tests if isinstance(recalled, Memory) else ())
+        if isinstance(recalled, Memory):
+            recalled.follow_queue(session, study, moment.opened[:, 0])
     with in_use(database, study, recalled) as memory:
         given = _learn(moment, memory)
-        choose_likeliest(database, study, memory, moment.opened[:, 0])
+        choose_likeliest(database, study, memory)
         _queue(database, moment, memory, given)
         memory.add_tests(database, moment.new_tests)
         if (reason := why_no_model(memory.learner.answered)) is None:
@@ -107,21 +115,22 @@ def _read(session: Session, study: Study, known_tests: Container[int]) -> _Momen
     rows = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3)
     complete = (Phrase.study_id == study.id, IN_TEST_SET, Phrase.answer_count == study.panel)
     patients = dict(session.execute(select(Phrase.id, Phrase.patient_id).where(*complete)).all())
-    new: dict[int, Passage] = {}
-    for batch in batches(phrase for phrase in sorted(patients) if phrase not in known_tests):
-        new.update(stream_passages(session, study, Phrase.id.in_(batch)))
+    new = dict(with_ids(session, study, (own for own in patients if own not in known_tests)))
     return _Moment(study, rows, read_matrix(session, study), patients, new)
 
 
 def _learn(moment: _Moment, memory: Memory) -> AnswerMatrix:
     """Returns the answers that train."""
-    ids = moment.opened[:, 0]
+    ids = memory.opened = moment.opened[:, 0]
     rows, given = memory.rows_of(ids), moment.answers.of(ids)
     answered, (_, asked, ticks) = given.phrases[given.starts()], given.tally()
     has_answer = np.isin(ids, answered)
     at = answered.searchsorted(ids[has_answer])
-    if memory.learner.learn(Answered(rows[has_answer], ticks[at], asked[at])):
+    learner = memory.learner
+    if learner.learn(Answered(rows[has_answer], ticks[at], asked[at])):
         memory.ranker = None
+        if learner.search.answered is learner.answered:
+            memory.unread.go_round_again()
     return given
 
 
@@ -154,10 +163,10 @@ def _describe(database: Database, moment: _Moment, memory: Memory, given: Answer
             return later.scalar(select(Study.revision).filter_by(id=study.id)) != study.revision
 
     learner = memory.learner
-    if memory.trend is None or memory.trend.search is not learner.search:
+    if memory.trend is None or memory.trend.searched is not learner.search.answered:
         # Whatever interrupts this brings another run, which tries again.
         memory.trend = measure_trend(learner, answers_are_waiting) or memory.trend
-    run_out = len(moment.opened) >= len(memory.phrases)
+    run_out = len(moment.opened) >= len(memory.phrases) and not memory.unread
     topics = report(learner, memory.trend, memory.rows_of(given.phrases), given, run_out=run_out)
     tested = _tested(moment, memory)
     return replace(tested, report={key: topics[key] | tested.report[key] for key in topics})

@@ -1,47 +1,110 @@
-"""What the worker keeps in memory between a study's runs, so that an answer costs little."""
+"""What the worker keeps in memory between a study's runs, so that an answer costs little.
 
+That is every training phrase that was handed out, and those of a random sample of the notes: all
+of them, in a small study. `sweep` adds the best of the rest.
+"""
+
+import random
 from array import array
-from collections.abc import Hashable, Iterator
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain
 
 import numpy as np
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
-from annotation.db.tables import Note, Phrase, Study
+from annotation.db.tables import Phrase, Study
 from annotation.study.vocabulary import ranker_words
-from annotation.training.stopping import Trend
-from annotation.training.vectors import (
-    discard_stale_vectors,
-    phrase_vectors,
+from annotation.training.passages import (
+    TRAINING_SIDE,
+    Draw,
+    draw_notes,
+    in_notes,
+    stream_passages,
+    training_notes,
+    with_ids,
 )
+from annotation.training.stopping import Trend
+from annotation.training.vectors import discard_stale_vectors, phrase_vectors
 from learners.ranking import Passage, Ranker
-from learners.ranking.context import note_passages
 from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.encoder import named_encoder
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.learner import Learner
 from learners.ranking.recipes import find_recipe
 
+SAMPLE = 50_000
+"""Phrases."""
+MOST_ADDED = 100_000
+"""Phrases. Once so many have joined those that were read, most are of no more use."""
+MOST_GROWTH = 0.1
+"""Once the notes have grown by this share, the first model should learn from them too."""
 MOST_BYTES = 2_000_000_000
 """The study in hand is kept whatever its size. Others make way for it, the longest idle first."""
 PHRASE_BYTES = 1000
-TRAINING_SIDE = (Phrase.split == "train") & ~exists().where(
-    Note.id == Phrase.note_id, Note.split == "test"
-)
-"""After an import has moved a note to the test side, its phrases take a moment to follow."""
+
+
+class Unread:
+    """The notes outside the sample, in a ring. The next `due` are to be looked through, and the
+    first `unseen` of those never have been.
+    """
+
+    def __init__(self, notes: list[int]) -> None:
+        self._ring = deque(notes)
+        self.due = self.unseen = len(notes)
+
+    def __len__(self) -> int:
+        return len(self._ring)
+
+    def add(self, notes: list[int]) -> None:
+        self._ring.extendleft(notes)
+        self.due += len(notes)
+        self.unseen += len(notes)
+
+    def go_round_again(self) -> None:
+        self.due = len(self)
+
+    def take(self, most: int) -> list[int]:
+        notes = [self._ring.popleft() for _ in range(min(most, self.due))]
+        self._ring.extend(notes)
+        self.due, self.unseen = self.due - len(notes), max(self.unseen - len(notes), 0)
+        return notes
+
+
+@dataclass(frozen=True, repr=False)
+class Unencoded:
+    """A study's training side as it was read. Its vectors are stored, so they come afterwards."""
+
+    basis: tuple[Hashable, ...]
+    phrases_revision: int
+    draw: Draw
+    corpus: Corpus
+    phrases: Integers
+    drawn: int
+    """So many of the first rows are the sample's."""
+    texts: dict[int, str]
 
 
 @dataclass(eq=False, repr=False)
 class Memory:
-    """`phrases` holds the id of each row of the learner's corpus: all the training side."""
+    """`phrases` holds the id of each row of the learner's corpus."""
 
-    basis: Hashable
+    basis: tuple[Hashable, ...]
+    phrases_revision: int
     learner: Learner
     phrases: Integers
+    drawn_notes: int
+    last_note: int
+    unread: Unread
+    opened: Integers = field(default_factory=lambda: np.zeros(0, int))
+    """The ids of the training phrases that had been handed out at the last run."""
+    drawn: dict[int, Passage] = field(default_factory=dict)
+    found: dict[int, Passage] = field(default_factory=dict)
+    """Phrases that wait for `take_in`, by id: those that join the sample, and the others."""
     ranker: Ranker | None = None
     trend: Trend | None = None
     tests: dict[int, tuple[Passage, Floats]] = field(default_factory=dict)
@@ -49,44 +112,82 @@ class Memory:
 
     def __post_init__(self) -> None:
         self._order = self.phrases.argsort()
+        self._most_phrases = len(self.phrases) + MOST_ADDED
+        self._room_for_notes = MOST_GROWTH * (self.drawn_notes + len(self.unread))
 
     def bytes_held(self) -> int:
         """Roughly."""
         return PHRASE_BYTES * len(self.phrases) + self.learner.nbytes
 
+    def has_text_of(self, study: Study) -> bool:
+        return self.basis[0] == _text_basis(study)
+
     def rows_of(self, phrases: Integers) -> Integers:
         rows = self._order[self.phrases.searchsorted(phrases, sorter=self._order)]
         if (self.phrases[rows] != phrases).any():
             # Failing drops this memory. Going on would give answers to the wrong phrases.
-            raise LookupError("Phrases have changed, and the study's phrases_revision has not.")
+            raise LookupError("A phrase that was handed out has not been read.")
         return rows
 
+    def lacks(self, phrases: Integers) -> list[int]:
+        lacking: list[int] = phrases[~np.isin(phrases, self.phrases)].tolist()
+        return lacking
+
+    def follows_imports(self, session: Session, study: Study) -> bool:
+        """Read its share of any new notes. False where it is time to read the study afresh."""
+        if study.phrases_revision != self.phrases_revision:
+            new = training_notes(session, study, after=self.last_note)
+            self._room_for_notes -= len(new)
+            if self._room_for_notes < 0:
+                return False
+            drawn = {note for note in new if random.Random(note).random() < self.learner.share}
+            self.drawn.update(in_notes(session, study, drawn))
+            self.unread.add([note for note in new if note not in drawn])
+            self.drawn_notes += len(drawn)
+            self.phrases_revision = study.phrases_revision
+            self.last_note = max(new, default=self.last_note)
+        return len(self.phrases) <= self._most_phrases
+
+    def follow_queue(self, session: Session, study: Study, opened: Integers) -> None:
+        """Read those that were drawn at random, sent by a lead, split or merged."""
+        self.found.update(with_ids(session, study, self.lacks(opened)))
+
+    def take_in(self, database: Database) -> None:
+        passages = self.drawn | self.found
+        if ids := self.lacks(np.array(list(passages), int)):
+            new = {phrase: passages[phrase] for phrase in ids}
+            more = replace(self.learner.read(new.values()), vectors=self._vectors(database, new))
+            self.learner.extend(more, np.isin(ids, list(self.drawn)))
+            self.phrases = np.append(self.phrases, ids)
+            self._order = self.phrases.argsort()
+        self.drawn, self.found = {}, {}
+
     def add_tests(self, database: Database, passages: dict[int, Passage]) -> None:
-        texts, encoder = (
-            {id: passage.text for id, passage in passages.items()},
-            self.learner.encoder,
-        )
-        vectors = phrase_vectors(database, encoder, texts) if encoder else np.zeros((len(texts), 0))
+        vectors = self._vectors(database, passages)
         self.tests.update(zip(passages, zip(passages.values(), vectors, strict=True), strict=True))
 
-
-@dataclass(frozen=True, repr=False)
-class Unencoded:
-    """A study's training side as it was read. Its vectors are stored, so they come afterwards."""
-
-    basis: Hashable
-    corpus: Corpus
-    phrases: Integers
-    texts: dict[int, str]
+    def _vectors(self, database: Database, passages: dict[int, Passage]) -> Floats:
+        texts, encoder = {id: own.text for id, own in passages.items()}, self.learner.encoder
+        return phrase_vectors(database, encoder, texts) if encoder else np.zeros((len(texts), 0))
 
 
-_kept: dict[Hashable, Memory] = {}
+_kept: dict[tuple[Hashable, int], Memory] = {}
+
+
+def kept_studies(database: Database) -> list[tuple[int, Memory]]:
+    """By id, the latest first."""
+    return [(id, own) for (url, id), own in reversed(_kept.items()) if url == database.engine.url]
+
+
+def forget(database: Database, study_id: int) -> Memory | None:
+    return _kept.pop((database.engine.url, study_id), None)
 
 
 def recall(database: Database, session: Session, study: Study) -> Memory | Unencoded:
-    """Read afresh when phrases or settings have changed, or the last run failed halfway."""
-    memory = _kept.pop((database.engine.url, study.id), None)
-    if memory is not None and memory.basis == _basis(study, ranker_words(session, study)):
+    """Read afresh when text or settings have changed, or the last run failed halfway."""
+    memory = forget(database, study.id)
+    basis = _basis(study, ranker_words(session, study))
+    if memory is not None and memory.basis == basis and memory.follows_imports(session, study):
         return memory
     # The old text goes before anything can fail: a patient may have been forgotten.
     del memory
@@ -97,21 +198,45 @@ def recall(database: Database, session: Session, study: Study) -> Memory | Unenc
 def in_use(database: Database, study: Study, recalled: Memory | Unencoded) -> Iterator[Memory]:
     """Called outside any transaction. The memory is kept for the next run, unless this fails."""
     memory = recalled if isinstance(recalled, Memory) else encode(database, study, recalled)
-    yield memory
-    _kept[database.engine.url, study.id] = memory
+    with taken_up(database, study.id, memory):
+        memory.take_in(database)
+        yield memory
+
+
+@contextmanager
+def taken_up(database: Database, study_id: int, memory: Memory) -> Iterator[None]:
+    """For work that changes a memory, which is dropped if that fails."""
+    forget(database, study_id)
+    yield
+    _kept[database.engine.url, study_id] = memory
     while len(_kept) > 1 and sum(kept.bytes_held() for kept in _kept.values()) > MOST_BYTES:
         del _kept[next(iter(_kept))]
 
 
-def _basis(study: Study, words: dict[str, tuple[str, ...]]) -> Hashable:
-    return study.secret, study.phrases_revision, study.recipe, study.encoder, tuple(words.items())
+def _text_basis(study: Study) -> Hashable:
+    return study.secret, study.text_revision
+
+
+def _basis(study: Study, words: dict[str, tuple[str, ...]]) -> tuple[Hashable, ...]:
+    return _text_basis(study), study.recipe, study.encoder, tuple(words.items())
 
 
 def read_afresh(session: Session, study: Study) -> Unencoded:
     recipe, ids, texts = find_recipe(study.recipe), array("q"), {}
+    draw = draw_notes(session, study, SAMPLE)
+    others: list[int] = []
+    phrases: Iterable[tuple[int, Passage]]
+    if draw.rest:
+        opened = select(Phrase.id, Phrase.note_id).where(Phrase.opened_at.is_not(None))
+        rows = session.execute(opened.where(Phrase.study_id == study.id, TRAINING_SIDE))
+        drawn = set(draw.notes)
+        others = [phrase for phrase, note in rows if note not in drawn]
+        phrases = chain(in_notes(session, study, drawn), with_ids(session, study, others))
+    else:
+        phrases = stream_passages(session, study, TRAINING_SIDE)
 
     def passages() -> Iterator[Passage]:
-        for phrase, passage in stream_passages(session, study, TRAINING_SIDE):
+        for phrase, passage in phrases:
             ids.append(phrase)
             if recipe.encoding:
                 texts[phrase] = passage.text
@@ -119,39 +244,26 @@ def read_afresh(session: Session, study: Study) -> Unencoded:
 
     words = ranker_words(session, study)
     corpus = read_corpus(passages(), study.language, recipe, list(words.values()))
-    return Unencoded(_basis(study, words), corpus, np.array(ids), texts)
+    basis, sampled = _basis(study, words), len(ids) - len(others)
+    return Unencoded(basis, study.phrases_revision, draw, corpus, np.array(ids), sampled, texts)
 
 
 def encode(database: Database, study: Study, read: Unencoded) -> Memory:
     discard_stale_vectors(database, study)
-    corpus = read.corpus
+    corpus, (notes, rest) = read.corpus, (read.draw.notes, read.draw.rest)
     encoder = named_encoder(study.encoder) if corpus.recipe.encoding else None
     if encoder:
         corpus = replace(corpus, vectors=phrase_vectors(database, encoder, read.texts))
-    return Memory(read.basis, Learner(corpus, study.topic_keys, encoder), read.phrases)
-
-
-def stream_passages(
-    session: Session, study: Study, *conditions: ColumnElement[bool]
-) -> Iterator[tuple[int, Passage]]:
-    """The phrases that meet the conditions, with their ids, a note at a time."""
-    rows = session.execute(
-        select(Phrase.note_id, Phrase.id, Phrase.text, Phrase.start, Phrase.end)
-        .where(Phrase.study_id == study.id, *conditions)
-        .order_by(Phrase.note_id, Phrase.id)
-        .execution_options(yield_per=5000)
+    learner = Learner(corpus, study.topic_keys, encoder)
+    if rest:
+        learner.drawn[read.drawn :], learner.share = False, len(notes) / (len(notes) + len(rest))
+    last_note = max(notes + rest, default=0)
+    return Memory(
+        read.basis,
+        read.phrases_revision,
+        learner,
+        read.phrases,
+        len(notes),
+        last_note,
+        Unread(rest),
     )
-    for note_id, group in groupby(rows, key=lambda row: row[0]):
-        key, text = "", None
-        if note_id is not None:
-            key, text = session.execute(select(Note.key, Note.text).filter_by(id=note_id)).one()
-        placed, spans = [], []
-        for _, phrase, words, start, end in group:
-            if text is None or start is None or end is None:
-                yield phrase, Passage(words, note=key)
-            else:
-                placed.append(phrase)
-                spans.append((start, end))
-        if text is not None and placed:
-            found = note_passages(text, study.language, spans, key)
-            yield from zip(placed, (passage for _, passage in found), strict=True)

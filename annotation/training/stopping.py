@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from annotation.agreement.cohen import Kappa, cohen_kappa, count_cells
 from annotation.agreement.pairs import shared_answers
 from annotation.labelling.answer_matrix import AnswerMatrix
-from learners.ranking.inputs import POSITIVE_RANK, Integers
-from learners.ranking.learner import Learner, Search
+from learners.ranking.inputs import POSITIVE_RANK, Answered, Integers
+from learners.ranking.learner import Learner
 from learners.ranking.learning_curve import POINTS, CurvePoint, learning_curves, scores_without
 
 FEWEST_PHRASES = 100
@@ -28,7 +28,7 @@ WORDS = 15
 class Trend:
     """The costly figures, by topic. They are measured once after each full search."""
 
-    search: Search
+    searched: Answered
     curves: list[list[CurvePoint]]
     stability: list[float | None]
 
@@ -65,17 +65,17 @@ def gain_of(precisions: Sequence[float | None]) -> Gain | None:
 
 
 def measure_trend(learner: Learner, interrupted: Callable[[], bool]) -> Trend | None:
-    """Stability is κ between the model and itself before the newest phrases, on every phrase."""
+    """Stability is κ between the model and itself before the newest phrases, on all drawn."""
     if interrupted() or (curves := learning_curves(learner, interrupted)) is None:
         return None
     rows = learner.answered.rows
     newest = rows[-min(max(len(rows) // 10, 30), len(rows) // 2) :]
     now, before = (
-        (scores_without(learner, left_out) >= _tick_at(learner)).T
+        (scores_without(learner, left_out)[learner.drawn] >= _tick_at(learner)).T
         for left_out in (rows[:0], newest)
     )
     stability = [_kappa(a, b).kappa for a, b in zip(now, before, strict=True)]
-    return Trend(learner.search, curves, stability)
+    return Trend(learner.search.answered, curves, stability)
 
 
 def report(

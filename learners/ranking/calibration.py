@@ -30,7 +30,7 @@ def calibrated(
     others: Floats,
     stand_for: float,
 ) -> Floats:
-    """`others` are the unanswered phrases' scores. Each held-out one stands for so many phrases."""
+    """`others` are unanswered phrases' scores. Each held-out one counts as `stand_for` of them."""
     height, slope = _curve(held_out - TOP_RANK / 2, targets / TOP_RANK, np.sqrt(TOP_RANK * w))
     if slope <= 0:
         return thresholds

@@ -30,6 +30,7 @@ class Corpus:
         wide: Likewise for its line, and then for the phrases around it.
         places: Where in its note it starts, in steps of 1 / `PLACES`. `PLACES` where unknown.
         notes: A number for each row's note. A row with no note has one of its own.
+        note_of: Those numbers, by the note's key, or else by the row.
         P: Texts × words.
         T: Words × terms.
         terms: Each term's column.
@@ -45,6 +46,7 @@ class Corpus:
     wide: Integers
     places: Integers
     notes: Integers
+    note_of: dict[str | int, int]
     P: csr_array
     T: csr_array
     words: list[str]
@@ -146,6 +148,7 @@ def read_corpus(
         wide=by_row[:, _NEAR:].copy(),
         places=np.array(places),
         notes=np.array(notes),
+        note_of=note_of,
         P=P,
         T=T,
         words=words,

@@ -13,13 +13,13 @@ from itertools import compress
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from learners.ranking import features, rls, tuning
+from learners.ranking import features, growth, rls, tuning
 from learners.ranking.calibration import calibrated
 from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.encoder import Encoder
 from learners.ranking.features import NEAR_ROLES, Context, Weighting, Weights
 from learners.ranking.fits import Fit, followed_fits, fresh_fits
-from learners.ranking.inputs import Answered, Floats, Integers, Passage
+from learners.ranking.inputs import Answered, Flags, Floats, Integers, Passage
 from learners.ranking.prior import FEWEST_FOR_THRESHOLDS, WORD_THRESHOLDS, Prior, fade, learn_prior
 from learners.ranking.ranker import Ranker
 from learners.ranking.thresholds import ROUNDING, best_thresholds, matched_thresholds
@@ -46,6 +46,7 @@ class Learner:
     """Call `learn` before anything else.
 
     Attributes:
+        drawn: The rows that are a random sample of all phrases, and `share` how large a one.
         answered: All that it has learned from.
         sample: The phrases in the `fits`: all, up to `DENSE_LIMIT`.
         X: The sample's rows.
@@ -65,6 +66,8 @@ class Learner:
     def __init__(self, corpus: Corpus, topics: tuple[str, ...], encoder: Encoder | None = None):
         self.corpus, self.topics, self.encoder = corpus, topics, encoder
         self._lots = np.random.default_rng(0).random(len(corpus))
+        self.drawn: Flags = np.ones(len(corpus), dtype=bool)
+        self.share = 1.0
         self._A: Floats | None = None
         self._scores: Floats | None = None
         self.prior: Prior | None = learn_prior(corpus) if corpus.has_examples.any() else None
@@ -74,6 +77,25 @@ class Learner:
         fresh = copy(self)
         fresh._A = None
         return fresh
+
+    def extend(self, more: Corpus, drawn: Flags) -> None:
+        """Add rows from `read`, with their vectors. The model stays as it is."""
+        new = len(self.corpus) + np.arange(len(more))
+        corpus = self.corpus = growth.joined(self.corpus, more)
+        self._lots = np.random.default_rng(0).random(len(corpus))
+        self.drawn, self._scores = np.append(self.drawn, drawn), None
+        if self.prior:
+            self.prior = growth.grown_prior(self.prior, corpus, new)
+        if self._A is not None:
+            weighting = self.search.weighting
+            self.search = replace(
+                self.search,
+                weighting=replace(self.prior.weighting, context=weighting.context)
+                if self.prior
+                else growth.grown_weighting(weighting, corpus, new),
+            )
+            self.weights = growth.grown_weights(self.weights, corpus)
+            self.X = self.features(self.sample.rows)
 
     def learn(self, answered: Answered, *, search: bool | None = None) -> bool:
         """Take all the answers as they now stand, and say whether anything changed.
@@ -279,7 +301,9 @@ class Learner:
             return WORD_THRESHOLDS
         matched = matched_thresholds(scores, y, w)
         asked = self.answered.rows[self.answered.asked[:, t]]
-        if not varies or len(asked) == len(self.corpus):
+        unasked = self.drawn.copy()
+        unasked[asked] = False
+        if not varies or not unasked.any():
             return matched
-        others = np.delete(self.scores()[:, t], asked)
-        return calibrated(matched, scores, y, w, others, len(asked) / len(y))
+        others = self.scores()[unasked, t]
+        return calibrated(matched, scores, y, w, others, self.share * len(asked) / len(y))

@@ -33,6 +33,8 @@ class Study(Base):
     """Goes up whenever answers or phrases change, so that training can tell that it is behind."""
     phrases_revision: Mapped[int] = mapped_column(default=0)
     """Goes up when phrases come, go, or change their text or their side."""
+    text_revision: Mapped[int] = mapped_column(server_default="0", default=0)
+    """Goes up with that, unless phrases were only added or dropped."""
     patients_revision: Mapped[int] = mapped_column(default=0)
     """Goes up when notes or diagnoses change."""
     doubts_due: Mapped[str | None]
@@ -47,10 +49,16 @@ class Study(Base):
     def topic_keys(self) -> tuple[str, ...]:
         return tuple(topic.key for topic in self.topics)
 
-    def changed(self, *, phrases: bool = False, patients: bool = False) -> None:
-        """Tell the workers that answers have changed, and whatever else has."""
+    def changed(
+        self, *, phrases: bool = False, patients: bool = False, text_stays: bool = False
+    ) -> None:
+        """Tell the workers that answers have changed, and whatever else has.
+
+        With `text_stays`, every phrase and note that was there still is, on its side, as it was.
+        """
         self.revision += 1
         self.phrases_revision += phrases
+        self.text_revision += phrases and not text_stays
         self.patients_revision += patients
 
 

@@ -13,7 +13,7 @@ from annotation.imports import ImportOptions, import_file, import_labels, import
 from annotation.labelling.queue import next_test_phrase
 from annotation.labelling.skips import merge, split
 from annotation.privacy.masking import same_but_for_masks
-from annotation.training.ranker_cache import stream_passages
+from annotation.training.passages import stream_passages
 from learners.errors import WardrankError
 from tests.annotation.wards import TEXT, WINDOWS, WINDOWS_PHRASE, label
 

@@ -11,7 +11,7 @@ from annotation.labelling.answers import save_answer
 from annotation.patients.forget import forget_patient
 from annotation.patients.redaction import redact_words
 from annotation.training import ranker, ranker_cache
-from annotation.training.ranker_cache import stream_passages
+from annotation.training.passages import stream_passages
 from annotation.training.runs import fail_lost_runs, latest_run, studies_behind
 from learners.ranking import Passage, learner, load_ranker
 from learners.ranking.corpus import Corpus
@@ -194,7 +194,7 @@ def test_an_answer_is_taken_in_without_reading_the_pool_or_searching_again(
     monkeypatch.setattr(learner, "ALWAYS_SEARCH", 0)
     label(database, study, 40, "a")
     retrain(database, study)
-    monkeypatch.delattr(ranker_cache, "read_corpus")
+    monkeypatch.delattr(ranker_cache, "read_afresh")
     label(database, study, 1, "a")
     run, model = retrain(database, study)
     assert (run.state, run.size, load_ranker(model).phrases) == ("trained", 31, 30)

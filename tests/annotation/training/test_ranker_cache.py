@@ -2,8 +2,9 @@ import weakref
 from dataclasses import astuple
 
 from annotation.training import ranker_cache
+from annotation.training.passages import stream_passages
 from annotation.training.ranker import retrain
-from annotation.training.ranker_cache import in_use, recall, stream_passages
+from annotation.training.ranker_cache import in_use, recall
 from learners.ranking.context import note_passages
 from tests.making import make_study
 
