@@ -1,0 +1,152 @@
+"""Finding the words that a note denies, by cues and their reach, as NegEx does (Chapman 2001).
+
+A cue reaches forward to the end of its clause, and over a list that closes with "or". A cue that
+ends its clause, as in "Fever: no" and "kuumetta ei ole", reaches back. In doubt a word stands.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from learners.languages import Language
+from learners.splitting.wrapping import unwrap
+
+_MOST_WORDS = 6
+_MOST_IN_AN_ITEM = 4
+_MOST_BEFORE = 3
+_REACH = 240
+
+
+@dataclass(frozen=True)
+class _Rules:
+    cue: re.Pattern[str]
+    harmless: re.Pattern[str]
+    """From a cue, what denies no finding: "no change in", "not ruled out"."""
+    backward: re.Pattern[str]
+    """From a cue, all that is left of a clause in which it reaches back."""
+    only_backward: re.Pattern[str]
+    turn: re.Pattern[str]
+    """A word that starts another thought."""
+    closer: re.Pattern[str]
+    """What shows that the commas before it are those of a list."""
+
+
+def _words(listed: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{listed})\b", re.IGNORECASE)
+
+
+def _cues(listed: str) -> re.Pattern[str]:
+    """`re` finds these several times as fast when it can skip to a first letter."""
+    words = listed.split("|")
+    firsts = "".join(sorted({word[0] for word in words}))
+    rests = "|".join(f"(?<={word[0]}){word[1:]}" for word in words)
+    return re.compile(rf"[{firsts}{firsts.upper()}](?<![^\W_].)(?i:{rests})(?![\w-])")
+
+
+_RULES: dict[Language, _Rules] = {
+    "en": _Rules(
+        cue=_cues(
+            "no|not|nor|none|nil|never|neither|negative|neg|without|w/o|deny|denies|denied|denying|"
+            "absent|absence|free|ruled out|didn.t|doesn.t|isn.t|wasn.t|hasn.t|hadn.t"
+        ),
+        harmless=_words(
+            r"not (?:only|(?:yet )?(?:be |been )?(?:ruled? out|excluded?)|\w*(?:lled|ved|ded)\b)|"
+            r"(?:no|not|without|nil) (?:\w+ )?(?:chang|improve|respon|relie|increas|decreas|doubt)"
+            r"\w*|no\.? ?\d+|negative (?:pressure|balance|fluid)|free (?:fluid|air|flap|water)"
+        ),
+        backward=_words(
+            r"no|nil|none|negative|neg|absent|denie[ds]|free|ruled out|"
+            r"not (?:present|seen|noted|found|observed|detected|reported|identified)"
+        ),
+        only_backward=_words(r"(?:negative|neg)\b(?! for)|free\b(?! of| from)|none"),
+        turn=_words(
+            "and|but|however|although|though|except|apart|other than|yet|so|with|which|who|when|"
+            "while|because|due|since|after|despite|until|for(?<!negative for)(?<!neg for)|"
+            "reports|complains|c/o"
+        ),
+        closer=_words("or|nor"),
+    ),
+    "fi": _Rules(
+        cue=_cues("ei|eikä|eivät|eivätkä|ettei|muttei|ilman|kieltää|kielsi|negatiivinen|neg"),
+        harmless=_words(
+            r"ei (?:vain|ainoastaan|pelkästään|(?:ole |ollut |voida |voi )?pois ?sulj?\w+|"
+            r"voi\w* (?:poissulkea|sulkea)|(?:\w+ )?(?:muuto|muuttu|helpot|lievit|hellit|paran|"
+            r"vaikutu|vastet|autt|auta)\w*)"
+        ),
+        backward=_words(
+            r"negatiivinen|neg|kieltää|kielsi|ei(?:vät)?(?: (?:ole|ollut|olleet|enää|nyt|juuri|"
+            r"juurikaan|lainkaan|ollenkaan|esiinny|esiintynyt|ilmennyt|ilmene|todettu|todeta|"
+            r"havaittu|näy|näkynyt|tullut|valita|valittanut))*"
+        ),
+        only_backward=_words("negatiivinen|neg"),
+        turn=_words(
+            "ja|mutta|vaan|paitsi|joten|koska|kun|vaikka|sillä|jos|joka|jota|mikä|että|vain|takia|"
+            "vuoksi"
+        ),
+        closer=_words("tai|eikä"),
+    ),
+}
+
+_SENTENCE_END = re.compile(r"[.!?](?!\d)|[;:()\n]| [-–]+>? |$")
+_CLAUSE_START = re.compile(r".*(?:[.!?;(\n]|,(?!\d))", re.DOTALL)
+_WORD = re.compile(r"[^\W\d_]+")
+_COMMA = re.compile(r",(?!\d)")
+_DOUBT = re.compile(r"(?:\b(?:if|jos|mikäli|not|cannot)(?: be| been)?|\bgram)[ -]$", re.IGNORECASE)
+
+
+def without_denied(text: str, language: Language) -> str:
+    """The note with a space for each stretch that it denies, cue included."""
+    if not _RULES[language].cue.search(text):
+        return text
+    parts, done = [], 0
+    for start, end in sorted(denied_spans(text, language)):
+        parts.append(text[done:start])
+        done = max(done, end)
+    return " ".join([*parts, text[done:]])
+
+
+def denied_spans(text: str, language: Language) -> Iterator[tuple[int, int]]:
+    rules = _RULES[language]
+    # "Denies any" may end a line that was wrapped before "chest pain".
+    text = unwrap(text, language)
+    for cue in rules.cue.finditer(text):
+        start = cue.start()
+        if rules.harmless.match(text, start) or _DOUBT.search(text, max(0, start - 16), start):
+            continue
+        last = _SENTENCE_END.search(text, cue.end(), cue.end() + _REACH)
+        assert last
+        end = last.start()
+        if turn := rules.turn.search(text, cue.end(), end):
+            end = turn.start()
+        first, *items = _COMMA.split(text[start:end])
+        if rules.backward.fullmatch(first.strip()):
+            yield _reach_back(text, start, rules), start + len(first)
+        elif not rules.only_backward.match(text, start):
+            yield start, start + _reach_forward(first, items, len(cue[0]), rules)
+
+
+def _reach_forward(first: str, items: list[str], cue: int, rules: _Rules) -> int:
+    words = list(_WORD.finditer(first, cue))
+    if len(words) > _MOST_WORDS:
+        return words[_MOST_WORDS - 1].end()
+    reach = len(first)
+    for item in items:
+        closer = rules.closer.search(item)
+        before = item[: closer.start()] if closer else item
+        if len(_WORD.findall(before)) > _MOST_IN_AN_ITEM:
+            break
+        if closer:
+            after = list(_WORD.finditer(item, closer.end()))[:_MOST_IN_AN_ITEM]
+            return reach + 1 + (after[-1] if after else closer).end()
+        reach += 1 + len(item)
+    return len(first)
+
+
+def _reach_back(text: str, cue: int, rules: _Rules) -> int:
+    start = max(0, cue - _REACH)
+    if opening := _CLAUSE_START.match(text, start, cue):
+        start = opening.end()
+    for turn in rules.turn.finditer(text, start, cue):
+        start = turn.end()
+    words = list(_WORD.finditer(text, start, cue))[-_MOST_BEFORE:]
+    return words[0].start() if words else cue
