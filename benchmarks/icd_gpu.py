@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array, vstack
 from scipy.special import expit
 
+from learners.devices import choose_device
 from learners.icd.default.fit import fit_weights
 from learners.icd.default.scoring import Design, score_patients
-from learners.icd.devices import choose_device
 from learners.icd.groups import GROUPS
 from learners.icd.recipes import DEFAULT, RECIPES
 from learners.icd.tags.networks import apply_network, fit_network
@@ -81,7 +81,7 @@ def train_and_predict(
     wall, cpu = time.perf_counter(), time.process_time()
     # Both end by copying to the host, which waits for the GPU.
     if recipe == DEFAULT:
-        weights = fit_weights(replace(design, counts=train), labels[:-TESTED], 0, device)
+        weights, _ = fit_weights(replace(design, counts=train), labels[:-TESTED], 0, device)
     else:
         parameters = fit_network(network, train, labels[:-TESTED], 0, device)
     times = time.perf_counter() - wall, time.process_time() - cpu

@@ -5,6 +5,7 @@ alone are counted.
 """
 
 import re
+from collections.abc import Sequence
 
 from learners.errors import WardrankError
 from learners.languages import Language
@@ -68,6 +69,7 @@ _LOOKED_AT = 200
 _LEAST_SIGNS = 4
 _LEAST_SHARE = 0.1
 _SOON = 200
+_SAMPLE = 1000
 
 
 class OtherLanguage(WardrankError):
@@ -98,25 +100,46 @@ class LanguageWatch:
     def see(self, text: str, place: str) -> None:
         if self._language is None:
             return
+        self.count(text, place)
+        # Where most are, nobody need wait for the rest of a large file.
+        if self._notes == _SOON and self._others > _SOON / 2:
+            self.check()
+
+    def count(self, text: str, place: str = "") -> None:
+        assert self._language
         signs = language_signs(text)
         self._notes += 1
         if signs[self._other] > 2 * signs[self._language]:
             self._others += 1
             self._signs += signs[self._other]
             self._first = self._first or place
-        # Where most are, nobody need wait for the rest of a large file.
-        if self._notes == _SOON and self._others > _SOON / 2:
-            self.check()
+
+    def objects(self) -> bool:
+        return self._signs >= _LEAST_SIGNS and self._others >= _LEAST_SHARE * self._notes
+
+    def warnings(self) -> list[str]:
+        """For a model, which reads whatever it is given."""
+        if not (self._language and self.objects()):
+            return []
+        return [
+            f"Warning: {self._others / self._notes:.0%} of the text seems to be in "
+            f"{_NAMES[self._other]}, but the model is for {_NAMES[self._language]}. "
+            "Its results there mean little."
+        ]
 
     def check(self) -> None:
-        if (
-            self._language
-            and self._signs >= _LEAST_SIGNS
-            and self._others >= _LEAST_SHARE * self._notes
-        ):
+        if self._language and self.objects():
             ours, other = _NAMES[self._language], _NAMES[self._other]
             raise OtherLanguage(
                 f"{self._first}: this note seems to be in {other}, not in {ours}. Notes that do: "
                 f"{self._others:,} of the {self._notes:,} that were read. They would be cut and "
                 f"ranked as {ours}."
             )
+
+
+def language_warnings(texts: Sequence[str], language: Language) -> list[str]:
+    """One warning if a model is given text in the other language, judged from an even sample."""
+    watch = LanguageWatch(language)
+    for text in texts[:: 1 + len(texts) // _SAMPLE]:
+        watch.count(text)
+    return watch.warnings()

@@ -2,32 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from annotation.files.diagnoses import read_diagnoses
 from annotation.files.formats.source import File
 from annotation.files.formats.writing import Cell, protect_inputs, replacing, write_table
-from annotation.files.notes import distinct, open_notes, read_own_ids
-from annotation.privacy.guesses import without_guesses
+from annotation.offline.icd_input import read_cohort, read_patients
+from learners.devices import DeviceChoice, choose_device, run_on
 from learners.errors import WardrankError
-from learners.icd.classifier import Classifier, train_classifiers
-from learners.icd.codes import Code
-from learners.icd.cohort import Cohort, gather
-from learners.icd.documents import Documents, read_documents
-from learners.icd.evaluation import (
-    Quality,
-    cross_validate,
-)
+from learners.icd.classifier import Classifier, Predictions, describe_negation, train_classifiers
+from learners.icd.documents import Documents
+from learners.icd.evaluation import Quality, cross_validate
 from learners.icd.groups import GROUPS
 from learners.icd.labels import Labels, check_enough, learnable_groups
 from learners.icd.model_file import dump_classifier, load_classifier
 from learners.icd.progress import Progress, silent
-from learners.icd.recipes import DEFAULT, DeviceChoice, Settings, check_recipe
+from learners.icd.recipes import DEFAULT, Settings, check_hours, check_recipe
 from learners.icd.tags.lda import Topics
 from learners.icd.tags.model import PaperModel
-from learners.languages import Language
 
 
 @dataclass(frozen=True)
@@ -55,6 +48,32 @@ class Evaluation:
     """The frequency baseline first."""
 
 
+@dataclass(frozen=True, repr=False)
+class Predicted:
+    columns: list[str]
+    rows: list[list[Cell]]
+    """One for each patient. A group that is not learnable yet has None."""
+    remarks: list[str]
+
+
+def train_classifier(
+    sources: Sources,
+    settings: Settings,
+    recipe: str = DEFAULT,
+    choice: DeviceChoice = "auto",
+    progress: Progress = silent,
+) -> tuple[Classifier, Run]:
+    documents, labels, remarks = _read(sources, settings, [recipe], choice, progress)
+    train = partial(train_classifiers, documents, labels, [recipe], settings, progress=progress)
+    classifier, device = run_on(choice, lambda device: next(train(device)))
+    model = classifier.model
+    if isinstance(model, PaperModel) and isinstance(model.features, Topics):
+        remarks.append(f"LDA topics: {len(model.features.terms):,}.")
+    if recipe == DEFAULT:
+        remarks.append(describe_negation(classifier.negation))
+    return classifier, _run(labels, settings, device.name, [*remarks, device.note])
+
+
 def train_file(
     sources: Sources,
     output: Path,
@@ -63,19 +82,12 @@ def train_file(
     choice: DeviceChoice = "auto",
     progress: Progress = silent,
 ) -> Run:
-    from learners.icd.devices import run_on
-
     protect_inputs(output, sources.notes, sources.diagnoses)
     # Opened first, so that a wrong folder is not found out after an hour's training.
     with replacing(output) as file:
-        documents, labels, remarks = _read(sources, settings, [recipe], choice, progress)
-        train = partial(train_classifiers, documents, labels, [recipe], settings, progress=progress)
-        classifier, device = run_on(choice, lambda device: next(train(device)))
+        classifier, run = train_classifier(sources, settings, recipe, choice, progress)
         file.write(dump_classifier(classifier))
-    model = classifier.model
-    if isinstance(model, PaperModel) and isinstance(model.features, Topics):
-        remarks.append(f"LDA topics: {len(model.features.terms):,}.")
-    return _run(labels, settings, device.name, [*remarks, device.note])
+    return run
 
 
 def evaluate_files(
@@ -85,8 +97,6 @@ def evaluate_files(
     choice: DeviceChoice = "auto",
     progress: Progress = silent,
 ) -> Evaluation:
-    from learners.icd.devices import run_on
-
     documents, labels, remarks = _read(sources, settings, recipes, choice, progress)
     validation, device = run_on(
         choice, partial(cross_validate, documents, labels, recipes, settings, progress=progress)
@@ -95,35 +105,68 @@ def evaluate_files(
     return Evaluation(run, validation.quality)
 
 
+def read_classifier(model: Path) -> Classifier:
+    try:
+        return load_classifier(model.read_bytes())
+    except WardrankError as error:
+        raise WardrankError(f"{model}: {error}") from error
+
+
+def predict_notes(
+    classifier: Classifier,
+    notes: File,
+    evidence: bool = False,
+    first_hours: float | None = None,
+    progress: Progress = silent,
+) -> Predicted:
+    check_hours(first_hours)
+    columns = _columns(classifier, evidence)
+    given = read_cohort(notes, {}, first_hours, progress)
+    documents, remarks = read_patients(
+        given, given.cohort.notes, classifier.language, [classifier.recipe], progress
+    )
+    if (learned := classifier.first_hours) != first_hours:
+        basis = f"each patient's first {learned:g} hours" if learned else "whole stays"
+        remarks.append(f"The model learned from {basis}, and is calibrated only for those.")
+    if empty := [g for g, known in zip(GROUPS, classifier.learnable, strict=True) if not known]:
+        remarks.append(f"Not learnable yet, and so left empty: {', '.join(empty)}.")
+    rows = _rows(classifier, given.cohort.patients, classifier.predict(documents), evidence)
+    return Predicted(columns, list(rows), [*given.remarks, *remarks])
+
+
 def predict_file(
-    model: Path, notes: File, output: Path, evidence: bool = False, progress: Progress = silent
+    model: Path,
+    notes: File,
+    output: Path,
+    evidence: bool = False,
+    first_hours: float | None = None,
+    progress: Progress = silent,
 ) -> tuple[int, list[str]]:
     """Write a row per patient. Returns how many, and remarks."""
     protect_inputs(output, model, notes)
-    try:
-        classifier = load_classifier(model.read_bytes())
-    except WardrankError as error:
-        raise WardrankError(f"{model}: {error}") from error
-    if evidence and classifier.recipe != DEFAULT:
-        raise WardrankError(f"{model}: only the default recipe names the words behind a group.")
-    cohort, remarks = _read_cohort(notes, {}, classifier.language, progress)
+    classifier, remarks = read_classifier(model), []
 
+    # A generator, so that a wrong folder is found out before the notes are read.
     def rows() -> Iterator[list[Cell]]:
-        documents = read_documents(cohort.notes, classifier.language, [classifier.recipe], progress)
-        remarks.extend(_aggregation(cohort.notes, documents))
-        yield from _rows(classifier, cohort.patients, documents, evidence)
+        predicted = predict_notes(classifier, notes, evidence, first_hours, progress)
+        remarks.extend(predicted.remarks)
+        yield from predicted.rows
 
-    columns = ["patient_id", *GROUPS, *(f"{group}_evidence" for group in GROUPS if evidence)]
-    written = write_table(output, columns, rows())
-    if empty := [g for g, known in zip(GROUPS, classifier.learnable, strict=True) if not known]:
-        remarks.append(f"Not learnable yet, and so left empty: {', '.join(empty)}.")
-    return written, remarks
+    return write_table(output, _columns(classifier, evidence), rows()), remarks
+
+
+def _columns(classifier: Classifier, evidence: bool) -> list[str]:
+    if evidence and classifier.recipe != DEFAULT:
+        raise WardrankError(
+            f"The model is {classifier.recipe}, and only the default recipe names the words behind "
+            "a group."
+        )
+    return ["patient_id", *GROUPS, *(f"{group}_evidence" for group in GROUPS if evidence)]
 
 
 def _rows(
-    classifier: Classifier, patients: list[str], documents: Documents, evidence: bool
+    classifier: Classifier, patients: list[str], predictions: Predictions, evidence: bool
 ) -> Iterator[list[Cell]]:
-    predictions = classifier.predict(documents)
     for patient, probabilities, words in zip(
         patients, predictions.probabilities.tolist(), predictions.evidence, strict=True
     ):
@@ -147,49 +190,24 @@ def _read(
     choice: DeviceChoice,
     progress: Progress,
 ) -> tuple[Documents, Labels, list[str]]:
-    from learners.icd.devices import choose_device
-
     # What is wrong with the options is said before the files take their minutes.
     for recipe in recipes:
         check_recipe(recipe)
     choose_device(choice)
     diagnoses = read_diagnoses(sources.diagnoses, sources.codes)
-    cohort, remarks = _read_cohort(sources.notes, diagnoses.by_patient, settings.language, progress)
+    given = read_cohort(sources.notes, diagnoses.by_patient, settings.first_hours, progress)
+    cohort = given.cohort
     if cohort.patients and diagnoses.by_patient and not len(cohort.coded):
         raise WardrankError(f"{sources.notes} and {sources.diagnoses} share no patient_id.")
     check_enough(cohort.labels)
-    remarks += diagnoses.remarks()
+    remarks = given.remarks + diagnoses.remarks()
     if uncoded := len(cohort.patients) - len(cohort.coded):
         remarks.append(f"Patients left out because they have no diagnoses: {uncoded:,}.")
-    if unwritten := len(diagnoses.by_patient) - len(cohort.coded):
+    if unwritten := len(diagnoses.by_patient.keys() - given.ids):
         remarks.append(f"Patients left out because they have no notes: {unwritten:,}.")
     notes = [cohort.notes[place] for place in cohort.coded]
-    documents = read_documents(notes, settings.language, recipes, progress)
-    return documents, cohort.labels, [*remarks, *_aggregation(notes, documents)]
-
-
-def _read_cohort(
-    path: File, codes: dict[str, set[Code]], language: Language, progress: Progress
-) -> tuple[Cohort, list[str]]:
-    own_ids = read_own_ids(path)
-    with open_notes(path) as file:
-
-        def notes() -> Iterator[tuple[str, datetime | None, str]]:
-            done = 0
-            for done, note in enumerate(distinct(file.notes), 1):
-                progress("Reading notes", done, None)
-                yield note.patient, note.written_at, without_guesses(note.text, language, own_ids)
-            progress("Reading notes", done, done)
-
-        return gather(notes(), codes), list(file.remarks)
-
-
-def _aggregation(notes: list[list[str]], documents: Documents) -> list[str]:
-    if documents.aggregates is None:
-        return []
-    given = sum(map(len, notes))
-    left_out = given - sum(map(len, documents.aggregates))
-    return [f"Notes left out by the paper's aggregation: {left_out:,} of {given:,}."]
+    documents, said = read_patients(given, notes, settings.language, recipes, progress)
+    return documents, cohort.labels, remarks + said
 
 
 def _run(labels: Labels, settings: Settings, device: str, remarks: list[str | None]) -> Run:

@@ -11,11 +11,12 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Diagnosis, Note, Patient, Prediction, Study, Training
 from annotation.training.runs import run_training
+from learners.devices import DeviceChoice, run_on
 from learners.errors import WardrankError
 from learners.icd.codes import Code
 from learners.icd.cohort import Cohort, gather
 from learners.icd.labels import check_enough, label_patients
-from learners.icd.recipes import DeviceChoice, Settings
+from learners.icd.recipes import Settings
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,6 @@ def _train(
 ) -> _Outcome:
     # Only now, so that a study with no diagnoses never loads torch.
     from annotation.training.icd_report import appraise
-    from learners.icd.devices import run_on
 
     appraisal, device = run_on(choice, partial(appraise, cohort, settings))
     return _Outcome(

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from learners.icd.default.lexicon import load_lexicon
-from learners.icd.default.model import DefaultModel, Evidence, fit_default
-from learners.icd.documents import Documents
+from learners.icd.default.model import DefaultModel, Evidence, fit_by_negation
+from learners.icd.documents import ByNote, Documents
 from learners.icd.labels import Labels, learnable_groups
 from learners.icd.progress import Progress, silent
 from learners.icd.recipes import DEFAULT, FEATURES, NETWORKS, Settings
@@ -39,14 +39,37 @@ class Classifier:
     """Where it was trained. It predicts on the CPU."""
     learnable: NDArray[np.bool_]
     model: DefaultModel | PaperModel
+    negation: bool = False
+    """Whether it leaves out the words that notes deny. No model of format 1 does."""
+    first_hours: float | None = None
+    """It learned from the notes of each patient's first hours alone."""
 
     def predict(self, documents: Documents) -> Predictions:
         if isinstance(self.model, DefaultModel):
             assert documents.words is not None
-            return Predictions(*self.model.predict(documents.words, self.language))
+            assert documents.undenied is not None
+            if self.negation:
+                return Predictions(*self.model.predict(documents.undenied, self.language))
+            found = self.model.predict(documents.words, self.language, documents.undenied)
+            return Predictions(*found)
         assert documents.aggregates is not None
         probabilities = self.model.predict(documents.aggregates)
         return Predictions(probabilities, [{} for _ in probabilities])
+
+    def follow(self, notes: ByNote, patients: NDArray[np.int64]) -> list[NDArray[np.float64]]:
+        """For each of these patients, notes × groups: her probabilities after each note."""
+        assert isinstance(self.model, DefaultModel)
+        counts = notes.undenied if self.negation else notes.words
+        return self.model.follow(counts.take(patients), self.language)
+
+
+def describe_negation(negation: bool) -> str:
+    if negation:
+        return "Words that a note denies, as in “no fever”, are left out."
+    return (
+        "Words that a note denies, as in “no fever”, count, since cross-validation on these "
+        "patients was worse without them. They are never named as evidence."
+    )
 
 
 def train_classifiers(
@@ -59,15 +82,24 @@ def train_classifiers(
 ) -> Iterator[Classifier]:
     """One for each recipe, in the order of RECIPES. None depends on which others are asked for."""
 
-    def named(recipe: str, model: DefaultModel | PaperModel) -> Classifier:
-        learnable = learnable_groups(labels)
-        return Classifier(recipe, settings.language, settings.seed, device, learnable, model)
+    def named(recipe: str, model: DefaultModel | PaperModel, negation: bool = False) -> Classifier:
+        return Classifier(
+            recipe,
+            settings.language,
+            settings.seed,
+            device,
+            learnable_groups(labels),
+            model,
+            negation,
+            settings.first_hours,
+        )
 
     if DEFAULT in recipes:
         assert documents.words is not None
-        lexicon = load_lexicon()
+        assert documents.undenied is not None
+        readings = (documents.words, documents.undenied)
         yield named(
-            DEFAULT, fit_default(documents.words, labels, lexicon, settings, device, progress)
+            DEFAULT, *fit_by_negation(*readings, labels, load_lexicon(), settings, device, progress)
         )
     for kind in FEATURES:
         if networks := [network for network in NETWORKS if f"{kind}-{network}" in recipes]:

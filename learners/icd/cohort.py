@@ -1,7 +1,7 @@
 """Patients with their notes, and the groups of those who are coded."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from learners.icd.codes import Code
 from learners.icd.labels import Labels, label_patients
+
+Written = tuple[str, datetime | None, str]
+"""A note's patient, time and text."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,8 @@ class Cohort:
     """A row for each of `coded`."""
 
 
-def gather(
-    notes: Iterable[tuple[str, datetime | None, str]], codes: Mapping[str, Collection[Code | str]]
-) -> Cohort:
-    """From each note's patient, time and text, and from the codes by patient."""
+def gather(notes: Iterable[Written], codes: Mapping[str, Collection[Code | str]]) -> Cohort:
+    """From the notes, and the codes by patient."""
     written: dict[str, list[tuple[datetime | None, str]]] = defaultdict(list)
     for patient, time, text in notes:
         written[patient].append((time, text))
@@ -39,6 +40,19 @@ def gather(
         coded=np.array(coded, dtype=np.int64),
         labels=label_patients(codes[patients[place]] for place in coded),
     )
+
+
+def within_first_hours(notes: Sequence[Written], hours: float) -> list[Written]:
+    """Those written less than `hours` after their patient's first. One with no time is not."""
+    firsts: dict[str, datetime] = {}
+    for patient, time, _ in notes:
+        if time:
+            firsts[patient] = min(time, firsts.get(patient, time))
+    return [
+        (patient, time, text)
+        for patient, time, text in notes
+        if time and (time - firsts[patient]).total_seconds() < 3600 * hours
+    ]
 
 
 def _in_time_order(notes: list[tuple[datetime | None, str]]) -> list[str]:

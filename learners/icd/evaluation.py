@@ -1,13 +1,13 @@
 """Five-fold cross-validation over patients. Whatever is fitted is fitted inside a fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
 
-from learners.icd.classifier import Predictions, train_classifiers
+from learners.icd.classifier import Classifier, Predictions, train_classifiers
 from learners.icd.documents import Documents
 from learners.icd.groups import GROUPS
 from learners.icd.labels import Labels, learnable_groups, why_not_learnable
@@ -20,6 +20,8 @@ BASELINE = "frequency"
 
 Folds = Sequence[tuple[NDArray[np.int64], NDArray[np.int64]]]
 """Each fold's training patients and test patients."""
+Watcher = Callable[[Classifier, NDArray[np.int64]], None]
+"""Is shown each fold's classifier, with the patients that it did not train on."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,13 @@ def cross_validate(
     settings: Settings,
     device: str = "cpu",
     progress: Progress = silent,
+    watch: Watcher | None = None,
 ) -> Validation:
     """Score the recipes, and each group's frequency, on the same folds."""
     folds = split_patients(len(labels), settings.seed)
-    held_out = predict_held_out(documents, labels, folds, recipes, settings, device, progress)
+    held_out = predict_held_out(
+        documents, labels, folds, recipes, settings, device, progress, watch
+    )
     scores = {BASELINE: predict_frequencies(labels, folds)}
     scores |= {recipe: predictions.probabilities for recipe, predictions in held_out.items()}
     return Validation(held_out, {name: assess(labels, own, folds) for name, own in scores.items()})
@@ -86,6 +91,7 @@ def predict_held_out(
     settings: Settings,
     device: str = "cpu",
     progress: Progress = silent,
+    watch: Watcher | None = None,
 ) -> dict[str, Predictions]:
     """By recipe, each patient's predictions from the fold that did not train on her."""
     found = {r: Predictions(np.zeros(labels.shape), [{} for _ in labels]) for r in recipes}
@@ -98,6 +104,8 @@ def predict_held_out(
             whole.probabilities[test] = fold.probabilities
             for patient, evidence in zip(test, fold.evidence, strict=True):
                 whole.evidence[patient] = evidence
+            if watch:
+                watch(classifier, test)
     return found
 
 

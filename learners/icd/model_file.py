@@ -15,7 +15,7 @@ from learners.icd.default.model import DefaultModel, Vocabulary
 from learners.icd.default.scoring import Weights
 from learners.icd.documents import read_documents
 from learners.icd.groups import GROUPS
-from learners.icd.recipes import RECIPES
+from learners.icd.recipes import RECIPES, check_hours
 from learners.icd.tags.doc2vec import ParagraphVectors
 from learners.icd.tags.lda import Topics
 from learners.icd.tags.model import PaperModel
@@ -23,7 +23,7 @@ from learners.icd.tags.term_weights import TermWeights
 from learners.languages import LANGUAGES
 
 FORMAT = "wardrank-icd"
-VERSION = 1
+VERSION = 2
 
 # All that a file can ask to have built. Renaming one, or a field of one, changes the format.
 _PARTS = {
@@ -92,6 +92,7 @@ def _try_out(classifier: Classifier) -> None:
     else:
         fits = model.features.transform([[len(model.terms) - 1]]).shape[0] == 1
     classifier.predict(read_documents([["trial"]], classifier.language, [classifier.recipe]))
+    check_hours(classifier.first_hours)
     learnable = classifier.learnable
     if not (fits and learnable.dtype.kind == "b" and learnable.shape == (len(GROUPS),)):
         raise ValueError("The parts do not fit together.")

@@ -1,7 +1,6 @@
 """The recipes' names, and what a training run may be told."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from learners.errors import WardrankError
 from learners.languages import Language
@@ -14,8 +13,6 @@ RECIPES = (DEFAULT, *PAPER_RECIPES)
 
 PAPER_TOPIC_COUNTS = (2, 100, 200, 300, 400, 500)
 
-DeviceChoice = Literal["auto", "cpu", "cuda"]
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -23,6 +20,16 @@ class Settings:
     seed: int = 0
     topic_counts: tuple[int, ...] = (100,)
     """LDA's number of topics. Among several, NPMI coherence chooses."""
+    first_hours: float | None = None
+    """Only the notes of each patient's first hours are read."""
+
+    def __post_init__(self) -> None:
+        check_hours(self.first_hours)
+
+
+def check_hours(hours: float | None) -> None:
+    if hours is not None and not 0 < hours < float("inf"):
+        raise WardrankError("The first hours must be a number above 0, such as 24.")
 
 
 def check_recipe(recipe: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from learners.devices import run_on
 from learners.errors import WardrankError
 from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Floats
@@ -24,14 +25,21 @@ class Encoder:
     model: Any = field(repr=False)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """Unit vectors, in the half precision in which they are stored. Equal texts share one."""
+        """Unit vectors, in the half precision in which they are stored. Equal texts share one.
+
+        It runs on the GPU where one works and has room, and otherwise on the CPU.
+        """
         texts = [without_placeholders(text) for text in texts]
         row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         if not row_of:
             return np.zeros((0, len(self.probe)), dtype=np.float16)
-        vectors = self.model.encode(
-            list(row_of), batch_size=64, normalize_embeddings=True, show_progress_bar=False
-        )
+
+        def encode_on(device: str) -> Any:
+            return self.model.to(device).encode(
+                list(row_of), batch_size=64, normalize_embeddings=True, show_progress_bar=False
+            )
+
+        vectors, _ = run_on("auto", encode_on)
         each: Floats = vectors[[row_of[text] for text in texts]].astype(np.float16)
         return each
 
@@ -48,6 +56,7 @@ class Encoder:
 
     @property
     def device(self) -> str:
+        """Where it last ran."""
         return str(self.model.device.type)
 
     def matches(self, probe: Floats) -> bool:
@@ -63,7 +72,7 @@ def named_encoder(name: str | None) -> Encoder:
 
 
 def load_encoder(name: str, *, download: bool = False) -> Encoder:
-    """On the GPU where there is one. The hub is asked only if need be, and only with `download`."""
+    """The hub is asked only if need be, and only with `download`."""
     if os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112 (Path would raise)
         name = str(Path(folder).resolve())
     elif name.startswith((".", "/", "~")):
@@ -106,7 +115,10 @@ def _open(name: str, *, local: bool) -> Any:
     constants.HF_HUB_DISABLE_TELEMETRY = True
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        return SentenceTransformer(name, local_files_only=local, trust_remote_code=False)
+        # On the CPU, so that no fault of a GPU is taken for a missing model.
+        return SentenceTransformer(
+            name, device="cpu", local_files_only=local, trust_remote_code=False
+        )
     except Exception:
         # A missing or damaged model raises whatever the hub's client or a file's parser does.
         return None

@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 
 from annotation.files.formats.source import File
+from learners.devices import DeviceChoice
 from learners.icd.progress import Progress
 from learners.icd.recipes import (
     DEFAULT,
     PAPER_RECIPES,
     PAPER_TOPIC_COUNTS,
     RECIPES,
-    DeviceChoice,
     Settings,
 )
 from learners.languages import Language
@@ -31,11 +31,20 @@ def _topic_counts(_context: click.Context, _option: click.Parameter, typed: str)
     return tuple(sorted({click.IntRange(2, 1000)(count) for count in typed.split(",")}))
 
 
+_first_hours_option = click.option(
+    "--first-hours",
+    type=float,
+    metavar="N",
+    help="Read only the notes written within N hours of each patient's first.",
+)
+
+
 def _training_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.argument("notes", type=INPUT),
         click.argument("diagnoses", type=INPUT),
         language_option,
+        _first_hours_option,
         click.option(
             "--codes",
             type=click.Choice(["icd9", "icd10"]),
@@ -85,6 +94,7 @@ def train(
     notes: File,
     diagnoses: File,
     language: Language,
+    first_hours: float | None,
     codes: str,
     device: DeviceChoice,
     seed: int,
@@ -95,7 +105,8 @@ def train(
     """Train a classifier on the patients who have both notes and diagnoses."""
     from annotation.offline.icd import Sources, train_file
 
-    sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
+    sources = Sources(notes, diagnoses, codes)
+    settings = Settings(language, seed, lda_topics, first_hours)
     with _bars() as progress:
         run = train_file(sources, output, settings, recipe, device, progress)
     describe_run(f"Trained the {recipe} recipe", run)
@@ -106,14 +117,17 @@ def train(
 @click.argument("model", type=INPUT)
 @click.argument("notes", type=INPUT)
 @click.option("--evidence", is_flag=True, help="Add the words that speak most for each group.")
+@_first_hours_option
 @table_option
 @reads_tables("notes")
-def predict(model: Path, notes: File, evidence: bool, output: Path) -> None:
+def predict(
+    model: Path, notes: File, evidence: bool, first_hours: float | None, output: Path
+) -> None:
     """Give each patient a probability per group. A research aid, not a diagnosis."""
     from annotation.offline.icd import predict_file
 
     with _bars() as progress:
-        patients, remarks = predict_file(model, notes, output, evidence, progress)
+        patients, remarks = predict_file(model, notes, output, evidence, first_hours, progress)
     for remark in remarks:
         click.echo(remark)
     click.echo(f"Wrote {click.format_filename(output)}. Patients: {patients:,}.")
@@ -136,6 +150,7 @@ def evaluate(
     notes: File,
     diagnoses: File,
     language: Language,
+    first_hours: float | None,
     codes: str,
     device: DeviceChoice,
     seed: int,
@@ -150,7 +165,8 @@ def evaluate(
     chosen = [
         one for recipe in recipes for one in (PAPER_RECIPES if recipe == "paper" else [recipe])
     ]
-    sources, settings = Sources(notes, diagnoses, codes), Settings(language, seed, lda_topics)
+    sources = Sources(notes, diagnoses, codes)
+    settings = Settings(language, seed, lda_topics, first_hours)
     with _bars() as progress:
         result = evaluate_files(sources, settings, chosen, device, progress)
     if as_json:

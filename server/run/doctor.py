@@ -147,7 +147,7 @@ def _queue(home: Home, name: Queue) -> Finding:
 
 
 def _gpu() -> Finding:
-    from learners.icd.devices import choose_device
+    from learners.devices import choose_device
 
     device = choose_device("auto")
     if device.note is None:

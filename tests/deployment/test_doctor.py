@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from annotation.db.database import Database
-from learners.icd import devices
+from learners import devices
 from server.jobs import close_queue, open_queue
 from server.run import doctor
 from tests.daemons import PASSWORD

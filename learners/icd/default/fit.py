@@ -21,6 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from learners.icd.default.scoring import Design, Weights
@@ -49,7 +50,8 @@ class _Columns:
 
 def fit_weights(
     design: Design, labels: NDArray[np.bool_], seed: int, device: str, progress: Progress = silent
-) -> Weights:
+) -> tuple[Weights, NDArray[np.float64]]:
+    """With each patient's log loss, from the signals of the inner fold that left her out."""
     progress("Training", 0, 4)
     patients, groups = labels.shape
     y = torch.tensor(labels, device=device).float()
@@ -59,7 +61,10 @@ def fit_weights(
     rows = Rows.of(design.counts, device)
     damped = Sparse.of(rows).map(lambda counts: 1 + counts.log())
     present = damped.map(torch.ones_like)
-    ngrams = Sparse.of(Rows.of(design.ngrams, device))
+    distinct, kinds = _distinct_columns(design.ngrams)
+    ngrams = Sparse.of(Rows.of(distinct, device))
+    kind = torch.tensor(kinds, device=device)
+    copies = torch.tensor(np.bincount(kinds), device=device)[:, None].float()
     stems = Sparse.of(Rows.of(design.stems, device))
     idf = torch.tensor(design.idf, device=device)[:, None]
     affinity = torch.tensor(design.affinity, device=device)
@@ -71,9 +76,10 @@ def fit_weights(
         return found / (pieces.transposed @ with_word + SMOOTHING)
 
     progress("Training", 1, 4)
-    rise = (rates_with(ngrams) - columns.rates).clamp(min=0)
+    rise = (rates_with(ngrams) - columns.rates).clamp_(min=0).mul_(copies.sqrt())
     sizes = torch.tensor(design.sizes, device=device)[:, None]
     ngram_weights, by_ngrams, ngram_mean = _ridge(damped, sizes, rise, columns, ngrams)
+    ngram_weights = (ngram_weights[:, -groups:] / copies)[kind]
     progress("Training", 2, 4)
     scales = (idf * affinity).repeat(1, INNER_FOLDS + 1)
     word_weights, by_words, word_mean = _ridge(damped, idf.square(), scales, columns)
@@ -94,6 +100,8 @@ def fit_weights(
         dim=2,
     )
     slopes, intercepts = _blend(signals, y, columns.rates[-groups:])
+    logits = intercepts + (signals * slopes.T).sum(2)
+    losses = (torch.nn.functional.softplus(logits) - y * logits).sum(1)
     intercepts -= slopes[0] * ngram_mean[-groups:] + slopes[1] * word_mean[-groups:]
     found = (
         *(table[:, -groups:] for table in (ngram_weights, word_weights, odds)),
@@ -103,7 +111,21 @@ def fit_weights(
     )
     weights = Weights(*(tensor.contiguous().cpu().numpy() for tensor in found))
     progress("Training", 4, 4)
-    return weights
+    return weights, losses.double().cpu().numpy()
+
+
+def _distinct_columns(matrix: csr_array) -> tuple[csr_array, NDArray[np.intp]]:
+    """A 0/1 matrix with one of each kind of column, and every column's kind.
+
+    Most n-grams are in just the same words as another. To ridge regression, m equal columns are
+    one that is √m times as long.
+    """
+    marks = np.random.default_rng(0).integers(2**64, size=matrix.shape[0], dtype=np.uint64)
+    digests = matrix.astype(np.uint64).T @ marks
+    _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+    # In their old order, a word's n-grams stay near those of its neighbours in memory.
+    order = firsts.argsort()
+    return matrix[:, firsts[order]], order.argsort()[kinds]
 
 
 def _columns(labels: Tensor, fold: Tensor) -> _Columns:
@@ -135,7 +157,7 @@ def _ridge(
 
     def primal(alpha: Tensor) -> Tensor:
         words = damped.transposed @ (shrink * alpha)
-        return squared * (words if pieces is None else pieces.transposed @ words)
+        return (words if pieces is None else pieces.transposed @ words).mul_(squared)
 
     def score(weights: Tensor) -> Tensor:
         return shrink * (damped.matrix @ to_words(weights))

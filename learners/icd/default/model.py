@@ -1,6 +1,8 @@
 """The default recipe, from word counts to probabilities and the words behind them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +10,8 @@ from scipy.special import expit
 
 from learners.errors import WardrankError
 from learners.icd.default.lexicon import Lexicon
-from learners.icd.default.scoring import Design, Floats, Weights, score_patients
-from learners.icd.default.words import WordCounts, incidence, ngrams_of
+from learners.icd.default.scoring import Design, Floats, Weights, score_notes, score_patients
+from learners.icd.default.words import NoteCounts, WordCounts, incidence, ngrams_of, places
 from learners.icd.groups import GROUPS
 from learners.icd.progress import Progress, silent
 from learners.icd.recipes import Settings
@@ -22,6 +24,20 @@ Evidence = dict[str, list[str]]
 EVIDENCE_WORDS = 5
 LEAST_SHARE = 0.1
 """A word must add this much to a logit, about a tenth to the odds, to be named."""
+TRIAL_PATIENTS = 400
+"""How many patients, at most, show whether the words that notes deny are better left out."""
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A row for each word."""
+
+    ngrams: WordCounts
+    stems: WordCounts
+
+    @classmethod
+    def of(cls, words: Sequence[str], language: Language) -> "Spelling":
+        return cls(incidence(map(ngrams_of, words)), incidence(stems(w, language) for w in words))
 
 
 @dataclass(frozen=True)
@@ -33,18 +49,16 @@ class Vocabulary:
     """By word, and last for a word that training never saw."""
     lexicon: Lexicon
 
-    def design(self, patients: WordCounts, language: Language) -> Design:
-        words = patients.words
-        pieces = [ngrams_of(word) for word in words]
-        numbers = {word: number for number, word in enumerate(self.words)}
+    def design(self, patients: WordCounts, spelling: Spelling) -> Design:
+        known = places(patients.words, self.words)
         return Design(
             counts=patients.counts,
-            known=incidence(([word] for word in words), self.words),
-            ngrams=incidence(pieces, self.ngrams),
-            stems=incidence((stems(word, language) for word in words), self.stems),
-            sizes=np.array([len(ngrams) for ngrams in pieces], dtype=np.float32),
-            idf=self.idf[[numbers.get(word, -1) for word in words]],
-            affinity=self.lexicon.affinity(pieces),
+            known=known,
+            ngrams=spelling.ngrams.over(self.ngrams),
+            stems=spelling.stems.over(self.stems),
+            sizes=np.diff(spelling.ngrams.counts.indptr).astype(np.float32),
+            idf=np.where(np.diff(known.indptr), known @ self.idf[:-1], self.idf[-1]),
+            affinity=self.lexicon.affinity(spelling.ngrams),
         )
 
 
@@ -54,11 +68,16 @@ class DefaultModel:
     weights: Weights
 
     def predict(
-        self, patients: WordCounts, language: Language
+        self, patients: WordCounts, language: Language, nameable: WordCounts | None = None
     ) -> tuple[NDArray[np.float64], list[Evidence]]:
+        """With `nameable`, a patient's evidence is only of her words in that."""
+        allowed = nameable and nameable.over(patients.words)
         logits, evidence = [], []
-        for scored in score_patients(self.vocabulary.design(patients, language), self.weights):
+        design = self.vocabulary.design(patients, Spelling.of(patients.words, language))
+        for row, scored in enumerate(score_patients(design, self.weights)):
             logits.append(scored.logits)
+            if allowed is not None:
+                scored.shares[~np.isin(scored.words, allowed[[row]].indices)] = 0
             named = {}
             for group, shares in zip(GROUPS, scored.shares.T, strict=True):
                 strong = np.flatnonzero(shares >= LEAST_SHARE)
@@ -66,6 +85,41 @@ class DefaultModel:
                 named[group] = [patients.words[word] for word in scored.words[best]]
             evidence.append(named)
         return expit(np.reshape(logits, (-1, len(GROUPS)))), evidence
+
+    def follow(self, patients: NoteCounts, language: Language) -> list[NDArray[np.float64]]:
+        """For each patient, notes × groups: her probabilities once each note had been written."""
+        design = self.vocabulary.design(patients.notes, Spelling.of(patients.notes.words, language))
+        return [expit(logits) for logits in score_notes(design, patients.bounds, self.weights)]
+
+
+def fit_by_negation(
+    words: WordCounts,
+    undenied: WordCounts,
+    labels: NDArray[np.bool_],
+    lexicon: Lexicon,
+    settings: Settings,
+    device: str,
+    progress: Progress = silent,
+) -> tuple[DefaultModel, bool]:
+    """The model, and whether it learned from `undenied`.
+
+    It does unless that raises the inner folds' log loss by more than its standard error, as it
+    may where coders code all that a note mentions.
+    """
+    fit = partial(fit_default, lexicon=lexicon, settings=settings, device=device, progress=progress)
+    tried = np.sort(np.random.default_rng(settings.seed).permutation(len(labels))[:TRIAL_PATIENTS])
+    whole, rest = words.take(tried), undenied.take(tried)
+    if not rest.words or whole.counts.sum() == rest.counts.sum():
+        negation = bool(undenied.words)
+    else:
+        (plain, plain_losses), (careful, losses) = (
+            fit(own, labels[tried]) for own in (whole, rest)
+        )
+        gaps = losses - plain_losses
+        negation = bool(gaps.mean() <= gaps.std(ddof=1) / np.sqrt(len(gaps)))
+        if len(tried) == len(labels):
+            return careful if negation else plain, negation
+    return fit(undenied if negation else words, labels)[0], negation
 
 
 def fit_default(
@@ -75,7 +129,8 @@ def fit_default(
     settings: Settings,
     device: str,
     progress: Progress = silent,
-) -> DefaultModel:
+) -> tuple[DefaultModel, NDArray[np.float64]]:
+    """With each patient's log loss in the inner folds."""
     # Predicting needs no torch.
     from learners.icd.default.fit import fit_weights
 
@@ -83,12 +138,14 @@ def fit_default(
     if not words:
         raise WardrankError("The coded patients' notes have no words to learn from.")
     users = np.bincount(patients.counts.indices, minlength=len(words) + 1)
+    spelling = Spelling.of(words, settings.language)
     vocabulary = Vocabulary(
         words=words,
-        ngrams=tuple(sorted({ngram for word in words for ngram in ngrams_of(word)})),
-        stems=tuple(sorted({stem for word in words for stem in stems(word, settings.language)})),
+        ngrams=spelling.ngrams.words,
+        stems=spelling.stems.words,
         idf=(1 + np.log((1 + len(labels)) / (1 + users))).astype(np.float32),
         lexicon=lexicon,
     )
-    design = vocabulary.design(patients, settings.language)
-    return DefaultModel(vocabulary, fit_weights(design, labels, settings.seed, device, progress))
+    design = vocabulary.design(patients, spelling)
+    weights, losses = fit_weights(design, labels, settings.seed, device, progress)
+    return DefaultModel(vocabulary, weights), losses

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from learners.languages import Language
+from learners.placeholders import without_placeholders
 from learners.splitting.wrapping import unwrap
 
-_MOST_WORDS = 6
+_MOST_WORDS = 8
 _MOST_IN_AN_ITEM = 4
 _MOST_BEFORE = 3
 _REACH = 240
@@ -25,6 +26,8 @@ class _Rules:
     backward: re.Pattern[str]
     """From a cue, all that is left of a clause in which it reaches back."""
     only_backward: re.Pattern[str]
+    fronted: re.Pattern[str]
+    """Around a cue, a finding that stands before it: "fever was not seen today"."""
     turn: re.Pattern[str]
     """A word that starts another thought."""
     closer: re.Pattern[str]
@@ -40,25 +43,26 @@ def _cues(listed: str) -> re.Pattern[str]:
     words = listed.split("|")
     firsts = "".join(sorted({word[0] for word in words}))
     rests = "|".join(f"(?<={word[0]}){word[1:]}" for word in words)
-    return re.compile(rf"[{firsts}{firsts.upper()}](?<![^\W_].)(?i:{rests})(?![\w-])")
+    return re.compile(rf"[{firsts}{firsts.upper()}](?<![^\W_].)(?i:{rests})(?!\w)")
 
 
 _RULES: dict[Language, _Rules] = {
     "en": _Rules(
         cue=_cues(
-            "no|not|nor|none|nil|never|neither|negative|neg|without|w/o|deny|denies|denied|denying|"
+            "no|not|nor|non|none|nil|never|neither|negative|neg|without|w/o|deny|denies|denied|denying|"
             "absent|absence|free|ruled out|didn.t|doesn.t|isn.t|wasn.t|hasn.t|hadn.t"
         ),
         harmless=_words(
             r"not (?:only|(?:yet )?(?:be |been )?(?:ruled? out|excluded?)|\w*(?:lled|ved|ded)\b)|"
             r"(?:no|not|without|nil) (?:\w+ )?(?:chang|improve|respon|relie|increas|decreas|doubt)"
-            r"\w*|no\.? ?\d+|negative (?:pressure|balance|fluid)|free (?:fluid|air|flap|water)"
+            r"\w*|no\.? ?\d+|negative[ -](?:pressure|balance|fluid)|free (?:fluid|air|flap)"
         ),
         backward=_words(
             r"no|nil|none|negative|neg|absent|denie[ds]|free|ruled out|"
             r"not (?:present|seen|noted|found|observed|detected|reported|identified)"
         ),
         only_backward=_words(r"(?:negative|neg)\b(?! for)|free\b(?! of| from)|none"),
+        fronted=_words(r"(?:\w+ )?\w+(?= (?:is|are|was|were) not (?:present|seen|noted|found))"),
         turn=_words(
             "and|but|however|although|though|except|apart|other than|yet|so|with|which|who|when|"
             "while|because|due|since|after|despite|until|for(?<!negative for)(?<!neg for)|"
@@ -79,6 +83,8 @@ _RULES: dict[Language, _Rules] = {
             r"havaittu|näy|näkynyt|tullut|valita|valittanut))*"
         ),
         only_backward=_words("negatiivinen|neg"),
+        # A partitive, as in "kuumetta ei mitattu", but no place or time, as in "yöllä ei".
+        fronted=_words(r"\w{3,}(?:[uy]st[aä]|[aä](?<!ll.|ss.|st.|lt.)(?<!n.))(?= ei\b)"),
         turn=_words(
             "ja|mutta|vaan|paitsi|joten|koska|kun|vaikka|sillä|jos|joka|jota|mikä|että|vain|takia|"
             "vuoksi"
@@ -91,55 +97,63 @@ _SENTENCE_END = re.compile(r"[.!?](?!\d)|[;:()\n]| [-–]+>? |$")
 _CLAUSE_START = re.compile(r".*(?:[.!?;(\n]|,(?!\d))", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]+")
 _COMMA = re.compile(r",(?!\d)")
+_NON = re.compile(r"non[- ]\w+", re.IGNORECASE)
+_LISTS = _words("den(?:y|ies|ied|ying)|negative for|kieltää|kielsi")
+_AND = _words("and|ja")
 _DOUBT = re.compile(r"(?:\b(?:if|jos|mikäli|not|cannot)(?: be| been)?|\bgram)[ -]$", re.IGNORECASE)
 
 
 def without_denied(text: str, language: Language) -> str:
     """The note with a space for each stretch that it denies, cue included."""
-    if not _RULES[language].cue.search(text):
-        return text
+    text = without_placeholders(text)
+    # "Denies any" may end a line that was wrapped before "chest pain".
+    spans = sorted(_denied(unwrap(text, language), _RULES[language]))
     parts, done = [], 0
-    for start, end in sorted(denied_spans(text, language)):
+    for start, end in spans:
         parts.append(text[done:start])
         done = max(done, end)
     return " ".join([*parts, text[done:]])
 
 
-def denied_spans(text: str, language: Language) -> Iterator[tuple[int, int]]:
-    rules = _RULES[language]
-    # "Denies any" may end a line that was wrapped before "chest pain".
-    text = unwrap(text, language)
+def _denied(text: str, rules: _Rules) -> Iterator[tuple[int, int]]:
     for cue in rules.cue.finditer(text):
         start = cue.start()
+        if cue[0].lower() == "non":
+            if prefixed := _NON.match(text, start):
+                yield prefixed.span()
+            continue
         if rules.harmless.match(text, start) or _DOUBT.search(text, max(0, start - 16), start):
             continue
+        # What a patient denies is a list, whatever joins it.
+        listing = _LISTS.match(text, start)
         last = _SENTENCE_END.search(text, cue.end(), cue.end() + _REACH)
         assert last
-        end = last.start()
-        if turn := rules.turn.search(text, cue.end(), end):
-            end = turn.start()
-        first, *items = _COMMA.split(text[start:end])
+        turns = rules.turn.finditer(text, cue.end(), last.start())
+        ends = (turn.start() for turn in turns if not (listing and _AND.fullmatch(turn[0])))
+        first, *items = _COMMA.split(text[start : next(ends, last.start())])
         if rules.backward.fullmatch(first.strip()):
             yield _reach_back(text, start, rules), start + len(first)
         elif not rules.only_backward.match(text, start):
-            yield start, start + _reach_forward(first, items, len(cue[0]), rules)
+            yield start, start + _reach_forward(first, items, bool(listing), rules)
+            for fronted in rules.fronted.finditer(text, max(0, start - 40), cue.end() + 10):
+                yield fronted.span()
 
 
-def _reach_forward(first: str, items: list[str], cue: int, rules: _Rules) -> int:
-    words = list(_WORD.finditer(first, cue))
+def _reach_forward(first: str, items: list[str], listing: bool, rules: _Rules) -> int:
+    words = list(_WORD.finditer(first))
     if len(words) > _MOST_WORDS:
         return words[_MOST_WORDS - 1].end()
     reach = len(first)
     for item in items:
-        closer = rules.closer.search(item)
+        closer = rules.closer.search(item) or (_AND.search(item) if listing else None)
         before = item[: closer.start()] if closer else item
         if len(_WORD.findall(before)) > _MOST_IN_AN_ITEM:
-            break
+            return len(first)
         if closer:
             after = list(_WORD.finditer(item, closer.end()))[:_MOST_IN_AN_ITEM]
             return reach + 1 + (after[-1] if after else closer).end()
         reach += 1 + len(item)
-    return len(first)
+    return reach if listing else len(first)
 
 
 def _reach_back(text: str, cue: int, rules: _Rules) -> int:

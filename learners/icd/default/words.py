@@ -4,32 +4,59 @@ import re
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from learners.placeholders import without_placeholders
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
+# In UTF-8, this lowers ASCII's letters, blanks the rest of ASCII, and harms nothing else.
+_ROUGHLY = bytes(b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b in range(256))
 
 
 @dataclass(frozen=True)
 class WordCounts:
     words: tuple[str, ...]
-    """In alphabetical order, each used by one of these patients."""
+    """In alphabetical order, each used in one of the rows."""
     counts: csr_array
-    """Patients × words."""
+    """Patients × words, unless the rows are said to be something else."""
 
-    def take(self, patients: NDArray[np.int64]) -> "WordCounts":
-        """These patients, with no trace of the others' words."""
-        counts = self.counts[patients]
-        used = np.unique(counts.indices)
-        return WordCounts(tuple(self.words[word] for word in used), counts[:, used])
+    def take(self, rows: NDArray[np.int64]) -> "WordCounts":
+        """These rows, with no trace of the others' words."""
+        counts = self.counts[rows]
+        used = np.flatnonzero(np.bincount(counts.indices, minlength=len(self.words)))
+        return WordCounts(tuple(self.words[word] for word in used.tolist()), counts[:, used])
+
+    def over(self, words: Sequence[str]) -> csr_array:
+        """With these words for columns. Any other is left out."""
+        moved: csr_array = self.counts @ places(self.words, words).astype(self.counts.dtype)
+        moved.sort_indices()
+        return moved
+
+
+@dataclass(frozen=True)
+class NoteCounts:
+    notes: WordCounts
+    """A row for each note, with the words of its sentences that no earlier one had."""
+    bounds: NDArray[np.int64]
+    """Where each patient's rows start, and where the last one's end."""
+
+    def take(self, patients: NDArray[np.int64]) -> "NoteCounts":
+        sizes = np.diff(self.bounds)[patients]
+        bounds = np.concatenate([[0], sizes.cumsum()])
+        rows = np.arange(bounds[-1]) + np.repeat(self.bounds[patients] - bounds[:-1], sizes)
+        return NoteCounts(self.notes.take(rows), bounds)
+
+    def by_patient(self) -> WordCounts:
+        rows = np.arange(self.bounds[-1], dtype=np.int32)
+        owners = _matrix(np.ones_like(rows), rows, self.bounds, len(rows))
+        return WordCounts(self.notes.words, (owners @ self.notes.counts).sorted_indices())
 
 
 def words_of(text: str) -> list[str]:
@@ -39,23 +66,32 @@ def words_of(text: str) -> list[str]:
 
 def count_words(patients: Iterable[Sequence[str]]) -> WordCounts:
     """Count the words of each patient's notes. A sentence that she has twice counts once."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    bounds, columns, counts = array("q", [0]), array("i"), array("i")
-    for notes in patients:
-        plain = map(without_placeholders, notes)
-        sentences = {s.strip().rstrip(".!?") for note in plain for s in _SENTENCE_END.split(note)}
-        found = Counter(words_of(" ".join(sentences)))
-        columns.extend(map(numbers.__getitem__, found))
-        counts.extend(found.values())
-        bounds.append(len(columns))
-    words = sorted(numbers)
-    places = np.argsort([numbers[word] for word in words]).astype(np.int32)
-    matrix = csr_array(
-        (np.asarray(counts), places[np.asarray(columns)], np.asarray(bounds, dtype=np.int32)),
-        shape=(len(bounds) - 1, len(words)),
-    )
-    matrix.sort_indices()
-    return WordCounts(tuple(words), matrix)
+    return _count(" ".join(_new_sentences(notes)) for notes in patients)
+
+
+def count_notes(patients: Iterable[Sequence[str]]) -> NoteCounts:
+    """As `count_words`, with each sentence counted in the first note that has it."""
+    bounds = [0]
+
+    def texts() -> Iterator[str]:
+        for notes in patients:
+            bounds.append(bounds[-1] + len(notes))
+            yield from _new_sentences(notes)
+
+    return NoteCounts(_count(texts()), np.array(bounds))
+
+
+def stacked(parts: Sequence[WordCounts]) -> WordCounts:
+    """The rows of one or more parts, in order."""
+    words = tuple(sorted(set().union(*(part.words for part in parts))))
+    numbers = {word: number for number, word in enumerate(words)}
+
+    def widened(part: WordCounts) -> csr_array:
+        columns = np.array([numbers[word] for word in part.words], dtype=np.int32)
+        counts = part.counts
+        return _matrix(counts.data, columns[counts.indices], counts.indptr, len(words))
+
+    return WordCounts(words, vstack([widened(part) for part in parts], format="csr"))
 
 
 def ngrams_of(word: str) -> set[str]:
@@ -64,14 +100,59 @@ def ngrams_of(word: str) -> set[str]:
     return {word[start : start + n] for n in (3, 4, 5) for start in range(len(word) - n + 1)}
 
 
-def incidence(rows: Iterable[Iterable[str]], names: Sequence[str]) -> csr_array:
-    """1 where a row has a name. Whatever is not among the names is left out."""
-    numbers = {name: number for number, name in enumerate(names)}
+def incidence(rows: Iterable[Iterable[str]]) -> WordCounts:
+    """How often each row has each name, such as a word's n-grams."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
     bounds, columns = array("i", [0]), array("i")
     for row in rows:
-        columns.extend(sorted(numbers[name] for name in row if name in numbers))
+        columns.extend(map(numbers.__getitem__, row))
         bounds.append(len(columns))
-    return csr_array(
-        (np.ones(len(columns), dtype=np.float32), np.asarray(columns), np.asarray(bounds)),
-        shape=(len(bounds) - 1, len(names)),
-    )
+    names = sorted(numbers)
+    ranks = np.argsort([numbers[name] for name in names]).astype(np.int32)
+    ones = np.ones(len(columns), dtype=np.float32)
+    matrix = _matrix(ones, ranks[np.asarray(columns)], np.asarray(bounds), len(names))
+    matrix.sum_duplicates()
+    return WordCounts(tuple(names), matrix)
+
+
+def places(names: Sequence[str], among: Sequence[str]) -> csr_array:
+    """Names × `among`, with 1 where they are the same."""
+    if names is among:
+        found = np.arange(len(names), dtype=np.int32)
+    else:
+        numbers = dict(zip(among, count()))
+        found = np.array([numbers.get(name, -1) for name in names], dtype=np.int32)
+    known = found >= 0
+    bounds = np.concatenate([[0], known.cumsum()])
+    return _matrix(np.ones(bounds[-1], dtype=np.float32), found[known], bounds, len(among))
+
+
+def _new_sentences(notes: Sequence[str]) -> Iterator[str]:
+    seen: set[str] = set()
+    for note in notes:
+        found = {s.strip().rstrip(".!?") for s in _SENTENCE_END.split(without_placeholders(note))}
+        found -= seen
+        seen |= found
+        yield " ".join(found)
+
+
+def _count(texts: Iterable[str]) -> WordCounts:
+    """The `words_of` each text. Cutting it roughly, and each distinct piece exactly, is quicker."""
+    numbers: dict[bytes, int] = defaultdict(count().__next__)
+    bounds, columns, counts = array("q", [0]), array("i"), array("i")
+    for text in texts:
+        found = Counter(text.encode(errors="replace").translate(_ROUGHLY).split())
+        columns.extend(map(numbers.__getitem__, found))
+        counts.extend(found.values())
+        bounds.append(len(columns))
+    pieces = _matrix(np.asarray(counts), np.asarray(columns), np.asarray(bounds), len(numbers))
+    words = incidence(words_of(piece.decode()) for piece in numbers)
+    matrix = pieces @ words.counts.astype(np.int32)
+    matrix.sort_indices()
+    return WordCounts(words.words, matrix)
+
+
+def _matrix(
+    values: NDArray[np.number], columns: NDArray[np.int32], bounds: NDArray[np.integer], width: int
+) -> csr_array:
+    return csr_array((values, columns, bounds.astype(np.int32)), shape=(len(bounds) - 1, width))

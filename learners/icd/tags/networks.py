@@ -56,11 +56,26 @@ def fit_network(
     seed: int,
     device: str,
     progress: Progress = silent,
+    gain: float = 1.0,
 ) -> dict[str, Floats]:
-    """Train, and return the parameters. All chance is drawn on the CPU, so that devices agree."""
+    """Train, and return the parameters. `gain` scales the first layer's initial weights."""
+    network = train_network(name, features, labels, seed, device, progress, gain)
+    return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
+
+
+def train_network(
+    name: str,
+    features: csr_array,
+    labels: NDArray[np.bool_],
+    seed: int,
+    device: str,
+    progress: Progress = silent,
+    gain: float = 1.0,
+) -> nn.Sequential:
+    """It stays on the device. All chance is drawn on the CPU, so that devices agree."""
     generator = torch.Generator().manual_seed(seed)
     network = build_network(name, features.shape[1], labels.shape[1])
-    _initialise(network, generator)
+    _initialise(network, generator, labels, gain)
     network.to(device)
     rows, targets = Rows.of(features, device), torch.tensor(labels, device=device).float()
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, eps=1e-7, fused=True)
@@ -74,7 +89,7 @@ def fit_network(
             loss = nn.functional.binary_cross_entropy_with_logits(logits, targets[there])
             torch.autograd.backward(loss)
             optimiser.step()
-    return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
+    return network
 
 
 def apply_network(
@@ -92,8 +107,10 @@ def apply_network(
 
 
 @torch.no_grad()
-def _initialise(network: nn.Module, generator: torch.Generator) -> None:
-    """As Keras does, which the paper used."""
+def _initialise(
+    network: nn.Module, generator: torch.Generator, labels: NDArray[np.bool_], gain: float
+) -> None:
+    """As Keras does, which the paper used, but each output starts at its group's frequency."""
     for name, parameter in network.named_parameters():
         if "weight_hh" in name:
             nn.init.orthogonal_(parameter, generator=generator)
@@ -107,3 +124,6 @@ def _initialise(network: nn.Module, generator: torch.Generator) -> None:
         if "bias_hh" in name:
             # Keras has one bias where torch has two, and two would learn twice as fast.
             parameter.requires_grad_(False)
+    first, *_, last = network.parameters()
+    first.mul_(gain)
+    last.copy_(torch.tensor((labels.sum(axis=0) + 0.5) / (len(labels) + 1)).logit())

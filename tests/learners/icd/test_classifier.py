@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from learners.errors import WardrankError
 from learners.icd.classifier import Predictions
 from learners.icd.default.lexicon import load_lexicon
-from learners.icd.default.words import ngrams_of
+from learners.icd.default.words import incidence, ngrams_of
 from learners.icd.groups import GROUPS
 from learners.icd.labels import label_patients
 from learners.icd.model_file import dump_classifier, load_classifier
@@ -101,7 +101,7 @@ def test_an_inflection_that_training_never_saw_counts(classifiers):
 
 def test_the_code_titles_place_medical_words():
     words = {"nephritic": "580-629", "schizophrenia": "290-319", "bronchitis": "460-519"}
-    affinity = load_lexicon().affinity([ngrams_of(word) for word in words])
+    affinity = load_lexicon().affinity(incidence(map(ngrams_of, words)))
     assert [GROUPS[best] for best in affinity.argmax(axis=1)] == list(words.values())
 
 
@@ -186,7 +186,7 @@ def saved(array):
 @pytest.mark.parametrize(
     ("recipe", "name", "change", "cause"),
     [
-        ("default", "json", lambda b: b.replace(b'"version": 1', b'"version": 2'), "newer"),
+        ("default", "json", lambda b: b.replace(b'"version": 2', b'"version": 3'), "newer"),
         ("default", "json", lambda b: b.replace(b"wardrank-icd", b"wardrank-ranker"), "not a"),
         ("default", "json", lambda b: b.replace(b'"Weights"', b'"Popen"'), "damaged"),
         ("default", "slopes", lambda _: saved(np.array([print], dtype=object)), "damaged"),

@@ -10,8 +10,8 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.icd_gpu import TESTED, generate, train_and_predict
+from learners import devices
 from learners.errors import WardrankError
-from learners.icd import devices
 from learners.icd.recipes import RECIPES
 
 

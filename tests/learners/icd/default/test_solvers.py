@@ -87,7 +87,7 @@ def test_the_logits_are_those_of_dense_refits_without_each_patients_fold(cohort,
     design, labels = cohort
     # So that this small cohort is taken in several parts, as a large one is.
     monkeypatch.setattr(fit, "_VALUES_AT_ONCE", 100)
-    weights = fit.fit_weights(design, labels, seed=3, device="cpu")
+    weights, _ = fit.fit_weights(design, labels, seed=3, device="cpu")
     logits = [patient.logits for patient in score_patients(design, weights)]
 
     fold, y = np.random.default_rng(3).permutation(len(labels)) % 5, labels.astype(float)
@@ -101,14 +101,14 @@ def test_the_logits_are_those_of_dense_refits_without_each_patients_fold(cohort,
 
 def test_training_puts_every_tensor_on_the_device_that_it_is_given(cohort):
     """With another default device, a tensor that was made without naming one spoils the run."""
-    expected = fit.fit_weights(*cohort, seed=0, device="cpu")
+    expected, _ = fit.fit_weights(*cohort, seed=0, device="cpu")
     with torch.device("meta"):
-        found = fit.fit_weights(*cohort, seed=0, device="cpu")
+        found, _ = fit.fit_weights(*cohort, seed=0, device="cpu")
     np.testing.assert_array_equal(found.slopes, expected.slopes)
 
 
 def test_a_group_that_nobody_or_everybody_has_leaves_the_weights_finite(cohort):
     design, labels = cohort[0], cohort[1].copy()
     labels[:, 0], labels[:, 1] = False, True
-    weights = fit.fit_weights(replace(design, affinity=0 * design.affinity), labels, 0, "cpu")
+    weights, _ = fit.fit_weights(replace(design, affinity=0 * design.affinity), labels, 0, "cpu")
     assert all(np.isfinite(array).all() for array in vars(weights).values())

@@ -1,15 +1,23 @@
-"""Choosing between the GPU and the CPU."""
+"""Choosing between the GPU and the CPU. Nothing here imports torch until one is chosen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
-
-import torch
+from typing import Literal, TypeVar
 
 from learners.errors import WardrankError
-from learners.icd.recipes import DeviceChoice
 
+DeviceChoice = Literal["auto", "cpu", "cuda"]
 Result = TypeVar("Result")
+
+# CUDA's libraries allocate outside torch's pool, and torch passes on their failures as text.
+_NO_ROOM = (
+    "out of memory",
+    "ALLOC_FAILED",
+    "ALLOCATION_FAILED",
+    "CUBLAS_STATUS_NOT_INITIALIZED",
+    "insufficient resources",
+    "allocation failed",
+)
 
 
 @dataclass(frozen=True)
@@ -28,16 +36,25 @@ def choose_device(choice: DeviceChoice) -> Device:
 
 def run_on(choice: DeviceChoice, work: Callable[[str], Result]) -> tuple[Result, Device]:
     """Do the work on the chosen device. With `auto`, what overfills the GPU goes to the CPU."""
+    import torch
+
     device = choose_device(choice)
     try:
         return work(device.name), device
-    except torch.OutOfMemoryError:
-        if device.name == "cpu":
+    except RuntimeError as error:
+        if device.name == "cpu" or not is_full(error):
             raise
     # Only outside the handler has the traceback let go of the GPU's tensors.
     torch.cuda.empty_cache()
     device = _fall_back(choice, "the GPU ran out of memory")
     return work(device.name), device
+
+
+def is_full(error: RuntimeError) -> bool:
+    """Whether work on the GPU failed for want of memory."""
+    import torch
+
+    return isinstance(error, torch.OutOfMemoryError) or any(s in str(error) for s in _NO_ROOM)
 
 
 def _fall_back(choice: DeviceChoice, obstacle: str) -> Device:
@@ -47,6 +64,8 @@ def _fall_back(choice: DeviceChoice, obstacle: str) -> Device:
 
 
 def _obstacle() -> str | None:
+    import torch
+
     if not torch.cuda.is_available():
         if torch.version.cuda is None:
             return "this build of torch has no GPU support"

@@ -1,0 +1,108 @@
+"""A file's notes as the classifiers read them, with the guesses hidden."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from annotation.files.formats.source import File, Source
+from annotation.files.language import language_warnings
+from annotation.files.notes import distinct, open_notes
+from annotation.privacy.guesses import without_guesses
+from annotation.privacy.own_ids import OwnIds
+from learners.cores import on_all_cores
+from learners.icd.codes import Code
+from learners.icd.cohort import Cohort, Written, gather, within_first_hours
+from learners.icd.documents import Documents, joined, read_documents
+from learners.icd.progress import Progress
+from learners.languages import Language
+
+_BATCH_CHARACTERS = 8_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Given:
+    cohort: Cohort
+    """Its notes are masked, but their guesses are not hidden yet."""
+    ids: set[str]
+    """Of all the file's patients, since a note may name any of them."""
+    remarks: list[str]
+
+
+def read_cohort(
+    file: File, codes: Mapping[str, set[Code]], first_hours: float | None, progress: Progress
+) -> Given:
+    notes: list[Written] = []
+    with open_notes(file) as opened:
+        for note in distinct(opened.notes):
+            notes.append((note.patient, note.written_at, note.text))
+            if len(notes) % 100 == 1:
+                progress("Reading notes", len(notes), None)
+        progress("Reading notes", len(notes), len(notes))
+        remarks = list(opened.remarks)
+    ids = {patient for patient, _, _ in notes}
+    if first_hours is not None:
+        notes, said = _first_hours(file, notes, first_hours)
+        remarks += said
+    return Given(gather(notes, codes), ids, remarks)
+
+
+def read_patients(
+    given: Given,
+    patients: Sequence[Sequence[str]],
+    language: Language,
+    recipes: Sequence[str],
+    progress: Progress,
+) -> tuple[Documents, list[str]]:
+    """Some of the cohort's patients, on all cores. With remarks."""
+    parts, batches = [], list(_batches(patients))
+    done = 0
+    progress("Counting words", done, len(patients))
+    read = on_all_cores(partial(_read, language, recipes, OwnIds(given.ids)), batches)
+    for part, batch in zip(read, batches, strict=True):
+        parts.append(part)
+        done += len(batch)
+        progress("Counting words", done, len(patients))
+    documents = joined(parts)
+    texts = [text for notes in patients for text in notes]
+    remarks = language_warnings(texts, language)
+    if documents.aggregates is not None:
+        left_out = len(texts) - sum(map(len, documents.aggregates))
+        remarks.append(
+            f"Notes left out by the paper's aggregation: {left_out:,} of {len(texts):,}."
+        )
+    return documents, remarks
+
+
+def _first_hours(file: File, notes: list[Written], hours: float) -> tuple[list[Written], list[str]]:
+    untimed = sum(time is None for _, time, _ in notes)
+    if notes and untimed == len(notes):
+        raise Source.of(file).error(
+            "no note has a written_at, so a patient's first hours cannot be told."
+        )
+    kept = within_first_hours(notes, hours)
+    remarks = [f"Notes of each patient's first {hours:g} hours: {len(kept):,} of {len(notes):,}."]
+    if untimed:
+        remarks.append(f"Notes left out because they have no written_at: {untimed:,}.")
+    if lost := len({note[0] for note in notes}) - len({note[0] for note in kept}):
+        remarks.append(f"Patients left out because none of their notes has one: {lost:,}.")
+    if notes and not any(time and (time.hour or time.minute) for _, time, _ in notes):
+        remarks.append("The notes have dates but no times, so each day counts whole.")
+    return kept, remarks
+
+
+def _batches(patients: Sequence[Sequence[str]]) -> Iterator[Sequence[Sequence[str]]]:
+    """At least one, which may be empty."""
+    start = size = 0
+    for place, notes in enumerate(patients):
+        if size >= _BATCH_CHARACTERS:
+            yield patients[start:place]
+            start, size = place, 0
+        size += sum(map(len, notes))
+    yield patients[start:]
+
+
+def _read(
+    language: Language, recipes: Sequence[str], ids: OwnIds, patients: Sequence[Sequence[str]]
+) -> Documents:
+    hidden = [[without_guesses(note, language, ids) for note in notes] for notes in patients]
+    return read_documents(hidden, language, recipes)
