@@ -8,6 +8,7 @@ from annotation.db.tables import Removal, Study, now
 from annotation.db.turns import Turns
 from annotation.exports.release import delete_left_over, release_lease
 from annotation.failures import log_failure
+from annotation.imports.repeats import review_repeats
 from annotation.imports.tidying import corpus_lease, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
 from annotation.patients.lost_words import drop_lost_words
@@ -50,6 +51,9 @@ def _finish(database: Database, study_id: int) -> None:
     scrubbing = [removal.id for removal in removals("scrubbing")]
     tidy_imports(turns, study_id)
     if scrubbing:
+        with turns.read() as session:
+            study = session.get_one(Study, study_id)
+        review_repeats(turns, study)
         has_own_words = drop_lost_words(turns, study_id)
         delete_spent_files(database)
         delete_left_over(turns, study_id)

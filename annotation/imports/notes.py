@@ -24,6 +24,7 @@ from annotation.imports.kept import add_kept_cells
 from annotation.imports.staging import Staging
 from annotation.patients.redaction import as_in_note, change_phrases
 from annotation.privacy.masking import masking_remarks
+from annotation.study.copies import Copies
 from annotation.study.holdout import draw_sides, take_census
 
 Progress = Callable[[int, int | None], None]
@@ -41,6 +42,9 @@ class NotesImported:
     empty_notes: int = 0
     """Notes with no text. They are left out, since holding one out would test nothing."""
     marked_up: int = 0
+    repeats: int = 0
+    """Training phrases that no nurse will be asked about, since another is the same."""
+    copies: Copies = field(default_factory=Copies)
     masked: Counter[str] = field(default_factory=Counter)
     guessed: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)
@@ -53,6 +57,12 @@ class NotesImported:
             *masking_remarks(self.masked),
             *guessing_remarks(self.guessed),
         ]
+        remarks += self.copies.remarks()
+        if self.repeats:
+            remarks.append(
+                "Training phrases that are copies, in the same words and context: "
+                f"{self.repeats:,}. Nurses are asked about the first alone."
+            )
         if self.marked_up:
             remarks.append(rf"Notes whose HTML, RTF or \n became plain text: {self.marked_up:,}.")
         if self.kept:
@@ -123,12 +133,14 @@ def add_notes(
     watch.check()
     if added:
         with staging.read() as session:
-            moves = draw_sides(session, study, before, arrivals)
+            texts = {note: pending.text for note, pending in filling.pending.items()}
+            moves = draw_sides(session, study, before, arrivals, texts=texts)
         staging.move(moves)
         result.patients, result.notes = len(arrivals - before.patients), len(added)
         staging.last_steps.append(filling.publish)
         result.guessed = hide_in_notes(staging, added, filling.pending)
-        result.phrases = cut_notes(staging, study, added, filling.pending, moves.notes, progress)
+        cut = cut_notes(staging, study, added, filling.pending, moves.notes, progress)
+        result.phrases, result.repeats, result.copies = cut.phrases, cut.repeats, moves.copies
         staging.filled = list(filling.pending)
     return result
 

@@ -49,6 +49,8 @@ class Staging(Turns):
         self.last_steps: list[Callable[[Session, Study], object]] = []
         self.filled: list[int] = []
         """The notes that were known from labels alone, and get their text."""
+        self.opens_phrases = False
+        """Whether it answers phrases, whose copies nurses then need not."""
         self._moved: dict[int, Split] = {}
         self._empty = True
 
@@ -103,7 +105,7 @@ class Staging(Turns):
             session.flush()
         except IntegrityError:
             raise Overtaken from None
-        record.state = "settling" if self._moved else "published"
+        record.state = "settling" if self._moved or self.opens_phrases else "published"
         record.summary, record.notes, record.created_at = summary, self.filled, now()
         # A file may be named after its patient, so the trail holds the counts alone.
         audit.record(session, study.id, record.actor, f"Imported {record.table}", summary)

@@ -23,6 +23,7 @@ from annotation.db.tables import (
 from annotation.db.turns import Turns
 from annotation.db.visibility import look_again, seeing
 from annotation.imports.cutting import cut_notes
+from annotation.imports.repeats import review_repeats
 
 UNFINISHED = ("writing", "settling", "withdrawn")
 
@@ -57,16 +58,19 @@ def tidy_imports(turns: Turns, study_id: int) -> None:
 
 
 def _settle(turns: Turns, study: Study, import_id: int) -> None:
-    """Put the pool's phrases on the side of their notes."""
+    """Put the pool's phrases on the side of their notes, and see which of them now repeat."""
     side = select(Note.split).where(Note.id == Phrase.note_id).scalar_subquery()
     astray = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.split != side)
     with turns.read() as session:
         phrases = array("q", session.scalars(astray.order_by(Phrase.id)))
 
     def follow(session: Session, some: Sequence[int]) -> None:
-        session.execute(update(Phrase).where(Phrase.id.in_(some)).values(split=side))
+        session.execute(
+            update(Phrase).where(Phrase.id.in_(some)).values(split=side, is_repeat=False)
+        )
 
     turns.each(phrases, follow)
+    review_repeats(turns, study)
     with turns.write() as session:
         settled = update(Import).filter_by(id=import_id, state="settling")
         session.execute(settled.values(state="published"))
@@ -90,7 +94,9 @@ def _purge(turns: Turns, study: Study, import_id: int, notes: list[int]) -> None
 def cut_again(turns: Turns, study: Study, notes: list[int]) -> int:
     while True:
         with suppress(_TextRemoved):
-            return cut_notes(_UntilRemoval(turns, study), study, notes, {}, {}, lambda *_: None)
+            return cut_notes(
+                _UntilRemoval(turns, study), study, notes, {}, {}, lambda *_: None
+            ).phrases
 
 
 class _TextRemoved(Exception):

@@ -5,8 +5,10 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Import, Note, Phrase, Split, Study
 
+# As an equality, so that the pool's index takes it.
+_UNASKED = Phrase.opened_at.is_(None) & (Phrase.is_repeat == literal(False))
 # After an import has moved a note to the other side, its phrases take a moment to follow.
-_IN_POOL: ColumnElement[bool] = Phrase.opened_at.is_(None) & ~exists().where(
+_IN_POOL: ColumnElement[bool] = _UNASKED & ~exists().where(
     Note.id == Phrase.note_id, Note.split != Phrase.split
 )
 
@@ -43,7 +45,7 @@ def lowest_lots(session: Session, study: Study, split: Split, count: int) -> lis
 
 def count_pool(session: Session, study: Study, split: Split, most: int) -> int:
     """How many phrases one side has left. Counting stops at `most`."""
-    side = select(Phrase.id).filter_by(study_id=study.id, split=split, opened_at=None)
+    side = select(Phrase.id).filter_by(study_id=study.id, split=split).where(_UNASKED)
     return session.scalars(select(func.count()).select_from(side.limit(most).subquery())).one()
 
 

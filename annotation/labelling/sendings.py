@@ -21,12 +21,13 @@ from learners.errors import WardrankError
 MOST_PHRASES = 500
 """In one sending, whose rows are written while nurses' saves wait."""
 
-Standing = Literal["free", "test", "asked", "waiting"]
+Standing = Literal["free", "test", "asked", "repeat", "waiting"]
 STANDING: ColumnElement[Standing] = case(
     (Phrase.split == "test", "test"),
     # After an import has moved a note to the other side, its phrases take a moment to follow.
     (exists().where(Note.id == Phrase.note_id, Note.split == "test").correlate(Phrase), "test"),
     (Phrase.opened_at.is_not(None), "asked"),
+    (Phrase.is_repeat, "repeat"),
     (exists().where(SentPhrase.phrase_id == Phrase.id).correlate(Phrase), "waiting"),
     else_="free",
 )
@@ -35,6 +36,7 @@ READING_ORDER = (Note.patient_id, Note.written_at.nulls_last(), Note.id)
 _LEFT_OUT = {
     "test": "of the test side, which is drawn only at random so that its figures stay fair",
     "asked": "that nurses have been given already",
+    "repeat": "copied from another phrase, with the same words around it",
     "waiting": "waiting already",
     "heading": "in a heading, or elsewhere outside any phrase",
     "gone": "no longer in the study",

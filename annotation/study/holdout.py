@@ -3,8 +3,8 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Split, Study
 from annotation.files.formats.rows import Row
+from annotation.study.copies import Copies, groups_of_copies
 
 TEST_SHARE = 0.25
 HAS_TEXT = or_(
@@ -45,7 +46,7 @@ class Claim:
 
 @dataclass(slots=True)
 class _Unit:
-    """A patient or a note."""
+    """A patient, a note, or a group of notes that are copies."""
 
     id: int
     new: bool
@@ -54,11 +55,21 @@ class _Unit:
 
 
 @dataclass(frozen=True)
+class _Group:
+    """A note and its copies."""
+
+    whole: _Unit
+    notes: list[_Unit]
+    is_free: bool
+
+
+@dataclass(frozen=True)
 class Moves:
     """The patients and notes that change sides, by id."""
 
     patients: dict[int, Split | None]
     notes: dict[int, Split]
+    copies: Copies = field(default_factory=Copies)
 
 
 def take_census(session: Session, study: Study) -> Census:
@@ -72,11 +83,13 @@ def draw_sides(
     before: Census,
     arrivals: Collection[int],
     claims: Sequence[Claim] = (),
+    texts: Mapping[int, str] | None = None,
 ) -> Moves:
     """Follow the claims, and draw among the new patients and notes. Nothing is written.
 
     `arrivals` are the patients that the import names. New ones come marked `train`. Others move
     only for a claim, or to make up for one, and only while none of their phrases has been opened.
+    Notes that are copies move together. `texts` has those of notes that are not stored yet.
     """
     everyone = select(Patient.id, Patient.split).filter_by(study_id=study.id).order_by(Patient.id)
     patients = [
@@ -100,14 +113,24 @@ def draw_sides(
             _follow(patient, notes[patient.id], claimed[patient.id], opened[patient.id], lone=lone)
             moved |= any(unit.new or unit.split != unit.stored for unit in units)
 
+    copies = Copies()
+
+    def gather(patient: _Unit) -> list[_Group]:
+        by_id = {note.id: note for note in notes[patient.id]}
+        fixed = opened[patient.id].keys() | {claim.note for claim in claimed.get(patient.id, ())}
+        groups = groups_of_copies(session, patient.id, texts or {})
+        return [_gather([by_id[note] for note in group], fixed, copies) for group in groups]
+
     if not lone:
+        for patient in divisible:
+            if patient.split is None and patient.id in arrivals:
+                gather(patient)
         free = [p for p in patients if p.split and p.id not in claimed and not opened.get(p.id)]
         _draw(patients, free, rebalance=moved)
     # A phrase with no note that has trained may come from any of her notes.
     elif (patient := patients[0]).split != "test" and None not in opened[patient.id]:
-        fixed = opened[patient.id].keys() | {claim.note for claim in claims}
-        free_notes = [note for note in notes[patient.id] if note.id not in fixed]
-        _draw(notes[patient.id], free_notes, rebalance=moved)
+        _draw_groups(gather(patient), rebalance=moved)
+        copies.untested = bool(copies.notes) and all(n.split == "train" for n in notes[patient.id])
         patient.split = None if notes[patient.id] else patient.split
 
     for patient in divisible:
@@ -123,6 +146,7 @@ def draw_sides(
     return Moves(
         {patient.id: patient.split for patient in patients if patient.split != patient.stored},
         {n.id: n.split for own in notes.values() for n in own if n.split and n.split != n.stored},
+        copies,
     )
 
 
@@ -177,6 +201,31 @@ def _refuse_if(too_late: bool, claim: Claim, unit: str) -> None:
             f"split is {claim.split}, but the study has this {unit} on the other side, with "
             "phrases handed out or answered. Remove the split column, or use a new study."
         )
+
+
+def _gather(notes: list[_Unit], fixed: Collection[int | None], found: Copies) -> _Group:
+    """Put the copies that can move on the side of those that cannot, or else of the older ones."""
+    held = [note for note in notes if note.id in fixed]
+    sides = {note.split for note in held or [note for note in notes if not note.new]}
+    # Where copies are on both sides already, no more of the test's text may train.
+    side: Split = "test" if sides == {"test"} or (held and len(sides) > 1) else "train"
+    for note in notes:
+        if note.id not in fixed and (note.new or not held or len(sides) == 1):
+            note.split = side
+    new = sum(note.new for note in notes)
+    found.notes += min(new, len(notes) - 1)
+    found.astride += len({note.split for note in notes}) > 1
+    return _Group(_Unit(notes[0].id, new == len(notes), side, side), notes, is_free=not held)
+
+
+def _draw_groups(groups: list[_Group], *, rebalance: bool) -> None:
+    # Holding out most of her notes would leave little to learn from.
+    half = sum(len(group.notes) for group in groups) / 2
+    free = [group for group in groups if group.is_free and len(group.notes) <= half]
+    _draw([group.whole for group in groups], [group.whole for group in free], rebalance=rebalance)
+    for group in free:
+        for note in group.notes:
+            note.split = group.whole.split
 
 
 def _draw(units: Sequence[_Unit], free: list[_Unit], *, rebalance: bool) -> None:

@@ -13,8 +13,12 @@ from annotation.db.tables import Note, Phrase, Study
 from learners.ranking import Passage
 from learners.ranking.context import note_passages
 
-TRAINING_SIDE = (Phrase.split == "train") & ~exists().where(
-    Note.id == Phrase.note_id, Note.split == "test"
+# The ranker would choose a repeat as readily as the phrase that stands for it.
+_NO_REPEAT = ~Phrase.is_repeat | Phrase.opened_at.is_not(None)
+TRAINING_SIDE = (
+    (Phrase.split == "train")
+    & _NO_REPEAT
+    & ~exists().where(Note.id == Phrase.note_id, Note.split == "test")
 )
 """After an import has moved a note to the test side, its phrases take a moment to follow."""
 

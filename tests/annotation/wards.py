@@ -12,6 +12,8 @@ from annotation.imports import import_labels, import_notes
 from annotation.study.settings import create_study
 
 TEXT = "Ei kipuja. Hengitys rauhallista."
+UNLIKE = "Ei kipuja {id}. Hengitys {id} rauhallista."
+"""Notes with this text are no copies of one another."""
 WINDOWS = "Yo\u0308 hyva\u0308.\r\nPa\u0308a\u0308 kipea\u0308."
 WINDOWS_PHRASE = {"start": 12, "end": 24, "text": WINDOWS[12:24]}
 
@@ -30,7 +32,8 @@ class Ward:
 
     def notes(self, *keys, text=TEXT):
         """A note's id starts with its patient's: `a/1`."""
-        rows = [{"patient_id": key.split("/")[0], "note_id": key, "text": text} for key in keys]
+        texts = {key: text.replace("{id}", key.replace("/", "")) for key in keys}
+        rows = [{"patient_id": k.split("/")[0], "note_id": k, "text": texts[k]} for k in keys]
         return import_notes(self.session, self.study, self.file(rows))
 
     def labels(self, *rows):

@@ -4,7 +4,7 @@ import random
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from annotation.db.tables.base import LARGEST_PANEL, Base, Chosen, Imported, Plan, Split
@@ -58,7 +58,7 @@ class Phrase(Imported, Base):
         UniqueConstraint("study_id", "key"),
         CheckConstraint(f"answer_count BETWEEN 0 AND {LARGEST_PANEL}", name="places"),
         # With the import before the lot, a draw never steps over a million hidden phrases.
-        Index("ix_phrases_pool", "study_id", "split", "opened_at", "import_id", "lot"),
+        Index("ix_phrases_pool", "study_id", "split", "opened_at", "is_repeat", "import_id", "lot"),
         # With the side, the queue never steps over training phrases that want no second answer.
         Index("ix_phrases_answered", "study_id", "answer_count", "split", "opened_at"),
     )
@@ -76,6 +76,8 @@ class Phrase(Imported, Base):
     chosen: Mapped[Chosen | None]
     opened_at: Mapped[datetime | None]
     """When it was first handed out, or imported. None, like `chosen`, while it is in the pool."""
+    is_repeat: Mapped[bool] = mapped_column(server_default=false())
+    """Whether it is kept out of the pool, as another training phrase has its words and context."""
     plan: Mapped[Plan | None]
     """The plan under which it got its first answer. The study's plan says how many it wants."""
     answer_count: Mapped[int] = mapped_column(default=0)

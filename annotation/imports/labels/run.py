@@ -1,7 +1,7 @@
 """Importing labels."""
 
 import pickle
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -76,6 +76,7 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
         before = take_census(session, study)
     claims: dict[object, Claim] = {}
     arrivals: dict[int, Row] = {}
+    texts: dict[int, str] = defaultdict(str)
     with TemporaryFile() as spool:
         for batch in read:
             pairs = [(given, own) for given, own in batch if _can_be_completed(study, own)]
@@ -84,6 +85,9 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
             for p in placed:
                 if p.patient:
                     arrivals.setdefault(p.patient, p.given.row)
+                # Only a lone patient's notes are drawn one by one.
+                if p.note and len(arrivals) == 1:
+                    texts[p.note] += f" {p.given.text}"
                 if p.patient and (split := p.given.split):
                     claim = Claim(p.given.row, p.patient, p.note, split)
                     claims.setdefault((p.patient, p.note, split), claim)
@@ -93,7 +97,7 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
                 strangers = {p: row for p, row in arrivals.items() if p not in before.patients}
                 refuse_lookalikes(session, study, strangers)
                 done.strangers = len(strangers)
-            moves = draw_sides(session, study, before, arrivals, list(claims.values()))
+            moves = draw_sides(session, study, before, arrivals, list(claims.values()), texts)
         staging.move(moves)
         end = spool.tell()
         spool.seek(0)
@@ -110,10 +114,12 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
             look_for_doubts_again(study)
 
     staging.last_steps.append(publish)
+    staging.opens_phrases = done.answers > 0
     done.displaced = len(writer.displaced)
     done.of_the_file = [
         *masking_remarks(read.masked),
         *guessing_remarks(writer.guessed),
+        *moves.copies.remarks(),
         *read.remarks(),
     ]
     return done

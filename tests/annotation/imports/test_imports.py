@@ -15,7 +15,7 @@ from annotation.labelling.skips import merge, split
 from annotation.privacy.masking import same_but_for_masks
 from annotation.training.passages import stream_passages
 from learners.errors import WardrankError
-from tests.annotation.wards import TEXT, WINDOWS, WINDOWS_PHRASE, label
+from tests.annotation.wards import TEXT, UNLIKE, WINDOWS, WINDOWS_PHRASE, label
 
 
 def test_notes_are_stored_normalised_and_cut_at_exact_offsets(ward):
@@ -27,7 +27,7 @@ def test_notes_are_stored_normalised_and_cut_at_exact_offsets(ward):
 
 def test_importing_twice_adds_nothing(ward):
     for _ in range(2):
-        notes = ward.notes("a/1", "a/2", "b/1")
+        notes = ward.notes("a/1", "a/2", "b/1", text=UNLIKE)
         labels = ward.labels(label(split="train"), label(""))
         assert ward.study.revision == 2
     assert (notes.notes, notes.known_notes, labels.answers, labels.known_answers) == (0, 3, 0, 2)
@@ -71,7 +71,7 @@ def test_patients_who_arrive_one_by_one_get_their_share_and_stay_put(ward):
 def test_a_lone_patients_notes_are_held_out_and_stay_so(ward):
     ward.notes("a/0")
     assert ward.splits() == {"a": "train"}
-    ward.notes(*(f"a/{note}" for note in range(1, 8)))
+    ward.notes(*(f"a/{note}" for note in range(1, 8)), text=UNLIKE)
     held_out = ward.side("test", Note)
     assert (ward.splits(), len(held_out)) == ({"a": None}, 2)
     ward.notes("b/1")
@@ -124,7 +124,7 @@ def test_one_note_is_never_on_both_sides(ward):
 
 
 def test_train_rows_leave_a_lone_patient_her_held_out_notes(ward):
-    ward.notes("a/1", "a/2", "a/3", "a/4")
+    ward.notes("a/1", "a/2", "a/3", "a/4", text=UNLIKE)
     (drawn,) = ward.side("test", Note)
     ward.labels(label(drawn, split="train"))
     assert len(ward.side("test", Note)) == 1
@@ -348,6 +348,7 @@ def test_passages_come_by_id_from_one_study_alone(new_ward):
 @pytest.mark.parametrize("corpus", ["icu-fi", "gp-en"])
 def test_real_labels_come_out_as_they_went_in(new_ward, data, corpus):
     ward = new_ward("breathing", "circulation", "pain")
+    ward.study.language = corpus[-2:]
     import_notes(ward.session, ward.study, data / corpus / "notes.csv")
     import_labels(ward.session, ward.study, data / corpus / "labels-test.csv")
     with (data / corpus / "labels-test.csv").open(encoding="utf-8", newline="") as file:
