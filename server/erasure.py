@@ -51,13 +51,20 @@ def finish_removal(home: Home, database: Database, removal: Removal) -> None:
     while True:
         finish_study(database, removal.study_id)
         with database.read() as session:
-            if session.get_one(Removal, removal.id).state == "scrubbed":
+            # It goes with its study.
+            if (left := session.get(Removal, removal.id)) is None or left.state == "scrubbed":
                 break
         time.sleep(0.2)
     if home.settings.studio_url:
         _wipe_elsewhere(home, database)
     else:
         _wipe_here(home, database)
+    while removal.kind == "study":
+        finish_study(database, removal.study_id)
+        with database.read() as session:
+            if session.get(Removal, removal.id) is None:
+                break
+        time.sleep(0.2)
 
 
 def beyond_reach(home: Home) -> list[str]:

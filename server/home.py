@@ -2,9 +2,12 @@
 
 import os
 import secrets
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from server.settings import Settings
@@ -69,6 +72,13 @@ class Home:
     def address(self) -> Path:
         """Says where `serve` listens, while it does."""
         return self.path / "serve.address"
+
+    def clear_killed_restores(self) -> None:
+        """Delete the copies of backups that they have left. One that is running holds the lock."""
+        if drafts := list(self.scratch.glob("*/backup.sqlite3*")):
+            with suppress(Timeout), FileLock(self.lock, timeout=0):
+                for draft in drafts:
+                    shutil.rmtree(draft.parent, ignore_errors=True)
 
     def log(self, name: str) -> Path:
         return self.path / f"{name}.log"

@@ -15,6 +15,7 @@ from typing import Any, Literal
 from huey import RedisHuey, SqliteHuey
 from huey.serializer import JSONSerializer
 from redis import ConnectionPool, RedisError
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
@@ -25,6 +26,8 @@ from annotation.imports import uploads
 from annotation.imports.finishing import finish_study
 from annotation.imports.tidying import studies_to_tidy
 from annotation.patients.removals import studies_with_removals
+from annotation.study.deletion import studies_wiped
+from annotation.training.caches import drop_deleted
 from annotation.training.runs import studies_behind
 from learners.errors import WardrankError
 from server.home import Home
@@ -93,6 +96,9 @@ class Jobs:
         while True:
             with suppress(*QUEUE_ERRORS):
                 self.queues[queue].put("worker", time.time())
+            # No job would tell every worker that holds a deleted study's text.
+            with suppress(SQLAlchemyError):
+                drop_deleted(self._database)
             time.sleep(REPORT_EVERY)
 
     def _work_on_upload(self, upload_id: int) -> None:
@@ -111,7 +117,9 @@ class Jobs:
 
 
 def _studies_to_finish(session: Session) -> list[int]:
-    return sorted({*studies_with_removals(session), *studies_to_tidy(session)})
+    return sorted(
+        {*studies_with_removals(session), *studies_to_tidy(session), *studies_wiped(session)}
+    )
 
 
 def open_queue(home: Home, name: Queue) -> Any:

@@ -7,10 +7,11 @@ the two fields that SQLite leaves to applications.
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
@@ -32,6 +33,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.database import Database, migration_config, upgrade
+from annotation.db.ownership import belongs_to
 from annotation.db.sqlite import check_keys
 from annotation.db.tables import (
     Base,
@@ -49,7 +51,8 @@ from annotation.db.tables import (
     Upload,
     User,
 )
-from annotation.files.formats.writing import replacing
+from annotation.files.formats.drafts import clear_drafts, draft_beside, replacing
+from annotation.study.deletion import deleted_studies
 from learners.errors import WardrankError
 
 LEFT_OUT = {
@@ -59,24 +62,52 @@ LEFT_OUT = {
 _HEAVY = {BlobPart.__tablename__, Training.__tablename__}
 """One row of these may be hundreds of megabytes."""
 _OURS = {"alembic_version", "studies", "phrases", "answers", "offers"}
+_IN_USE = select(Study.id).where(Study.state != "deleted")
 
 _HEADER, _CHECKSUM_AT, _MARK_AT, _MARK = 100, 60, 68, b"Ward"
+_BLOCK = 2**22
 
 
 def back_up(database: Database, path: Path, actor: str) -> list[str]:
     """Write the database as it is at one moment, and return the names of its studies."""
     _check_destination(database, path)
-    with _in_the_trail(database, path, actor), replacing(path) as file:
+    clear_drafts(path.parent)
+    with _in_the_trail(database, path, actor), replacing(path) as file, ExitStack() as stack:
         os.fchmod(file.fileno(), 0o600)
-        with _sqlite(Path(file.name), f"{path}: cannot write it") as copy:
+        # SQLite opens files by name, and a file that has lost its name can never get one again.
+        name = draft_beside(path)
+        name.touch(0o600, exist_ok=False)
+        stack.callback(name.unlink, missing_ok=True)
+        draft = stack.enter_context(name.open("r+b"))
+        with _sqlite(name, f"{path}: cannot write it") as copy:
             _migrate(copy)
             with database.read() as session:
-                _copy(session.connection(), copy)
+                _copy(session.connection(), copy, without=deleted_studies(session))
             names = list(copy.scalars(select(Study.name).order_by(Study.name)))
-        for offset, value in ((_CHECKSUM_AT, _checksum(Path(file.name))), (_MARK_AT, _MARK)):
+        marks = ((_CHECKSUM_AT, _checksum(draft)), (_MARK_AT, _MARK))
+        _move(draft, file)
+        for offset, value in marks:
             file.seek(offset)
             file.write(value)
     return names
+
+
+def clear_backup_drafts(database: Database, study_id: int) -> None:
+    """Delete what killed backups have left where the file system gave their drafts a name."""
+    with database.read() as session:
+        made = select(Event.detail).filter_by(study_id=study_id, action=audit.BACKED_UP)
+        folders = {Path(path).parent for path in session.scalars(made)}
+    for folder in folders:
+        clear_drafts(folder)
+
+
+def _move(source: BinaryIO, target: BinaryIO) -> None:
+    """From the end, so that the disk never holds it twice."""
+    for start in reversed(range(0, source.seek(0, os.SEEK_END), _BLOCK)):
+        source.seek(start)
+        target.seek(start)
+        target.write(source.read(_BLOCK))
+        source.truncate(start)
 
 
 def restore(database: Database, path: Path, scratch: Path, actor: str) -> list[str]:
@@ -112,7 +143,7 @@ def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
     """Recorded first, so that `forget` lists a backup under way, and a restored one itself."""
     with database.write() as session:
         # A mistyped WARDRANK_HOME must not replace last night's backup with an empty one.
-        if session.scalar(select(Study.id).limit(1)) is None:
+        if session.scalar(_IN_USE.limit(1)) is None:
             raise WardrankError("There is no study to back up. Is WARDRANK_HOME right?")
         _record(session, actor, audit.BACKED_UP, path)
         lines = [line for line in session.new if isinstance(line, Event)]
@@ -125,7 +156,7 @@ def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
 
 
 def _record(session: Session, actor: str, action: str, path: Path) -> None:
-    for study_id in session.scalars(select(Study.id)).all():
+    for study_id in session.scalars(_IN_USE).all():
         audit.record(session, study_id, actor, action, str(path.parent.resolve() / path.name))
 
 
@@ -137,11 +168,14 @@ def _check_empty(session: Session) -> None:
         )
 
 
-def _copy(source: Connection, target: Connection) -> None:
+def _copy(source: Connection, target: Connection, without: Collection[int] = ()) -> None:
+    """`without` names studies to leave out."""
     for table in Base.metadata.sorted_tables:
         if table.name in LEFT_OUT:
             continue
         query = select(table).order_by(table.c.id)
+        if without and (theirs := belongs_to(table, without)) is not None:
+            query = query.where(~theirs)
         if table.name == Training.__tablename__:
             query = query.where(table.c.state != "running")
         if table.name == BlobPart.__tablename__:
@@ -196,14 +230,18 @@ def _checked_copy(path: Path, scratch: Path) -> Iterator[Connection]:
 
 def _is_whole(path: Path, copy: Connection) -> bool:
     # SQLite's own check does not notice a changed letter or tick.
-    if _is_marked(path) and _header(path)[_CHECKSUM_AT : _CHECKSUM_AT + 4] != _checksum(path):
-        return False
+    with path.open("rb") as file:
+        if _is_marked(path) and _header(path)[_CHECKSUM_AT : _CHECKSUM_AT + 4] != _checksum(file):
+            return False
     return copy.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok"
 
 
 @contextmanager
 def _sqlite(path: Path, failure: str) -> Iterator[Connection]:
-    """A draft that is thrown away if anything fails, and so needs no journal on disk."""
+    """A draft that is thrown away if anything fails, and so needs no journal on disk.
+
+    It loses its name once it is open, so it also goes if the process is killed.
+    """
     engine = create_engine(
         URL.create("sqlite", database=str(path)), hide_parameters=True, poolclass=NullPool
     )
@@ -219,6 +257,7 @@ def _sqlite(path: Path, failure: str) -> Iterator[Connection]:
 
     with engine.begin() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode=MEMORY")
+        path.unlink(missing_ok=True)
         yield connection
 
 
@@ -239,10 +278,9 @@ def _is_marked(path: Path) -> bool:
     return header[_MARK_AT : _MARK_AT + 4] == _MARK and header[18] == 1
 
 
-def _checksum(path: Path) -> bytes:
+def _checksum(file: BinaryIO) -> bytes:
     crc = 0
-    with path.open("rb") as file:
-        file.seek(_HEADER)
-        while block := file.read(2**20):
-            crc = zlib.crc32(block, crc)
+    file.seek(_HEADER)
+    while block := file.read(_BLOCK):
+        crc = zlib.crc32(block, crc)
     return crc.to_bytes(4)

@@ -6,6 +6,7 @@ from sqlalchemy.exc import OperationalError
 from annotation.db.database import Database, cause_of
 from annotation.db.tables import Removal, Study, now
 from annotation.db.turns import Turns
+from annotation.exports.backups import clear_backup_drafts
 from annotation.exports.release import delete_left_over, release_lease
 from annotation.failures import log_failure
 from annotation.imports.repeats import review_repeats
@@ -14,6 +15,8 @@ from annotation.imports.uploads import delete_spent_files, upload_lease
 from annotation.patients.lost_words import drop_lost_words
 from annotation.patients.redaction import mask_listed_names
 from annotation.patients.removals import unfinished_removals
+from annotation.study.deletion import delete_remains, deletion_of, empty_study, studies_wiped
+from annotation.training.runs import training_lease
 from learners.errors import WardrankError
 
 
@@ -27,7 +30,10 @@ def finish_study(database: Database, study_id: int) -> None:
         if not (no_upload and no_import and no_release):
             return
         try:
-            _finish(database, study_id)
+            with database.read() as session:
+                study = session.get(Study, study_id)
+            if study is not None:
+                (_finish_deleting if study.state == "deleted" else _finish)(database, study_id)
         except Exception as error:
             said = log_failure("Removing the text", error)
             if isinstance(error, OperationalError):
@@ -43,7 +49,8 @@ def _finish(database: Database, study_id: int) -> None:
 
     def removals(state: str) -> list[Removal]:
         with database.read() as session:
-            return [r for r in unfinished_removals(session, study_id) if r.state == state]
+            unfinished = unfinished_removals(session, study_id)
+        return [r for r in unfinished if r.state == state and r.kind != "study"]
 
     for removal in removals("masking"):
         mask_listed_names(turns, removal)
@@ -57,6 +64,7 @@ def _finish(database: Database, study_id: int) -> None:
         has_own_words = drop_lost_words(turns, study_id)
         delete_spent_files(database)
         delete_left_over(turns, study_id)
+        clear_backup_drafts(database, study_id)
         database.scrub()
         with turns.write() as session:
             done = update(Removal).where(Removal.id.in_(scrubbing))
@@ -65,3 +73,28 @@ def _finish(database: Database, study_id: int) -> None:
             )
             if has_own_words:
                 session.get_one(Study, study_id).changed()
+
+
+def _finish_deleting(database: Database, study_id: int) -> None:
+    turns = Turns(database)
+    with database.read() as session:
+        deletion = deletion_of(session, study_id)
+    if deletion and deletion.state != "scrubbed":
+        with (
+            database.lease(training_lease(study_id, "ranker")) as no_ranker,
+            database.lease(training_lease(study_id, "icd")) as no_classifier,
+        ):
+            if not (no_ranker and no_classifier):
+                return
+        clear_backup_drafts(database, study_id)
+        empty_study(turns, study_id)
+        delete_spent_files(database)
+        delete_left_over(turns, study_id)
+        database.scrub()
+        with turns.write() as session:
+            done = update(Removal).filter_by(study_id=study_id)
+            session.execute(done.values(state="scrubbed", failure=None, failed_at=None))
+    with database.read() as session:
+        wiped = study_id in studies_wiped(session)
+    if wiped:
+        delete_remains(turns, study_id)

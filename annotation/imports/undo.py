@@ -1,4 +1,4 @@
-"""Taking a study's latest import back."""
+"""Taking one of a study's imports back."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ from annotation.db.tables import (
 )
 from annotation.db.visibility import look_again
 from annotation.exports.snapshots import snapshots_of
+from annotation.imports.dependence import built_on, hand_over
 from annotation.patients.removals import begin_removal
 from learners.errors import WardrankError
 
@@ -32,12 +33,19 @@ _GIVEN_HERE = Answer.import_id == 0
 
 @dataclass(frozen=True)
 class Undoing:
-    """What would go with the latest import, besides what it brought."""
+    """What would go with an import, besides what it brought."""
 
     record: Import
     answers: dict[str, int]
     """Those that were given here on its phrases, by nurse."""
     snapshots: list[str]
+    later: list[Import]
+    first: list[Import]
+    """Those of the later imports that must be undone before it, in this order."""
+
+    def obstacle(self) -> str:
+        listed = ", then ".join(f"import {other.id} ({other.table})" for other in self.first)
+        return f"Later imports build on its notes or phrases. First undo {listed}."
 
     def losses(self) -> str:
         listed = ", ".join(f"{nurse}: {count:,}" for nurse, count in self.answers.items())
@@ -48,19 +56,35 @@ class Undoing:
         ]
         if self.snapshots:
             said.append(f"These snapshots hold it, and are withdrawn: {', '.join(self.snapshots)}.")
+        if self.later:
+            said.append(
+                "Later imports stay, with their patients. Rows that a later file only repeated "
+                "go: import that file again to get them back."
+            )
         return " ".join(said)
 
 
-def past_imports(session: Session, study: Study, limit: int, offset: int = 0) -> list[Import]:
+def past_imports(
+    session: Session, study: Study, limit: int | None = None, offset: int = 0
+) -> list[Import]:
     """The latest first."""
     query = select(Import).where(Import.study_id == study.id, _SHOWN).order_by(Import.id.desc())
     return list(session.scalars(query.limit(limit).offset(offset)))
 
 
-def plan_undoing(session: Session, study: Study) -> Undoing:
-    if not (latest := past_imports(session, study, 1)):
-        raise WardrankError(f"'{study.name}' has no import that can be undone.")
-    [record] = latest
+def describe(record: Import) -> str:
+    when = f"{record.created_at:%Y-%m-%d %H:%M} UTC"
+    return f"Import {record.id}, {when}, {record.table}. {record.summary}"
+
+
+def plan_undoing(session: Session, study: Study, import_id: int | None = None) -> Undoing:
+    """Of the latest import, unless one is named."""
+    imports = past_imports(session, study)
+    record = next((one for one in imports if import_id in (None, one.id)), None)
+    if record is None:
+        which = "import" if import_id is None else f"import {import_id}"
+        raise WardrankError(f"'{study.name}' has no {which} that can be undone.")
+    later = [other for other in imports if other.id > record.id]
     by_nurse = (
         select(Member.name, func.count())
         .join_from(Answer, Member)
@@ -71,9 +95,10 @@ def plan_undoing(session: Session, study: Study) -> Undoing:
     for batch in batches(record.notes):
         made = select(Phrase.id).where(_made_in(batch, record)).correlate(None)
         answers.update(dict(session.execute(by_nurse.where(Answer.phrase_id.in_(made))).all()))
-    later = [s for s in snapshots_of(session, study) if s.created_at >= record.created_at]
-    held = [s.name for s in later if not s.withdrawn_at]
-    return Undoing(record, dict(sorted(answers.items())), held)
+    since = [s for s in snapshots_of(session, study) if s.created_at >= record.created_at]
+    held = [s.name for s in since if not s.withdrawn_at]
+    first = built_on(session, record, later)
+    return Undoing(record, dict(sorted(answers.items())), held, later, first)
 
 
 def undo_import(
@@ -81,12 +106,17 @@ def undo_import(
 ) -> Removal:
     """Hide all that it brought, at once. The removal then deletes it, and cuts its notes again.
 
-    Only the latest can be undone, since a later one may have built on it. `answers` is how
-    many the lead was told that she would lose. A few more may have come, but not the first.
+    `answers` is how many the lead was told that she would lose. A few more may have come, but not
+    the first.
     """
-    plan = plan_undoing(session, study)
-    if (record := plan.record).id != import_id:
-        raise WardrankError("Only the latest import can be undone, and that is now another.")
+    plan = plan_undoing(session, study, import_id)
+    record = plan.record
+    if plan.first:
+        raise WardrankError(plan.obstacle())
+    # Its hidden rows may be of patients that this one has taken over.
+    going = select(Import.id).filter_by(study_id=study.id, state="withdrawn")
+    if session.scalar(going.where(Import.id < record.id).limit(1)):
+        raise WardrankError("An earlier import is still being undone. Try again when that is done.")
     if answers == 0 and plan.answers:
         raise WardrankError(f"Nurses have answered since this page was shown. {plan.losses()}")
     ours = select(Member.id).filter_by(study_id=study.id)
@@ -95,11 +125,14 @@ def undo_import(
     brought = exists().where(Phrase.id == Offer.phrase_id, Phrase.import_id == record.id)
     session.execute(delete(Offer).where(Offer.member_id.in_(ours), brought))
     for batch in batches(record.notes):
-        session.execute(update(Note).where(Note.id.in_(batch)).values(text=None, shifts=[]))
+        session.execute(
+            update(Note).where(Note.id.in_(batch)).values(text=None, shifts=[], written_at=None)
+        )
         # Without its note, a phrase cannot be shown.
         unshown = select(Phrase.id).where(Phrase.note_id.in_(batch))
         session.execute(delete(Offer).where(Offer.phrase_id.in_(unshown)))
     record.notes = _take_answers_back(session, record) if record.table == "labels" else []
+    hand_over(session, record, plan.later)
     _release_members(session, record)
     record.state = "withdrawn"
     look_again(session)

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from annotation.files.diagnoses import read_diagnoses
+from annotation.files.formats.drafts import replacing
 from annotation.files.formats.source import File
-from annotation.files.formats.writing import Cell, protect_inputs, replacing, write_table
+from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.offline.icd_input import read_cohort, read_patients
 from learners.devices import DeviceChoice, choose_device, run_on
 from learners.errors import WardrankError

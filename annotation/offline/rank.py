@@ -4,8 +4,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from annotation.files.formats.drafts import replacing
 from annotation.files.formats.source import File
-from annotation.files.formats.writing import protect_inputs, replacing, write_table
+from annotation.files.formats.writing import protect_inputs, write_table
 from annotation.offline.rank_input import (
     DEFAULT_EXAMPLES,
     Comparison,

@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Phrase, Study
+from annotation.training.caches import study_cache
 from annotation.training.passages import TRAINING_SIDE, draw_notes, in_notes, with_ids
 from learners.languages import Language
 from learners.ranking import Passage, Ranker, ranker_from_words
@@ -60,7 +61,7 @@ class Sample:
         return ranker
 
 
-_kept: dict[str, Sample] = {}
+_kept: dict[str, Sample] = study_cache()
 _reading = threading.Lock()
 
 

@@ -19,6 +19,7 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Phrase, Study
 from annotation.study.vocabulary import ranker_words
+from annotation.training.caches import study_cache
 from annotation.training.passages import (
     TRAINING_SIDE,
     Draw,
@@ -171,7 +172,7 @@ class Memory:
         return phrase_vectors(database, encoder, texts) if encoder else np.zeros((len(texts), 0))
 
 
-_kept: dict[tuple[Hashable, int], Memory] = {}
+_kept: dict[tuple[Hashable, int], Memory] = study_cache()
 
 
 def kept_studies(database: Database) -> list[tuple[int, Memory]]:

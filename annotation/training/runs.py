@@ -29,7 +29,7 @@ def run_training(
     One worker at a time does this for a study, and holds a lease for as long as it takes.
     `train` raises WardrankError to say that there is too little to learn from yet.
     """
-    with database.lease(_lease(study_id, kind)) as held:
+    with database.lease(training_lease(study_id, kind)) as held:
         if held:
             _run(database, study_id, kind, train, store)
 
@@ -43,8 +43,8 @@ def _run(
 ) -> None:
     with database.write() as session:
         _fail_running(session, study_id, kind)
-        study = session.get_one(Study, study_id)
-        if not is_behind(session, study, kind):
+        study = session.get(Study, study_id)
+        if study is None or not is_behind(session, study, kind):
             return
         run = Training(
             study_id=study_id, kind=kind, revision=_revision(study, kind), state="running"
@@ -100,6 +100,8 @@ def recent_runs(
 
 
 def is_behind(session: Session, study: Study, kind: Kind) -> bool:
+    if study.state == "deleted":
+        return False
     run = latest_run(session, study.id, kind=kind)
     if run is None:
         return _revision(study, kind) > 0
@@ -117,13 +119,13 @@ def fail_lost_runs(database: Database) -> None:
     with database.read() as session:
         running = session.scalars(select(Training).filter_by(state="running")).all()
     for run in running:
-        with database.lease(_lease(run.study_id, run.kind)) as held:
+        with database.lease(training_lease(run.study_id, run.kind)) as held:
             if held:
                 with database.write() as session:
                     _fail_running(session, run.study_id, run.kind)
 
 
-def _lease(study_id: int, kind: Kind) -> str:
+def training_lease(study_id: int, kind: Kind) -> str:
     return f"{kind}-{study_id}"
 
 

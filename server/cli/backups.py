@@ -37,7 +37,7 @@ def restore(file: Path) -> None:
 
     home = Home.from_environment()
     try:
-        with FileLock(home.lock, timeout=0), opened() as database:
+        with opened() as database, FileLock(home.lock, timeout=0):
             home.scratch.mkdir(exist_ok=True)
             studies = backups.restore(database, file, home.scratch, COMMAND_LINE)
     except Timeout:

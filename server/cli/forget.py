@@ -1,9 +1,14 @@
 """`forget`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from server.cli.session import opened, transaction
 from server.home import Home
+
+if TYPE_CHECKING:
+    from annotation.db.tables import Event
 
 
 @click.command()
@@ -45,8 +50,12 @@ def forget(study: str, patient: str, yes: bool, lift: bool) -> None:
     click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
     for name in removal.withdrawn:
         click.echo(f"Withdrew the snapshot {name}.")
+    echo_out_of_reach(beyond_reach(Home.from_environment()), copies)
+
+
+def echo_out_of_reach(places: list[str], copies: list["Event"]) -> None:
     click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
-    for place in beyond_reach(Home.from_environment()):
+    for place in places:
         click.echo(f"  {place}")
     for copy in copies:
         click.echo(f"  {copy.at:%Y-%m-%d %H:%M} UTC, {copy.actor}: {copy.action}: {copy.detail}")

@@ -108,19 +108,24 @@ def mimic(study: str, folder: Path, categories: tuple[str, ...], any_language: b
 
 @import_.command()
 @click.argument("study")
+@click.option(
+    "--number", type=int, metavar="N", help="As `import list` gives it.  [default: the latest]"
+)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def undo(study: str, yes: bool) -> None:
-    """Take the study's latest import back, with the answers that were given on its phrases."""
+def undo(study: str, number: int | None, yes: bool) -> None:
+    """Take an import back, with the answers that were given on its phrases."""
     from annotation.db.audit import COMMAND_LINE
-    from annotation.imports.undo import plan_undoing, undo_import
+    from annotation.imports.undo import describe, plan_undoing, undo_import
     from annotation.study.settings import find_study
     from server.erasure import finish_removal
 
     with opened_study(study) as (database, found):
         with database.read() as session:
-            plan = plan_undoing(session, found)
+            plan = plan_undoing(session, found, number)
         record = plan.record
-        click.echo(f"{record.created_at:%Y-%m-%d %H:%M} UTC, {record.table}. {record.summary}")
+        click.echo(describe(record))
+        if plan.first:
+            raise click.ClickException(plan.obstacle())
         click.echo(plan.losses())
         if not yes:
             click.confirm("Undo this import for good?", abort=True)
@@ -128,6 +133,17 @@ def undo(study: str, yes: bool) -> None:
             removal = undo_import(session, find_study(session, study), record.id, COMMAND_LINE)
         finish_removal(Home.from_environment(), database, removal)
     click.echo("The import is undone.")
+
+
+@import_.command("list")
+@click.argument("study")
+def list_(study: str) -> None:
+    """List the imports that can be undone, the latest first."""
+    from annotation.imports.undo import describe, past_imports
+
+    with opened_study(study) as (database, found), database.read() as session:
+        lines = [describe(record) for record in past_imports(session, found)]
+    click.echo("\n".join(lines) or "There are no imports.")
 
 
 @click.command()

@@ -22,6 +22,7 @@ def opened(patience: float = 600) -> Iterator["Database"]:
     from annotation.db.database import Database, cause_of
 
     home = Home.from_environment()
+    home.clear_killed_restores()
     try:
         with closing(Database(home.database_location, patience)) as database:
             yield database

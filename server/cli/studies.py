@@ -8,7 +8,9 @@ import click
 
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
-from server.cli.session import transaction
+from server.cli.forget import echo_out_of_reach
+from server.cli.session import opened_study, transaction
+from server.home import Home
 
 if TYPE_CHECKING:
     from annotation.db.tables import Role
@@ -27,12 +29,15 @@ _PLANS = click.Choice(["corpus", "ranker"])
 
 @click.group()
 def study() -> None:
-    """Create studies, and choose their panel, plan and ranker."""
+    """Create and delete studies, and choose their panel, plan and ranker."""
 
 
 @study.command("create")
 @click.argument("name", metavar="STUDY")
-@click.option("--language", type=click.Choice(LANGUAGES), required=True)
+@click.option("--language", type=click.Choice(LANGUAGES), help="Needed, unless --like is given.")
+@click.option(
+    "--like", metavar="STUDY", help="Take this study's language, topics, guideline, panel and plan."
+)
 @click.option(
     "--topic",
     "topics",
@@ -46,24 +51,69 @@ def study() -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A text file of instructions for the nurses.",
 )
-@click.option("--panel", type=int, default=3, show_default=True, metavar="N", help=_PANEL)
-@click.option("--plan", type=_PLANS, default="corpus", show_default=True, help=_PLAN)
+@click.option("--panel", type=int, metavar="N", help=f"{_PANEL}  [default: 3]")
+@click.option("--plan", type=_PLANS, help=f"{_PLAN}  [default: corpus]")
 def create(
     name: str,
-    language: Language,
+    language: Language | None,
+    like: str | None,
     topics: tuple[str, ...],
     guideline: Path | None,
-    panel: int,
-    plan: str,
+    panel: int | None,
+    plan: str | None,
 ) -> None:
     """Create a study."""
+    from annotation.db.tables import DEFAULT_PANEL
     from annotation.files.formats.reading import read_text
-    from annotation.study.settings import create_study
+    from annotation.study.copying import create_like
+    from annotation.study.settings import create_study, find_study
 
+    if like and (topics or guideline):
+        raise click.UsageError("--like brings the topics and the guideline. Change them later.")
+    if not (like or language):
+        raise click.UsageError("Missing option '--language'.")
     text = read_text(guideline) if guideline else ""
     with transaction(writes=True) as session:
-        made = create_study(session, name, language, topics, text, panel=panel, plan=plan)
+        if language and not like:
+            size, plan = DEFAULT_PANEL if panel is None else panel, plan or "corpus"
+            made = create_study(session, name, language, topics, text, panel=size, plan=plan)
+        else:
+            source = find_study(session, like or "")
+            if language not in (None, source.language):
+                raise WardrankError(
+                    f"'{source.name}' is in another language. Leave --language out."
+                )
+            made = create_like(session, source, name, panel=panel, plan=plan)
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
+
+
+@study.command()
+@click.argument("name", metavar="STUDY")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def delete(name: str, yes: bool) -> None:
+    """Delete a study for good, with its notes, answers, models, snapshots and audit trail."""
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.db.tables import Study
+    from annotation.study.deletion import delete_study, plan_deletion
+    from server.erasure import beyond_reach, finish_removal
+
+    home = Home.from_environment()
+    with opened_study(name) as (database, found):
+        with database.read() as session:
+            losses = plan_deletion(session, found)
+        click.echo(" ".join(f"{what}: {count:,}." for what, count in losses.counts.items()))
+        if losses.accounts:
+            click.echo(f"In no other study, so their sign-ins go: {', '.join(losses.accounts)}.")
+        echo_out_of_reach(beyond_reach(home), losses.copies)
+        if not yes:
+            click.confirm(f"Delete '{found.name}' for good?", abort=True)
+        with database.write() as session:
+            # By now its name may be another study's.
+            if (study := session.get(Study, found.id)) is None or study.state == "deleted":
+                raise WardrankError(f"'{found.name}' has been deleted meanwhile.")
+            removal = delete_study(session, study, COMMAND_LINE)
+        finish_removal(home, database, removal)
+    click.echo(f"'{found.name}' is deleted.")
 
 
 @study.command("set")

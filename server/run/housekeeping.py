@@ -10,6 +10,7 @@ from annotation.db.database import cause_of
 from annotation.db.errors import Busy
 from annotation.imports import uploads
 from annotation.labelling.studio.client import StudioDown
+from annotation.training.caches import drop_deleted
 from annotation.training.runs import fail_lost_runs
 from server.erasure import wipe_folder, wipe_projects
 from server.jobs import QUEUE_ERRORS
@@ -34,6 +35,7 @@ class Chores:
             self._try("wipe Label Studio", lambda: wipe_projects(database, parts.studio))
         self._try("look for lost runs", lambda: fail_lost_runs(database))
         self._try("queue the jobs", parts.jobs.queue_due)
+        self._try("drop deleted studies", lambda: drop_deleted(database))
         self._try("discard old uploads", lambda: uploads.delete_spent_files(database))
 
     def _try(self, what: str, chore: Callable[[], None]) -> None:

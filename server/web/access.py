@@ -120,6 +120,8 @@ RULES: dict[str, Rule] = {
     **_each(in_study("lead"), "words", "index topic edit library decide"),
     **_each(in_study("lead"), "imports", "index upload status step undoing undo"),
     **_each(in_study("lead"), "removals", "status"),
+    **_each(in_study("lead"), "deletion", "form delete"),
+    **_each(signed_in, "deletion", "status"),
     **_each(in_study("lead"), "exports", "index table model release cancel withdraw"),
     **_each(in_study("lead"), "people", "index invite cancel remove reset"),
     **_each(in_study("lead"), "settings", "index state panel sizes topics names guideline revise"),

@@ -17,7 +17,8 @@ class Study(Base):
     language: Mapped[Language]
     guideline: Mapped[str]
     guideline_version: Mapped[int] = mapped_column(default=1)
-    state: Mapped[Literal["open", "paused", "closed"]] = mapped_column(default="open")
+    state: Mapped[Literal["open", "paused", "closed", "deleted"]] = mapped_column(default="open")
+    """A deleted study has lost its name and its people, and its rows are on their way out."""
     panel: Mapped[int] = mapped_column(server_default="3", default=DEFAULT_PANEL)
     """How many different nurses' answers make a phrase complete."""
     plan: Mapped[Plan] = mapped_column(server_default="corpus", default="corpus")

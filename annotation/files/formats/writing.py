@@ -4,10 +4,8 @@ import csv
 import io
 import json
 import os
-import secrets
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, islice
@@ -15,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from annotation.batches import batches
+from annotation.files.formats.drafts import replacing
 from annotation.files.formats.formulas import escape
 from annotation.files.formats.source import storable
 from learners.errors import WardrankError
@@ -63,23 +62,6 @@ def write_table(
 def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
     if output.exists() and any(path and output.samefile(path) for path in inputs):
         raise WardrankError(f"{output}: this file is also an input. Name another output.")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the path's place only once it is whole."""
-    draft = path.parent / f".wardrank-{secrets.token_hex(8)}.part"
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise WardrankError(f"{path}: cannot write it. {error.strerror or error}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _write_csv(file: BinaryIO, table: _Table) -> None:

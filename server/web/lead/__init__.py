@@ -2,6 +2,7 @@
 
 from server.web.lead import (
     dashboards,
+    deletion,
     exports,
     imports,
     new_study,
@@ -20,6 +21,7 @@ PAGES = (
     review,
     patients,
     removals,
+    deletion,
     imports,
     exports,
     people,

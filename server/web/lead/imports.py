@@ -30,14 +30,15 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/undo")
 def undoing() -> ResponseReturnValue:
     with reading() as (session, study):
-        return render_template("lead/undo.html", plan=plan_undoing(session, study))
+        plan = plan_undoing(session, study, request.args.get("number", type=int))
+        return render_template("lead/undo.html", plan=plan)
 
 
 @blueprint.post("/undo")
 def undo() -> ResponseReturnValue:
-    latest, answers = (request.form.get(name, -1, type=int) for name in ("import", "answers"))
+    number, answers = (request.form.get(name, -1, type=int) for name in ("import", "answers"))
     with writing() as (session, study):
-        removal = undo_import(session, study, latest, g.member.name, answers)
+        removal = undo_import(session, study, number, g.member.name, answers)
     return redirect(url_for("removals.status", removal_id=removal.id))
 
 

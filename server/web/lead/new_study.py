@@ -1,11 +1,15 @@
 """Creating a study."""
 
-from flask import Blueprint, render_template, request
+from typing import Any
+
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
+from sqlalchemy.orm import Session
 
-from annotation.db.tables import DEFAULT_PANEL, User
-from annotation.people.members import add_member
+from annotation.db.tables import DEFAULT_PANEL, Study, User
+from annotation.people.members import add_member, memberships
+from annotation.study.copying import create_like
 from annotation.study.library import read_library
 from annotation.study.settings import create_study
 from annotation.study.topics import MOST_TOPICS
@@ -19,10 +23,14 @@ blueprint = Blueprint("new_study", __name__)
 
 @blueprint.get("/new-study")
 def form() -> ResponseReturnValue:
+    with services().database.read() as session:
+        led, like = _led(session), _source(session)
     return render_template(
         "lead/new_study.html",
         language="en",
-        panel=DEFAULT_PANEL,
+        led=led,
+        like=like,
+        panel=like.panel if like else DEFAULT_PANEL,
         most_topics=MOST_TOPICS,
         library=read_library("en").topics,
     )
@@ -30,7 +38,7 @@ def form() -> ResponseReturnValue:
 
 @blueprint.post("/new-study")
 def create() -> ResponseReturnValue:
-    language: Language = "fi" if request.form["language"] == "fi" else "en"
+    language: Language = "fi" if request.form.get("language") == "fi" else "en"
     topics = new_topics(language)
     # A panel that is no number is refused, and not taken for the default.
     panel = request.form.get("panel", 0 if "panel" in request.form else DEFAULT_PANEL, type=int)
@@ -38,15 +46,21 @@ def create() -> ResponseReturnValue:
     with services().database.write() as session:
         user = session.get_one(User, current_user.id)
         name, practice = request.form["name"], request.form.get("practice", 0, type=int)
-        study = create_study(
-            session,
-            name,
-            language,
-            topics,
-            practice=practice,
-            panel=panel,
-            plan=plan,
-            actor=user.name,
-        )
+        settings: dict[str, Any] = {"practice": practice, "panel": panel, "plan": plan}
+        if like := _source(session):
+            study = create_like(session, like, name, actor=user.name, **settings)
+        else:
+            study = create_study(session, name, language, topics, actor=user.name, **settings)
         add_member(session, study, user, user.name, "lead", user.name)
     return done("The study is created.", "dashboards.overview", study=study.name)
+
+
+def _led(session: Session) -> dict[str, Study]:
+    hers = memberships(session, current_user.id)
+    return {member.study.name: member.study for member in hers if member.role == "lead"}
+
+
+def _source(session: Session) -> Study | None:
+    """The study to start from, which must be one that she leads."""
+    name = request.values.get("like")
+    return (_led(session).get(name) or abort(404)) if name else None

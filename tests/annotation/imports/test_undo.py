@@ -7,13 +7,15 @@ from sqlalchemy import select
 
 from annotation.db.tables import Note, Phrase, Study
 from annotation.db.turns import Turns
-from annotation.imports import import_labels, import_notes
+from annotation.imports import import_diagnoses, import_labels, import_notes
 from annotation.imports.finishing import finish_study
+from annotation.imports.undo import undo_import
 from annotation.labelling.skips import split
 from annotation.patients.forget import forget_patient
 from annotation.patients.redaction import redact_words
+from learners.errors import WardrankError
 from tests.annotation.imports import test_staging
-from tests.annotation.imports.test_staging import FIRST, everyone_answers, label, note, undo
+from tests.annotation.imports.test_staging import FIRST, everyone_answers, label, note, seen, undo
 
 study, file = test_staging.study, test_staging.file
 
@@ -56,3 +58,82 @@ def test_the_lead_is_told_of_answers_on_phrases_that_were_made_in_a_note_that_go
         split(session, session.get_one(Study, study.id), slept, 6, "lead")
     everyone_answers(database, study)
     assert undo(database, study).answers == {"ward-a": 2}
+
+
+FILES = {
+    "more notes": (import_notes, [note("q", "q1", FIRST), note("patient-1", "p1")]),
+    "notes of the same patient": (import_notes, [note("q", "q2", "Ate well")]),
+    "her codes": (import_diagnoses, [{"patient_id": "q", "icd9_code": "486"}]),
+    "her phrase": (
+        import_labels,
+        [{"phrase_id": "l", "patient_id": "q", "text": "Aches", "annotator": "X", "pain": 1}],
+    ),
+    "labels on an older note": (import_labels, [label()]),
+    "labels on the new note": (import_labels, [label(phrase_id="g", patient_id="q", note_id="q1")]),
+    "another annotator": (import_labels, [label("Y")]),
+}
+
+
+def take_back(database, study, number):
+    with database.write() as session:
+        undo_import(session, session.get_one(Study, study.id), number, "lead")
+    finish_study(database, study.id)
+
+
+def holdings(database, study):
+    """All but the draw of the test patients, and the order of import."""
+    tables, counts, patients, people, _, phrases = seen(database, study)
+    cells = [
+        sorted(str([c for c in row if c not in ("train", "test")]) for row in t) for t in tables
+    ]
+    return cells, counts, patients, people, phrases
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("more notes", "notes of the same patient"),
+        ("more notes", "her codes"),
+        ("more notes", "her phrase"),
+        ("her codes", "more notes"),
+        ("her phrase", "labels on an older note"),
+        ("labels on an older note", "her phrase"),
+    ],
+)
+def test_undoing_an_earlier_import_leaves_what_the_later_alone_would(
+    database, study, file, earlier, later
+):
+    def bring(name):
+        FILES[name][0](database, study, file(*FILES[name][1]))
+
+    without_either = holdings(database, study)
+    bring(earlier)
+    bring(later)
+    take_back(database, study, 2)
+    left = holdings(database, study)
+    take_back(database, study, 3)
+    assert holdings(database, study) == without_either
+    bring(later)
+    assert holdings(database, study) == left
+
+
+@pytest.mark.parametrize(
+    "names", [("more notes", "labels on the new note"), ("labels on the new note", "more notes")]
+)
+def test_she_is_told_which_later_import_must_go_first(database, study, file, names):
+    for name in (*names, "her codes"):
+        FILES[name][0](database, study, file(*FILES[name][1]))
+    with pytest.raises(WardrankError, match=r"First undo import 3 \(\w+\)\.$"):
+        take_back(database, study, 2)
+    take_back(database, study, 3)
+    take_back(database, study, 2)
+    assert seen(database, study)[2][-1] == ("q", 0, True)
+
+
+def test_a_later_annotators_answer_outlives_the_import_that_opened_its_phrase(
+    database, study, file
+):
+    for name in ("labels on an older note", "another annotator"):
+        import_labels(database, study, file(*FILES[name][1]))
+    take_back(database, study, 2)
+    assert seen(database, study)[-1].count(("f", FIRST, 1)) == 1

@@ -2,8 +2,10 @@ import os
 import resource
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from filelock import FileLock
@@ -26,6 +28,7 @@ from annotation.db.tables import (
     now,
 )
 from annotation.exports import backups
+from annotation.files.formats import drafts
 from annotation.labelling.queue import open_offers
 from annotation.people.invitations import invite, invite_first_lead
 from annotation.training.ranker import retrain
@@ -290,3 +293,44 @@ def test_an_older_backup_is_migrated_and_is_itself_unchanged(
     wardrank("restore", file)
     assert [study.test_size for study in contents(new)["studies"]] == [7, 7]
     assert file.read_bytes() == older
+
+
+KILLED = """
+import os, sys
+from annotation.exports import backups
+from server.cli import main
+
+def then_die(step):
+    return lambda *arguments, **options: (step(*arguments, **options), os.kill(os.getpid(), 9))
+
+setattr(backups, sys.argv[1], then_die(getattr(backups, sys.argv[1])))
+main(sys.argv[2:])
+"""
+
+
+def killed_after(step, *arguments):
+    assert (
+        subprocess.run([sys.executable, "-c", KILLED, step, *arguments], check=False).returncode
+        == -9
+    )
+
+
+@pytest.mark.parametrize("step", ["_copy", "_move"])
+def test_a_killed_backup_leaves_no_file(study, tmp_path, step):
+    (folder := tmp_path / "backups").mkdir()
+    killed_after(step, "backup", folder / "b")
+    assert list(folder.iterdir()) == []
+
+
+def test_forgetting_reaches_what_killed_commands_have_left(wardrank, home, study, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    wardrank("backup", folder / "b")
+    left = [folder / ".wardrank-0.part", home.scratch / "tmp0" / "backup.sqlite3"]
+    for path in left:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("A note")
+    # As on a file system that has no nameless files.
+    with patch.object(drafts, "_OPEN_FILES", folder / "none"), drafts.replacing(folder / "c"):
+        wardrank("forget", study.name, "p1", "--yes")
+    assert sorted(path.name for path in folder.iterdir()) == ["b", "c"]
+    assert not left[1].exists()

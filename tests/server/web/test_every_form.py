@@ -29,6 +29,7 @@ TYPED = {
     "patients.forget": {"patient": "patient-0"},
     "patients.lift": {"patient": "patient-0"},
     "patients.redact_loose": {"words": "Cough"},
+    "deletion.delete": {"name": "ward"},
     "steering.find": {"words": "pain"},
     "steering.send_hits": {"count": "1"},
     "words.edit": {"words": "wheeze"},
@@ -44,6 +45,8 @@ LAST = (
     "settings.names",
     "imports.undo",
     "patients.forget",
+    "patients.lift",
+    "deletion.delete",
     "passwords.password",
     "sign_in.sign_out",
 )
@@ -104,7 +107,8 @@ def check(app, database, form, endpoint):
         first = send(form := Form(form.client, first, "#wr-again"), endpoint)
     assert first.status_code < 400, (endpoint, soup(first).main.text)
     once, new_cookie = contents(database), form.client.get_cookie(name)
-    if changed(before, once) - {"receipts"}:
+    # A deleted study's trail goes with it.
+    if changed(before, once) - {"receipts"} and endpoint != "deletion.delete":
         assert "events" in changed(before, once), f"{endpoint} left no audit row"
 
     # The browser may or may not have got the first reply.

@@ -1,0 +1,45 @@
+"""Starting a study from another's topics and guideline."""
+
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import Guideline, Study, Word
+from annotation.study.guidelines import publish
+from annotation.study.settings import create_study
+from annotation.study.topics import Row
+
+
+def create_like(
+    session: Session,
+    source: Study,
+    name: str,
+    *,
+    practice: int | None = None,
+    panel: int | None = None,
+    plan: str | None = None,
+    actor: str = audit.COMMAND_LINE,
+) -> Study:
+    """A study with the source's language, topics, vocabularies, guideline, and by default its plan.
+
+    Nothing of the source's notes comes along, since forgetting a patient there would not reach it.
+    """
+    study = create_study(
+        session,
+        name,
+        source.language,
+        [Row(topic.label, topic.key) for topic in source.topics],
+        practice=source.practice_size if practice is None else practice,
+        panel=source.panel if panel is None else panel,
+        plan=plan or source.plan,
+        actor=actor,
+    )
+    study.guideline = source.guideline
+    for topic, model in zip(study.topics, source.topics, strict=True):
+        topic.description, topic.examples = model.description, list(model.examples)
+        own = (word for word in model.words if word.origin in ("library", "typed"))
+        topic.words = [Word(text=word.text, origin=word.origin) for word in own]
+    session.execute(delete(Guideline).filter_by(study_id=study.id))
+    publish(session, study)
+    audit.record(session, source.id, actor, "Copied the topics and guideline", f"To {study.name}")
+    return study

@@ -1,0 +1,151 @@
+"""Deleting a study, and starting one from another."""
+
+import io
+from contextlib import closing
+from unittest.mock import patch
+
+import pytest
+from sqlalchemy import select
+
+from annotation.db.database import Database
+from annotation.db.ownership import belongs_to
+from annotation.db.tables import Base, Seat, Study, User, Word
+from annotation.db.turns import Turns
+from annotation.exports.backups import back_up
+from annotation.exports.release import request_release, work_on
+from annotation.imports import uploads
+from annotation.imports.finishing import finish_study
+from annotation.people.tokens import create_api_token
+from annotation.study.deletion import delete_study
+from annotation.study.guidelines import TopicText, revise, versions
+from annotation.study.settings import find_study
+from annotation.training import caches, ranker_cache
+from annotation.training.ranker import retrain
+from annotation.training.runs import studies_behind
+from server.erasure import wipe_folder
+from tests.making import add_notes, answer_next, make_study, member
+from tests.server.leading import form_on, post, said
+from tests.server.test_erasure import WORD, files_with
+
+NOBODYS = {"users", "sign_ins", "receipts", "blob_parts"}
+"""The tables that have no study. Blobs have names, and are counted below."""
+
+
+def rows(database):
+    with database.read() as session:
+        tables = Base.metadata.tables.items()
+        return {name: session.connection().execute(select(t)).all() for name, t in tables}
+
+
+def without(found, *tables):
+    return {name: own for name, own in found.items() if name not in tables}
+
+
+@pytest.fixture
+def before(database):
+    """What there was before a study that has `WORD` wherever text can be."""
+    with database.write() as session:
+        answer_next(session, member(session, make_study(session, "other"), "a"), 3)
+    found = rows(database)
+    with database.write() as session:
+        study = make_study(session, WORD, topics=[f"{WORD}={WORD}", "pain"], guideline=WORD)
+        add_notes(session, study, {f"{WORD}-id": f"The {WORD} has pain"})
+        study.masked_names = [f"{WORD}son"]
+        answer_next(session, nurse := member(session, study, "a"), 99, ["pain"])
+        session.add(Seat(member_id=nurse.id, key="k", project=1, cookie="c", topics=[WORD]))
+        create_api_token(session, lead := member(session, study, "lead"), WORD)
+        session.get_one(User, lead.user_id).name = "ward-lead"
+        request_release(session, lead, WORD, names_checked=True)
+    retrain(database, study.id)
+    work_on(database, study.id)
+    uploads.receive(database, lead, "notes", f"{WORD}.csv", io.BytesIO(WORD.encode()))
+    with database.write() as session:
+        request_release(session, lead, "next", names_checked=True)
+    return found
+
+
+def test_every_table_either_leads_to_a_study_or_is_known_not_to():
+    tables = Base.metadata.tables.items()
+    assert {name for name, table in tables if belongs_to(table, [1]) is None} == NOBODYS
+
+
+def test_a_deleted_study_is_in_no_table_no_file_and_no_cache(wardrank, home, database, before):
+    assert (database.engine.url, 2) in ranker_cache._kept
+    wardrank("study", "delete", WORD, input="n\n", fails=True)
+    told = wardrank("study", "delete", WORD, "--yes").output
+    assert "Patients: 5. Notes: 5." in told
+    assert f"their sign-ins go: {WORD}-a, " in told
+    after = rows(database)
+    assert without(after, "users") == without(before, "users")
+    assert [(u.name, u.founder) for u in after["users"][5:]] == [("ward-lead", True)]
+    assert files_with(home, WORD) == []
+    caches.drop_deleted(database)
+    assert (database.engine.url, 2) not in ranker_cache._kept
+
+
+def test_a_deletion_that_is_cut_short_goes_on_and_no_backup_has_the_study(
+    home, database, before, tmp_path
+):
+    with database.write() as session:
+        delete_study(session, find_study(session, WORD), "lead")
+        assert 2 not in studies_behind(session, "ranker") + studies_behind(session, "icd")
+    assert back_up(database, tmp_path / "b", "lead") == ["other"]
+    assert WORD.encode() not in (tmp_path / "b").read_bytes()
+    delete, lives = Turns.delete, iter(range(12))
+
+    def dying(*arguments):
+        if next(lives, None) is None:
+            raise KeyboardInterrupt
+        delete(*arguments)
+
+    with patch.object(Turns, "delete", dying), pytest.raises(KeyboardInterrupt):
+        finish_study(database, 2)
+    with closing(Database(home.database_location)) as restarted:
+        finish_study(restarted, 2)
+        assert files_with(home, WORD) == []
+        assert [seat.state for seat in rows(restarted)["seats"]] == ["stale"]
+        wipe_folder(home, restarted)
+        finish_study(restarted, 2)
+        finish_study(restarted, 2)
+        assert without(rows(restarted), "users", "events") == without(before, "users", "events")
+
+
+def test_the_page_wants_its_name_and_she_can_then_use_that_again(home, database, before, sign_in):
+    lead, nurse = sign_in("ward-lead"), sign_in(f"{WORD}-a")
+    form = form_on(lead, f"/studies/{WORD}/delete", "main form")
+    assert "exactly" in said(form.send(name="other"))
+    begun = form.send(name=WORD)
+    assert "Deleting the study" in begun.text
+    assert lead.get(f"/studies/{WORD}/").status_code == 404
+    assert nurse.get("/studies").status_code == 302
+    assert "The study is created" in post(lead, "/new-study", name=WORD, language="fi").text
+    wipe_folder(home, database)
+    finish_study(database, 2)
+    assert "The study is deleted" in lead.get(begun.request.full_path).text
+    assert sign_in("other-lead").get(begun.request.full_path).status_code == 302
+
+
+def test_a_new_study_gets_anothers_topics_and_guideline_and_nothing_of_its_notes(
+    wardrank, database, sign_in
+):
+    with database.write() as session:
+        make_study(session, "other", notes={})
+        study = make_study(session, language="fi", topics=["skin", "own=Oma"], panel=2)
+        typed = {t.key: TopicText(t.label, f"About {t.key}", "yksi, kaksi") for t in study.topics}
+        revise(session, study, "Lue kahdesti.", typed, "lead")
+        study.topics[1].words = [Word(text=o, origin=o) for o in ("typed", "taken", "left")]
+    lead = sign_in("ward-lead")
+    assert lead.get("/new-study?like=other").status_code == 404
+    form_on(lead, "/new-study?like=ward", "main form").send(name="by-page")
+    wardrank("study", "create", "by-command", "--like", "ward")
+    wardrank("study", "create", "x", "--like", "ward", "--language", "en", fails=True)
+    with database.read() as session:
+        source = session.get_one(Study, study.id)
+        for name in ("by-page", "by-command"):
+            copy = find_study(session, name)
+            [first] = versions(session, copy)
+            assert (first.version, first.text) == (1, "Lue kahdesti.")
+            assert first.topics == versions(session, source)[-1].topics
+            assert (copy.language, copy.panel, copy.secret != source.secret) == ("fi", 2, True)
+            assert len(copy.topics[0].words) == len(source.topics[0].words) > 0
+            assert [word.text for word in copy.topics[1].words] == ["typed"]
