@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Iterable
 
 import Stemmer
 
@@ -31,7 +32,11 @@ def tokens(text: str) -> list[str]:
 
 def stems(text: str, language: Language) -> list[str]:
     """The stem of every token. No stop words are dropped: "ei kipuja" is about pain."""
-    stemmed: list[str] = _stemmers.of[language].stemWords(tokens(text))
+    return stem_words(tokens(text), language)
+
+
+def stem_words(words: Iterable[str], language: Language) -> list[str]:
+    stemmed: list[str] = _stemmers.of[language].stemWords(words)
     return stemmed
 
 

@@ -1,9 +1,11 @@
 """Passages cut into words once, so that no later model has to read them again."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, count
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +13,7 @@ from scipy.sparse import csr_array
 from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
 from learners.ranking.inputs import AROUND, Flags, Floats, Integers, Passage
+from learners.ranking.ngrams import numbered
 from learners.ranking.recipes import Recipe, stem_terms
 from learners.ranking.vocabulary import Matcher
 
@@ -18,7 +21,7 @@ SAMPLE = 4000
 PLACES = 100
 _NEAR, _WIDE = 4, 1 + 2 * AROUND
 _BY_ROW = ("texts", "wide", "places", "notes", "vectors")
-_BLANKS = (0,) * (_NEAR + _WIDE)
+_BLANKS = array("i", [0] * (_NEAR + _WIDE))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,18 +119,17 @@ def read_corpus(
         raise WardrankError(
             f"There is no language '{language}'. Choose from: {', '.join(LANGUAGES)}."
         )
-    text_of = {"": 0}
+    text_of = defaultdict(count(1).__next__, {"": 0})
     note_of: dict[str | int, int] = {}
-    own = tuple([text_of.setdefault(word, len(text_of)) for word in words] for words in examples)
+    own = tuple([text_of[word] for word in words] for words in examples)
     texts, places, notes = array("i"), array("i"), array("i")
-    widely &= recipe.reads_context
+    near, number_of = recipe.reads_context, text_of.__getitem__
+    widely &= near
     for row, p in enumerate(passages):
-        parts: tuple[str, ...] = (p.text,)
-        if recipe.reads_context:
-            parts += (p.heading, p.before, p.after)
+        parts: tuple[str, ...] = (p.text, p.heading, p.before, p.after) if near else (p.text,)
         if widely:
             parts += (p.line, *p.around[: _WIDE - 1])
-        texts.extend([text_of.setdefault(part, len(text_of)) for part in parts])
+        texts.extend(map(number_of, parts))
         texts.extend(_BLANKS[len(parts) :])
         places.append(
             min(int(p.place * PLACES), PLACES - 1) if widely and p.place is not None else PLACES
@@ -163,24 +165,20 @@ def read_corpus(
 
 def text_words(texts: Iterable[str], recipe: Recipe) -> tuple[csr_array, list[str]]:
     """P, and each column's word."""
-    column_of: dict[str, int] = {}
-    columns, ends = array("i"), array("i", [0])
-    for text in texts:
-        columns.extend([column_of.setdefault(word, len(column_of)) for word in recipe.words(text)])
-        ends.append(len(columns))
-    P = csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(column_of)))
-    return P, list(column_of)
+    ends = array("i", [0])
+
+    def words_of(text: str) -> list[str]:
+        own = recipe.words(text)
+        ends.append(ends[-1] + len(own))
+        return own
+
+    columns, words = numbered(chain.from_iterable(map(words_of, texts)))
+    return csr_array((np.ones(len(columns)), columns, ends), (len(ends) - 1, len(words))), words
 
 
 def word_terms(
     words: Iterable[str], language: Language, recipe: Recipe
 ) -> tuple[csr_array, dict[str, int]]:
     """T, and each term's column."""
-    column_of: dict[str, int] = {}
-    values, columns, ends = array("d"), array("i"), array("i", [0])
-    for word in words:
-        terms = recipe.terms(word, language)
-        columns.extend([column_of.setdefault(term, len(column_of)) for term in terms])
-        values.extend(terms.values())
-        ends.append(len(columns))
-    return csr_array((values, columns, ends), shape=(len(ends) - 1, len(column_of))), column_of
+    T, terms = recipe.terms(list(words), language)
+    return T, dict(zip(terms, range(len(terms)), strict=True))

@@ -28,6 +28,7 @@ phrase's place in its note.
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -220,7 +221,7 @@ def score_elsewhere(
     weights: Weights,
 ) -> Floats:
     """For a corpus other than the one that numbered the model's `terms`."""
-    columns = np.array([terms.get(term, -1) for term in corpus.terms], dtype=int)
+    columns = np.fromiter(map(terms.get, corpus.terms, repeat(-1)), int)
     known = np.flatnonzero(columns >= 0)
     own_holding, own_weights = np.zeros(len(columns)), np.zeros((len(columns), *by_term.shape[1:]))
     own_holding[known], own_weights[known] = holding[columns[known]], by_term[columns[known]]

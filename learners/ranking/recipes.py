@@ -2,18 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 
 from learners.errors import WardrankError
 from learners.languages import Language
 from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Flags
+from learners.ranking.ngrams import ngram_table, numbered
 from learners.splitting.characters import MASK
-from learners.stems import stem, tokens
+from learners.stems import stem_words, tokens
 
 _WORD = re.compile(rf"[^\W\d_]+|\d+|[^\s{MASK}]")
 _STEM_WEIGHT = 2.0
@@ -27,8 +29,8 @@ class Recipe:
 
     name: str
     words: Callable[[str], list[str]]
-    terms: Callable[[str, Language], dict[str, float]]
-    """A word's row of T."""
+    terms: Callable[[Sequence[str], Language], tuple[csr_array, list[str]]]
+    """The words' T, and each column's term."""
     idf_power: float
     pivot: float
     gain: float
@@ -45,7 +47,7 @@ class Recipe:
 
 def stem_terms(terms: Iterable[str]) -> Flags:
     """Which terms are stems, among n-grams."""
-    return np.array([term.startswith("\t") for term in terms], dtype=bool)
+    return np.array([term[:1] == "\t" for term in terms], dtype=bool)
 
 
 def _distinct_words(text: str) -> list[str]:
@@ -54,19 +56,20 @@ def _distinct_words(text: str) -> list[str]:
     return list(dict.fromkeys(_WORD.findall(plain)))
 
 
-def _stem_alone(word: str, language: Language) -> dict[str, float]:
-    return {stem(word, language): 1.0}
+def _stem_alone(words: Sequence[str], language: Language) -> tuple[csr_array, list[str]]:
+    columns, stems = numbered(stem_words(words, language))
+    ends = np.arange(len(words) + 1, dtype=np.int32)
+    return csr_array((np.ones(len(words)), columns, ends), (len(words), len(stems))), stems
 
 
-def _stem_and_ngrams(word: str, language: Language) -> dict[str, float]:
-    padded = f" {word} "
-    ngrams = {
-        padded[i : i + n]: weight
-        for n, weight in _WEIGHT_BY_LENGTH.items()
-        for i in range(len(padded) - n + 1)
-    }
+def _stem_and_ngrams(words: Sequence[str], language: Language) -> tuple[csr_array, list[str]]:
+    by_stem, stems = _stem_alone(words, language)
+    by_ngram, ngrams = ngram_table([f" {word} " for word in words], _WEIGHT_BY_LENGTH)
+    weights = np.fromiter(map(_WEIGHT_BY_LENGTH.get, map(len, ngrams)), float)
+    by_ngram.data = weights[by_ngram.indices]
+    T = hstack([_STEM_WEIGHT * by_stem, by_ngram], format="csr")
     # No n-gram holds a tab, so a stem cannot be taken for one.
-    return {f"\t{stem(word, language)}": _STEM_WEIGHT, **ngrams}
+    return T, [f"\t{stem}" for stem in stems] + ngrams
 
 
 _DEFAULT = Recipe(

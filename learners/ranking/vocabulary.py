@@ -11,9 +11,9 @@ such as "room air" or "O2", counts only where they stand together.
 
 import re
 import unicodedata
-from array import array
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import count
 
 import numpy as np
 from rapidfuzz.distance import Prefix
@@ -21,10 +21,12 @@ from scipy.sparse import csc_array, csr_array
 
 from learners.languages import Language
 from learners.ranking.inputs import Floats, Integers
+from learners.ranking.ngrams import ngram_table, numbered
 from learners.ranking.recipes import Recipe
-from learners.stems import stem
+from learners.stems import stem, stem_words
 
 SURE = 0.7
+_GRAM_SIZES = (3, 4)
 _OTHER_STEM = 0.8
 # Stems collide, as in "koska" and "koskee", so a shared one is worth only this much by itself.
 _SAME_STEM = 0.2
@@ -50,18 +52,11 @@ class Matcher:
     ) -> None:
         self._texts, self._P, self._holders = texts, P, csc_array(P)
         self._recipe, self._language = recipe, language
-        self._gram_of: dict[str, int] = {}
-        self._stem_of: dict[str, int] = {}
-        columns, ends = array("i"), array("i", [0])
-        for word in words:
-            columns.extend([self._gram_of.setdefault(g, len(self._gram_of)) for g in _grams(word)])
-            ends.append(len(columns))
-        shape = (len(words), len(self._gram_of))
-        self._grams = csc_array(csr_array((np.ones(len(columns)), columns, ends), shape))
-        self._sizes = np.diff(ends)
-        self._stems = np.array(
-            [self._stem_of.setdefault(stem(word, language), len(self._stem_of)) for word in words]
-        )
+        table, grams = ngram_table([_begun(word) for word in words], _GRAM_SIZES)
+        self._grams, self._gram_of = csc_array(table), dict(zip(grams, count()))
+        self._sizes = np.diff(table.indptr)
+        self._stems, stems = numbered(stem_words(words, language))
+        self._stem_of = dict(zip(stems, count()))
         self._holding: dict[Entry, list[int]] = {}
 
     def match(self, examples: Iterable[str]) -> Floats:
@@ -119,6 +114,10 @@ def _rows_in(marks: csc_array, columns: list[int]) -> Integers:
 
 
 def _grams(word: str) -> set[str]:
-    # The end is left open, since that is where words inflect.
-    begun = f" {word}"
-    return {begun[i : i + n] for n in (3, 4) for i in range(len(begun) - n + 1)} or {begun}
+    begun = _begun(word)
+    return {begun[i : i + n] for n in _GRAM_SIZES for i in range(len(begun) - n + 1)}
+
+
+def _begun(word: str) -> str:
+    # The end is left open, since that is where words inflect. One letter must make a gram too.
+    return f" {word}".ljust(min(_GRAM_SIZES))

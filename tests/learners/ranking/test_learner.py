@@ -101,18 +101,21 @@ def test_the_default_kernel_is_the_documented_one():
     ]
     learner = taught(replace(complete("ab", [[3], [0]], ("pain",)), passages=passages))
     recipe = RECIPES["default"]
-    assert recipe.terms("no", "en") == {
+
+    def terms_of(word):
+        T, terms = recipe.terms([word], "en")
+        return dict(zip(terms, T.toarray()[0], strict=True))
+
+    assert terms_of("no") == {
         **{"\tno": 2, " n": 0.25, "no": 0.25, "o ": 0.25},
         **{" no": 0.75, "no ": 0.75, " no ": 1},
     }
-    holding = Counter(
-        t for p in passages for w in recipe.words(p.text) for t in recipe.terms(w, "en")
-    )
+    holding = Counter(t for p in passages for w in recipe.words(p.text) for t in terms_of(w))
     terms = list(learner.corpus.terms)
     idf = np.array([(1 + np.log(3 / (1 + min(holding[t], 2)))) ** 1.5 for t in terms])
 
     def vector(text):
-        own = [recipe.terms(word, "en") for word in recipe.words(text)]
+        own = [terms_of(word) for word in recipe.words(text)]
         v = idf * [sum(word.get(t, 0) for word in own) for t in terms]
         return 2 * v / np.sqrt(v @ v + 64 * (1 + np.log(3)) ** 3)
 
