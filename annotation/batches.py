@@ -11,7 +11,10 @@ CHARACTERS = 2_000_000
 
 
 def batches(
-    items: Iterable[Item], length: Callable[[Item], int] = lambda _: 0, size: int = ROWS
+    items: Iterable[Item],
+    length: Callable[[Item], int] = lambda _: 0,
+    size: int = ROWS,
+    most_characters: int = CHARACTERS,
 ) -> Iterator[list[Item]]:
     """Lists of up to `size` items, and fewer where their texts are long."""
     batch: list[Item] = []
@@ -19,7 +22,7 @@ def batches(
     for item in items:
         batch.append(item)
         characters += length(item)
-        if len(batch) == size or characters >= CHARACTERS:
+        if len(batch) == size or characters >= most_characters:
             yield batch
             batch, characters = [], 0
     if batch:

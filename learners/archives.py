@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from learners.errors import WardrankError
 
-_HEADER = "model.json"
+HEADER = "model.json"
 # What zipfile, json, NumPy and torch raise between them on data that is not what they expect.
 _UNREADABLE = (
     BadZipFile,
@@ -31,7 +31,7 @@ _UNREADABLE = (
 
 def write_header(archive: ZipFile, header: dict[str, Any]) -> None:
     # A bare ZipInfo carries a fixed date, where a name alone would get the present time.
-    archive.writestr(ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
+    archive.writestr(ZipInfo(HEADER), json.dumps(header, allow_nan=False))
 
 
 def write_array(archive: ZipFile, name: str, array: NDArray[Any]) -> None:
@@ -52,7 +52,7 @@ def open_model(
     """The header and the archive. Whatever fails while they are read counts as damage."""
     try:
         with ZipFile(io.BytesIO(data)) as archive:
-            header = json.loads(archive.read(_HEADER))
+            header = json.loads(archive.read(HEADER))
             if header["format"] != format:
                 raise WardrankError(f"The file is not a Wardrank {kind} model.")
             if header["version"] > version:

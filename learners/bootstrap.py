@@ -23,8 +23,11 @@ def percentile_interval(
     # Drawing among distinct tables is the same bootstrap, and phrases have few of them.
     distinct, copies = np.unique(tables, axis=0, return_counts=True)
     draws = np.random.default_rng(seed).multinomial(len(tables), copies / len(tables), RESAMPLES)
-    values = figure(np.tensordot(draws, distinct, axes=1))
+    return interval_of(figure(np.tensordot(draws, distinct, axes=1)))
 
+
+def interval_of(values: NDArray[Any]) -> tuple[float, float] | None:
+    """The same from each resample's figure."""
     # Dropping undefined resamples would narrow the interval just where the data are thinnest.
     # They count against both ends instead, so the ends hold whatever their figure might be.
     undefined = np.isnan(values)

@@ -1,9 +1,10 @@
 """Note files: one row per note."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from itertools import chain, islice
@@ -19,7 +20,6 @@ from annotation.files.kept import kept_cells, kept_columns
 from annotation.files.language import LanguageWatch
 from annotation.files.markup import BrokenMarkup, plain_text
 from annotation.files.offsets import Shifts, find_shifts, normalise, to_supplied
-from annotation.privacy.guesses import without_guesses
 from annotation.privacy.masking import mask, same_but_for_masks
 from annotation.privacy.own_ids import OwnIds
 from learners.errors import WardrankError
@@ -116,20 +116,14 @@ def read_notes(file: Path | Source) -> dict[str, SuppliedNote]:
         return {note.key: note for note in distinct(opened.notes)}
 
 
-def read_hidden_notes(file: Path | Source, language: Language) -> dict[str, SuppliedNote]:
-    """As `read_notes`, with the guesses hidden too, as a model must see them."""
-    notes = read_notes(file)
-    own_ids = OwnIds(note.patient for note in notes.values())
-    return {
-        key: replace(note, text=without_guesses(note.text, language, own_ids))
-        for key, note in notes.items()
-    }
-
-
 def read_own_ids(file: Path | Source) -> OwnIds:
     """The ids of all the file's patients, since a note may name one who comes later."""
+    return OwnIds(rows_by_patient(file))
+
+
+def rows_by_patient(file: Path | Source) -> Counter[str]:
     with open_table(file, _COLUMNS, folders=True) as table:
-        return OwnIds({row.key("patient_id") for row in table.rows})
+        return Counter(row.key("patient_id") for row in table.rows)
 
 
 def note_in(
@@ -163,16 +157,22 @@ def note_in(
 
 
 def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:
-    """A row that repeats a note adds nothing."""
-    firsts: dict[str, tuple[str, int, str]] = {}
-    for note in notes:
-        if note.key not in firsts:
-            firsts[note.key] = (note.patient, hash(note.text), note.row.place)
-            yield note
-            continue
-        patient, text, place = firsts[note.key]
-        if (patient, text) != (note.patient, hash(note.text)):
-            raise clash(note, patient, place)
+    """A row that repeats a note adds nothing.
+
+    What has been seen is kept as salted hashes, in a database that moves to disk as it grows.
+    """
+    with closing(sqlite3.connect("", check_same_thread=False)) as seen:
+        seen.execute("CREATE TABLE firsts (key INTEGER PRIMARY KEY, patient, text, place)")
+        for note in notes:
+            key, *own = hash(note.key), hash(note.patient), hash(note.text)
+            values = (key, *own, note.row.place.encode(errors="surrogatepass"))
+            if seen.execute("INSERT OR IGNORE INTO firsts VALUES (?, ?, ?, ?)", values).rowcount:
+                yield note
+                continue
+            _, *first, place = seen.execute("SELECT * FROM firsts WHERE key = ?", [key]).fetchone()
+            if first != own:
+                patient = note.patient if first[0] == own[0] else ""
+                raise clash(note, patient, place.decode(errors="surrogatepass"))
 
 
 def clash(note: SuppliedNote, patient: str, place: str) -> WardrankError:

@@ -1,21 +1,29 @@
 """Phrase files: what `split` writes and `rank predict` reads."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
+from annotation.batches import batches
+from annotation.cores import on_cores
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import File
-from annotation.files.formats.writing import Cell, protect_inputs, write_table
+from annotation.files.formats.writing import Cell, TypedRows, protect_inputs, write_table
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
-from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, read_own_ids
+from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, rows_by_patient
+from annotation.files.offsets import normalise
 from annotation.privacy.guesses import without_guesses
-from annotation.privacy.masking import wholly_masked
+from annotation.privacy.masking import mask, wholly_masked
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
-from learners.splitting import split_note
+from learners.splitting import Span, split_note
+from learners.splitting.characters import MASK
 
 PHRASE_COLUMNS: dict[str, type] = {
     "phrase_id": str,
@@ -25,7 +33,12 @@ PHRASE_COLUMNS: dict[str, type] = {
     "end": int,
     "text": str,
 }
+CONTEXT_COLUMNS = ("heading", "before", "after")
 _WHERE = ("patient_id", "note_id", "start", "end")
+NOTES_AT_ONCE = 2000
+CHARACTERS_AT_ONCE = 500_000
+
+Result = TypeVar("Result")
 
 
 def phrase_key(note: str, start: int, end: int) -> str:
@@ -33,42 +46,101 @@ def phrase_key(note: str, start: int, end: int) -> str:
     return f"{note}:{start}-{end}"
 
 
-def split_file(notes: File, language: Language, output: Path) -> int:
-    """Write the notes' phrases, masked, with offsets into each note as it was supplied."""
+class CutNote(NamedTuple):
+    note: SuppliedNote
+    hidden: str
+    """Its text with the guesses hidden."""
+    spans: list[Span]
+    """Its phrases, but for those that are masked altogether."""
 
-    def rows() -> Iterator[list[Cell]]:
-        for note in in_language(distinct(file.notes), language, notes):
-            hidden = without_guesses(note.text, language, own_ids)
-            # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
-            for span in split_note(note.text, language):
-                if wholly_masked(hidden[span.start : span.end]):
-                    continue
-                key = phrase_key(note.key, span.start, span.end)
-                start, end, text = note.as_supplied(span.start, span.end, hidden)
-                yield [key, note.patient, note.key, start, end, text, *note.kept.values()]
+    def rows(self, *more: Cell) -> list[list[Cell]]:
+        """Its phrases as `PHRASE_COLUMNS`, then these cells, and then its kept columns."""
+        note, hidden, rows = self.note, self.hidden, []
+        rest = (*more, *note.kept.values())
+        for span in self.spans:
+            key = phrase_key(note.key, span.start, span.end)
+            placed = note.as_supplied(span.start, span.end, hidden)
+            rows.append([key, note.patient, note.key, *placed, *rest])
+        return rows
 
-    protect_inputs(output, notes)
-    own_ids = read_own_ids(notes)
+
+@dataclass(frozen=True)
+class Pace:
+    workers: int | None = None
+    """How many processes to use. By default, one for each core."""
+    progress: Callable[[int, int | None], object] | None = None
+    """Told how many notes are done, and of how many."""
+
+
+@contextmanager
+def cutting(
+    notes: File, language: Language, work: Callable[[list[CutNote]], Result], pace: Pace
+) -> Iterator[tuple[dict[str, type], Iterator[Result]]]:
+    """The kept columns, and what `work` makes of each batch of the notes, in their order."""
+
+    def results() -> Iterator[Result]:
+        done = 0
+        for count, result in counted:
+            progress(done := done + count, total)
+            yield result
+
+    progress = pace.progress or (lambda done, total: None)
+    progress(0, None)
+    patients = rows_by_patient(notes)
+    total, job = patients.total(), partial(_cut, language, OwnIds(patients), work)
     with open_notes(notes) as file:
-        return write_table(output, PHRASE_COLUMNS | dict.fromkeys(file.kept, str), rows())
+        wanted = in_language(distinct(file.notes), language, notes)
+        some = batches(wanted, lambda note: len(note.text), NOTES_AT_ONCE, CHARACTERS_AT_ONCE)
+        with closing(on_cores(job, some, pace.workers)) as counted:
+            yield dict.fromkeys(file.kept, str), results()
+
+
+def _cut(
+    language: Language,
+    own_ids: OwnIds,
+    work: Callable[[list[CutNote]], Result],
+    notes: list[SuppliedNote],
+) -> tuple[int, Result]:
+    def cut(note: SuppliedNote) -> CutNote:
+        hidden = without_guesses(note.text, language, own_ids)
+        # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
+        spans = split_note(note.text, language)
+        if MASK in hidden:
+            spans = [span for span in spans if not wholly_masked(hidden[span.start : span.end])]
+        return CutNote(note, hidden, spans)
+
+    return len(notes), work(list(map(cut, notes)))
+
+
+@contextmanager
+def open_phrases(notes: File, language: Language, pace: Pace) -> Iterator[TypedRows]:
+    """The notes' phrases, masked, with offsets into each note as it was supplied."""
+    with cutting(notes, language, _phrase_rows, pace) as (kept, rows):
+        yield PHRASE_COLUMNS | kept, chain.from_iterable(rows)
+
+
+def _phrase_rows(notes: list[CutNote]) -> list[list[Cell]]:
+    return [row for note in notes for row in note.rows()]
+
+
+def split_file(notes: File, language: Language, output: Path, pace: Pace | None = None) -> int:
+    """Write `open_phrases`, and count them."""
+    protect_inputs(output, notes)
+    with open_phrases(notes, language, pace or Pace()) as table:
+        return write_table(output, *table)
 
 
 def read_phrases(path: File) -> list[LabelledPhrase]:
-    """Each phrase once and with no labels, so that a label file serves too."""
+    """Each phrase once and with no labels, so that a label file serves too.
+
+    Its row keeps the cells of `CONTEXT_COLUMNS`, where the table has all three.
+    """
     phrases: dict[str, LabelledPhrase] = {}
-    with open_table(path, Columns(["phrase_id", "text"], _WHERE)) as table:
+    with open_table(path, Columns(["phrase_id", "text"], [*_WHERE, *CONTEXT_COLUMNS])) as table:
         for row in table.rows:
-            phrase = phrase_in(Row(row.place, {c: row.cells.get(c, "") for c in PHRASE_COLUMNS}))
+            cells = {c: row.cells.get(c, "") for c in PHRASE_COLUMNS}
+            if row.cells.keys() >= set(CONTEXT_COLUMNS):
+                cells |= {c: mask(normalise(row.word(c)))[0] for c in CONTEXT_COLUMNS}
+            phrase = phrase_in(Row(row.place, cells))
             check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
     return list(phrases.values())
-
-
-def hide_in_loose_phrases(
-    phrases: list[LabelledPhrase], notes: Mapping[str, SuppliedNote], language: Language
-) -> list[LabelledPhrase]:
-    """Hide the guesses in the phrases that have no note. The others are hidden as their note is."""
-    own_ids = OwnIds({p.patient for p in phrases} | {note.patient for note in notes.values()})
-    return [
-        p if p.note in notes else replace(p, text=without_guesses(p.text, language, own_ids))
-        for p in phrases
-    ]

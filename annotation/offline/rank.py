@@ -6,80 +6,97 @@ from pathlib import Path
 
 from annotation.files.formats.drafts import replacing
 from annotation.files.formats.source import File
-from annotation.files.formats.writing import protect_inputs, write_table
+from annotation.files.formats.writing import Cell, TypedRows, protect_inputs
+from annotation.files.predictions import prediction_cells, prediction_columns
+from annotation.offline.examples import DEFAULT_EXAMPLES
 from annotation.offline.rank_input import (
-    DEFAULT_EXAMPLES,
     Comparison,
+    HeldOut,
     Settings,
-    Trained,
     TrainingSet,
+    check_testable,
     read_both_sides,
     read_passages,
-    read_training,
+    read_sides,
 )
 from learners import ranking
 from learners.errors import WardrankError
-from learners.ranking import TopicQuality
+from learners.ranking import Ranker, TopicQuality
 from learners.ranking.encoder import load_encoder
+from learners.ranking.inputs import Floats
 from learners.ranking.replay import Plan, Replay, replay
 from learners.ranking.training import new_learner
 
 
 @dataclass(frozen=True)
 class Predicted:
-    phrases: int
+    table: TypedRows
     lacks_context: bool
-    """The model learned from headings and neighbours, and these phrases came with no notes."""
+    """The model learned from headings and neighbours, and these phrases came with none."""
 
 
-def train_file(labels: File, output: Path, settings: Settings) -> Trained:
-    protect_inputs(output, labels, *_inputs(settings))
-    training = read_training(labels, settings)
-    ranker = _train(training, settings)
-    with replacing(output) as model:
-        model.write(ranking.dump_ranker(ranker))
-    return training.summary
+def recipe_for(named: str | None, encoder: str | None) -> str:
+    """Naming an encoder implies its recipe."""
+    return named or ("encoder" if encoder else ranking.DEFAULT_RECIPE)
 
 
-def predict_file(
-    model: Path, phrases: File, output: Path, notes: File | None = None, encoder: str | None = None
-) -> Predicted:
+def train_on(training: TrainingSet, settings: Settings) -> Ranker:
+    return ranking.train_ranker(
+        training.labelled,
+        settings.language,
+        settings.recipe,
+        examples=training.examples,
+        encoder=settings.encoder,
+    )
+
+
+def read_ranker(model: Path, encoder: str | None = None) -> Ranker:
     """`encoder` says where the model's encoder is to be had, and allows downloading it."""
-    protect_inputs(output, model, phrases, notes)
     try:
         ranker = ranking.load_ranker(model.read_bytes())
     except WardrankError as error:
         raise WardrankError(f"{model}: {error}") from error
-    if encoder and ranker.encoder is None:
+    except OSError as error:
+        raise WardrankError(f"{model}: cannot read it. {error.strerror}.") from error
+    if not encoder:
+        return ranker
+    if ranker.encoder is None:
         raise WardrankError(f"{model}: the model has no encoder. Leave out --encoder.")
+    return replace(ranker, encoder=load_encoder(encoder, download=True).name)
+
+
+def predict(ranker: Ranker, phrases: File, notes: File | None) -> Predicted:
     given = read_passages(phrases, notes, ranker.language)
-    if encoder:
-        ranker = replace(ranker, encoder=load_encoder(encoder, download=True).name)
     scores = ranker.score(given.passages)
-    columns = {"phrase_id": str} | {
-        f"{topic}_{name}": kind
-        for topic in ranker.topics
-        for name, kind in (("score", float), ("rank", int))
-    }
-    rows = (
-        [key, *(cell for pair in zip(*figures, strict=True) for cell in pair)]
-        for key, *figures in zip(
-            given.keys, scores.tolist(), ranker.rank(scores).tolist(), strict=True
-        )
-    )
+    cells = prediction_cells(scores, ranker.rank(scores))
+    rows: list[tuple[Cell, ...]] = list(zip(given.keys, *cells, strict=True))
     lacks_context = ranker.in_context and bool(given.keys) and not given.in_context
-    return Predicted(write_table(output, columns, rows), lacks_context)
+    return Predicted(({"phrase_id": str} | prediction_columns(ranker.topics), rows), lacks_context)
+
+
+def quality_on(
+    ranker: Ranker, test: HeldOut, scores: Floats | None = None
+) -> dict[str, TopicQuality]:
+    """The test has the ranker's topics."""
+    labelled = test.labelled
+    return ranking.evaluate_ranker(
+        ranker,
+        labelled.passages,
+        # A phrase with more answers than the panel has no rank.
+        labelled.ticks * (labelled.answers == test.panel),
+        test.patients,
+        scores=scores,
+        panel=test.panel,
+        answers=labelled.answers,
+    )
 
 
 def evaluate_files(
     train: File, test: File, settings: Settings
 ) -> tuple[Comparison, dict[str, TopicQuality]]:
-    comparison, training, scored, patients = read_both_sides(train, test, settings)
-    ranker = _train(training, settings)
-    panel = scored.answers.max(axis=0, initial=1)
-    return comparison, ranking.evaluate_ranker(
-        ranker, scored.passages, scored.ticks, patients, panel=panel, answers=scored.answers
-    )
+    comparison, training, held_out = read_sides(train, test, settings)
+    check_testable(test, held_out)
+    return comparison, quality_on(train_on(training, settings), held_out)
 
 
 def replay_files(
@@ -97,7 +114,7 @@ def replay_files(
 
     format = chart.suffix.lower().lstrip(".") if chart else ""
     if chart:
-        protect_inputs(chart, train, test, *_inputs(settings))
+        protect_inputs(chart, train, test, *input_files(settings))
         if format not in FORMATS:
             raise WardrankError(f"{chart}: a chart's name ends in .svg, .png or .pdf.")
     # Opened first, so that a path that cannot be written does not cost a whole replay.
@@ -124,16 +141,7 @@ def replay_files(
     return comparison, result
 
 
-def _inputs(settings: Settings) -> list[File | None]:
+def input_files(settings: Settings) -> list[File | None]:
     words = settings.examples
-    return [settings.notes, Path(words) if words and words != DEFAULT_EXAMPLES else None]
-
-
-def _train(training: TrainingSet, settings: Settings) -> ranking.Ranker:
-    return ranking.train_ranker(
-        training.labelled,
-        settings.language,
-        settings.recipe,
-        examples=training.examples,
-        encoder=settings.encoder,
-    )
+    named = isinstance(words, str) and words != DEFAULT_EXAMPLES
+    return [settings.notes, Path(str(words)) if named else None]

@@ -4,34 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
 from annotation.db.tables import Split
-from annotation.files.formats.headers import Columns, column_name
-from annotation.files.formats.reading import open_table
-from annotation.files.formats.source import File
-from annotation.files.labels import (
-    LabelFile,
-    LabelledPhrase,
-    in_stored_offsets,
-    read_labels,
-    side_of,
-)
-from annotation.files.notes import SuppliedNote, read_hidden_notes
-from annotation.files.phrases import hide_in_loose_phrases, read_phrases
-from annotation.labelling.ranks import tally_phrases
+from annotation.files.formats.source import File, Source
+from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, side_of
+from annotation.files.phrases import read_phrases
+from annotation.labelling.ranks import Tally, tally_phrases
 from annotation.labelling.sampling import is_fair_test
-from annotation.study.library import read_library
+from annotation.offline.examples import Examples, read_examples
+from annotation.offline.passages import Notes, given_context, notes_of
 from learners import ranking
-from learners.errors import WardrankError
 from learners.languages import Language
 from learners.ranking import Labelled, Passage
-from learners.ranking.context import note_passages
-from learners.ranking.inputs import Flags
-
-Notes = dict[str, SuppliedNote] | None
+from learners.ranking.inputs import Integers
 
 
 @dataclass(frozen=True)
@@ -40,9 +27,12 @@ class Settings:
     recipe: str = ranking.DEFAULT_RECIPE
     notes: File | None = None
     topics: Sequence[str] = ()
-    examples: str | None = None
-    """A file of example words, or "default"."""
+    examples: Examples | None = None
     encoder: str | None = None
+    panel: int | None = None
+    """The answers that a test phrase needs about a topic. By default, the most that any has."""
+    some_notes: bool = False
+    """Whether a phrase may name a note that `notes` lacks."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +45,20 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """What was trained on, and what was tested on."""
+class LeftOut:
+    """The phrases of a test file that are not tested on."""
 
-    training: Trained
     train_phrases_left_out: int
     chosen_phrases_left_out: int
     """Those that a model or example words chose, which are no fair test."""
     incomplete_phrases_left_out: int
+
+
+@dataclass(frozen=True)
+class Comparison(LeftOut):
+    """What was trained on, and what was tested on."""
+
+    training: Trained
     shared_patients: int
     """Patients with some notes in training and others in the test."""
     phrases_without_context: int
@@ -76,108 +72,147 @@ class TrainingSet:
     summary: Trained
 
 
+@dataclass(frozen=True, repr=False)
+class HeldOut:
+    """The test phrases that have all their answers about some topic."""
+
+    phrases: list[LabelledPhrase]
+    labelled: Labelled
+    panel: Integers
+    """For each topic, how many answers that is."""
+    left_out: LeftOut
+
+    @property
+    def patients(self) -> list[str]:
+        return [phrase.patient for phrase in self.phrases]
+
+    @property
+    def without_context(self) -> int:
+        return sum(passage.place is None for passage in self.labelled.passages)
+
+    def ranked(self, topic: int) -> Integers:
+        """The phrases that have a rank for it."""
+        return np.flatnonzero(self.labelled.answers[:, topic] == self.panel[topic])
+
+
 @dataclass(frozen=True)
 class ToScore:
     keys: list[str]
     passages: list[Passage]
     in_context: bool
-    """Whether any phrase was found in its note."""
+    """Whether any phrase was found in its note, or came with its context."""
 
 
-def read_training(path: File, settings: Settings) -> TrainingSet:
+def read_training(file: File, settings: Settings) -> TrainingSet:
     """A label file's training phrases."""
-    notes = read_hidden_notes(settings.notes, settings.language) if settings.notes else None
-    return _training(path, _read(path, settings.topics, notes), notes, settings)
+    labels = read_labels(file, settings.topics)
+    notes = _notes(settings, labels)
+    return _training(file, _sided(labels, notes), notes, settings)
 
 
-def read_passages(path: File, notes: File | None, language: Language) -> ToScore:
-    supplied = read_hidden_notes(notes, language) if notes else None
-    phrases = _checked(read_phrases(path), supplied)
-    placed = supplied is not None and any(phrase.note and phrase.span for phrase in phrases)
-    return ToScore([p.key for p in phrases], _passages(phrases, supplied, language), placed)
+def read_passages(file: File, notes: File | None, language: Language) -> ToScore:
+    given = read_phrases(file)
+    found = notes_of(given, notes, language)
+    phrases = found.checked(given)
+    in_context = any(found.holds(phrase) or any(given_context(phrase)) for phrase in phrases)
+    return ToScore([p.key for p in phrases], found.passages(phrases), in_context)
+
+
+def read_test(file: File, settings: Settings) -> HeldOut:
+    labels = read_labels(file, settings.topics)
+    notes = _notes(settings, labels)
+    test = _held_out(_sided(labels, notes), notes, settings.panel)
+    check_testable(file, test)
+    return test
+
+
+def read_sides(
+    train: File, test: File, settings: Settings
+) -> tuple[Comparison, TrainingSet, HeldOut]:
+    """The test may be empty."""
+    to_train = read_labels(train, settings.topics)
+    to_test = read_labels(test, to_train.topics)
+    notes = _notes(settings, to_train, to_test)
+    to_train = _sided(to_train, notes)
+    held_out = _held_out(_sided(to_test, notes), notes, settings.panel)
+    trains = _training_phrases(to_train)
+    shared = _shared_patients(trains, held_out.phrases)
+    training = _training(train, to_train, notes, settings)
+    unplaced = sum(not notes.holds(phrase) for phrase in (*trains, *held_out.phrases))
+    comparison = Comparison(
+        **vars(held_out.left_out),
+        training=training.summary,
+        shared_patients=shared,
+        phrases_without_context=unplaced if settings.notes else 0,
+    )
+    return comparison, training, held_out
 
 
 def read_both_sides(
     train: File, test: File, settings: Settings
 ) -> tuple[Comparison, TrainingSet, Labelled, list[str]]:
     """With the most fully answered test phrases, and each one's patient."""
-    notes = read_hidden_notes(settings.notes, settings.language) if settings.notes else None
-    train_labels = _read(train, settings.topics, notes)
-    test_labels = _read(test, train_labels.topics, notes)
-    held_out = [phrase for phrase in test_labels.phrases if phrase.split != "train"]
-    drawn = [phrase for phrase in held_out if is_fair_test(phrase.split or "test", phrase.chosen)]
-    complete = list(compress(drawn, _most_fully_answered(drawn, train_labels.topics)))
-    if test_labels.phrases and not held_out:
-        raise WardrankError(
-            f"{test}: there is nothing to test on, since every row's split is train."
+    comparison, training, held_out = read_sides(train, test, settings)
+    check_testable(test, held_out)
+    return comparison, training, held_out.labelled, held_out.patients
+
+
+def check_testable(file: File, test: HeldOut) -> None:
+    trains, *others = vars(test.left_out).values()
+    if trains and not (test.phrases or any(others)):
+        raise Source.of(file).error(
+            "there is nothing to test on, since every row's split is train."
         )
-    trains = _training_phrases(train_labels)
-    shared = _shared_patients(trains, complete)
-    training = _training(train, train_labels, notes, settings)
-    comparison = Comparison(
-        training=training.summary,
-        train_phrases_left_out=len(test_labels.phrases) - len(held_out),
-        chosen_phrases_left_out=len(held_out) - len(drawn),
-        incomplete_phrases_left_out=len(drawn) - len(complete),
-        shared_patients=shared,
-        phrases_without_context=_unplaced([*trains, *complete], notes),
-    )
-    scored = _labelled(complete, train_labels.topics, _passages(complete, notes, settings.language))
-    return comparison, training, scored, [phrase.patient for phrase in complete]
 
 
-def _unplaced(phrases: list[LabelledPhrase], notes: Notes) -> int:
-    return 0 if notes is None else sum(not (phrase.note and phrase.span) for phrase in phrases)
+def _notes(settings: Settings, *files: LabelFile) -> Notes:
+    phrases = (phrase for file in files for phrase in file.phrases)
+    return notes_of(phrases, settings.notes, settings.language, complete=not settings.some_notes)
 
 
-def _read(path: File, topics: Sequence[str], notes: Notes) -> LabelFile:
-    file = read_labels(path, topics)
-    return replace(file, phrases=_with_splits(_checked(file.phrases, notes)))
-
-
-def _checked(phrases: list[LabelledPhrase], notes: Notes) -> list[LabelledPhrase]:
-    if notes is None:
-        return phrases
-    for phrase in phrases:
-        if phrase.note and phrase.note not in notes:
-            raise phrase.row.error("the notes file has no note with this note_id.")
-        if phrase.note and phrase.patient not in ("", notes[phrase.note].patient):
-            raise phrase.row.error("in the notes file, this note_id belongs to another patient.")
-    return [
-        replace(phrase, patient=notes[phrase.note].patient) if phrase.note else phrase
-        for phrase in in_stored_offsets(phrases, notes)
-    ]
-
-
-def _with_splits(phrases: list[LabelledPhrase]) -> list[LabelledPhrase]:
+def _sided(file: LabelFile, notes: Notes) -> LabelFile:
+    """Checked against the notes, and with the gaps in the phrases' splits filled."""
+    phrases = notes.checked(file.phrases)
     of_note = {phrase.note: phrase.split for phrase in phrases if phrase.note and phrase.split}
     of_patient: dict[str, set[Split]] = defaultdict(set)
     for phrase in phrases:
         if phrase.patient and phrase.split:
             of_patient[phrase.patient].add(phrase.split)
-    return [
+    sided = [
         replace(p, split=side_of(p, of_note.get(p.note), of_patient[p.patient])) for p in phrases
     ]
+    return replace(file, phrases=sided)
 
 
 def _training_phrases(file: LabelFile) -> list[LabelledPhrase]:
     return [phrase for phrase in file.phrases if phrase.split != "test"]
 
 
-def _training(path: File, file: LabelFile, notes: Notes, settings: Settings) -> TrainingSet:
+def _training(source: File, file: LabelFile, notes: Notes, settings: Settings) -> TrainingSet:
     phrases = _training_phrases(file)
     if not phrases:
         cause = "every row's split is test" if file.phrases else "it has no rows"
-        raise WardrankError(f"{path}: there is nothing to learn from, since {cause}.")
-    language, source = settings.language, settings.examples
-    examples = read_examples(source, language, file.topics) if source else {}
+        raise Source.of(source).error(f"there is nothing to learn from, since {cause}.")
+    words = settings.examples
+    examples = read_examples(words, settings.language, file.topics) if words else {}
     left_out = len(file.phrases) - len(phrases)
-    labelled = _labelled(phrases, file.topics, _passages(phrases, notes, language))
     return TrainingSet(
-        labelled.with_unlabelled(_unlabelled(phrases, notes, language)),
+        _labelled(phrases, file.topics, notes).with_unlabelled(notes.unlabelled(phrases)),
         examples,
         Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
     )
+
+
+def _held_out(file: LabelFile, notes: Notes, panel: int | None) -> HeldOut:
+    held_out = [phrase for phrase in file.phrases if phrase.split != "train"]
+    drawn = [phrase for phrase in held_out if is_fair_test(phrase.split or "test", phrase.chosen)]
+    answers = _tally(drawn, file.topics).asked
+    needed = np.full(len(file.topics), panel) if panel else answers.max(axis=0, initial=1)
+    complete = list(compress(drawn, (answers == needed).any(axis=1)))
+    left_out = LeftOut(
+        len(file.phrases) - len(held_out), len(held_out) - len(drawn), len(drawn) - len(complete)
+    )
+    return HeldOut(complete, _labelled(complete, file.topics, notes), needed, left_out)
 
 
 def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) -> int:
@@ -205,69 +240,10 @@ def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) ->
     return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
 
 
-def _most_fully_answered(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Flags:
-    """Whether no other phrase has more answers, about some topic."""
-    answers = _labelled(phrases, topics, [Passage("")] * len(phrases)).answers
-    return np.asarray((answers == answers.max(axis=0, initial=1)).any(axis=1))
+def _tally(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Tally:
+    return tally_phrases([phrase.labels.values() for phrase in phrases], topics)
 
 
-def _labelled(
-    phrases: list[LabelledPhrase], topics: tuple[str, ...], passages: list[Passage]
-) -> Labelled:
-    tally = tally_phrases([phrase.labels.values() for phrase in phrases], topics)
-    return Labelled(passages, topics, tally.ticks, tally.asked)
-
-
-def _passages(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
-    hidden = hide_in_loose_phrases(phrases, notes or {}, language)
-    passages = [Passage(phrase.text, note=phrase.note) for phrase in hidden]
-    if notes is None:
-        return passages
-    for key, own in _spans_by_note(phrases).items():
-        found = note_passages(notes[key].text, language, list(own.values()), key)
-        for index, (_, passage) in zip(own, found, strict=True):
-            passages[index] = passage
-    return passages
-
-
-def _unlabelled(phrases: list[LabelledPhrase], notes: Notes, language: Language) -> list[Passage]:
-    """The rest of these phrases' notes. Any other note may be a test patient's."""
-    if notes is None:
-        return []
-    passages = []
-    for key, own in _spans_by_note(phrases).items():
-        labelled = np.zeros(len(notes[key].text), dtype=bool)
-        for start, end in own.values():
-            labelled[start:end] = True
-        found = note_passages(notes[key].text, language, note=key)
-        passages += [p for span, p in found if not labelled[span.start : span.end].any()]
-    return passages
-
-
-def _spans_by_note(phrases: list[LabelledPhrase]) -> dict[str, dict[int, tuple[int, int]]]:
-    spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
-    for index, phrase in enumerate(phrases):
-        if phrase.note and phrase.span:
-            spans[phrase.note][index] = phrase.span
-    return spans
-
-
-DEFAULT_EXAMPLES = "default"
-
-
-def read_examples(source: str, language: Language, topics: Sequence[str]) -> dict[str, list[str]]:
-    """By topic: the library's words, or those of a table with the columns topic and word."""
-    words: dict[str, list[str]] = {}
-    if source == DEFAULT_EXAMPLES:
-        words = {key: topic.words for key, topic in read_library(language).topics.items()}
-    else:
-        with open_table(Path(source), Columns(["topic", "word"], [])) as table:
-            for row in table.rows:
-                if not (row.word("topic") and row.word("word")):
-                    raise row.error("give both a topic and a word.")
-                words.setdefault(column_name(row.word("topic")), []).append(row.word("word"))
-    if not (own := {topic: words[topic] for topic in topics if topic in words}):
-        raise WardrankError(
-            f"{source}: there are no example words for any of the topics ({', '.join(topics)})."
-        )
-    return own
+def _labelled(phrases: list[LabelledPhrase], topics: tuple[str, ...], notes: Notes) -> Labelled:
+    tally = _tally(phrases, topics)
+    return Labelled(notes.passages(phrases), topics, tally.ticks, tally.asked)

@@ -17,10 +17,17 @@ _LINE = re.compile(r"\S.{0,999}(?!\S)|\S.{0,999}")
 
 
 def note_passages(
-    text: str, language: Language, spans: Sequence[tuple[int, int]] | None = None, note: str = ""
+    text: str,
+    language: Language,
+    spans: Sequence[tuple[int, int]] | None = None,
+    note: str = "",
+    cut: list[Span] | None = None,
 ) -> list[tuple[Span, Passage]]:
-    """The text's phrases, or else those at the given (start, end), each in its context."""
-    cut = split_note(text, language)
+    """The text's phrases, or else those at the given (start, end), each in its context.
+
+    `cut` is what `split_note` gives, where the caller has that already.
+    """
+    cut = split_note(text, language) if cut is None else cut
     wanted = cut if spans is None else _under_headings(text, language, spans, cut)
     starts, ends = [span.start for span in cut], [span.end for span in cut]
     phrases = tuple(text[start:end] for start, end in zip(starts, ends, strict=True))

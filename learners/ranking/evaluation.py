@@ -65,7 +65,7 @@ def evaluate_ranker(
     qualities = {}
     for t, topic in enumerate(ranker.topics):
         own = np.flatnonzero(complete[:, t])
-        units = _units([passages[i] for i in own], [patients[i] for i in own])
+        units = bootstrap_units([passages[i] for i in own], [patients[i] for i in own])
         figures = ranks[own, t], predicted[own, t], scores[own, t]
         qualities[topic] = _quality(*figures, int(panels[t]), *units, seed)
     return qualities
@@ -88,9 +88,11 @@ def _quality(
     unit_of: Integers,
     seed: int,
 ) -> TopicQuality:
-    tables, reason = rank_tables(ranks, predicted, unit_of), _why_no_tau_b(ranks, predicted)
+    tables, reason = rank_tables(ranks, predicted, unit_of), why_no_tau_b(ranks, predicted)
     low, high, interval_reason = (
-        (None, None, reason) if reason else _interval(tables, resampled, seed)
+        (None, None, reason)
+        if reason
+        else explained(percentile_interval(tables, tau_b, seed), resampled)
     )
     positive = is_majority(ranks, panel)
     precision, precision_reason = average_precision(positive, scores)
@@ -109,7 +111,9 @@ def _quality(
     )
 
 
-def _units(passages: Sequence[Passage], patients: Sequence[str | None]) -> tuple[Unit, Integers]:
+def bootstrap_units(
+    passages: Sequence[Passage], patients: Sequence[str | None]
+) -> tuple[Unit, Integers]:
     """What the bootstrap draws, and which one each phrase belongs to.
 
     A phrase with no patient goes with its note, and one with no note stands alone.
@@ -128,7 +132,7 @@ def _numbered(keys: Sequence[Hashable]) -> Integers:
     return np.array([number_of.setdefault(key, len(number_of)) for key in keys])
 
 
-def _why_no_tau_b(ranks: Integers, predicted: Integers) -> str | None:
+def why_no_tau_b(ranks: Integers, predicted: Integers, model: str = "The model") -> str | None:
     if len(ranks) == 0:
         return _NO_PHRASES
     if len(ranks) == 1:
@@ -139,17 +143,16 @@ def _why_no_tau_b(ranks: Integers, predicted: Integers) -> str | None:
         )
     if np.ptp(predicted) == 0:
         return (
-            f"The model gave every test phrase rank {predicted[0]}, "
-            "so there is no order to compare."
+            f"{model} gave every test phrase rank {predicted[0]}, so there is no order to compare."
         )
     return None
 
 
-def _interval(
-    tables: Integers, resampled: Unit, seed: int
+def explained(
+    interval: tuple[float, float] | None, resampled: Unit
 ) -> tuple[float, float, None] | tuple[None, None, str]:
-    """The 95% percentile interval, from one table of counts per unit."""
-    if (interval := percentile_interval(tables, tau_b, seed)) is None:
+    """A bootstrap interval's ends, or why it says nothing."""
+    if interval is None:
         return (
             None,
             None,

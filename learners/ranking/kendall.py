@@ -33,7 +33,9 @@ def untied_pairs(n: Floats) -> Floats:
 def tau_b(tables: Floats | Integers) -> Floats:
     """τ_b of each table in the last two axes. NaN where either ranking has one level only."""
     N = tables.astype(float)
-    S = (N * (signs(N.shape[-2]) @ N @ signs(N.shape[-1]).T)).sum(axis=(-2, -1)) / 2
+    # N Mᵀ by running sums, since scores have as many levels as there are phrases.
+    NMt = N.sum(axis=-1, keepdims=True) - 2 * N.cumsum(axis=-1) + N
+    S = (N * (signs(N.shape[-2]) @ NMt)).sum(axis=(-2, -1)) / 2
     scale = np.sqrt(untied_pairs(N.sum(axis=-1)) * untied_pairs(N.sum(axis=-2)))
     tau: Floats = S / np.where(scale > 0, scale, np.nan)
     return tau

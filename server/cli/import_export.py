@@ -92,7 +92,7 @@ def mimic(study: str, folder: Path, categories: tuple[str, ...], any_language: b
     from annotation.imports import import_mimic
 
     def work(meant: bool) -> list[str]:
-        with opened_study(study) as (database, found), _progress() as progress:
+        with opened_study(study) as (database, found), progress_bar() as progress:
             return import_mimic(
                 database,
                 found,
@@ -186,7 +186,7 @@ def _import(
     from annotation.imports import ImportOptions, import_file
 
     options = ImportOptions(**vars(file.reading), codes=codes, keep=keep, any_language=any_language)
-    with opened_study(study) as (database, found), _progress() as progress:
+    with opened_study(study) as (database, found), progress_bar() as progress:
         remarks = import_file(
             database, found, table, file.path, options, actor=COMMAND_LINE, progress=progress
         )
@@ -194,16 +194,16 @@ def _import(
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[int, int | None], None]]:
+def progress_bar(doing: str = "Cutting") -> Iterator[Callable[[int, int | None], None]]:
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import MofNCompleteColumn, Progress, TimeRemainingColumn
 
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         task = bar.add_task("Reading", total=None)
         yield lambda done, total: bar.update(
-            task, completed=done, total=total, description="Cutting" if total else "Reading"
+            task, completed=done, total=total, description=doing if total else "Reading"
         )

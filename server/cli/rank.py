@@ -1,21 +1,27 @@
 """Commands that work on files alone, with no study and no server."""
 
+import warnings
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import wardrank
 from annotation.files.formats.source import File
+from annotation.files.formats.writing import protect_inputs
 from learners.languages import LANGUAGES, Language
-from server.cli.import_export import INPUT, OUTPUT
+from server.cli.import_export import INPUT, OUTPUT, progress_bar
 from server.cli.note_options import any_language_option, asking_about_language, keep_option
 from server.cli.rank_figures import (
     describe_comparison,
+    describe_differences,
     describe_quality,
     describe_replay,
     describe_training,
+    warn_of_context,
 )
 from server.cli.reading import reads_tables
 
@@ -25,15 +31,36 @@ if TYPE_CHECKING:
 
 language_option = click.option("--language", type=click.Choice(LANGUAGES), required=True)
 table_option = click.option(
-    "-o", "--output", type=OUTPUT, required=True, help="A .csv or .jsonl file."
+    "-o", "--output", type=OUTPUT, required=True, help="A .csv, .jsonl, .xlsx or .parquet file."
 )
 notes_option = click.option(
     "--notes", type=INPUT, help="The phrases' notes, which give them headings and neighbours."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+some_notes_option = click.option(
+    "--some-notes", is_flag=True, help="Allow phrases whose notes are not in --notes."
+)
+panel_option = click.option(
+    "--panel",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The answers that a test phrase needs about a topic. By default, the most that any has.",
+)
+encoder_place_option = click.option(
+    "--encoder",
+    metavar="NAME",
+    help="Where the model's encoder is: a folder, or a hub id, which may be downloaded.",
+)
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many processes to use. By default, one for each core.",
+)
 _TRAINING_OPTIONS = (
     language_option,
     notes_option,
+    some_notes_option,
     click.option("--recipe", metavar="NAME", help="default, paper or encoder."),
     click.option(
         "--encoder",
@@ -69,26 +96,16 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @table_option
 @keep_option
 @any_language_option
+@workers_option
 @reads_tables("notes")
-def split(
-    notes: File, language: Language, output: Path, keep: tuple[str, ...], any_language: bool
-) -> None:
+def split(notes: File, language: Language, output: Path, **options: Any) -> None:
     """Cut a file's notes into phrases."""
-    from annotation.files.formats.source import Source
-    from annotation.files.phrases import split_file
-
-    def work(meant: bool) -> int:
-        return split_file(
-            replace(Source.of(notes), keep=keep, any_language=meant), language, output
-        )
-
-    phrases = asking_about_language(work, any_language)
-    click.echo(f"Wrote {click.format_filename(output)}. Phrases: {phrases:,}.")
+    _stream(partial(wardrank.write_phrases, notes, language), "Cutting", output, **options)
 
 
 @click.group()
 def rank() -> None:
-    """Train, apply, test and replay a ranker on files."""
+    """Train, apply, test, compare and replay rankers on files."""
 
 
 @rank.command()
@@ -98,43 +115,94 @@ def rank() -> None:
 @reads_tables("labels", "notes")
 def train(labels: File, output: Path, **options: Any) -> None:
     """Train a ranker on labels, leaving out rows whose split is test."""
-    from annotation.offline.rank import train_file
+    from annotation.offline.rank import input_files
 
-    describe_training(train_file(labels, output, _settings(**options)))
+    protect_inputs(output, labels, *input_files(_settings(**options)))
+    ranker = wardrank.train_ranker(labels, **options)
+    ranker.save(output)
+    assert ranker.training
+    describe_training(ranker.training)
     click.echo(f"Wrote {click.format_filename(output)}. It holds words from the phrases.")
+
+
+@rank.command("notes")
+@click.argument("model", type=INPUT)
+@click.argument("notes", type=INPUT)
+@table_option
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Keep only each patient's best N phrases for each topic.",
+)
+@keep_option
+@any_language_option
+@workers_option
+@encoder_place_option
+@reads_tables("notes")
+def rank_notes(model: Path, notes: File, output: Path, encoder: str | None, **options: Any) -> None:
+    """Mask notes, cut them into phrases, and score and rank each.
+
+    NOTES has the columns patient_id, note_id, text and, optionally, written_at.
+    """
+    protect_inputs(output, model)
+    ranker = wardrank.load_ranker(model, encoder=encoder)
+    _stream(partial(ranker.write_ranked_notes, notes), "Ranking", output, **options)
 
 
 @rank.command()
 @click.argument("model", type=INPUT)
 @click.argument("phrases", type=INPUT)
 @notes_option
-@click.option(
-    "--encoder",
-    metavar="NAME",
-    help="Where the model's encoder is: a folder, or a hub id, which may be downloaded.",
-)
+@encoder_place_option
 @table_option
 @reads_tables("phrases", "notes")
 def predict(
     model: Path, phrases: File, notes: File | None, encoder: str | None, output: Path
 ) -> None:
     """Score and rank phrases, from a file with the columns phrase_id and text."""
-    from annotation.offline.rank import predict_file
+    protect_inputs(output, model, phrases, notes)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", wardrank.WardrankWarning)
+        predicted = wardrank.load_ranker(model, encoder=encoder).predict(phrases, notes)
+    wardrank.write_table(predicted, output)
+    if any(warning.category is wardrank.WardrankWarning for warning in caught):
+        warn_of_context()
+    click.echo(f"Wrote {click.format_filename(output)}. Phrases: {len(predicted):,}.")
 
-    result = predict_file(model, phrases, output, notes, encoder)
-    if result.lacks_context:
-        click.echo(
-            "Warning: the model learned from headings and neighbouring phrases, so its ranks run "
-            "low without them. Give --notes, and each phrase's note_id, start and end.",
-            err=True,
-        )
-    click.echo(f"Wrote {click.format_filename(output)}. Phrases: {result.phrases:,}.")
+
+@rank.command()
+@click.argument("test", type=INPUT)
+@click.argument("a", type=INPUT)
+@click.argument("b", type=INPUT)
+@notes_option
+@some_notes_option
+@panel_option
+@click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="KEY",
+    help="A topic to compare. Repeat it for more. By default, all that both predict.",
+)
+@json_option
+@reads_tables("test", "a", "b", "notes")
+def compare(test: File, a: File, b: File, as_json: bool, **options: Any) -> None:
+    """Score A and B on the same test phrases, and give A − B with a paired bootstrap interval.
+
+    TEST is a label file, whose train rows are left out. A and B are model files, or tables of
+    predictions with phrase_id, and <topic>_rank, <topic>_score or both.
+    """
+    from annotation.offline import compare
+
+    describe_differences(compare.compare(test, a, b, **options), str(a), str(b), as_json)
 
 
 @rank.command()
 @click.argument("train", type=INPUT)
 @click.argument("test", type=INPUT)
 @training_options
+@panel_option
 @json_option
 @reads_tables("train", "test", "notes")
 def evaluate(train: File, test: File, as_json: bool, **options: Any) -> None:
@@ -213,7 +281,19 @@ def replay(
         click.echo(f"Wrote {click.format_filename(chart)}." if chart else "To draw them: -o FILE.")
 
 
+def _stream(
+    write: Callable[..., int], doing: str, output: Path, any_language: bool, **options: Any
+) -> None:
+    def work(meant: bool) -> int:
+        with progress_bar(doing) as progress:
+            return write(output, any_language=meant, progress=progress, **options)
+
+    phrases = asking_about_language(work, any_language)
+    click.echo(f"Wrote {click.format_filename(output)}. Phrases: {phrases:,}.")
+
+
 def _settings(recipe: str | None, **options: Any) -> "Settings":
+    from annotation.offline.rank import recipe_for
     from annotation.offline.rank_input import Settings
 
-    return Settings(recipe=recipe or ("encoder" if options["encoder"] else "default"), **options)
+    return Settings(recipe=recipe_for(recipe, options["encoder"]), **options)

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from annotation.offline.rank_input import Comparison, Trained
+    from annotation.offline.compare import Compared
+    from annotation.offline.rank_input import Comparison, LeftOut, Trained
     from learners.ranking import TopicQuality
+    from learners.ranking.paired import Difference
     from learners.ranking.replay import Replay
 
 _ROWS_SHOWN = 20
@@ -31,6 +33,48 @@ def describe_comparison(comparison: "Comparison", figures: dict[str, Any], as_js
         click.echo(json.dumps(asdict(comparison) | figures, indent=2, allow_nan=False))
         return
     describe_training(comparison.training)
+    _describe_left_out(comparison)
+
+
+def warn_of_context() -> None:
+    click.echo(
+        "Warning: the model learned from headings and neighbouring phrases, so its ranks run "
+        "low without them. Give --notes, and each phrase's note_id, start and end.",
+        err=True,
+    )
+
+
+def describe_differences(compared: "Compared", a: str, b: str, as_json: bool) -> None:
+    if compared.phrases_without_context:
+        warn_of_context()
+    if as_json:
+        click.echo(json.dumps({"a": a, "b": b} | asdict(compared), indent=2, allow_nan=False))
+        return
+    click.echo(f"A is {click.format_filename(a)}, and B is {click.format_filename(b)}.")
+    _describe_left_out(compared)
+    if compared.topics_left_out:
+        click.echo(f"Topics that not both predict: {', '.join(compared.topics_left_out)}.")
+    for topic, own in compared.topics.items():
+        _describe_test(topic, own.n, own.positives, own.panel)
+        click.echo(f"  τ_b {_difference(own.tau_b, own.resampled, 'ranks')}")
+        click.echo(f"  AP  {_difference(own.average_precision, own.resampled, 'scores')}")
+
+
+def _difference(figure: "Difference", resampled: str, usual: str) -> str:
+    a, b = ("undefined" if value is None else f"{value:z.3f}" for value in (figure.a, figure.b))
+    sides = f"of the {figure.of}: " * (figure.of not in (usual, None)) + f"A {a}, B {b}"
+    if figure.difference is None:
+        return f"{sides}. {figure.reason}"
+    sides += f", A − B {figure.difference:+z.3f}"
+    if figure.low is None:
+        return f"{sides}, interval undefined. {figure.reason}"
+    return (
+        f"{sides} (95% interval {figure.low:+z.3f} to {figure.high:+z.3f}, "
+        f"paired bootstrap over {resampled})"
+    )
+
+
+def _describe_left_out(comparison: "LeftOut") -> None:
     if left_out := comparison.train_phrases_left_out:
         click.echo(f"Train phrases left out of the test: {left_out:,}.")
     if left_out := comparison.chosen_phrases_left_out:
@@ -120,8 +164,12 @@ def describe_quality(topic: str, quality: "TopicQuality") -> None:
         precision = f"undefined. {quality.precision_reason}"
     else:
         precision = f"{quality.average_precision:.3f}"
-    click.echo(
-        f"\n{topic}: {quality.n:,} test phrases, {quality.positives:,} ticked by at least "
-        f"{quality.panel // 2 + 1} of {quality.panel}"
-    )
+    _describe_test(topic, quality.n, quality.positives, quality.panel)
     click.echo(f"  τ_b {tau_b}\n  AP  {precision}")
+
+
+def _describe_test(topic: str, phrases: int, positives: int, panel: int) -> None:
+    click.echo(
+        f"\n{topic}: {phrases:,} test phrases, {positives:,} ticked by at least "
+        f"{panel // 2 + 1} of {panel}"
+    )

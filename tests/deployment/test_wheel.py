@@ -25,6 +25,7 @@ FOLDERS = {
     "annotation": "annotation",
     "learners": "learners",
     "server": "server",
+    "wardrank": "wardrank",
 }
 
 
@@ -81,11 +82,11 @@ def test_the_modules_come_from_the_wheel(installed):
         "for name in sys.argv[1:]: print(importlib.util.find_spec(name).origin)\n"
         "print(*sys.meta_path, *sys.path_hooks, *sys.path, file=sys.stderr)"
     )
-    modules = ("annotation", "learners", "server", "wardrank_migrations.env")
+    modules = ("annotation", "learners", "server", "wardrank", "wardrank_migrations.env")
     command = [installed / "python", "-c", script, *modules]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     origins = [Path(line) for line in done.stdout.splitlines()]
-    assert [origin.is_relative_to(installed.parent) for origin in origins] == [True] * 4
+    assert [origin.is_relative_to(installed.parent) for origin in origins] == [True] * 5
     assert "__editable__" not in done.stderr
 
 

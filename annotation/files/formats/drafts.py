@@ -54,8 +54,8 @@ def clear_drafts(folder: Path) -> None:
 def _nameless(name: str, flags: int) -> int:
     if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
         with suppress(OSError):
-            return os.open(Path(name).parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
-    return os.open(name, flags, 0o666)
+            return os.open(Path(name).parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    return os.open(name, flags, 0o600)
 
 
 def _name(file: BinaryIO, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Reading Excel and Parquet, whose cells have types."""
 
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
 
@@ -51,17 +51,23 @@ def read_parquet(source: Source, columns: Columns) -> Generator[Row, None, None]
         with source.path.open("rb") as data, ParquetFile(data) as file:  # type: ignore[no-untyped-call]
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             source.check_unpacked(sum(group.total_byte_size for group in groups))
-            positions = columns.positions(source.name, file.schema_arrow.names)
             rows = (
                 values
                 for batch in file.iter_batches(500)
                 for values in zip(*(column.to_pylist() for column in batch.columns), strict=True)
             )
-            for number, values in enumerate(rows, start=1):
-                cells = {name: _text(values[index]) for name, index in positions.items()}
-                yield Row(f"{source.name}, row {number}", cells)
+            yield from typed_rows(source, columns, file.schema_arrow.names, rows)
     except (pyarrow.ArrowException, UnicodeError):
         raise source.error("this is not a Parquet file, or it is damaged.") from None
+
+
+def typed_rows(
+    source: Source, columns: Columns, headings: list[str], rows: Iterable[Sequence[object]]
+) -> Generator[Row, None, None]:
+    positions = columns.positions(source.name, headings)
+    for number, values in enumerate(rows, start=1):
+        cells = {name: _text(values[index]) for name, index in positions.items()}
+        yield Row(f"{source.name}, row {number}", cells)
 
 
 def _sheets(source: Source) -> list[CalamineSheet]:

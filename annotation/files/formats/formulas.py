@@ -16,6 +16,8 @@ _GUARDED = re.compile(rf"(?<=[;\t\r\n]){GUARD}(?={_FORMULA})")
 
 
 def escape(cell: str) -> str:
+    if cell[:1].isalnum() and cell.isprintable() and ";" not in cell:
+        return cell
     cell = _INSIDE.sub(GUARD, cell)
     return GUARD + cell if _RISKY.match(cell) else cell
 

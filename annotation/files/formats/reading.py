@@ -9,6 +9,7 @@ from pathlib import Path
 from annotation.files.formats.delimited import read_delimited
 from annotation.files.formats.excel_parquet import read_parquet, read_workbook
 from annotation.files.formats.folders import open_folder
+from annotation.files.formats.frames import read_frame
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.json_lines import read_json_lines
 from annotation.files.formats.rows import Row, Table
@@ -32,7 +33,9 @@ def open_table(
     source = Source.of(file)
     columns = replace(columns, mapped=_mapped(source, columns))
     with ExitStack() as stack:
-        if source.path.is_dir() or source.suffix == ".zip":
+        if source.frame is not None:
+            table = Table(read_frame(source.frame, source, columns), [])
+        elif source.path.is_dir() or source.suffix == ".zip":
             if not folders:
                 raise source.error("only notes can come from a folder or a zip file.")
             table = stack.enter_context(open_folder(source))

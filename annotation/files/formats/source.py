@@ -7,12 +7,16 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bs4 import UnicodeDammit
 
 from annotation import limits
 from annotation.files.formats.rows import Row
 from learners.errors import WardrankError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Source:
     """Whether its owner has confirmed that notes in the other language are meant."""
     tell: Callable[[str], object] = field(default=lambda remark: None, compare=False)
     """Told which columns were guessed and which were not used, each time that it is read."""
+    frame: "DataFrame | None" = field(default=None, compare=False, repr=False)
+    """What is read in place of the path."""
 
     @classmethod
     def of(cls, file: "Path | Source") -> "Source":

@@ -20,6 +20,8 @@ from learners.errors import WardrankError
 
 Cell = str | int | float | datetime | None
 Rows = Iterable[Sequence[Cell]]
+TypedRows = tuple[dict[str, type], Rows]
+"""Each column's name and type, and the rows."""
 
 EXCEL_ROWS = 1_048_576
 EXCEL_CHARACTERS = 32_767
@@ -65,10 +67,14 @@ def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
 
 
 def _write_csv(file: BinaryIO, table: _Table) -> None:
-    for row in chain([table.columns], table):
-        line = io.StringIO()
-        csv.writer(line).writerow(escape(c) if isinstance(c, str) else c for c in row)
-        file.write(line.getvalue().encode(errors="replace"))
+    rows = chain([table.columns], table)
+    while True:
+        lines = io.StringIO()
+        csv.writer(lines).writerows(
+            [escape(c) if isinstance(c, str) else c for c in row] for row in islice(rows, 100)
+        )
+        if not file.write(lines.getvalue().encode(errors="replace")):
+            return
 
 
 def _write_json_lines(file: BinaryIO, table: _Table) -> None:

@@ -1,0 +1,78 @@
+"""Spreading a stream of work over the machine's cores."""
+
+import gc
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from learners.errors import WardrankError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+FEWEST_ITEMS = 3
+"""For fewer, starting processes would take longer than the work."""
+# A process whose parent was killed ends after this long.
+_IDLE_SECONDS = 300
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_work: list[Callable[[Any], Any]] = []
+
+
+def on_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Generator[Result, None, None]:
+    """As `map`, with two items in hand for each process. `work` is pickled once for each.
+
+    loky, unlike multiprocessing, does not run the caller's script again in them.
+    """
+    import loky
+
+    if workers is not None and workers < 1:
+        raise WardrankError("Give 1 or more workers.")
+    items, workers = iter(items), workers or loky.cpu_count()
+    first = list(islice(items, max(workers, FEWEST_ITEMS) if workers > 1 else 0))
+    if len(first) < FEWEST_ITEMS:
+        yield from (_uncollected(work, item) for item in chain(first, items))
+        return
+    workers = min(workers, len(first))
+    pool = loky.ProcessPoolExecutor(
+        workers, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(work,), env=_ONE_THREAD
+    )
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, items):
+            pending.append(pool.submit(_do, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except loky.BrokenProcessPool as error:
+        raise WardrankError(
+            "A worker process ended early. If memory ran out, use fewer workers."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _begin(work: Callable[[Any], Any]) -> None:
+    # Ctrl-C reaches every process of the terminal, and the parent ends the others.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _work.append(work)
+
+
+def _do(item: Any) -> Any:
+    return _uncollected(_work[0], item)
+
+
+def _uncollected(work: Callable[[Item], Result], item: Item) -> Result:
+    """An item's many small objects would set the garbage collector off again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return work(item)
+    finally:
+        if collecting:
+            gc.enable()

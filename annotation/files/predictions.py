@@ -1,0 +1,82 @@
+"""Tables of predictions: what `rank predict` and `rank notes` write, and `rank compare` reads."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.reading import open_table
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import File, Source
+from annotation.files.labels import LabelledPhrase
+from learners.ranking.inputs import Floats, Integers
+from learners.ranking.paired import Predictions
+
+_PLACE = ("note_id", "start", "end")
+_KINDS: dict[str, type] = {"score": float, "rank": int}
+
+
+def prediction_columns(topics: Sequence[str]) -> dict[str, type]:
+    return {f"{topic}_{name}": kind for topic in topics for name, kind in _KINDS.items()}
+
+
+def prediction_cells(scores: Floats, ranks: Integers) -> list[list[float]]:
+    """A list for each of `prediction_columns`, from phrases × topics."""
+    pairs = zip(scores.T.tolist(), ranks.T.tolist(), strict=True)
+    return [column for pair in pairs for column in pair]
+
+
+def read_predictions(
+    file: File, phrases: Sequence[LabelledPhrase], topics: Sequence[str]
+) -> dict[str, Predictions]:
+    """For each of the topics that has a column, what the table says of these phrases.
+
+    A row is a phrase's by its phrase_id, or else by its place in its note.
+    """
+    source, columns = Source.of(file), list(prediction_columns(topics))
+    keys, notes = {p.key for p in phrases}, {p.note for p in phrases if p.note}
+    rows: dict[object, list[Row]] = {}
+    with open_table(source, Columns(["phrase_id"], _PLACE, one_of=columns)) as table:
+        for row in table.rows:
+            if (key := row.key("phrase_id")) in keys:
+                rows.setdefault(key, []).append(row)
+            if (note := row.key("note_id")) in notes:
+                rows.setdefault((note, (row.offset("start"), row.offset("end"))), []).append(row)
+    found = [rows.get(p.key) or rows.get((p.note, p.span), []) for p in phrases]
+    if missing := [p for p, own in zip(phrases, found, strict=True) if not own]:
+        raise source.error(
+            f"it has no row for {len(missing):,} of the {len(phrases):,} test phrases, such as "
+            f"that of {missing[0].row.place}. Both sides must be scored on all of them."
+        )
+
+    def column(name: str) -> Floats | None:
+        if found and not any(name in own[0].cells for own in found):
+            return None
+        return np.array([_number(own, name) for own in found])
+
+    predictions = {}
+    for topic in topics:
+        ranks, scores = column(f"{topic}_rank"), column(f"{topic}_score")
+        if ranks is not None or scores is not None:
+            predictions[topic] = Predictions(None if ranks is None else ranks.astype(int), scores)
+    return predictions
+
+
+def _number(rows: list[Row], column: str) -> float:
+    """The one that all of a phrase's rows give."""
+    first, *others = (_cell(row, column) for row in rows)
+    for row, number in zip(rows[1:], others, strict=True):
+        if number != first:
+            raise row.error(f"{rows[0].place} has the same phrase but another {column}.")
+    return first
+
+
+def _cell(row: Row, column: str) -> float:
+    if column.endswith("_rank") and (rank := row.offset(column)) is not None:
+        return rank
+    with suppress(ValueError):
+        if math.isfinite(number := float(row.value(column).replace(",", ".").replace("−", "-"))):
+            return number
+    raise row.error(f"{column} is not a number.")

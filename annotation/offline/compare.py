@@ -1,0 +1,95 @@
+"""Two models, or tables of their predictions, on the same test phrases."""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from annotation.files.formats.source import File, Source
+from annotation.files.predictions import read_predictions
+from annotation.offline.rank import read_ranker
+from annotation.offline.rank_input import HeldOut, LeftOut, Settings, read_test
+from learners.archives import HEADER
+from learners.errors import WardrankError
+from learners.ranking import Ranker
+from learners.ranking.evaluation import bootstrap_units
+from learners.ranking.paired import Predictions, TopicDifference, compare_predictions
+
+Side = Ranker | File
+"""A ranker, its model file, or a table of predictions."""
+
+
+@dataclass(frozen=True)
+class Compared(LeftOut):
+    phrases_without_context: int
+    """Those that a model which learned in context had to score without."""
+    topics_left_out: list[str]
+    """Those of the test that only one side predicts, or neither."""
+    topics: dict[str, TopicDifference]
+
+
+def compare(
+    test: File,
+    a: Side,
+    b: Side,
+    notes: File | None = None,
+    *,
+    topics: Sequence[str] = (),
+    panel: int | None = None,
+    some_notes: bool = False,
+) -> Compared:
+    sides = [_opened(side) for side in (a, b)]
+    rankers = [side for side in sides if isinstance(side, Ranker)]
+    if len({ranker.language for ranker in rankers}) > 1:
+        raise WardrankError("A and B are models of different languages.")
+    # Where both sides are tables, no text is looked at.
+    settings = Settings(rankers[0].language if rankers else "en", notes=notes, topics=topics)
+    held_out = read_test(test, replace(settings, panel=panel, some_notes=some_notes))
+    if not held_out.phrases:
+        raise Source.of(test).error("it has no test phrase with all its answers.")
+    of_a, of_b = (_predictions(side, held_out) for side in sides)
+    differences = {
+        topic: _difference(held_out, t, of_a[topic], of_b[topic])
+        for t, topic in enumerate(held_out.labelled.topics)
+        if topic in of_a and topic in of_b
+    }
+    lacking = [topic for topic in held_out.labelled.topics if topic not in differences]
+    if not differences or (topics and lacking):
+        raise WardrankError(f"A and B do not both predict {' or '.join(lacking)}.")
+    unplaced = held_out.without_context
+    return Compared(
+        **vars(held_out.left_out),
+        phrases_without_context=unplaced if any(r.in_context for r in rankers) else 0,
+        topics_left_out=lacking,
+        topics=differences,
+    )
+
+
+def _opened(side: Side) -> Ranker | Source:
+    if isinstance(side, Ranker):
+        return side
+    source = Source.of(side)
+    # A model file may have any name, and a workbook is a zip file too.
+    if source.suffix == ".model" or (
+        zipfile.is_zipfile(source.path) and zipfile.Path(source.path, HEADER).exists()
+    ):
+        return read_ranker(source.path)
+    return source
+
+
+def _predictions(side: Ranker | Source, test: HeldOut) -> dict[str, Predictions]:
+    if isinstance(side, Source):
+        return read_predictions(side, test.phrases, test.labelled.topics)
+    scores = side.score(test.labelled.passages)
+    return dict(zip(side.topics, map(Predictions, side.rank(scores).T, scores.T), strict=True))
+
+
+def _difference(test: HeldOut, topic: int, a: Predictions, b: Predictions) -> TopicDifference:
+    own, patients = test.ranked(topic), test.patients
+    units = bootstrap_units([test.labelled.passages[i] for i in own], [patients[i] for i in own])
+    a, b = (
+        Predictions(None if ranks is None else ranks[own], None if scores is None else scores[own])
+        for ranks, scores in (a, b)
+    )
+    return compare_predictions(
+        test.labelled.ticks[own, topic], a, b, int(test.panel[topic]), *units
+    )

@@ -1,0 +1,82 @@
+"""Notes in, ranked phrases out, a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from annotation.files.formats.source import File
+from annotation.files.formats.writing import Cell, TypedRows
+from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, cutting
+from annotation.files.predictions import prediction_cells, prediction_columns
+from learners.errors import WardrankError
+from learners.languages import Language
+from learners.ranking import Passage, Ranker
+from learners.ranking.context import note_passages
+from learners.ranking.ngrams import numbered
+from learners.splitting.characters import MASK
+
+Row = list[Cell]
+_PATIENT = list(PHRASE_COLUMNS).index("patient_id")
+
+
+@contextmanager
+def open_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace) -> Iterator[TypedRows]:
+    """The phrases in the file's order: all, or each patient's `top` for each topic."""
+    if top is not None and top < 1:
+        raise WardrankError("top is a number of phrases, from 1 up.")
+    if ranker.encoder:
+        # It uses the GPU, or every core, by itself.
+        pace = replace(pace, workers=1)
+    with cutting(notes, ranker.language, partial(_rank, ranker, top), pace) as (kept, batches):
+        columns = PHRASE_COLUMNS | {"written_at": datetime} | kept
+        rows = (
+            _best_of_all(batches, len(ranker.topics), top) if top else chain.from_iterable(batches)
+        )
+        yield columns | prediction_columns(ranker.topics), rows
+
+
+def _rank(ranker: Ranker, top: int | None, notes: list[CutNote]) -> list[Row]:
+    scores = ranker.score([p for note in notes for p in _passages(note, ranker.language)])
+    rows = [row for cut in notes for row in cut.rows(cut.note.written_at)]
+    cells = zip(*prediction_cells(scores, ranker.rank(scores)), strict=True)
+    for row, own in zip(rows, cells, strict=True):
+        row += own
+    return _best(rows, len(ranker.topics), top) if top else rows
+
+
+def _passages(cut: CutNote, language: Language) -> list[Passage]:
+    note, hidden, spans = cut.note, cut.hidden, cut.spans
+    if MASK not in hidden:
+        found = note_passages(hidden, language, note=note.key, cut=spans)
+    else:
+        # A study's ranker sees only the hidden text, which may fall into other neighbours.
+        found = note_passages(hidden, language, [(s.start, s.end) for s in spans], note.key)
+    return [passage for _, passage in found]
+
+
+def _best_of_all(batches: Iterable[list[Row]], topics: int, top: int) -> Iterator[Row]:
+    """A patient's notes may be anywhere in the file. What is held stays under twice the result."""
+    held: list[Row] = []
+    sifted = 0
+    for rows in batches:
+        held += rows
+        if len(held) > 2 * sifted:
+            held = _best(held, topics, top)
+            sifted = len(held)
+    yield from _best(held, topics, top)
+
+
+def _best(rows: list[Row], topics: int, top: int) -> list[Row]:
+    """Of equal scores, the earlier phrase comes first."""
+    patients, _ = numbered(row[_PATIENT] for row in rows)
+    scores = np.array([row[-2 * topics :: 2] for row in rows], float).reshape(len(rows), topics)
+    ordered, wanted = np.sort(patients), np.zeros(len(rows), bool)
+    among_best = np.arange(len(rows)) - ordered.searchsorted(ordered) < top
+    for own in scores.round(9).T:
+        wanted[np.lexsort((-own, patients))[among_best]] = True
+    return [rows[i] for i in np.flatnonzero(wanted).tolist()]

@@ -1,0 +1,124 @@
+"""`wardrank rank notes`, beside a scikit-learn pipeline that is handed the finished phrases.
+
+Usage: python -m benchmarks.rank_notes DATA_FOLDER [--notes N] [--set NAME]... [--one-core]
+
+Both run as whole programs, from a CSV file to a CSV file. Linux only, since it pins cores.
+"""
+
+import argparse
+import csv
+import os
+import random
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import joblib
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import wardrank
+from benchmarks.memory import peak_gigabytes
+
+SETS = {"icu-fi": ("fi", "finnsentiment/labels-more.csv"), "gp-en": ("en", "codiesp/notes.csv")}
+NOTES_A_PATIENT = 20
+SWAPPED = 0.25
+_WORD = re.compile(r"\b[a-zäö]{4,}\b")
+PEER = """
+import sys, joblib, pandas
+pipeline, phrases = joblib.load(sys.argv[1]), pandas.read_csv(sys.argv[2], keep_default_na=False)
+scores = pandas.DataFrame(pipeline.predict(phrases["text"]), index=phrases["phrase_id"])
+scores.to_csv(sys.argv[3])
+"""
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:6.1f} s, {self.cpu:6.1f} s of CPU, {self.gigabytes:.2f} GB"
+
+
+def write_notes(data: Path, name: str, count: int, path: Path) -> None:
+    """The set's notes over and over, with other digits and words, since repeats would be free."""
+    rng, notes = random.Random(0), list(pd.read_csv(data / name / "notes.csv")["text"])
+    others = _WORD.findall(" ".join(pd.read_csv(data / SETS[name][1])["text"].astype(str)))
+
+    def word(found: re.Match[str]) -> str:
+        return rng.choice(others) if rng.random() < SWAPPED else found[0]
+
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["patient_id", "note_id", "written_at", "text"])
+        for n in range(count):
+            text = re.sub(r"[1-9]", lambda _: str(rng.randint(1, 9)), notes[n % len(notes)])
+            at = f"2026-01-{1 + n % NOTES_A_PATIENT:02} 07:00"
+            writer.writerow([100_000 + n // NOTES_A_PATIENT, f"n{n}", at, _WORD.sub(word, text)])
+
+
+def train_both(folder: Path, language: wardrank.Language, ours: Path, theirs: Path) -> None:
+    labels = folder / "labels-train.csv"
+    ranker = wardrank.train_ranker(labels, language, notes=folder / "notes.csv", examples="default")
+    ranker.save(ours)
+    ranks = pd.read_csv(labels).groupby(["phrase_id", "text"])[list(ranker.topics)].sum()
+    pipeline = make_pipeline(TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5)), Ridge())
+    joblib.dump(pipeline.fit(ranks.index.get_level_values("text"), ranks), theirs)
+
+
+def run(cores: int, *arguments: object) -> Cost:
+    """The memory is that of the largest process."""
+    pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[-cores:])
+    command, began = [sys.executable, *map(str, arguments)], time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=pin) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("A run failed.")
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, peak_gigabytes(usage))
+
+
+def measure(data: Path, name: str, count: int, cores: Sequence[int], folder: Path) -> None:
+    model, peer, notes, few = (folder / n for n in ("model", "peer", "notes.csv", "few.csv"))
+    ranked, phrases = folder / "ranked.csv", folder / "phrases.csv"
+    write_notes(data, name, count, notes)
+    write_notes(data, name, count // 4, few)
+    train_both(data / name, SETS[name][0], model, peer)
+    command = (Path(sys.executable).with_name("wardrank"), "rank", "notes", model, "-o", ranked)
+    quarter = run(1, *command, few)
+    ours = {n: run(n, *command, notes) for n in cores}
+    found = pd.read_csv(ranked, usecols=["phrase_id", "text"], keep_default_na=False)
+    found.to_csv(phrases, index=False)
+    theirs = run(1, "-c", PEER, peer, phrases, folder / "scores.csv")
+    print(f"{name}: {count:,} notes, {len(found):,} phrases, {found['text'].nunique():,} distinct")
+    print(f"  scikit-learn, one core   {theirs}")
+    print(f"  rank notes, one core     {ours[1]}", end="; ")
+    print(f"{theirs.wall / ours[1].wall:.2f} and {theirs.cpu / ours[1].cpu:.2f} times as fast")
+    print(f"  a quarter of the notes   {quarter}")
+    if 2 in ours:
+        print(f"  rank notes, two cores    {ours[2]}; {ours[1].wall / ours[2].wall:.2f} times one")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data_folder", type=Path)
+    parser.add_argument("--notes", type=int, default=20_000)
+    parser.add_argument("--set", action="append", choices=SETS)
+    parser.add_argument("--one-core", action="store_true")
+    options = parser.parse_args()
+    for name in options.set or SETS:
+        with TemporaryDirectory() as folder:
+            cores = [1] if options.one_core else [1, 2]
+            measure(options.data_folder, name, options.notes, cores, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Wardrank for modellers: snapshots, phrases, agreement, the ranker and the ICD-9 classifier.
+
+Wherever a table is wanted, give a DataFrame or a path. Results are DataFrames. Nothing here needs
+a study or a server, and bad input raises `WardrankError`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from learners.errors import WardrankError
+from learners.languages import Language
+
+if TYPE_CHECKING:
+    from wardrank.figures import agreement, compare
+    from wardrank.notes import mask_notes, split_notes, write_phrases
+    from wardrank.ranker import Ranker, load_ranker, train_ranker
+    from wardrank.snapshot import Snapshot, open_snapshot
+    from wardrank.tables import Table, WardrankWarning, table, write_table
+
+__all__ = [
+    "Language",
+    "Ranker",
+    "Snapshot",
+    "Table",
+    "WardrankError",
+    "WardrankWarning",
+    "agreement",
+    "compare",
+    "load_ranker",
+    "mask_notes",
+    "open_snapshot",
+    "split_notes",
+    "table",
+    "train_ranker",
+    "write_phrases",
+    "write_table",
+]
+
+# Each is imported when one of its names is first used, since pandas, SciPy and torch are slow to.
+_MODULES = {
+    "figures": ("agreement", "compare"),
+    "notes": ("mask_notes", "split_notes", "write_phrases"),
+    "ranker": ("Ranker", "load_ranker", "train_ranker"),
+    "snapshot": ("Snapshot", "open_snapshot"),
+    "tables": ("Table", "WardrankWarning", "table", "write_table"),
+}
+
+if not TYPE_CHECKING:
+    # Type checkers must not see it, or they would let any misspelt name pass.
+    def __getattr__(name):
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"wardrank.{module}"), name)
+        raise AttributeError(f"module 'wardrank' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,70 @@
+"""Masking notes, and cutting them into phrases."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from annotation.files.phrases import Pace, open_phrases, split_file
+from annotation.offline.masked_notes import open_masked
+from learners.languages import Language
+from wardrank.tables import Place, Table, checked, frame_of, note_source, path_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Progress = Callable[[int, int | None], object]
+"""Told how many notes are done, and of how many. That is None while they are being counted."""
+
+
+def split_notes(
+    notes: Table,
+    language: Language,
+    *,
+    keep: Sequence[str] = (),
+    any_language: bool = False,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> "DataFrame":
+    """The notes' phrases, masked: phrase_id, patient_id, note_id, start, end and text.
+
+    Args:
+        notes: With the columns patient_id, note_id and text.
+        keep: Extra columns to keep, such as the ward. They may identify, so by default none is.
+        any_language: Take notes that seem to be in the other language.
+        workers: How many processes to use for many notes. By default, one for each core.
+    """
+    source = note_source(notes, keep, any_language)
+    with open_phrases(source, checked(language), Pace(workers, progress)) as table:
+        return frame_of(*table)
+
+
+def write_phrases(
+    notes: Table,
+    language: Language,
+    output: Place,
+    *,
+    keep: Sequence[str] = (),
+    any_language: bool = False,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> int:
+    """Stream `split_notes` to a file, and count its rows."""
+    source = note_source(notes, keep, any_language)
+    return split_file(source, checked(language), path_of(output), Pace(workers, progress))
+
+
+def mask_notes(
+    notes: Table,
+    language: Language,
+    *,
+    keep: Sequence[str] = (),
+    any_language: bool = False,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> "DataFrame":
+    """The notes with certain and guessed identifiers hidden in their text, as in `split_notes`.
+
+    Ids and times stay as they are, and some names are missed: the result is not anonymous.
+    """
+    source = note_source(notes, keep, any_language)
+    with open_masked(source, checked(language), Pace(workers, progress)) as table:
+        return frame_of(*table)

@@ -1,0 +1,189 @@
+"""Training, loading, applying and testing the ranker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from annotation.files.formats.drafts import replacing
+from annotation.files.formats.writing import protect_inputs, write_table
+from annotation.files.phrases import Pace
+from annotation.offline import rank
+from annotation.offline.examples import Examples
+from annotation.offline.rank_input import Settings, Trained, read_test, read_training
+from annotation.offline.ranked_notes import open_ranked
+from learners import ranking
+from learners.languages import Language
+from wardrank.notes import Progress
+from wardrank.tables import (
+    Place,
+    Table,
+    checked,
+    frame_of,
+    listed,
+    note_source,
+    optional_source,
+    path_of,
+    source_of,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+LACKS_CONTEXT = (
+    "The model learned from headings and neighbouring phrases, so its ranks run low without them. "
+    "Give the notes, and each phrase's note_id, start and end."
+)
+_QUALITY: dict[str, type] = {
+    **dict.fromkeys(["n", "positives", "panel"], int),
+    **dict.fromkeys(["tau_b", "low", "high", "average_precision"], float),
+    **dict.fromkeys(["resampled", "reason", "interval_reason", "precision_reason"], str),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranker:
+    """Scores a phrase for each topic, and ranks it from 0 to 3. It holds words from patient text.
+
+    Get one from `train_ranker`, `load_ranker` or a `Snapshot`.
+    """
+
+    model: ranking.Ranker
+    training: Trained | None = field(default=None)
+    """What it learned from, where it comes from `train_ranker`."""
+
+    def __repr__(self) -> str:
+        return f"<Ranker, {self.model.recipe}, {self.language}: {', '.join(self.topics)}>"
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return self.model.topics
+
+    @property
+    def language(self) -> Language:
+        return self.model.language
+
+    def save(self, path: Place) -> None:
+        with replacing(path_of(path)) as file:
+            file.write(ranking.dump_ranker(self.model))
+
+    def rank_notes(
+        self,
+        notes: Table,
+        *,
+        top: int | None = None,
+        keep: Sequence[str] = (),
+        any_language: bool = False,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> "DataFrame":
+        """The phrases of `split_notes`, with written_at, `<topic>_score` and `<topic>_rank`.
+
+        `top` keeps each patient's best so many for each topic.
+        """
+        source = note_source(notes, keep, any_language)
+        with open_ranked(self.model, source, top, Pace(workers, progress)) as table:
+            return frame_of(*table)
+
+    def write_ranked_notes(
+        self,
+        notes: Table,
+        output: Place,
+        *,
+        top: int | None = None,
+        keep: Sequence[str] = (),
+        any_language: bool = False,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> int:
+        """Stream `rank_notes` to a file, and count its rows."""
+        source, path = note_source(notes, keep, any_language), path_of(output)
+        protect_inputs(path, source)
+        with open_ranked(self.model, source, top, Pace(workers, progress)) as table:
+            return write_table(path, *table)
+
+    def predict(self, phrases: Table, notes: Table | None = None) -> "DataFrame":
+        """Each phrase_id once, with `<topic>_score` and `<topic>_rank`.
+
+        `phrases` has phrase_id and text. Its context comes from `notes`, by its note_id, start
+        and end, or else from its own columns heading, before and after.
+        """
+        given = source_of(phrases, "phrases"), optional_source(notes, "notes")
+        predicted = rank.predict(self.model, *given)
+        if predicted.lacks_context:
+            warn(LACKS_CONTEXT)
+        return frame_of(*predicted.table)
+
+    def evaluate(
+        self,
+        test: Table,
+        notes: Table | None = None,
+        *,
+        panel: int | None = None,
+        some_notes: bool = False,
+    ) -> "DataFrame":
+        """A row for each topic: Kendall's τ_b with its 95% interval, and average precision.
+
+        Of the labels in `test`, those count that are not marked train, that nobody steered, and
+        that have `panel` answers: by default, the most that any has. A figure that is undefined
+        is NaN, and has its reason beside it. A model cannot tell whether it trained on a phrase.
+        """
+        given = optional_source(notes, "notes")
+        settings = Settings(
+            self.language, notes=given, topics=self.topics, panel=panel, some_notes=some_notes
+        )
+        held_out = read_test(source_of(test, "test"), settings)
+        if self.model.in_context and held_out.without_context:
+            warn(LACKS_CONTEXT)
+        topics = rank.quality_on(self.model, held_out).items()
+        rows = ([topic, *(getattr(own, name) for name in _QUALITY)] for topic, own in topics)
+        return frame_of({"topic": str} | _QUALITY, rows)
+
+
+def train_ranker(
+    labels: Table,
+    language: Language,
+    *,
+    notes: Table | None = None,
+    examples: Table | Mapping[str, Sequence[str]] | None = None,
+    topics: Sequence[str] = (),
+    recipe: str | None = None,
+    encoder: str | None = None,
+    some_notes: bool = False,
+) -> Ranker:
+    """Train on the labels whose split is not test.
+
+    Args:
+        labels: A row for each phrase and annotator: phrase_id, text, annotator, and 0/1 topics.
+        notes: The phrases' notes, which give them headings and neighbours.
+        examples: Words to start from: a list for each topic, a table with the columns topic and
+            word, or "default" for the library's.
+        topics: The columns to learn. By default, every 0/1 column.
+        recipe: "default", "paper" or "encoder".
+        encoder: A sentence encoder's folder, or its hub id, which may be downloaded.
+        some_notes: Allow phrases whose notes are not in `notes`.
+    """
+    settings = Settings(
+        checked(language),
+        rank.recipe_for(recipe, encoder),
+        optional_source(notes, "notes"),
+        listed(topics),
+        _examples(examples),
+        encoder,
+        some_notes=some_notes,
+    )
+    training = read_training(source_of(labels, "labels"), settings)
+    return Ranker(rank.train_on(training, settings), training.summary)
+
+
+def load_ranker(path: Place, *, encoder: str | None = None) -> Ranker:
+    """`encoder` says where the model's encoder is: a folder, or a hub id to download."""
+    return Ranker(rank.read_ranker(path_of(path), encoder))
+
+
+def _examples(given: Table | Mapping[str, Sequence[str]] | None) -> Examples | None:
+    if given is None or isinstance(given, str | Mapping):
+        return given
+    source = source_of(given, "examples")
+    # The vocabulary of a snapshot may be empty.
+    return None if source.frame is not None and source.frame.empty else source

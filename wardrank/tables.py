@@ -1,0 +1,116 @@
+"""DataFrames and paths on their way in, and DataFrames on their way out."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+from annotation.files.formats import writing
+from annotation.files.formats.source import Reading, Source
+from learners.errors import WardrankError
+from learners.languages import LANGUAGES, Language
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Place: TypeAlias = str | os.PathLike[str]
+Table: TypeAlias = Union["DataFrame", Place, Source]
+"""A DataFrame, the path of a CSV, Excel, JSON Lines or Parquet file, or what `table` returns."""
+
+_DTYPES: dict[type, str] = {str: "str", int: "int64", float: "float64", datetime: "datetime64[us]"}
+
+
+class WardrankWarning(UserWarning):
+    """A result is worth less than it seems."""
+
+
+def table(
+    data: Table,
+    columns: Mapping[str, str] | None = None,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    ids_differ: bool = False,
+) -> Table:
+    """A table with the options that say how to read it, to be given wherever one is wanted.
+
+    Args:
+        columns: Its own heading for any of ours, as in `{"patient_id": "Potilas"}`.
+        encoding: Such as "cp850". UTF-8, UTF-16 and Windows-1252 need no naming.
+        sheet: The sheet of a workbook.
+        header_row: The row of the headings, from 1, or 0 if there is none.
+        ids_differ: Patient ids that differ only in case or leading zeros are different people.
+    """
+    reading = Reading(
+        columns or {}, encoding=encoding, sheet=sheet, header_row=header_row, ids_differ=ids_differ
+    )
+    return replace(source_of(data, "data"), reading=reading)
+
+
+def write_table(frame: "DataFrame", path: Place) -> None:
+    """Write a .csv, .jsonl, .xlsx or .parquet file that only its owner may read.
+
+    Unlike pandas, this keeps a spreadsheet from running a phrase as a formula.
+    """
+    kinds = {"i": int, "u": int, "f": float, "M": datetime}
+    columns = {str(name): kinds.get(dtype.kind, str) for name, dtype in frame.dtypes.items()}
+    cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    writing.write_table(path_of(path), columns, cells)
+
+
+def path_of(place: Place) -> Path:
+    return Path(place).expanduser()
+
+
+def source_of(data: Table, role: str) -> Source:
+    """Which columns were guessed or left unused goes to the `wardrank` logger, at level INFO."""
+    if isinstance(data, Source):
+        return data
+    tell = cache(logging.getLogger("wardrank").info)
+    if isinstance(data, str | os.PathLike):
+        return Source(path_of(data), os.fspath(data), tell=tell)
+    from pandas import DataFrame
+
+    if not isinstance(data, DataFrame):
+        raise TypeError(f"{role} is a DataFrame or a path, not {type(data).__name__}.")
+    return Source(Path(os.devnull), f"The {role} DataFrame", tell=tell, frame=data)
+
+
+def optional_source(data: Table | None, role: str) -> Source | None:
+    return None if data is None else source_of(data, role)
+
+
+def note_source(notes: Table, keep: Sequence[str], any_language: bool) -> Source:
+    return replace(source_of(notes, "notes"), keep=listed(keep), any_language=any_language)
+
+
+def listed(names: Sequence[str]) -> tuple[str, ...]:
+    """One name alone is no list of its letters."""
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def checked(language: Language) -> Language:
+    if language not in LANGUAGES:
+        raise WardrankError(
+            f"There is no language '{language}'. Choose from: {', '.join(LANGUAGES)}."
+        )
+    return language
+
+
+def frame_of(columns: Mapping[str, type], rows: Iterable[Sequence[object]]) -> "DataFrame":
+    """Its columns have their types even where it has no rows."""
+    from pandas import DataFrame
+
+    frame = DataFrame(list(rows), columns=list(columns), dtype=object)
+    return frame.astype({name: _DTYPES[kind] for name, kind in columns.items()})
+
+
+def warn(message: str) -> None:
+    """As from the line that called the function which calls this."""
+    warnings.warn(message, WardrankWarning, stacklevel=3)
