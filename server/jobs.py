@@ -25,6 +25,7 @@ from annotation.failures import log_failure
 from annotation.imports import uploads
 from annotation.imports.finishing import finish_study
 from annotation.imports.tidying import studies_to_tidy
+from annotation.patients.doubts import look_for_doubts, studies_with_doubts_due
 from annotation.patients.removals import studies_with_removals
 from annotation.study.deletion import studies_wiped
 from annotation.training.caches import drop_deleted
@@ -61,6 +62,7 @@ class Jobs:
             Job("study", "finish", _studies_to_finish, partial(finish_study, database)),
             Job("study", "import", uploads.uploads_due, self._work_on_upload),
             Job("study", "release", release.studies_due, partial(release.work_on, database)),
+            Job("study", "doubts", studies_with_doubts_due, partial(look_for_doubts, database)),
             self._training("ranker", "annotation.training.ranker"),
             self._training("icd", "annotation.training.icd"),
         )

@@ -83,7 +83,7 @@ def run_python(code, folder):
 def unpack_snapshot(database, folder):
     study = labelled_study(database)
     with database.write() as session:
-        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
+        request_release(session, member(session, study, "lead"), "v1")
     work_on(database, study.id)
     with database.read() as session:
         bundle = bundle_of(session, find_snapshot(session, study, "v1"))

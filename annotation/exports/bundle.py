@@ -29,7 +29,7 @@ class Bundle:
     card: str
     patients: list[int]
     later_notes: int
-    """How many came after the lead said that she had checked for names."""
+    """How many came after the lead asked for the snapshot."""
 
 
 def make_bundle(database: Database, release: Release) -> Bundle | None:

@@ -20,7 +20,7 @@ class SnapshotSearch:
         self, finds: Callable[[str], Iterable[object]], only: Mapping[str, str] | None = None
     ) -> None:
         """With `only`, it looks at the tables' rows that have these cells, and at nothing else."""
-        self._finds, self._only = finds, only or {}
+        self._finds, self._only = finds, only
         self._holds: dict[int, bool] = {}
 
     def snapshots(self, session: Session, study: Study) -> list[str]:
@@ -37,14 +37,14 @@ class SnapshotSearch:
         from pyarrow.parquet import ParquetFile
 
         folder = zipfile.Path(io.BytesIO(bundle_of(session, snapshot)), f"{snapshot.name}/")
-        if not self._only:
+        if self._only is None:
             yield snapshot.card or ""
             if (model := folder / MODEL_FILES["ranker"]).exists():
                 yield from (w for own in load_ranker(model.read_bytes()).examples for w in own)
         for name in _TABLES:
             table = ParquetFile(io.BytesIO((folder / name).read_bytes()))  # type: ignore[no-untyped-call]
-            for rows in table.iter_batches(1000, columns=["text", *self._only]):  # type: ignore[no-untyped-call]
-                for column, cell in self._only.items():
+            for rows in table.iter_batches(1000, columns=["text", *(self._only or ())]):  # type: ignore[no-untyped-call]
+                for column, cell in (self._only or {}).items():
                     rows = rows.filter(pc.field(column) == cell)  # type: ignore[no-untyped-call]
                 yield from filter(None, rows["text"].to_pylist())
 

@@ -32,6 +32,7 @@ from annotation.exports.bundle import Bundle, check_not_empty, make_bundle
 from annotation.exports.models import is_awaiting_classifier
 from annotation.failures import log_failure
 from annotation.labelling.answers import lock_answers, lock_in_turns
+from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name
 from learners.errors import WardrankError
@@ -59,13 +60,9 @@ class _Attempt(Turns):
             yield session
 
 
-def request_release(session: Session, lead: Member, name: str, *, names_checked: bool) -> None:
+def request_release(session: Session, lead: Member, name: str) -> None:
     """`work_on` then makes the snapshot."""
     name, study = checked_name(name, "snapshot"), session.get_one(Study, lead.study_id)
-    if not names_checked:
-        raise WardrankError(
-            "Confirm that you have checked the notes for names. They are not found automatically."
-        )
     if session.scalar(select(Snapshot.id).filter_by(study_id=study.id, name=name)):
         raise WardrankError(f"There has been a snapshot called '{name}'. Choose another name.")
     if (earlier := release_of(session, study.id)) and not earlier.failure:
@@ -74,7 +71,7 @@ def request_release(session: Session, lead: Member, name: str, *, names_checked:
     session.execute(delete(Release).filter_by(study_id=study.id))
     notes = count_rows(session, study, Note, Note.text.is_not(None))
     session.add(Release(study_id=study.id, name=name, actor=lead.name, notes_checked=notes))
-    detail = f"{name}, having checked for names"
+    detail = f"{name}. {count_unreviewed(session, study)}"
     audit.record(session, study.id, lead.name, "Asked for a snapshot", detail)
 
 
@@ -184,6 +181,6 @@ def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
                 card=bundle.card,
             )
         )
-        later = f". Notes that came after the check for names: {bundle.later_notes:,}"
+        later = f". Notes that came after the request: {bundle.later_notes:,}"
         detail = release.name + (later if bundle.later_notes else "")
         audit.record(session, study.id, release.actor, "Released a snapshot", detail)

@@ -116,7 +116,7 @@ def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = F
     if table not in TABLES:
         raise WardrankError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
     if session.scalar(select(Removal.id).filter_by(study_id=study.id, state="masking").limit(1)):
-        raise WardrankError("The listed names are still being masked. Try again when that is done.")
+        raise WardrankError("Names are still being masked. Try again when that is done.")
     return TABLES[table](_Export(session, study, real_ids))
 
 

@@ -10,11 +10,13 @@ from annotation.exports.backups import clear_backup_drafts
 from annotation.exports.release import delete_left_over, release_lease
 from annotation.failures import log_failure
 from annotation.imports.repeats import review_repeats
-from annotation.imports.tidying import corpus_lease, tidy_imports
+from annotation.imports.tidying import corpus_lease, cut_again, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
-from annotation.patients.lost_words import drop_lost_words
+from annotation.patients.lost_words import drop_lost_verdicts, drop_lost_words, erase_lost_ids
 from annotation.patients.redaction import mask_listed_names
 from annotation.patients.removals import unfinished_removals
+from annotation.patients.upgrade import hide_old_guesses
+from annotation.patients.verdicts import apply_verdicts
 from annotation.study.deletion import delete_remains, deletion_of, empty_study, studies_wiped
 from annotation.training.runs import training_lease
 from learners.errors import WardrankError
@@ -53,15 +55,24 @@ def _finish(database: Database, study_id: int) -> None:
         return [r for r in unfinished if r.state == state and r.kind != "study"]
 
     for removal in removals("masking"):
-        mask_listed_names(turns, removal)
+        (hide_old_guesses if removal.kind == "upgrade" else mask_listed_names)(turns, removal)
+    # Its verdicts are not about the rows of an import that has been undone or killed.
+    tidy_imports(turns, study_id)
+    for removal in removals("applying"):
+        apply_verdicts(turns, removal, cut_again)
     # Listed first: what a later removal hides may be missed by the steps below.
-    scrubbing = [removal.id for removal in removals("scrubbing")]
+    scrubbing = {removal.id: removal.kind for removal in removals("scrubbing")}
     tidy_imports(turns, study_id)
     if scrubbing:
-        with turns.read() as session:
-            study = session.get_one(Study, study_id)
-        review_repeats(turns, study)
-        has_own_words = drop_lost_words(turns, study_id)
+        has_own_words = False
+        # A review erases only what was hidden already.
+        if set(scrubbing.values()) != {"review"}:
+            with turns.read() as session:
+                study = session.get_one(Study, study_id)
+            review_repeats(turns, study)
+            has_own_words = drop_lost_words(turns, study_id)
+            drop_lost_verdicts(turns, study_id)
+            erase_lost_ids(turns, study_id)
         delete_spent_files(database)
         delete_left_over(turns, study_id)
         clear_backup_drafts(database, study_id)

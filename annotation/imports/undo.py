@@ -15,6 +15,7 @@ from annotation.db.tables import (
     Member,
     Note,
     Offer,
+    Original,
     Phrase,
     Removal,
     Seat,
@@ -128,6 +129,7 @@ def undo_import(
         session.execute(
             update(Note).where(Note.id.in_(batch)).values(text=None, shifts=[], written_at=None)
         )
+        session.execute(delete(Original).where(Original.note_id.in_(batch)))
         # Without its note, a phrase cannot be shown.
         unshown = select(Phrase.id).where(Phrase.note_id.in_(batch))
         session.execute(delete(Offer).where(Offer.phrase_id.in_(unshown)))

@@ -1,12 +1,18 @@
-"""Taking out of the vocabularies what has been masked or removed in the notes."""
+"""Taking out of vocabularies and reviews what has been masked or removed in the notes."""
+
+import re
 
 from sqlalchemy import select
 
-from annotation.db.tables import Note, Phrase, Study, Topic, Word
+from annotation.db.tables import Note, Original, Patient, Phrase, Study, Topic, Verdict, Word
 from annotation.db.turns import Turns
+from annotation.patients.texts import all_texts
 from annotation.privacy.names import find_names
+from annotation.privacy.own_ids import id_key
 from annotation.study.vocabulary import holds
 from learners.inflection import fold
+
+_PARTS = re.compile(r"\w+").findall
 
 
 def drop_lost_words(turns: Turns, study_id: int) -> bool:
@@ -33,3 +39,31 @@ def drop_lost_words(turns: Turns, study_id: int) -> bool:
     ]
     turns.delete(Word, lost)
     return bool(own)
+
+
+def drop_lost_verdicts(turns: Turns, study_id: int) -> None:
+    """A word that was restored or left is stored only while some text has it."""
+    with turns.read() as session:
+        study = session.get_one(Study, study_id)
+        verdicts = session.execute(select(Verdict.id, Verdict.word).filter_by(study_id=study_id))
+        unseen = {id: (word, set(_PARTS(word))) for id, word in verdicts}
+    for texts in all_texts(turns, study) if unseen else ():
+        text = " ".join(" ".join(text.in_view for text in texts).casefold().split())
+        parts = set(_PARTS(text))
+        unseen = {
+            id: (word, own)
+            for id, (word, own) in unseen.items()
+            if not (own <= parts and word in text)
+        }
+        if not unseen:
+            break
+    turns.delete(Verdict, list(unseen))
+
+
+def erase_lost_ids(turns: Turns, study_id: int) -> None:
+    """Another patient's note may have named one who is forgotten."""
+    with turns.read() as session:
+        ids = set(map(id_key, session.scalars(select(Patient.key).filter_by(study_id=study_id))))
+        named = select(Original.id, Original.word).filter_by(study_id=study_id, kind="patient id")
+        lost = [original for original, word in session.execute(named) if id_key(word) not in ids]
+    turns.delete(Original, lost)

@@ -63,6 +63,13 @@ def unfinished_removals(session: Session, study_id: int) -> list[Removal]:
     return list(session.scalars(query.filter_by(study_id=study_id).order_by(Removal.id)))
 
 
+def latest_review(session: Session, study: Study) -> Removal | None:
+    """The latest that has erased something which a backup holds."""
+    reviews = select(Removal).filter_by(study_id=study.id, kind="review").where(Removal.places > 0)
+    review = session.scalar(reviews.order_by(Removal.id.desc()).limit(1))
+    return review if review and copies_before(session, review) else None
+
+
 def stage_of(session: Session, removal: Removal) -> Stage | None:
     """None once the text is gone. `wiping` is of Label Studio's copies."""
     if removal.state != "scrubbed":

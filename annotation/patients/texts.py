@@ -1,5 +1,6 @@
 """All the free text that a study holds of its patients, with the guesses that it hides."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,13 @@ from annotation.db.turns import Turns
 from annotation.privacy.originals import Hidden, Part, originals_in, reveal
 
 _OWN = or_(Note.text.is_(None), Phrase.start.is_(None))
+_CONTEXT = 60
+
+
+class Place(NamedTuple):
+    before: str
+    typed: str
+    after: str
 
 
 class Text(NamedTuple):
@@ -24,6 +32,14 @@ class Text(NamedTuple):
     @property
     def in_view(self) -> str:
         return reveal(self.stored, self.guesses)
+
+
+def around(text: str, start: int, end: int) -> Place:
+    """A word with some whole words on each side, on one line."""
+    before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+    before = re.sub(r"^\S*\s", "…", before) if start > _CONTEXT else before
+    after = re.sub(r"\s\S*\Z", "…", after) if end + _CONTEXT < len(text) else after
+    return Place(*(re.sub(r"\s+", " ", part) for part in (before, text[start:end], after)))
 
 
 def with_own_text(study: Study) -> Select[int]:

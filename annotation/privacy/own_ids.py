@@ -53,6 +53,11 @@ class OwnIds:
                     yield first.start(), end
 
 
+def id_key(typed: str) -> str:
+    """What the ways to write one id share."""
+    return " ".join(_PART.findall(typed.casefold())[:_MOST_PARTS])
+
+
 def _is_meant(text: str, start: int, end: int) -> bool:
     typed = text[start:end]
     digits, letters = sum(map(str.isdigit, typed)), sum(map(str.isalpha, typed))

@@ -30,7 +30,11 @@ def ranker_words(session: Session, study: Study) -> dict[str, tuple[str, ...]]:
     While text is being removed, the lead's own words are set aside, since some may go with it.
     """
     query = select(Word.topic_id, Word.text).join(Topic).where(Topic.study_id == study.id)
-    removing = select(Removal.id).filter_by(study_id=study.id).where(Removal.state != "scrubbed")
+    removing = (
+        select(Removal.id)
+        .filter_by(study_id=study.id)
+        .where(Removal.state != "scrubbed", Removal.kind != "review")
+    )
     origins = ["library"] if session.scalar(removing.limit(1)) else ["library", "typed", "taken"]
     by_topic = defaultdict(list)
     for topic, text in session.execute(query.where(Word.origin.in_(origins)).order_by(Word.id)):

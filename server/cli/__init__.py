@@ -7,7 +7,18 @@ import click
 
 from learners.errors import WardrankError
 from learners.icd.groups import LooksLikeIcd10
-from server.cli import agreement, backups, doctor, forget, icd, import_export, rank, serve, studies
+from server.cli import (
+    agreement,
+    backups,
+    doctor,
+    forget,
+    guesses,
+    icd,
+    import_export,
+    rank,
+    serve,
+    studies,
+)
 
 
 class Wardrank(click.Group):
@@ -45,6 +56,7 @@ class Wardrank(click.Group):
         rank.split,
         rank.rank,
         icd.icd,
+        guesses.hidden,
         forget.forget,
         backups.backup,
         backups.restore,

@@ -8,7 +8,8 @@ from server.cli.session import opened, transaction
 from server.home import Home
 
 if TYPE_CHECKING:
-    from annotation.db.tables import Event
+    from annotation.db.database import Database
+    from annotation.db.tables import Event, Removal
 
 
 @click.command()
@@ -24,9 +25,8 @@ def forget(study: str, patient: str, yes: bool, lift: bool) -> None:
     from annotation.db.audit import COMMAND_LINE
     from annotation.patients import forgotten
     from annotation.patients.forget import find_patient, forget_patient
-    from annotation.patients.removals import copies_before
     from annotation.study.settings import find_study
-    from server.erasure import beyond_reach, finish_removal
+    from server.erasure import finish_removal
 
     if lift:
         with transaction(writes=True) as session:
@@ -43,11 +43,18 @@ def forget(study: str, patient: str, yes: bool, lift: bool) -> None:
             gone = find_patient(session, found, key)
             removal = forget_patient(session, found, gone, COMMAND_LINE)
         finish_removal(Home.from_environment(), database, removal)
-        with database.read() as session:
-            copies = copies_before(session, removal)
-    click.echo("The patient is removed. The models are trained anew while the server runs.")
-    click.echo("Later imports leave her out, until you run this again with --lift.")
-    click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
+        click.echo("The patient is removed. The models are trained anew while the server runs.")
+        click.echo("Later imports leave her out, until you run this again with --lift.")
+        click.echo("Listed names, and phrases that were imported with no patient's id, stay.")
+        say_what_is_out_of_reach(database, removal)
+
+
+def say_what_is_out_of_reach(database: "Database", removal: "Removal") -> None:
+    from annotation.patients.removals import copies_before
+    from server.erasure import beyond_reach
+
+    with database.read() as session:
+        copies = copies_before(session, session.get_one(type(removal), removal.id))
     for name in removal.withdrawn:
         click.echo(f"Withdrew the snapshot {name}.")
     echo_out_of_reach(beyond_reach(Home.from_environment()), copies)

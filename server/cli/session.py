@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+import click
+
 from annotation.db.errors import Busy
 from learners.errors import WardrankError
 from server.home import Home
@@ -41,9 +43,19 @@ def transaction(*, writes: bool) -> Iterator["Session"]:
 @contextmanager
 def opened_study(name: str) -> Iterator[tuple["Database", "Study"]]:
     """For work that takes its own transactions."""
+    from annotation.patients.upgrade import awaited_upgrade, snapshots_from_before
     from annotation.study.settings import find_study
+    from server.erasure import finish_removal
 
     with opened() as database:
         with database.read() as session:
             study = find_study(session, name)
+            upgrade = awaited_upgrade(session, study.id)
+        if upgrade:
+            click.echo(f"Hiding what seems to identify someone in '{name}', once.", err=True)
+            finish_removal(Home.from_environment(), database, upgrade)
+            with database.read() as session:
+                study = find_study(session, name)
+                if holding := snapshots_from_before(session, study):
+                    click.echo(f"These snapshots hold such words: {', '.join(holding)}.", err=True)
         yield database, study

@@ -30,6 +30,7 @@ from server.web import (
     screen,
     sign_in,
     snapshots,
+    upgrading,
 )
 from server.web.services import Services, services
 
@@ -82,6 +83,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     app.add_url_rule("/healthz", view_func=healthz)
     app.url_defaults(_name_the_study)
     app.before_request(access.enforce)
+    app.before_request(upgrading.hold_back)
     app.before_request(_allow_upload)
     csrf = CSRFProtect(app)
     csrf.exempt(gateway.blueprint)

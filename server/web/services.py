@@ -28,6 +28,8 @@ class Services:
     jobs: Jobs
     errands: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
     """For calls to Label Studio that a nurse need not wait for."""
+    upgraded: set[int] = field(default_factory=set)
+    """The studies that are known to wait for no upgrade."""
     limiter: RateLimiter = field(default_factory=lambda: FixedWindowRateLimiter(MemoryStorage()))
 
 

@@ -7,7 +7,9 @@ from markdown_it import MarkdownIt
 from annotation.exports.models import is_awaiting_classifier
 from annotation.exports.release import release_of
 from annotation.exports.snapshots import download, find_snapshot, snapshots_of
+from annotation.patients.upgrade import snapshots_from_before
 from annotation.people.tokens import api_tokens, create_api_token, revoke_api_token
+from annotation.privacy.unreviewed import count_unreviewed
 from server.web.responses import attachment, done
 from server.web.services import reading, services, writing
 
@@ -16,11 +18,14 @@ blueprint = Blueprint("snapshots", __name__, url_prefix="/studies/<study>")
 
 @blueprint.get("/snapshots")
 def index() -> ResponseReturnValue:
+    is_lead = g.member.role == "lead"
     with reading() as (session, study):
         return render_template(
             "snapshots.html",
+            unreviewed=count_unreviewed(session, study) if is_lead else None,
+            holding=snapshots_from_before(session, study) if is_lead else [],
             snapshots=snapshots_of(session, study),
-            release=release_of(session, study.id) if g.member.role == "lead" else None,
+            release=release_of(session, study.id) if is_lead else None,
             awaits_classifier=is_awaiting_classifier(session, study),
         )
 

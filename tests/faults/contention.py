@@ -141,7 +141,7 @@ class Lead:
         self.wait_for(self.post("import/undo", "import/undo"), "import is undone")
 
     def release(self, name):
-        self.post("snapshots", "snapshots", name=name, names_checked="on")
+        self.post("snapshots", "snapshots", name=name)
 
         def released():
             with self.database.read() as session:

@@ -108,7 +108,7 @@ def export_and_release(server, lead, folder):
     """Returns the tokens that were made on the way."""
     server.run("export", "ward", "-o", folder / "phrases.parquet")
     assert NOTE_TEXT in post(lead, "export", table="labels", format="csv").text
-    assert post(lead, "snapshots", name="v1", names_checked="on").is_success
+    assert post(lead, "snapshots", name="v1").is_success
     pages = (post(lead, "tokens", name="t"), post(lead, "people", name="new", role="nurse"))
     shown = re.compile(r'wr-secret.*?value="[^"]*?([\w-]+)"', re.S)
     return [shown.search(page.text)[1] for page in pages]

@@ -48,7 +48,7 @@ def fill(database, folder):
         skip(open_offers(session, c, 2)[0])
         open_answers(session, study, [offers[0].phrase_id], "ward-lead")
         rule(session, study, offers[0].phrase, ["pain"], "Talked over.", "ward-lead")
-        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
+        request_release(session, member(session, study, "lead"), "v1")
     ranker.retrain(database, study.id)
     icd_training.retrain(database, study.id, "cpu")
     work_on(database, study.id)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from annotation.db.database import Database
+from annotation.imports.finishing import finish_study
 from annotation.people.accounts import authenticate
 from annotation.study.settings import find_study
 from annotation.training.ranker import retrain
@@ -30,6 +31,7 @@ def unpacked(path, folder):
 
 
 def check_whole_and_usable(database, folder):
+    finish_study(database, 1)
     with database.write() as session:
         stored = expected(folder, "study")
         assert study_contents(session, like=stored) == stored

@@ -51,7 +51,7 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
                 lead = member(session, study, "lead")
             eventually(model)
             with database.write() as session:
-                request_release(session, lead, "v1", names_checked=True)
+                request_release(session, lead, "v1")
             eventually(released)
             server.run("export", study.name, "-o", home.path.parent / "out.csv")
             assert any("label_studio" in name for name in files_with(home, WORD))

@@ -17,7 +17,7 @@ class Release(Base):
     name: Mapped[str]
     actor: Mapped[str]
     notes_checked: Mapped[int]
-    """How many notes there were when she said that she had checked them for names."""
+    """How many notes there were when she was shown what is unreviewed in them."""
     blob: Mapped[str | None]
     """The name under which the attempt under way is storing the bundle."""
     attempts: Mapped[int] = mapped_column(default=0)

@@ -14,6 +14,8 @@ from annotation.agreement.trend import agreement_trend
 from annotation.db import audit
 from annotation.db.tables import Kind, Study, Training
 from annotation.labelling.answer_matrix import read_matrix
+from annotation.patients.upgrade import snapshots_from_before
+from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.guidelines import versions
 from annotation.study.hours import measure_hours
 from annotation.study.progress import measure_progress
@@ -36,6 +38,8 @@ def overview() -> ResponseReturnValue:
             level_gain=LEVEL_GAIN,
             gain_of=gain_of,
             progress=measure_progress(session, study),
+            unreviewed=count_unreviewed(session, study),
+            holding=snapshots_from_before(session, study),
             unready=unready_topics(session, study),
             headline=measure_agreement(session, study),
             everything=measure_agreement(session, study, all_phrases=True),

@@ -40,9 +40,8 @@ def model(kind: Kind) -> ResponseReturnValue:
 
 @blueprint.post("/snapshots")
 def release() -> ResponseReturnValue:
-    checked = "names_checked" in request.form
     with writing() as (session, _):
-        request_release(session, g.member, request.form["name"], names_checked=checked)
+        request_release(session, g.member, request.form["name"])
     return done("The snapshot goes to the study's modellers once it is made.", "snapshots.index")
 
 

@@ -9,6 +9,8 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import Removal, Study
 from annotation.exports.holding import SnapshotSearch, withdrawal_warning
 from annotation.patients.removals import copies_before, stage_of, unfinished_removals
+from annotation.patients.review import what_names_hide
+from annotation.patients.upgrade import snapshots_from_before
 from server.erasure import beyond_reach
 from server.web.questions import ask
 from server.web.services import owned, reading, services
@@ -18,13 +20,14 @@ blueprint = Blueprint("removals", __name__, url_prefix="/studies/<study>")
 
 @blueprint.get("/removals/<int:removal_id>")
 def status(removal_id: int) -> ResponseReturnValue:
-    with reading() as (session, _):
+    with reading() as (session, study):
         removal = owned(session, Removal, removal_id)
         return render_template(
             "lead/removal.html",
             removal=removal,
             stage=stage_of(session, removal),
             copies=copies_before(session, removal),
+            holding=snapshots_from_before(session, study) if removal.kind == "upgrade" else [],
             elsewhere=beyond_reach(services().home),
         )
 
@@ -33,6 +36,21 @@ def ask_about_snapshots(search: SnapshotSearch, session: Session, study: Study) 
     """Hand the form back, until she has been told which snapshots its masking withdraws."""
     if held := search.snapshots(session, study):
         ask(f"{withdrawal_warning(held)} Modellers can then no longer fetch them. Mask it?")
+
+
+def ask_about_names(
+    search: SnapshotSearch, session: Session, study: Study, names: list[str], hides: str = ""
+) -> str:
+    """Hand the form back, until she has seen what these names hide, and which snapshots go.
+
+    Returns what they hide. Give that back under the write lock, where it is too slow to work out.
+    """
+    if new := [name for name in names if name not in study.masked_names]:
+        hides = hides or what_names_hide(session, study, new)
+        held = search.snapshots(session, study)
+        warning = f" {withdrawal_warning(held)}" if held else ""
+        ask(f"{hides} Later imports lose the names too.{warning} Mask them?")
+    return hides
 
 
 @blueprint.app_context_processor

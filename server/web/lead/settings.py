@@ -7,7 +7,7 @@ from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import Study
-from annotation.patients.redaction import list_names, search_for_names
+from annotation.patients.redaction import list_names, search_for_names, typed_names
 from annotation.study import guidelines, settings
 from annotation.study.library import read_library
 from annotation.study.topics import (
@@ -20,7 +20,7 @@ from annotation.study.topics import (
 )
 from annotation.training.runs import discard_ranker
 from learners.languages import Language
-from server.web.lead.removals import ask_about_snapshots
+from server.web.lead.removals import ask_about_names
 from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
 from server.web.services import reading, writing
@@ -98,13 +98,14 @@ def topics() -> ResponseReturnValue:
 
 @blueprint.post("/settings/names")
 def names() -> ResponseReturnValue:
+    typed = typed_names(request.form["names"])
     with reading() as (session, study):
         check_seen(_names(study))
         search = search_for_names(study, request.form["names"])
-        ask_about_snapshots(search, session, study)
+        hides = ask_about_names(search, session, study, typed)
     with writing() as (session, study):
         check_seen(_names(study))
-        ask_about_snapshots(search, session, study)
+        ask_about_names(search, session, study, typed, hides)
         removal = list_names(session, study, request.form["names"], g.member.name, search)
     if removal is None:
         return done("The names are saved. None of them is new.", ".index")

@@ -48,7 +48,7 @@ def answer(database, count):
 
 def ask(database, lead, name="v1"):
     with database.write() as session:
-        release.request_release(session, lead, name, names_checked=True)
+        release.request_release(session, lead, name)
 
 
 def work(database):
@@ -162,9 +162,9 @@ def test_the_card_and_the_trail_count_the_notes_that_came_after_the_check(databa
     with database.write() as session:
         add_notes(session, session.get_one(Study, 1), invented_notes(2, 5, first=9))
     work(database)
-    assert "after the lead's check for names: 2." in files_of(database, lead)["README.md"]
+    assert "after the lead asked for this snapshot: 2." in files_of(database, lead)["README.md"]
     with database.read() as session:
-        assert audit.trail(session, 1, 2)[1].detail.endswith("for names: 2")
+        assert audit.trail(session, 1, 2)[1].detail.endswith("the request: 2")
 
 
 @pytest.mark.parametrize("forget", [False, True])

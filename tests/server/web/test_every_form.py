@@ -10,6 +10,7 @@ from annotation.exports.release import request_release, work_on
 from annotation.imports import import_labels, import_notes
 from annotation.labelling.answers import skip
 from annotation.labelling.queue import open_offers
+from annotation.patients.doubts import look_for_doubts
 from tests.making import PASSWORD, add_notes, as_csv, invented_notes, member
 from tests.server.leading import Form, labelled_study, secret_in, soup
 
@@ -33,7 +34,7 @@ TYPED = {
     "steering.find": {"words": "pain"},
     "steering.send_hits": {"count": "1"},
     "words.edit": {"words": "wheeze"},
-    "exports.release": {"names_checked": "on"},
+    "guesses.add": {"names": "Korhonen"},
     "imports.step": {"action": "discard"},
 }
 """Where a form needs more than a word in each required field, and its first button."""
@@ -43,6 +44,7 @@ LAST = (
     "patients.redact",
     "patients.redact_loose",
     "settings.names",
+    "guesses.add",
     "imports.undo",
     "patients.forget",
     "patients.lift",
@@ -139,17 +141,19 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
         )
         import_labels(session, study, loose)
         (more := tmp_path / "more.csv").write_text(
-            "patient_id,note_id,text\npatient-0,x,No pain. Slept well.\npatient-0,y,Good appetite."
+            "patient_id,note_id,text\npatient-0,x,No pain. Dr Lee in.\npatient-0,y,Good appetite."
         )
         import_notes(session, study, more)
-        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
+        request_release(session, member(session, study, "lead"), "v1")
     work_on(database, study.id)
+    look_for_doubts(database, study.id)
     lead = app.test_client()
     walk, sent = Walk(app, lead), set()
     walk.explore(lead.get("/login"))
 
     while waiting := [endpoint for endpoint in walk.pages if endpoint not in sent]:
         endpoint = min(waiting, key=lambda name: LAST.index(name) if name in LAST else -1)
+        look_for_doubts(database, study.id)
         form = walk.forms(lead.get(walk.pages[endpoint]), lead)[endpoint]
         sent.add(endpoint)
         if endpoint == "patients.forget":

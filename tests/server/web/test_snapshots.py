@@ -29,7 +29,7 @@ def lead(database, sign_in):
 
 
 def release(lead, study="ward", number=1):
-    page = post(lead, f"/studies/{study}/snapshots", name="v1", names_checked="on")
+    page = post(lead, f"/studies/{study}/snapshots", name="v1")
     assert "not released yet" in soup(page).select_one("#release").text
     work_on(lead.application.extensions["wardrank"].database, number)
 
@@ -39,15 +39,14 @@ def bearer(client):
 
 
 def test_a_release_needs_the_check_for_names_and_a_name_of_its_own(lead):
-    assert "checked the notes for names" in post(lead, "snapshots", name="v1").text
     release(lead)
     post(lead, "snapshots/v1/withdraw")
     assert lead.get(DOWNLOAD).status_code == 404
-    assert "another name" in post(lead, "snapshots", name="v1", names_checked="on").text
+    assert "another name" in post(lead, "snapshots", name="v1").text
 
 
 def test_only_the_lead_sees_a_release_under_way_and_she_can_cancel_it(lead, database, sign_in):
-    post(lead, "snapshots", name="v1", names_checked="on")
+    post(lead, "snapshots", name="v1")
     assert "Nothing has been released" in (page := sign_in("ward-modeller").get(INDEX)).text
     assert not soup(page).select("#release")
     cancel = soup(lead.get(INDEX)).select_one("#release form")["action"]
@@ -182,7 +181,7 @@ def test_the_openapi_description_lists_every_call(app):
     ("path", "form"),
     [
         ("export", {"table": "labels", "format": "csv"}),
-        ("snapshots", {"name": "v1", "names_checked": "on"}),
+        ("snapshots", {"name": "v1"}),
     ],
 )
 def test_answers_that_a_lead_has_taken_away_can_no_longer_be_corrected(lead, database, path, form):

@@ -14,7 +14,7 @@ from tests.server.leading import Form, post, said
 def release(database, name):
     with database.write() as session:
         lead = member(session, session.get_one(Study, 1), "lead")
-        request_release(session, lead, name, names_checked=True)
+        request_release(session, lead, name)
     work_on(database, 1)
 
 

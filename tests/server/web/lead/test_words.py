@@ -125,7 +125,7 @@ def test_highlights_start_from_vocabulary_which_no_release_passes_off_as_trained
     assert "Nothing is highlighted" in lead.get("/studies/ward/patients/1?topic=mouth").text
     assert "/export/ranker" not in lead.get("/studies/ward/export").text
     with database.write() as session:
-        request_release(session, member(session, study, "lead"), "v1", names_checked=True)
+        request_release(session, member(session, study, "lead"), "v1")
     work_on(database, study.id)
     with database.write() as session:
         assert "This snapshot has no ranker" in snapshots_of(session, study)[0].card

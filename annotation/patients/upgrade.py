@@ -1,0 +1,91 @@
+"""Hiding the guesses in a study that is older than they are. Nothing is lost by it."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from annotation.db import audit
+from annotation.db.tables import GuessKind, Original, Removal, Study, now
+from annotation.db.turns import Turns
+from annotation.exports.holding import SnapshotSearch
+from annotation.exports.snapshots import snapshots_of
+from annotation.patients.doubts import look_for_doubts_again
+from annotation.patients.redaction import store_texts
+from annotation.patients.removals import discard_copies
+from annotation.patients.texts import Text, all_texts, texts_again
+from annotation.privacy.guesses import Guess, apart
+from annotation.privacy.hiding import Hiding
+from annotation.privacy.originals import Hidden, conceal, original_rows
+from learners.splitting.characters import MASK
+
+_MASKED = re.compile(f"{MASK}+")
+
+
+def awaited_upgrade(session: Session, study_id: int) -> Removal | None:
+    """While there is one, none of the study's text may be shown or leave."""
+    query = select(Removal).filter_by(study_id=study_id, kind="upgrade", state="masking")
+    return session.scalar(query)
+
+
+def snapshots_from_before(session: Session, study: Study) -> list[str]:
+    """Those that hold words which are now hidden, and have not been withdrawn."""
+    holding = session.scalar(select(Removal.holding).filter_by(study_id=study.id, kind="upgrade"))
+    released = snapshots_of(session, study) if holding else []
+    return [s.name for s in reversed(released) if s.name in (holding or ()) and not s.withdrawn_at]
+
+
+def hide_old_guesses(turns: Turns, removal: Removal) -> None:
+    """Guess with no lock held, and store a few texts in each turn. It goes on where it stopped."""
+    with turns.read() as session:
+        study = session.get_one(Study, removal.study_id)
+        hiding = Hiding.of(session, study)
+        reached = session.get_one(Removal, removal.id).reached
+    known: dict[str, list[Hidden]] = {}
+
+    def guesses_in(text: Text) -> list[Hidden]:
+        if text.stored not in known:
+            known[text.stored] = _guesses(hiding, text.stored)
+        return [] if text.guesses else known[text.stored]
+
+    def store(session: Session, some: Sequence[Text]) -> None:
+        found = [(text, guesses_in(text)) for text in texts_again(session, some)]
+        rows = [row for t, own in found for row in original_rows(study.id, t.part, t.owner, own)]
+        if rows:
+            session.connection().execute(insert(Original), rows)
+        hidden = [text._replace(stored=conceal(text.stored, own)) for text, own in found]
+        store_texts(session, session.get_one(Study, study.id), hidden, for_good=False)
+        record = session.get_one(Removal, removal.id)
+        record.places += len(rows)
+        record.reached = max([record.reached, *(t.owner for t in some if t.part == "note")])
+
+    for texts in all_texts(turns, study, after_note=reached):
+        known.clear()
+        turns.each(list(filter(guesses_in, texts)), store)
+    with turns.read() as session:
+        # A card has a date and links of its own, so only the tables tell.
+        search = SnapshotSearch(partial(_guesses, hiding), only={})
+        places = session.get_one(Removal, removal.id).places
+        holding = search.snapshots(session, study) if places else []
+    with turns.write() as session:
+        study, record = session.get_one(Study, study.id), session.get_one(Removal, removal.id)
+        # The originals stay in the database, so rewriting it would remove nothing.
+        record.state, record.holding, record.finished_at = "scrubbed", holding, now()
+        look_for_doubts_again(study)
+        if record.places:
+            discard_copies(session, study)
+        audit.record(session, study.id, record.actor, "Hid guesses", f"Places: {record.places:,}")
+
+
+def _guesses(hiding: Hiding, text: str) -> list[Hidden]:
+    """With what today's masks find and the old ones missed, which can thus be restored too."""
+    masked = hiding.mask(text)
+    found = [Guess(place.start, place.end, place.kind) for place in hiding.guess(masked)]
+    for run in _MASKED.finditer(masked) if masked != text else ():
+        if (typed := text[slice(*run.span())]) != run[0]:
+            is_number = any(map(str.isdigit, typed))
+            kind: GuessKind = "link" if "@" in typed else "number" if is_number else "name"
+            found.append(Guess(*run.span(), kind))
+    return [Hidden(start, text[start:end], kind) for start, end, kind in apart(found)]

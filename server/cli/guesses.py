@@ -1,0 +1,171 @@
+"""`hidden`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from learners.errors import WardrankError
+from server.cli.session import opened_study
+from server.home import Home
+
+if TYPE_CHECKING:
+    from annotation.db.database import Database
+    from annotation.db.tables import Decision, Removal, Study
+    from annotation.patients.review import Found
+
+_study = click.argument("study")
+_yes = click.option("--yes", is_flag=True, help="Do not ask first.")
+_kind = click.option(
+    "--kind",
+    type=click.Choice(["name", "address", "number", "date", "link", "patient id"]),
+    help="Only words of this kind.",
+)
+
+
+@click.group()
+def hidden() -> None:
+    """Review the words that a study has hidden on a guess."""
+
+
+@hidden.command("list")
+@_study
+@_kind
+@click.option("--doubtful", is_flag=True, help="The capitalised words that were left in view.")
+def list_(study: str, kind: str | None, doubtful: bool) -> None:
+    """Print each unreviewed word with its kind, count and context, between tabs."""
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.patients import review
+    from annotation.patients.doubts import look_for_doubts
+    from annotation.privacy.unreviewed import count_unreviewed
+
+    with opened_study(study) as (database, found):
+        look_for_doubts(database, found.id)
+        if not doubtful:
+            with database.write() as session:
+                review.view_guesses(session, found, kind, COMMAND_LINE)
+        with database.read() as session:
+            if doubtful:
+                words = review.doubtful_words(session, found, None)
+            else:
+                words = review.guessed_words(session, found, kind, None)
+            left = count_unreviewed(session, session.get_one(type(found), found.id))
+    for word in words:
+        click.echo(_line(word))
+    click.echo(left, err=True)
+
+
+@hidden.command()
+@_study
+@click.argument("words", nargs=-1, required=True)
+def restore(study: str, words: tuple[str, ...]) -> None:
+    """Put hidden WORDS back everywhere, and hide them in no later import."""
+    with opened_study(study) as (database, found):
+        _decide(database, found, "restored", _hidden_among(database, found, words))
+
+
+@hidden.command()
+@_study
+@click.argument("words", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every unreviewed word, or each of --kind.")
+@_kind
+@_yes
+def confirm(study: str, words: tuple[str, ...], every: bool, kind: str | None, yes: bool) -> None:
+    """Erase hidden WORDS for good."""
+    from annotation.patients.review import open_guesses
+
+    if bool(words) == every:
+        raise click.UsageError("Give some words, or else --all.")
+    with opened_study(study) as (database, found):
+        with database.read() as session:
+            all_open = open_guesses(session, found, kind)
+        chosen = all_open if every else _hidden_among(database, found, words)
+        if chosen and not yes:
+            click.confirm(f"Erase these words for good ({len(chosen):,})?", abort=True)
+        _decide(database, found, "confirmed", chosen)
+
+
+@hidden.command()
+@_study
+@click.argument("names", nargs=-1, required=True)
+@_yes
+def add(study: str, names: tuple[str, ...], yes: bool) -> None:
+    """List NAMES, and so mask them for good. It shows first what they will hide."""
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.exports.holding import withdrawal_warning
+    from annotation.patients.redaction import list_names, search_for_names, typed_names
+    from annotation.patients.review import what_names_hide
+
+    typed = "\n".join(names)
+    with opened_study(study) as (database, found):
+        with database.read() as session:
+            click.echo(what_names_hide(session, found, typed_names(typed)))
+            search = search_for_names(found, typed)
+            if held := search.snapshots(session, found):
+                click.echo(withdrawal_warning(held))
+        if not yes:
+            click.confirm("Mask them?", abort=True)
+        with database.write() as session:
+            found = session.get_one(type(found), found.id)
+            listed = "\n".join([*found.masked_names, typed])
+            removal = list_names(session, found, listed, COMMAND_LINE, search)
+        click.echo("The names are masked." if removal else "None of the names is new.")
+        _finish(database, removal)
+
+
+@hidden.command()
+@_study
+@click.argument("words", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every doubtful word.")
+def leave(study: str, words: tuple[str, ...], every: bool) -> None:
+    """Say that doubtful WORDS are no names, and take them off the list."""
+    from annotation.patients import review
+    from annotation.patients.doubts import look_for_doubts
+    from annotation.privacy.guesses import word_key
+
+    if bool(words) == every:
+        raise click.UsageError("Give some words, or else --all.")
+    with opened_study(study) as (database, found):
+        look_for_doubts(database, found.id)
+        with database.read() as session:
+            doubtful = {word.word for word in review.doubtful_words(session, found, None)}
+        if strange := [word for word in words if word_key(word) not in doubtful]:
+            raise WardrankError(f"'{strange[0]}' is not among the doubtful words.")
+        _decide(database, found, "left", set(map(word_key, words)) or doubtful)
+
+
+def _line(word: "Found") -> str:
+    before, typed, after = word.places[0]
+    line = f"{typed}\t{word.kind}\t{word.count}\t{before}[{typed}]{after}"
+    # A note must not steer the terminal.
+    return "".join(c if c.isprintable() or c == "\t" else " " for c in line)
+
+
+def _hidden_among(database: "Database", study: "Study", words: tuple[str, ...]) -> set[str]:
+    from annotation.patients.review import open_guesses
+    from annotation.privacy.guesses import word_key
+
+    with database.read() as session:
+        unreviewed = open_guesses(session, study)
+    if strange := [word for word in words if word_key(word) not in unreviewed]:
+        raise WardrankError(f"'{strange[0]}' is not among the unreviewed hidden words.")
+    return set(map(word_key, words))
+
+
+def _decide(database: "Database", study: "Study", decision: "Decision", words: set[str]) -> None:
+    from annotation.db.audit import COMMAND_LINE
+    from annotation.db.turns import Turns
+    from annotation.patients.review import decide
+
+    removal = decide(Turns(database), study, decision, words, COMMAND_LINE)
+    click.echo(f"Words {decision}: {len(words):,}.")
+    _finish(database, removal, erases=decision == "confirmed")
+
+
+def _finish(database: "Database", removal: "Removal | None", *, erases: bool = True) -> None:
+    from server.cli.forget import say_what_is_out_of_reach
+    from server.erasure import finish_removal
+
+    if removal:
+        finish_removal(Home.from_environment(), database, removal)
+        if erases:
+            say_what_is_out_of_reach(database, removal)

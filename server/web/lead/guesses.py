@@ -1,0 +1,113 @@
+"""Reviewing the words that guesses have hidden, and the doubtful ones that they have left."""
+
+from functools import partial
+from typing import get_args
+
+from flask import Blueprint, abort, g, render_template, request
+from flask.typing import ResponseReturnValue
+
+from annotation.db.tables import GuessKind
+from annotation.db.turns import Turns
+from annotation.patients import review
+from annotation.patients.redaction import list_names, search_for_names, typed_names
+from annotation.patients.removals import latest_review
+from annotation.patients.upgrade import snapshots_from_before
+from annotation.privacy.guesses import word_key
+from annotation.privacy.unreviewed import count_unreviewed
+from learners.errors import WardrankError
+from server.web.lead.removals import ask_about_names
+from server.web.paging import requested_page
+from server.web.responses import done
+from server.web.services import reading, services, writing
+
+blueprint = Blueprint("guesses", __name__, url_prefix="/studies/<study>/hidden")
+
+PAGE = 100
+
+
+@blueprint.get("")
+def index() -> ResponseReturnValue:
+    kind = _kind("doubtful")
+    with reading() as (session, study):
+        left = count_unreviewed(session, study)
+        if kind is None:
+            kind = next((k for k in get_args(GuessKind) if k in left.guessed), "doubtful")
+        if kind == "doubtful":
+            page = requested_page(partial(review.doubtful_words, session, study), PAGE)
+        else:
+            page = requested_page(partial(review.guessed_words, session, study, kind), PAGE)
+        shown = render_template(
+            "lead/guesses.html",
+            kind=kind,
+            page=page,
+            left=left,
+            latest=review.latest_guess(session),
+            last_review=latest_review(session, study),
+            holding=snapshots_from_before(session, study),
+        )
+    if page.rows and kind != "doubtful":
+        with writing() as (session, study):
+            review.view_guesses(session, study, kind, g.member.name)
+    return shown
+
+
+@blueprint.post("")
+def decide() -> ResponseReturnValue:
+    """Restores the ticked words. The button says what becomes of the others."""
+    kind, others = _kind(), request.form.get("others", "wait")
+    shown, ticked = (_numbers(name) for name in ("shown", "restore"))
+    with reading() as (session, study):
+        restored, confirmed = review.open_guesses_at(session, study, ticked), set[str]()
+        if others == "page":
+            confirmed = review.open_guesses_at(session, study, shown) - restored
+        elif others == "all":
+            latest = max(_numbers("latest"), default=0)
+            confirmed = review.open_guesses(session, study, kind, latest) - restored
+        _check_still_hidden(len(restored), len(ticked))
+    if not (restored or confirmed):
+        return done("Nothing was changed.", ".index", kind=kind)
+    turns = Turns(services().database)
+    review.decide(turns, study, "restored", restored, g.member.name)
+    review.decide(turns, study, "confirmed", confirmed, g.member.name)
+    with reading() as (session, study):
+        more = kind in count_unreviewed(session, study).guessed
+    said = f"Restored: {len(restored):,}. Erased for good: {len(confirmed):,}."
+    return done(said, ".index", kind=kind if more else None)
+
+
+@blueprint.post("/doubtful")
+def add() -> ResponseReturnValue:
+    """Lists the ticked and the typed words as names, and leaves the page's others in view."""
+    added = typed_names("\n".join([*request.form.getlist("add"), request.form.get("names", "")]))
+    with reading() as (session, study):
+        search = search_for_names(study, "\n".join(added))
+        question = ask_about_names(search, session, study, added)
+        left = review.open_doubts_among(session, study, request.form.getlist("shown"))
+    left -= set(map(word_key, added))
+    if not (added or left):
+        return done("Nothing was changed.", ".index", kind="doubtful")
+    with writing() as (session, study):
+        if added:
+            ask_about_names(search, session, study, added, question)
+            names = "\n".join([*study.masked_names, *added])
+            list_names(session, study, names, g.member.name, search)
+        review.decide(Turns(session), study, "left", left, g.member.name)
+    said = f"Added to the names to mask: {len(added):,}. Left in view: {len(left):,}."
+    return done(said, ".index", kind="doubtful")
+
+
+def _kind(*more: str) -> str | None:
+    kind = request.args.get("kind")
+    return kind if kind in (None, *get_args(GuessKind), *more) else abort(404)
+
+
+def _numbers(field: str) -> set[int]:
+    return {number for number in request.form.getlist(field, type=int) if 0 < number < 2**31}
+
+
+def _check_still_hidden(found: int, ticked: int) -> None:
+    if found < ticked:
+        raise WardrankError(
+            "Nothing was done, because a word that you ticked has been decided on since you "
+            "opened the page. Reload it."
+        )

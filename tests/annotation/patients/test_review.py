@@ -1,0 +1,230 @@
+"""A guess is hidden however its text came in, and can be restored or confirmed."""
+
+import random
+
+import pytest
+from sqlalchemy import select, update
+
+from annotation.db.tables import (
+    Answer,
+    Doubt,
+    Note,
+    Original,
+    Patient,
+    Phrase,
+    Removal,
+    Verdict,
+    now,
+)
+from annotation.db.turns import Turns
+from annotation.imports import import_labels, import_notes
+from annotation.imports.tidying import cut_again, tidy_imports
+from annotation.imports.undo import plan_undoing, undo_import
+from annotation.labelling.disagreements import rule
+from annotation.patients import review
+from annotation.patients.doubts import list_doubts
+from annotation.patients.forget import forget_patient
+from annotation.patients.lost_words import drop_lost_verdicts, erase_lost_ids
+from annotation.patients.redaction import list_names, mask_listed_names, redact_words
+from annotation.patients.upgrade import hide_old_guesses
+from annotation.patients.verdicts import apply_verdicts
+from annotation.privacy.hiding import Hiding
+from annotation.privacy.unreviewed import count_unreviewed
+from tests.annotation.wards import label
+
+NOTE = "Tri Virtanen kävi 13.10.2025. Matti Korhonen. Nukkuu hyvin."
+HIDDEN = "Tri ████████ kävi ██████████. █████ ████████. Nukkuu hyvin."
+VISIT = {"start": 0, "end": 17, "text": NOTE[:17]}
+
+
+def decide(ward, decision, *words):
+    removal = review.decide(Turns(ward.session), ward.study, decision, words, "lead")
+    if removal:
+        apply_verdicts(Turns(ward.session), removal, cut_again)
+    ward.session.expire_all()
+
+
+def kept(ward):
+    return [original.typed for original in ward.all(Original)]
+
+
+def texts(ward, table=Phrase, **where):
+    ward.session.expire_all()
+    return [row.text for row in ward.all(table, **where)]
+
+
+def spans(ward):
+    return sorted((p.note.key, p.start, p.end, p.text) for p in ward.all(Phrase) if p.note)
+
+
+def test_guesses_are_hidden_and_listed_once_each_with_their_context(ward):
+    added = ward.notes("a/1", "b/1", text=NOTE)
+    assert added.guessed == {"name": 6, "date": 2}
+    assert texts(ward, Note) == [HIDDEN] * 2
+    assert texts(ward) == ["Tri ████████ kävi ██████████", "Nukkuu hyvin"] * 2
+    [date] = review.guessed_words(ward.session, ward.study, "date", 10)
+    assert (date.count, date.places) == (2, [(NOTE[:18], "13.10.2025", NOTE[28:])])
+    assert count_unreviewed(ward.session, ward.study).guessed == {"name": 3, "date": 1}
+
+
+def test_a_note_may_name_a_patient_of_the_study_or_one_who_comes_later_in_the_file(ward):
+    ward.notes("tx40011/1")
+    rows = [("a", "Kuten tx40011 ja tx40022."), ("tx40022", "Nukkuu.")]
+    file = ward.file({"patient_id": p, "note_id": p, "text": text} for p, text in rows)
+    import_notes(ward.session, ward.study, file)
+    ward.labels(label("", text="Kuten tx40033"), label("", phrase_id="2", patient_id="tx40033"))
+    assert kept(ward) == ["tx40011", "tx40022", "tx40033"]
+
+
+@pytest.mark.parametrize("labels_first", [False, True])
+def test_restoring_every_word_gives_what_no_guessing_would_have(
+    new_ward, monkeypatch, labels_first
+):
+    rows = [
+        label(**VISIT),
+        label(phrase_id="2", start="", end="", text="Virtanen kävi 13.10"),
+        label("", phrase_id="3", text="Vaimo Liisa soitti"),
+    ]
+    wards = new_ward(), new_ward()
+    for ward in wards:
+        for step in ("labels", "notes") if labels_first else ("notes", "labels"):
+            ward.labels(*rows) if step == "labels" else ward.notes("a/1", text=NOTE)
+        monkeypatch.setattr(Hiding, "guess", lambda *_: [])
+    guessed, plain = wards
+    assert not any(word in "".join(texts(guessed)) for word in ("Virtanen", "13.10", "Liisa"))
+    decide(guessed, "restored", *review.open_guesses(guessed.session, guessed.study))
+    assert (texts(guessed, Note), kept(guessed)) == ([NOTE], [])
+    assert sorted(texts(guessed)) == sorted(texts(plain))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_is_decided_each_phrase_stays_a_slice_of_its_note(ward, seed):
+    draw = random.Random(seed)
+    parts = ["Tri Virtanen", "Matti Korhonen", "13.10.2025", "Esimerkkitie 12 A 4", "ei kipuja"]
+    notes = [
+        "".join(draw.choice(parts) + draw.choice([". ", ", ", "\n", " ja "]) for _ in range(12))
+        for _ in range(4)
+    ]
+    for number, note in enumerate(notes):
+        ward.notes(f"p/{number}", text=note)
+    words = sorted(review.open_guesses(ward.session, ward.study))
+    restored = draw.sample(words, len(words) // 2)
+    for word in words:
+        decide(ward, "restored" if word in restored else "confirmed", word)
+        assert all(p.text == p.note.text[p.start : p.end] for p in ward.all(Phrase))
+    shown = " ".join(texts(ward)).casefold()
+    assert [word for word in words if word in shown] == sorted(restored)
+    assert (kept(ward), sorted(v.word for v in ward.all(Verdict))) == ([], sorted(restored))
+
+
+def test_a_restored_word_stays_in_later_imports_and_a_confirmed_one_is_asked_about_again(ward):
+    ward.notes("a/1", text=NOTE)
+    decide(ward, "restored", "virtanen")
+    decide(ward, "confirmed", "matti", "korhonen", "13.10.2025")
+    assert kept(ward) == []
+    ward.notes("b/1", text=NOTE)
+    assert texts(ward, Note) == [NOTE[:12] + HIDDEN[12:]] * 2
+    assert kept(ward) == ["13.10.2025", "Matti", "Korhonen"]
+
+
+@pytest.mark.parametrize("decision", [None, "restored", "confirmed"])
+def test_the_same_files_and_the_studys_own_export_add_nothing(ward, decision):
+    rows = label(**VISIT), label("", phrase_id="2", text="Vaimo Liisa soitti")
+    ward.notes("a/1", text=NOTE)
+    ward.labels(*rows)
+    notes, labels = (ward.export(table, real_ids=False) for table in ("notes", "labels"))
+    if decision:
+        decide(ward, decision, "virtanen", "liisa")
+    before = texts(ward), kept(ward)
+    assert (ward.notes("a/1", text=NOTE).known_notes, ward.labels(*rows).known_answers) == (1, 2)
+    assert import_notes(ward.session, ward.study, notes).known_notes == 1
+    assert import_labels(ward.session, ward.study, labels).known_answers == 2
+    assert (texts(ward), kept(ward)) == before
+
+
+def test_a_comment_keeps_its_guesses_when_it_is_edited(ward):
+    ward.labels(label(""))
+    [phrase] = ward.all(Phrase)
+    phrase.revealed_at = now()
+    rule(ward.session, ward.study, phrase, ["pain"], "Tri Virtanen sanoi niin", "lead")
+    assert phrase.comment == "Tri ████████ sanoi niin"
+    rule(ward.session, ward.study, phrase, ["pain"], f"Kysyin. {phrase.comment}.", "lead")
+    decide(ward, "restored", "virtanen")
+    assert phrase.comment == "Kysyin. Tri Virtanen sanoi niin."
+
+
+def test_redacting_and_listing_erase_what_a_guess_hides(ward):
+    ward.notes("a/1", text=NOTE)
+    ward.labels(label("", text="Soitettu tri Virtaselle"))
+    redact_words(ward.session, ward.study, ward.all(Note)[0], "matti", "lead")
+    removal = list_names(ward.session, ward.study, "Virtanen", "lead")
+    list_names(ward.session, ward.study, "", "lead")
+    mask_listed_names(Turns(ward.session), removal)
+    assert (kept(ward), removal.names) == (["13.10.2025", "Korhonen"], [])
+    assert texts(ward, Note) == [HIDDEN]
+
+
+def test_forgetting_erases_her_guesses_her_restored_words_and_her_id_in_other_notes(ward):
+    ward.notes("tx40011/1", text=NOTE)
+    ward.notes("b/1", text="Kuten tx40011. Tri Mäkinen kävi.")
+    decide(ward, "restored", "korhonen", "mäkinen")
+    forget_patient(ward.session, ward.study, ward.all(Patient)[0], "lead")
+    drop_lost_verdicts(Turns(ward.session), ward.study.id)
+    erase_lost_ids(Turns(ward.session), ward.study.id)
+    assert (kept(ward), [verdict.word for verdict in ward.all(Verdict)]) == ([], ["mäkinen"])
+
+
+@pytest.mark.parametrize("labels_first", [False, True])
+def test_undoing_erases_the_guesses_that_the_import_brought(ward, labels_first):
+    if labels_first:
+        ward.labels(label(**VISIT))
+    ward.notes("a/1", text=NOTE)
+    undo_import(ward.session, ward.study, plan_undoing(ward.session, ward.study).record.id, "lead")
+    tidy_imports(Turns(ward.session), ward.study.id)
+    assert kept(ward) == []
+    assert "Virtanen" not in "".join(texts(ward))
+
+
+def test_a_doubtful_word_that_is_left_is_still_hidden_where_it_is_a_name(ward):
+    ward.notes("a/1", "b/1", text="Soitettu Zarkalalle illalla.")
+    list_doubts(Turns(ward.session), ward.study.id)
+    ward.session.expire_all()
+    [found] = review.doubtful_words(ward.session, ward.study, 10)
+    assert (found.count, found.places) == (2, [("Soitettu ", "Zarkalalle", " illalla.")])
+    decide(ward, "left", found.word)
+    assert count_unreviewed(ward.session, ward.study).doubtful == 0
+    ward.notes("c/1", text="Soitettu tri Zarkalalle.")
+    assert kept(ward) == ["Zarkalalle"]
+    list_names(ward.session, ward.study, "Zarkala", "lead")
+    mask_listed_names(Turns(ward.session), ward.all(Removal)[-1])
+    assert ward.all(Doubt) == []
+
+
+def test_a_lead_sees_what_a_name_will_hide(ward):
+    ward.notes("a/1", text="Toivo kävi. Ei toivoa. Lääkäri Palosuo ja toinen lääkäri.")
+    said = review.what_names_hide(ward.session, ward.study, ["Toivo", "Lääkäri Palosuo"])
+    assert said == "In the study, this masks for good: toivoa (1), Palosuo (1), Toivo (1)."
+
+
+def test_an_upgrade_hides_as_an_import_does_loses_nothing_and_can_be_stopped(ward, monkeypatch):
+    with monkeypatch.context() as before:
+        before.setattr(Hiding, "guess", lambda *_: [])
+        ward.notes("a/1", "b/1", text=NOTE)
+        ward.labels(label(start=30, end=44, text=NOTE[30:44]), label("", text="Vaimo Liisa"))
+    # As the masks of that time left it.
+    missed = update(Phrase).filter_by(note_id=None).values(text="Vaimo Liisa 202.555.0143")
+    ward.session.execute(missed)
+    old = spans(ward), texts(ward, note_id=None), ward.session.scalars(select(Answer.id)).all()
+    removal = Removal(study_id=ward.study.id, actor="upgrade", kind="upgrade", state="masking")
+    ward.session.add(removal)
+    ward.session.flush()
+    with monkeypatch.context() as killed:
+        killed.setattr("annotation.patients.texts.phrase_texts", lambda s, ids: ids and 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            hide_old_guesses(Turns(ward.session), removal)
+    hide_old_guesses(Turns(ward.session), removal)
+    assert (texts(ward, Note), removal.places) == ([HIDDEN] * 2, 10)
+    assert texts(ward, note_id=None) == ["Vaimo █████ ████████████"]
+    decide(ward, "restored", *review.open_guesses(ward.session, ward.study))
+    current = select(Answer.id).filter_by(replaced_at=None)
+    assert (spans(ward), texts(ward, note_id=None), ward.session.scalars(current).all()) == old
