@@ -59,7 +59,12 @@ class Jobs:
         self._database = database
         self.queues = {name: open_queue(home, name) for name in QUEUES}
         jobs = (
-            Job("study", "finish", _studies_to_finish, partial(finish_study, database)),
+            Job(
+                "study",
+                "finish",
+                _studies_to_finish,
+                partial(finish_study, database, at_once=False),
+            ),
             Job("study", "import", uploads.uploads_due, self._work_on_upload),
             Job("study", "release", release.studies_due, partial(release.work_on, database)),
             Job("study", "doubts", studies_with_doubts_due, partial(look_for_doubts, database)),

@@ -14,7 +14,7 @@ from annotation.imports.tidying import corpus_lease, cut_again, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
 from annotation.patients.lost_words import drop_lost_verdicts, drop_lost_words, erase_lost_ids
 from annotation.patients.redaction import mask_listed_names
-from annotation.patients.removals import unfinished_removals
+from annotation.patients.removals import under_review, unfinished_removals
 from annotation.patients.upgrade import hide_old_guesses
 from annotation.patients.verdicts import apply_verdicts
 from annotation.study.deletion import delete_remains, deletion_of, empty_study, studies_wiped
@@ -22,8 +22,11 @@ from annotation.training.runs import training_lease
 from learners.errors import WardrankError
 
 
-def finish_study(database: Database, study_id: int) -> None:
-    """Does nothing while someone else imports, releases or does the same in the study."""
+def finish_study(database: Database, study_id: int, *, at_once: bool = True) -> None:
+    """Does nothing while someone else imports, releases or does the same in the study.
+
+    Unless `at_once`, the database is not rewritten for a review while the lead is still at it.
+    """
     with (
         database.lease(upload_lease(study_id)) as no_upload,
         database.lease(corpus_lease(study_id)) as no_import,
@@ -34,8 +37,10 @@ def finish_study(database: Database, study_id: int) -> None:
         try:
             with database.read() as session:
                 study = session.get(Study, study_id)
-            if study is not None:
-                (_finish_deleting if study.state == "deleted" else _finish)(database, study_id)
+            if study and study.state == "deleted":
+                _finish_deleting(database, study_id)
+            elif study:
+                _finish(database, study, at_once)
         except Exception as error:
             said = log_failure("Removing the text", error)
             if isinstance(error, OperationalError):
@@ -46,8 +51,8 @@ def finish_study(database: Database, study_id: int) -> None:
             raise WardrankError(f"{said} The server tries again.") from None
 
 
-def _finish(database: Database, study_id: int) -> None:
-    turns = Turns(database)
+def _finish(database: Database, study: Study, at_once: bool) -> None:
+    turns, study_id = Turns(database), study.id
 
     def removals(state: str) -> list[Removal]:
         with database.read() as session:
@@ -59,16 +64,20 @@ def _finish(database: Database, study_id: int) -> None:
     # Its verdicts are not about the rows of an import that has been undone or killed.
     tidy_imports(turns, study_id)
     for removal in removals("applying"):
-        apply_verdicts(turns, removal, cut_again)
+        if apply_verdicts(turns, removal, cut_again):
+            review_repeats(turns, study)
     # Listed first: what a later removal hides may be missed by the steps below.
     scrubbing = {removal.id: removal.kind for removal in removals("scrubbing")}
     tidy_imports(turns, study_id)
-    if scrubbing:
+    only_reviews = set(scrubbing.values()) == {"review"}
+    with turns.read() as session:
+        can_wait = (
+            only_reviews and not at_once and study_id in session.scalars(under_review()).all()
+        )
+    if scrubbing and not can_wait:
         has_own_words = False
         # A review erases only what was hidden already.
-        if set(scrubbing.values()) != {"review"}:
-            with turns.read() as session:
-                study = session.get_one(Study, study_id)
+        if not only_reviews:
             review_repeats(turns, study)
             has_own_words = drop_lost_words(turns, study_id)
             drop_lost_verdicts(turns, study_id)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Literal
 
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
@@ -16,6 +16,7 @@ from annotation.patients.doubts import look_for_doubts_again
 from annotation.training.runs import discard_models
 
 RETRY_AFTER = timedelta(seconds=30)
+REVIEW_PAUSE = timedelta(minutes=2)
 
 UNFINISHED = ("masking", "applying", "scrubbing")
 
@@ -55,7 +56,15 @@ def discard_copies(session: Session, study: Study) -> None:
 def studies_with_removals(session: Session) -> list[int]:
     rested = or_(Removal.failed_at.is_(None), Removal.failed_at < now() - RETRY_AFTER)
     due = select(Removal.study_id).where(Removal.state.in_(UNFINISHED), rested)
+    can_wait = (Removal.kind == "review") & (Removal.state == "scrubbing")
+    due = due.where(~can_wait | Removal.study_id.not_in(under_review().correlate(None)))
     return list(session.scalars(due.distinct()))
+
+
+def under_review() -> Select[int]:
+    """The studies whose leads may go on confirming. Each rewrite holds up the nurses' answers."""
+    lately = Removal.created_at > now() - REVIEW_PAUSE
+    return select(Removal.study_id).where(Removal.kind == "review", lately)
 
 
 def unfinished_removals(session: Session, study_id: int) -> list[Removal]:

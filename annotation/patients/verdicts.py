@@ -18,12 +18,16 @@ Cut = Callable[[Turns, Study, list[int]], int]
 """Adds the phrases that these notes lack."""
 
 
-def apply_verdicts(turns: Turns, removal: Removal, cut: Cut) -> None:
-    """Goes on until no verdict waits, since a lead's next ones join the same removal."""
+def apply_verdicts(turns: Turns, removal: Removal, cut: Cut) -> bool:
+    """Goes on until no verdict waits, since a lead's next ones join the same removal.
+
+    Returns whether any word was restored.
+    """
+    restored = False
     while True:
         with turns.read() as session:
             study = session.get_one(Study, removal.study_id)
-        _restore(turns, study, cut)
+        restored |= _restore(turns, study, cut)
         _erase(turns, study, removal)
         with turns.write() as session:
             confirmed = select(Verdict.id).filter_by(study_id=study.id, decision="confirmed")
@@ -31,7 +35,7 @@ def apply_verdicts(turns: Turns, removal: Removal, cut: Cut) -> None:
             if not any(session.scalar(query.limit(1)) for query in waiting):
                 record = session.get_one(Removal, removal.id)
                 record.state = "scrubbing" if record.places else "scrubbed"
-                return
+                return restored
 
 
 def _decided(study: Study, decision: Decision) -> Select[int]:
@@ -54,7 +58,7 @@ def _erase(turns: Turns, study: Study, removal: Removal) -> None:
     turns.delete(Verdict, verdicts)
 
 
-def _restore(turns: Turns, study: Study, cut: Cut) -> None:
+def _restore(turns: Turns, study: Study, cut: Cut) -> bool:
     with turns.read() as session:
         words = decided_words(session, study.id, "restored")
         owners = _decided(study, "restored").with_only_columns(Original.note_id, Original.phrase_id)
@@ -69,6 +73,7 @@ def _restore(turns: Turns, study: Study, cut: Cut) -> None:
             if bare:
                 cut(turns, study, bare)
             turns.each(texts, partial(_restore_in, study_id=study.id, words=words))
+    return bool(rows)
 
 
 def _with_no_phrase(session: Session, texts: list[Text], words: set[str]) -> list[int]:

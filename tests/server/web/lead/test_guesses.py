@@ -1,5 +1,7 @@
 """Reviewing hidden words, by page and by command, and what an old study shows meanwhile."""
 
+from datetime import timedelta
+
 import pytest
 from sqlalchemy import select
 
@@ -8,7 +10,7 @@ from annotation.db.tables import Note, Removal, Study
 from annotation.exports.release import request_release, work_on
 from annotation.imports.finishing import finish_study
 from annotation.patients.doubts import look_for_doubts
-from annotation.patients.removals import copies_before
+from annotation.patients.removals import copies_before, studies_with_removals
 from annotation.people.tokens import create_api_token
 from annotation.privacy.hiding import Hiding
 from tests.making import add_notes, make_study, member
@@ -75,6 +77,16 @@ def test_an_old_page_restores_nothing_that_is_erased_and_confirms_nothing_newer(
     assert (list(listed(lead, "name")), len(listed(lead, "date"))) == (["Vexholme"], 1)
 
 
+def test_the_database_is_rewritten_once_the_lead_has_paused(database, lead, monkeypatch):
+    form_on(lead, "hidden", "#wr-guesses").send(others="page")
+    finish_study(database, 1, at_once=False)
+    with database.read() as session:
+        assert session.scalar(select(Removal.state)) == "scrubbing"
+        assert studies_with_removals(session) == []
+        monkeypatch.setattr("annotation.patients.removals.REVIEW_PAUSE", timedelta(0))
+        assert studies_with_removals(session) == [1]
+
+
 def test_a_lead_reaches_no_other_studys_words(database, lead, sign_in):
     with database.write() as session:
         make_study(session, "other")
@@ -132,7 +144,7 @@ def test_an_old_study_shows_nothing_until_it_is_upgraded_and_then_names_its_snap
 
     def statuses():
         api = lead.get("/api/v1/snapshots/v2", headers={"Authorization": f"Bearer {token}"})
-        pages = (nurse.get("/studies/ward/history"), lead.get("/studies/ward/patients/6"))
+        pages = (nurse.get("/studies/ward/answers"), lead.get("/studies/ward/patients/6"))
         return [reply.status_code for reply in (api, *pages)]
 
     assert statuses() == [503, 503, 302]
