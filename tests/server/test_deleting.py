@@ -55,12 +55,12 @@ def before(database):
         session.add(Seat(member_id=nurse.id, key="k", project=1, cookie="c", topics=[WORD]))
         create_api_token(session, lead := member(session, study, "lead"), WORD)
         session.get_one(User, lead.user_id).name = "ward-lead"
-        request_release(session, lead, WORD, names_checked=True)
+        request_release(session, lead, WORD)
     retrain(database, study.id)
     work_on(database, study.id)
     uploads.receive(database, lead, "notes", f"{WORD}.csv", io.BytesIO(WORD.encode()))
     with database.write() as session:
-        request_release(session, lead, "next", names_checked=True)
+        request_release(session, lead, "next")
     return found
 
 
