@@ -16,6 +16,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Note, Patient, Phrase, Release, Study
 from annotation.exports.card import data_card, read_facts
 from annotation.exports.models import classifier_for, is_awaiting_classifier, ranker_for
+from annotation.exports.results.study import paper_files
 from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES
 from annotation.exports.tables import TABLES, table_rows
 from annotation.files.formats.writing import write_table
@@ -51,6 +52,8 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
     later_notes = max(rows["notes"] - release.notes_checked, 0)
     card = data_card(facts, release.name, rows, models, later_notes)
     files |= {MODEL_FILES[kind]: model.file for kind, model in models.items() if model.file}
+    names = {topic.key: topic.label for topic in study.topics}
+    files |= paper_files(facts["headline"], names, study.panel, **models)
     files[AGREEMENT_FILE] = json.dumps(agreement, indent=2).encode()
     files["README.md"] = card.encode()
     sums = (f"{hashlib.sha256(data).hexdigest()}  {file}\n" for file, data in files.items())

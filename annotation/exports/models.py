@@ -22,6 +22,7 @@ class Model:
     file: bytes | None = field(default=None, repr=False)
     size: int = 0
     quality: dict[str, Any] | None = None
+    report: dict[str, Any] | None = field(default=None, repr=False)
     reason: str | None = None
 
 
@@ -61,7 +62,7 @@ def ranker_for(database: Database, session: Session, study: Study) -> Callable[[
     """
     run = current_run(session, study.id, "ranker")
     if run and run.revision == study.revision:
-        live = Model(run.model, run.size, run.quality)
+        live = Model(run.model, run.size, run.quality, run.report)
         return lambda: live
     # The web server imports this module too, and trains nothing.
     from annotation.training.ranker import read_apart
@@ -72,7 +73,7 @@ def ranker_for(database: Database, session: Session, study: Study) -> Callable[[
         outcome = train_apart()
         if isinstance(outcome, str):
             return Model(reason=outcome)
-        return Model(outcome.model, outcome.phrases, outcome.quality)
+        return Model(outcome.model, outcome.phrases, outcome.quality, outcome.report)
 
     return train
 

@@ -45,11 +45,16 @@ def bundle_of(session: Session, snapshot: Snapshot) -> bytes:
     return b"".join(read_blob(session, snapshot.blob))
 
 
-def released_file(session: Session, study: Study, name: str) -> bytes | None:
-    """A file of the latest snapshot, if it has that file."""
-    snapshot = next((s for s in snapshots_of(session, study) if not s.withdrawn_at), None)
-    if snapshot is None:
+def named_or_latest(session: Session, study: Study, name: str | None) -> Snapshot:
+    standing = (s for s in snapshots_of(session, study) if not s.withdrawn_at)
+    if snapshot := next((s for s in standing if name in (None, s.name)), None):
+        return snapshot
+    if name is None:
         raise WardrankError("The study's lead has not released a snapshot yet.")
+    raise WardrankError("The study has no snapshot of that name, or it has been withdrawn.")
+
+
+def released_file(session: Session, snapshot: Snapshot, name: str) -> bytes | None:
     file = zipfile.Path(io.BytesIO(bundle_of(session, snapshot)), f"{snapshot.name}/{name}")
     return file.read_bytes() if file.exists() else None
 

@@ -7,9 +7,17 @@ from typing import Any
 from apiflask import APIBlueprint, FileSchema
 from flask import g
 from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_json
-from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES, released_file, snapshots_of
+from annotation.db.tables import Snapshot, Study
+from annotation.exports.snapshots import (
+    AGREEMENT_FILE,
+    MODEL_FILES,
+    named_or_latest,
+    released_file,
+    snapshots_of,
+)
 from annotation.privacy.hiding import Hiding
 from annotation.training.highlights import current_ranker, score_pasted
 from learners.errors import WardrankError
@@ -29,36 +37,39 @@ _gives_file = blueprint.output(FileSchema(), content_type="application/octet-str
 @blueprint.input(schemas.AgreementQuery, location="query", arg_name="query")
 @blueprint.output(schemas.Agreement)
 @_needs_token
-def agreement(query: dict[str, bool]) -> Any:
+def agreement(query: dict[str, Any]) -> Any:
     """Cohen's κ for each topic and pair of nurses."""
     with reading() as (session, study):
-        if g.member.role == "lead":
-            return agreement_json(
+        if (snapshot := _answering(session, study, query)) is None:
+            return {"snapshot": None} | agreement_json(
                 session, study, all_phrases=query["all_phrases"], pseudonyms=not query["real_ids"]
             )
         if query["real_ids"]:
-            raise WardrankError("Only a lead can ask for real names.")
-        released = json.loads(released_file(session, study, AGREEMENT_FILE) or b"")
-    return released["all_phrases" if query["all_phrases"] else "headline"]
+            raise WardrankError("Only a lead can ask for real names, and only of the live study.")
+        released = json.loads(released_file(session, snapshot, AGREEMENT_FILE) or b"")
+    figures = released["all_phrases" if query["all_phrases"] else "headline"]
+    return {"snapshot": snapshot.name} | figures
 
 
 @blueprint.post("/score")
 @blueprint.input(schemas.Text, arg_name="body")
+@blueprint.input(schemas.SnapshotQuery, location="query", arg_name="query")
 @blueprint.output(schemas.ScoredText)
 @_needs_token
-def score(body: dict[str, str]) -> Any:
+def score(body: dict[str, str], query: dict[str, Any]) -> Any:
     """Cut a text into phrases, and score and rank each. Nothing is stored.
 
     Scores and ranks are a research aid, and not for clinical decisions.
     """
     with reading() as (session, study):
-        if g.member.role == "lead":
+        if (snapshot := _answering(session, study, query)) is None:
             ranker, hiding = current_ranker(session, study), Hiding.of(session, study)
         else:
-            model = released_file(session, study, MODEL_FILES["ranker"])
+            model = released_file(session, snapshot, MODEL_FILES["ranker"])
             # Hiding the study's names and ids would tell a modeller, try by try, who is in it.
             ranker, hiding = load_ranker(model) if model else None, None
-    return asdict(score_pasted(ranker, body["text"], hiding))
+    scored = asdict(score_pasted(ranker, body["text"], hiding))
+    return scored | {"snapshot": snapshot and snapshot.name}
 
 
 @blueprint.get("/export")
@@ -85,3 +96,10 @@ def released() -> Any:
 def bundle(name: str) -> ResponseReturnValue:
     """A snapshot, as a zip file."""
     return snapshots.bundle(name)
+
+
+def _answering(session: Session, study: Study, query: dict[str, Any]) -> Snapshot | None:
+    """None stands for the live study."""
+    if g.member.role == "lead" and query["snapshot"] is None:
+        return None
+    return named_or_latest(session, study, query["snapshot"])

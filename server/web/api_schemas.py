@@ -14,7 +14,20 @@ class RealIds(Schema):
     )
 
 
-class AgreementQuery(RealIds):
+class SnapshotQuery(Schema):
+    snapshot = String(
+        load_default=None,
+        metadata={"description": "Instead of the latest one or, for a lead, the live study."},
+    )
+
+
+class Answered(Schema):
+    snapshot = String(
+        allow_none=True, metadata={"description": "The one that answered. Null for the live study."}
+    )
+
+
+class AgreementQuery(RealIds, SnapshotQuery):
     all_phrases = Boolean(
         load_default=False, metadata={"description": "Include the phrases that the ranker chose."}
     )
@@ -40,7 +53,7 @@ class TopicAgreement(Schema):
     pairs = List(Nested(Pair))
 
 
-class Agreement(Schema):
+class Agreement(Answered):
     covers = String()
     topics = Dict(keys=String(), values=Nested(TopicAgreement))
     cautions = List(String(), metadata={"description": "What bears on all of these figures."})
@@ -66,7 +79,7 @@ class ScoredPhrase(Schema):
     )
 
 
-class ScoredText(Schema):
+class ScoredText(Answered):
     text = String(metadata={"description": "Normalised and masked. Offsets count its code points."})
     phrases = List(Nested(ScoredPhrase))
 

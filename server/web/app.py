@@ -19,7 +19,6 @@ from learners.errors import WardrankError
 from server.web import (
     access,
     api,
-    charts,
     gateway,
     https,
     lead,
@@ -69,7 +68,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
         SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(charts=charts, largest_panel=LARGEST_PANEL)
+    app.jinja_env.globals.update(largest_panel=LARGEST_PANEL)
     app.jinja_env.filters.update(
         grouped="{:,}".format,
         decimals=lambda value, places=2: f"{value:z.{places}f}",

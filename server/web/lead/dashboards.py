@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
@@ -13,6 +13,8 @@ from annotation.agreement.pairs import measure_agreement
 from annotation.agreement.trend import agreement_trend
 from annotation.db import audit
 from annotation.db.tables import Kind, Study, Training
+from annotation.exports.results.agreement import trend_chart
+from annotation.exports.results.study import download_result, ranker_results
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.patients.upgrade import snapshots_from_before
 from annotation.privacy.unreviewed import count_unreviewed
@@ -24,7 +26,8 @@ from annotation.training.runs import current_run, latest_run, recent_runs
 from annotation.training.stopping import LEVEL_GAIN, gain_of
 from learners.icd.groups import TITLES
 from server.web.paging import requested_page
-from server.web.services import reading
+from server.web.responses import attachment
+from server.web.services import reading, services
 
 blueprint = Blueprint("dashboards", __name__, url_prefix="/studies/<study>")
 
@@ -53,13 +56,13 @@ def overview() -> ResponseReturnValue:
 
 @blueprint.get("/agreement")
 def agreement() -> ResponseReturnValue:
-    version = request.args.get("version", type=int)
-    all_phrases = request.args.get("phrases") == "all"
+    version, all_phrases = _filters()
     with reading() as (session, study):
         matrix, guidelines = read_matrix(session, study), versions(session, study)
         if version not in (None, *(guideline.version for guideline in guidelines)):
             abort(404, "The guideline has no such version.")
         covered = matrix.covering(all_phrases=all_phrases, version=version)
+        trend = agreement_trend(covered, [] if version else guidelines, study.panel)
         return render_template(
             "lead/agreement.html",
             version=version,
@@ -69,7 +72,8 @@ def agreement() -> ResponseReturnValue:
             everything=measure_agreement(session, study, all_phrases=True, version=version),
             groups=group_agreement(covered, study.panel),
             cautions=agreement_cautions(session, study, version=version),
-            trend=agreement_trend(covered, [] if version else guidelines, study.panel),
+            trend=trend,
+            chart=trend_chart({topic.key: topic.label for topic in study.topics}, trend).svg,
         )
 
 
@@ -78,6 +82,7 @@ def ranker() -> ResponseReturnValue:
     with reading() as (session, study):
         return render_template(
             "lead/ranker.html",
+            results=ranker_results(session, study),
             progress=measure_progress(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
@@ -94,11 +99,25 @@ def classifier() -> ResponseReturnValue:
         )
 
 
+@blueprint.get("/results/<file>")
+def result(file: str) -> ResponseReturnValue:
+    version, every = _filters()
+    data = download_result(services().database, g.member, file, all_phrases=every, version=version)
+    if data is None:
+        abort(404, "The study has no such figures now. Reload the page that you came from.")
+    return attachment(data, f"{g.member.study.name}-{file}")
+
+
 @blueprint.get("/audit")
 def trail() -> ResponseReturnValue:
     with reading() as (session, study):
         page = requested_page(partial(audit.trail, session, study.id))
     return render_template("lead/trail.html", page=page)
+
+
+def _filters() -> tuple[int | None, bool]:
+    """The guideline's version, and whether all phrases count."""
+    return request.args.get("version", type=int), request.args.get("phrases") == "all"
 
 
 def _runs(session: Session, study: Study, kind: Kind) -> dict[str, Training | None]:

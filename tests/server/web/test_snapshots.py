@@ -68,7 +68,7 @@ def test_a_snapshot_is_frozen_checked_and_loads_in_one_line(lead, database, sign
     zipfile.ZipFile(io.BytesIO(bundle)).extractall(tmp_path)
     folder = tmp_path / "v1"
     sums = dict(line.split()[::-1] for line in (folder / "SHA256SUMS").read_text().splitlines())
-    files = {p.name: p.read_bytes() for p in folder.iterdir() if p.name != "SHA256SUMS"}
+    files = {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*.*")}
     assert sums == {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     phrases = pd.read_parquet(folder / "phrases.parquet")
     assert phrases["pain_rank"].value_counts().to_dict() == {0: 48, 1: 16, 3: 16}
@@ -151,6 +151,7 @@ def test_a_modellers_token_reaches_only_what_is_released(app, lead, sign_in):
     pairs = api.get("/api/v1/agreement", headers=token).json["topics"]["pain"]["pairs"]
     assert sorted(round(pair["kappa"], 2) for pair in pairs) == [0.55, 0.55, 1]
     scored = api.post("/api/v1/score", json=text, headers=token).json
+    assert scored["snapshot"] == "v1"
     last = scored["phrases"][-1]
     assert scored["text"][last["start"] : last["end"]] == "The pain is noted"
     assert max(last["scores"], key=last["scores"].get) == "pain"
@@ -246,3 +247,20 @@ def test_an_export_fixes_an_incomplete_phrases_answers_but_not_later_ones(databa
         save_answer(session, later, ["pain"])
         with pytest.raises(Closed, match="fixed"):
             save_answer(session, session.get_one(Offer, first.id), ["pain"])
+
+
+def test_a_reply_names_the_snapshot_that_answered_and_can_be_held_to_one(lead, app, database):
+    api, token = app.test_client(), bearer(lead)
+
+    def answering(query=""):
+        replies = (
+            api.get(f"/api/v1/agreement{query}", headers=token),
+            api.post(f"/api/v1/score{query}", json={"text": "Pain."}, headers=token),
+        )
+        return [reply.json.get("snapshot", reply.status_code) for reply in replies]
+
+    release(lead)
+    assert (answering(), answering("?snapshot=v1")) == ([None, None], ["v1", "v1"])
+    assert answering("?snapshot=v2") == [422, 422]
+    post(lead, "snapshots/v1/withdraw")
+    assert answering("?snapshot=v1") == [422, 422]

@@ -1,14 +1,30 @@
-"""Where a chart's marks go. `charts.html` draws them as SVG."""
+"""Charts as SVG that needs no style sheet, so that a page and a paper get the same one."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from learners.ranking.inputs import TOP_RANK
 
 BINS = 24
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("annotation", "exports/results"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+class Series(NamedTuple):
+    name: str
+    xs: Sequence[float]
+    ys: Sequence[float | None]
 
 
 @dataclass(frozen=True)
@@ -60,5 +76,31 @@ def histogram(scored: Sequence[Sequence[float]], panel: int) -> Histogram:
     """From pairs of score and true rank."""
     scores, ranks = np.array(scored).T
     edges = np.linspace(min(scores.min(), 0), max(scores.max(), TOP_RANK), BINS + 1)
-    counts = [np.histogram(scores[ranks == rank], edges)[0].tolist() for rank in range(panel + 1)]
+    every = range(max(panel, int(ranks.max())) + 1)
+    counts = [np.histogram(scores[ranks == rank], edges)[0].tolist() for rank in every]
     return Histogram(edges.tolist(), counts)
+
+
+def draw_lines(
+    title: str,
+    series: Sequence[Series],
+    x_title: str,
+    y_title: str,
+    marks: Mapping[str, int] | None = None,
+) -> str:
+    """`marks` has the place of an upright line for each label."""
+    marks = marks or {}
+    x = scale([*(at for line in series for at in line.xs), *marks.values()], 56, 776)
+    y = scale((value for line in series for value in line.ys), 236, 26)
+    lines = [(line, path(x, y, line.xs, line.ys)) for line in series]
+    # SVG cannot wrap, so the legend's columns are as wide as the longest name may be.
+    width = 64 + 8 * max(len(line.name) for line in series)
+    return _draw("lines", title, lines, x, y, x_title, y_title, marks, width, max(720 // width, 1))
+
+
+def draw_histograms(title: str, found: Histogram) -> str:
+    return _draw("histograms", title, found, Scale([found.edges[0], found.edges[-1]], 8, 412))
+
+
+def _draw(macro: str, *arguments: object) -> str:
+    return str(getattr(_ENVIRONMENT.get_template("charts.svg").module, macro)(*arguments))

@@ -1,0 +1,1 @@
+"""A study's figures as tables and charts, for its pages, for a paper and for a snapshot."""

@@ -1,0 +1,70 @@
+"""The tables and the chart of the Agreement page."""
+
+from collections.abc import Mapping, Sequence
+
+from annotation.agreement.fleiss import Group
+from annotation.agreement.pairs import Agreement
+from annotation.agreement.trend import Trend
+from annotation.exports.results.charts import Series, draw_lines
+from annotation.exports.results.result import Result, remark
+from annotation.files.formats.writing import Cell
+
+
+def kappa_table(agreement: Agreement) -> Result:
+    """As in the relevance paper's first table: a row for each pair, and topics side by side."""
+    parts = ("n", "kappa", "low", "high", "remark")
+    rows: list[list[Cell]] = []
+    for pairs in zip(*agreement.topics.values(), strict=True):
+        figures = [pair.figure for pair in pairs]
+        if any(k.n for k in figures):
+            cells = [(k.n, k.kappa, k.low, k.high, remark(k.reason, k.caution)) for k in figures]
+            rows.append([pairs[0].a.name, pairs[0].b.name, *(c for own in cells for c in own)])
+    return Result(["a", "b", *(f"{key}_{p}" for key in agreement.topics for p in parts)], rows)
+
+
+def count_table(agreement: Agreement) -> Result:
+    return Result(
+        ["topic", "a", "b", "both", "a_only", "b_only", "neither", "positive_agreement"],
+        [
+            [key, p.a.name, p.b.name, *p.counts.ravel()[::-1].tolist(), p.positive_agreement]
+            for key, pairs in agreement.topics.items()
+            for p in pairs
+            if p.figure.n
+        ],
+    )
+
+
+def group_table(keys: Sequence[str], groups: Sequence[Group]) -> Result:
+    columns = ["topic", "fleiss_n", "fleiss_kappa", "alpha_n", "krippendorff_alpha", "prevalence"]
+    return Result(
+        [*columns, "remark"],
+        [
+            [
+                *(key, g.fleiss.phrases, g.fleiss.value, g.alpha.phrases, g.alpha.value),
+                g.prevalence,
+                remark(g.fleiss.reason, g.fleiss.caution, g.alpha.reason, g.alpha.caution),
+            ]
+            for key, g in zip(keys, groups, strict=True)
+        ],
+    )
+
+
+def trend_chart(names: Mapping[str, str], trend: Trend) -> Result:
+    """`names` has each topic's name by its key. One point makes no chart."""
+    stretches = trend.stretches
+    series = [
+        Series(name, [s.upto for s in stretches], [s.kappas[t] for s in stretches])
+        for t, name in enumerate(names.values())
+    ]
+    chart = len(stretches) > 1 and draw_lines(
+        "Fleiss' κ for each topic, as phrases were completed",
+        series,
+        "Complete phrases, in the order of completion",
+        "κ",
+        {f"v{version}": at for version, at in trend.changes.items()},
+    )
+    return Result(
+        ["complete_phrases", "ended_at", *(f"{key}_kappa" for key in names)],
+        [[s.upto, s.ended_at.replace(microsecond=0), *s.kappas] for s in stretches],
+        chart or None,
+    )

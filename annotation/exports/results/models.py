@@ -1,0 +1,120 @@
+"""The tables and charts of the Ranker and ICD-9 pages, from what a training run stored."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from annotation.db.tables import Training
+from annotation.exports.results.charts import Series, draw_histograms, draw_lines, histogram
+from annotation.exports.results.result import Result, remark
+from learners.icd.groups import TITLES
+
+Stored = Mapping[str, Any]
+
+
+def tau_table(quality: Stored) -> Result:
+    """The relevance paper's second table."""
+    fields = ("n", "positives", "tau_b", "low", "high", "resampled", "average_precision")
+    reasons = ("reason", "interval_reason", "precision_reason")
+    return Result(
+        ["topic", *fields, "remark"],
+        [
+            [key, *(q[field] for field in fields), remark(*(q[why] for why in reasons))]
+            for key, q in quality.items()
+        ],
+    )
+
+
+def score_chart(name: str, scored: Sequence[Sequence[float]], panel: int) -> Result:
+    """The relevance paper's histograms, from each test phrase's score and true rank."""
+    columns = ["rank", "score_from", "score_to", "phrases"]
+    if not scored:
+        return Result(columns, [])
+    found = histogram(scored, panel)
+    return Result(
+        columns,
+        [
+            [rank, *edges, count]
+            for rank, counts in enumerate(found.counts)
+            for edges, count in zip(pairwise(found.edges), counts, strict=True)
+        ],
+        draw_histograms(
+            f"The ranker's scores for {name}, for each rank that the nurses gave", found
+        ),
+    )
+
+
+def advice_table(report: Stored) -> Result:
+    return Result(
+        ["topic", "verdict", "advice", "ranker_kappa", "nurses_kappa"],
+        [
+            [key, r["advice"]["verdict"], r["advice"]["text"], r["model_kappa"], r["nurse_kappa"]]
+            for key, r in report.items()
+        ],
+    )
+
+
+def curve_chart(names: Mapping[str, str], report: Stored) -> Result:
+    curves = {
+        key: [(point["labels"], point["average_precision"]) for point in r["curve"]]
+        for key, r in report.items()
+    }
+    series = [
+        Series(names[key], *zip(*curve, strict=True))
+        for key, curve in curves.items()
+        if any(precision is not None for _, precision in curve)
+    ]
+    title = "Average precision for each topic, by the number of labelled phrases"
+    return Result(
+        ["topic", "phrases", "average_precision"],
+        [[key, *point] for key, curve in curves.items() for point in curve],
+        draw_lines(title, series, "Labelled training phrases", "Average precision")
+        if series
+        else None,
+    )
+
+
+def word_table(words: Sequence[Sequence[Any]]) -> Result:
+    return Result(["word", "weight"], words)
+
+
+def run_table(runs: Sequence[Training]) -> Result:
+    return Result(
+        ["started_at", "outcome", "phrases", "seconds", "device", "remark"],
+        [
+            [
+                run.started_at.replace(microsecond=0),
+                run.state,
+                run.size if run.state == "trained" else None,
+                (run.ended_at - run.started_at).total_seconds() if run.ended_at else None,
+                run.device,
+                run.reason,
+            ]
+            for run in runs
+        ],
+    )
+
+
+def icd_table(quality: Stored) -> Result:
+    """The measures of both of the ICD-9 paper's tables."""
+    return Result(
+        ["measure", "mean", "standard_error", "baseline", "remark"],
+        [
+            [
+                *(m["name"], m["mean"], m["error"], m["baseline"]),
+                remark(m["reason"], m["baseline_reason"]),
+            ]
+            for m in quality["metrics"]
+        ],
+    )
+
+
+def icd_group_table(quality: Stored) -> Result:
+    fields = ("patients", "auroc", "auprc")
+    return Result(
+        ["group", "title", *fields, "remark"],
+        [
+            [group, title, *(quality["groups"][group][field] for field in (*fields, "reason"))]
+            for group, title in TITLES.items()
+        ],
+    )

@@ -1,0 +1,107 @@
+"""A study's results by name, as a lead downloads them and as a snapshot holds them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from sqlalchemy.orm import Session
+
+from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.pairs import Agreement, measure_agreement
+from annotation.agreement.trend import agreement_trend
+from annotation.db import audit
+from annotation.db.database import Database
+from annotation.db.tables import Member, Study
+from annotation.exports.models import Model
+from annotation.exports.results import models
+from annotation.exports.results.agreement import count_table, group_table, kappa_table, trend_chart
+from annotation.exports.results.result import Result
+from annotation.labelling.answer_matrix import read_matrix
+from annotation.study.guidelines import versions
+from annotation.training.runs import current_run, recent_runs
+
+Results = dict[str, Callable[[], Result]]
+"""Each is computed only when it is asked for."""
+
+MOST_RUNS = 100_000
+
+
+def agreement_results(
+    session: Session, study: Study, *, all_phrases: bool = False, version: int | None = None
+) -> Results:
+    """Nurses go by their pseudonyms, as in every export."""
+    covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
+    names = {topic.key: topic.label for topic in study.topics}
+    changes = [] if version else versions(session, study)
+    pairs = partial(measure_agreement, session, study, version=version, pseudonyms=True)
+    return {
+        "kappa": lambda: kappa_table(pairs()),
+        "kappa-all": lambda: kappa_table(pairs(all_phrases=True)),
+        "kappa-over-time": lambda: trend_chart(
+            names, agreement_trend(covered, changes, study.panel)
+        ),
+        "all-nurses": lambda: group_table(study.topic_keys, group_agreement(covered, study.panel)),
+        "who-ticked": lambda: count_table(pairs(all_phrases=all_phrases)),
+    }
+
+
+def ranker_results(session: Session, study: Study) -> Results:
+    found: Results = {"runs": lambda: models.run_table(recent_runs(session, study.id, MOST_RUNS))}
+    if run := current_run(session, study.id, "ranker"):
+        names = {topic.key: topic.label for topic in study.topics}
+        found |= _tested(Model(quality=run.quality, report=run.report), names, study.panel)
+        if report := run.report:
+            found["advice"] = partial(models.advice_table, report)
+            found["learning-curve"] = partial(models.curve_chart, names, report)
+            for key, own in report.items():
+                found[f"words-{key}"] = partial(models.word_table, own["words"])
+    return found
+
+
+def download_result(
+    database: Database, lead: Member, file: str, *, all_phrases: bool, version: int | None
+) -> bytes | None:
+    """`file` is a result's name with `.csv` or `.svg`. None if the study has no such file now."""
+    name, _, extension = file.rpartition(".")
+    with database.read() as session:
+        study = session.get_one(Study, lead.study_id)
+        found = agreement_results(session, study, all_phrases=all_phrases, version=version)
+        found |= ranker_results(session, study)
+        if run := current_run(session, study.id, "icd"):
+            found |= _classified(Model(quality=run.quality))
+        data = _files(name, found[name]()).get(file) if name in found else None
+    if data is not None:
+        # Only the words are patient text, of which a later removal must tell.
+        action = audit.DOWNLOADED if name.startswith("words-") else "Downloaded figures"
+        with database.write() as session:
+            audit.record(session, lead.study_id, lead.name, action, f"{name}.{extension}")
+    return data
+
+
+def paper_files(
+    headline: Agreement, names: Mapping[str, str], panel: int, ranker: Model, icd: Model
+) -> dict[str, bytes]:
+    """The two papers' tables and histograms, as a snapshot's files."""
+    found = {"kappa": lambda: kappa_table(headline), **_tested(ranker, names, panel)}
+    return {
+        f"results/{file}": data
+        for name, make in (found | _classified(icd)).items()
+        for file, data in _files(name, make()).items()
+    }
+
+
+def _tested(ranker: Model, names: Mapping[str, str], panel: int) -> Results:
+    scores: Results = {
+        f"scores-{key}": partial(models.score_chart, names[key], own["test_scores"], panel)
+        for key, own in (ranker.report or {}).items()
+    }
+    return {"tau": partial(models.tau_table, ranker.quality), **scores} if ranker.quality else {}
+
+
+def _classified(icd: Model) -> Results:
+    tables = {"icd": models.icd_table, "icd-groups": models.icd_group_table}
+    return {name: partial(table, icd.quality) for name, table in tables.items() if icd.quality}
+
+
+def _files(name: str, result: Result) -> dict[str, bytes]:
+    chart = {f"{name}.svg": result.svg.encode()} if result.svg else {}
+    return {f"{name}.csv": result.csv(), **chart}
