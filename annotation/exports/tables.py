@@ -17,6 +17,7 @@ from annotation.db import audit
 from annotation.db.database import Database
 from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Removal, Study
 from annotation.db.turns import Turns
+from annotation.exports import label_studio
 from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
 from annotation.files.formats.writing import Cell, Rows, write_table
 from annotation.files.label_columns import beside
@@ -109,6 +110,13 @@ def export_table(
         study = session.get_one(Study, study_id)
         known_removal = session.scalar(latest_removal.limit(1))
         columns, rows = table_rows(session, study, table, real_ids=real_ids)
+        if path.suffix.lower() == label_studio.SUFFIX:
+            if table != "labels" or bom:
+                raise WardrankError(
+                    "Only the labels table can be Label Studio's JSON, with no byte-order mark. "
+                    "For other JSON, choose JSON Lines (.jsonl)."
+                )
+            return label_studio.write_tasks(path, study.topic_keys, [*columns], then_record(rows))
         return write_table(path, columns, then_record(rows), bom=bom)
 
 

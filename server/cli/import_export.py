@@ -149,7 +149,11 @@ def list_(study: str) -> None:
 @click.command()
 @click.argument("study")
 @click.option(
-    "-o", "--output", type=OUTPUT, required=True, help="A .csv, .jsonl, .xlsx or .parquet file."
+    "-o",
+    "--output",
+    type=OUTPUT,
+    required=True,
+    help="A .csv, .jsonl, .xlsx or .parquet file, or .json for Label Studio.",
 )
 @click.option(
     "--table",
@@ -165,6 +169,7 @@ def list_(study: str) -> None:
 def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> None:
     """Write one of a study's tables to a file, with pseudonyms for ids and nurses."""
     from annotation.db import audit
+    from annotation.exports.label_studio import SUFFIX, labelling_config
     from annotation.exports.tables import export_table
 
     with opened_study(study) as (database, found):
@@ -172,6 +177,9 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
         options = {"real_ids": real_ids, "bom": bom, "lock": False}
         rows = export_table(database, found.id, table, output, audit.COMMAND_LINE, **options)
     click.echo(f"Wrote {click.format_filename(output)}. Rows: {rows:,}.")
+    if output.suffix.lower() == SUFFIX:
+        click.echo("Give the Label Studio project this labelling configuration:")
+        click.echo(labelling_config(found.topic_keys))
 
 
 def _import(

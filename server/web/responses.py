@@ -11,7 +11,13 @@ from flask.typing import ResponseReturnValue
 from annotation.exports.tables import export_table
 from server.web.services import services
 
-FORMATS = {"xlsx": "Excel", "csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet"}
+FORMATS = {
+    "xlsx": "Excel",
+    "csv": "CSV",
+    "jsonl": "JSON Lines",
+    "parquet": "Parquet",
+    "json": "Label Studio JSON, for answers",
+}
 
 
 def done(message: str, endpoint: str, **values: Any) -> ResponseReturnValue:

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import Kind
 from annotation.exports import snapshots
+from annotation.exports.label_studio import labelling_config
 from annotation.exports.models import downloadable_run
 from annotation.exports.release import cancel_release, request_release
 from annotation.exports.tables import TABLES
@@ -22,7 +23,10 @@ def index() -> ResponseReturnValue:
     with reading() as (session, study):
         models = [kind for kind in get_args(Kind) if downloadable_run(session, study, kind)]
         outdated = "icd" not in models and current_run(session, study.id, "icd")
-    return render_template("lead/export.html", formats=FORMATS, models=models, outdated=outdated)
+        config = labelling_config(study.topic_keys)
+    return render_template(
+        "lead/export.html", formats=FORMATS, models=models, outdated=outdated, config=config
+    )
 
 
 @blueprint.post("/export")
