@@ -25,18 +25,24 @@ _TRAILING = " ,;:.…-–—/|*•→⇒"
 
 def plain_spacing(text: str) -> str:
     """The text at the same offsets, with only LF for line breaks and only space for blanks."""
+    if text.replace("\n", " ").isprintable():
+        return text
     return _SPACE.sub(" ", _LINE_BREAK.sub("\n", text))
 
 
 def skip_bullets(text: str, start: int, end: int) -> int:
     if text[start : start + 1].isalnum():
         return start
+    if start + 1 < end and text[start] == " " and text[start + 1].isalnum():
+        return start + 1
     bullets = _BULLETS.match(text, start, end)
     return bullets.end() if bullets else start
 
 
 def skip_list_marker(line: str) -> int:
     """Where a line's content starts. Only here is "2." a list's number, and not a value."""
+    if line[:2].isalpha():
+        return 0
     start = skip_bullets(line, 0, len(line))
     number = _LIST_NUMBER.match(line, start)
     if number and WORD.search(line, number.end()):
@@ -46,10 +52,11 @@ def skip_list_marker(line: str) -> int:
 
 def trim(text: str, start: int, end: int) -> Range:
     """Leave out the bullets before a phrase and the punctuation after it."""
-    start = skip_bullets(text, start, end)
+    if not text[start : start + 1].isalnum():
+        start = skip_bullets(text, start, end)
     kept = text[start:end].rstrip(_TRAILING)
     # A minus on an acronym is a result, as in "MRSA-".
     last = start + len(kept)
-    if kept[-1:].isupper() and text[last:end].rstrip(" ,;.") == "-":
+    if last < end and kept[-1:].isupper() and text[last:end].rstrip(" ,;.") == "-":
         return start, last + 1
     return start, last

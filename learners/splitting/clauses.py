@@ -32,6 +32,8 @@ _PAUSE_MARK = re.compile(r"[-–—=→⇒,;•|*]")
 _NUMBER_BEFORE = re.compile(r"\d%? ?$")
 _BRACKETS = re.compile(r"\([^()]{1,60}\)")
 _TOKEN = re.compile(rf"[^ ]{{1,{_LONGEST_WORD}}}")
+_ODD_TOKEN = re.compile(rf" (?:[\W_](?<! )[^\w ]*+[ _]|[^ ]{{{_LONGEST_WORD}}})")
+"""Finds every token that is only signs or very long, and a few others."""
 
 
 class _Words(NamedTuple):
@@ -43,7 +45,10 @@ class _Words(NamedTuple):
 
 def clauses(sentence: str, lexicon: Lexicon) -> list[Range]:
     """The phrases of a sentence, with their punctuation still on."""
-    pieces = _between_pauses(sentence)
+    if _PAUSE_MARK.search(sentence):
+        pieces = _between_pauses(sentence)
+    else:
+        pieces = [(0, len(sentence))]
     if _are_phrases(sentence, pieces, lexicon):
         return pieces
     words = _words(sentence, pieces)
@@ -62,6 +67,10 @@ def _between_pauses(sentence: str) -> list[Range]:
     for mark in _PAUSE_MARK.finditer(sentence):
         at = mark.start()
         if at < read:
+            continue
+        if sentence[at : at + 2] == ", ":
+            pieces.append((start, at))
+            start = read = at + 1
             continue
         number = _NUMBER_BEFORE.search(sentence, max(read, at - 3), at)
         pause = (number and _PAUSE.match(sentence, number.start())) or _PAUSE.match(sentence, at)
@@ -84,11 +93,19 @@ def _are_phrases(sentence: str, pieces: list[Range], lexicon: Lexicon) -> bool:
         if (
             end - start > _LONGEST_WORD
             or len(tokens) > MAX_WORDS
-            or not lexicon.conjunctions.isdisjoint(tokens)
+            or (not lexicon.conjunctions.isdisjoint(tokens) and _may_part(tokens, lexicon))
             or (is_cut and not (len(tokens) > 1 and (tokens[0][0] + tokens[1][0]).isalnum()))
         ):
             return False
     return True
+
+
+def _may_part(tokens: list[str], lexicon: Lexicon) -> bool:
+    """Whether a conjunction stands where it could cut these words, or join them to others."""
+    inner = tokens[_WORDS_AROUND_COORDINATOR:-_WORDS_AROUND_COORDINATOR]
+    return not (
+        lexicon.subordinators.isdisjoint(tokens[1:]) and lexicon.coordinators.isdisjoint(inner)
+    )
 
 
 def _words(sentence: str, pieces: list[Range]) -> _Words:
@@ -99,6 +116,10 @@ def _words(sentence: str, pieces: list[Range]) -> _Words:
     for start, end in pieces:
         first, after_lone_sign = len(spans), False
         after_pause.add(first)
+        if not _ODD_TOKEN.search(f" {sentence[start:end]} "):
+            spans += map(re.Match.span, _TOKEN.finditer(sentence, start, end))
+            texts += sentence[start:end].lower().split()
+            continue
         for token in _TOKEN.finditer(sentence, start, end):
             text = token[0]
             is_sign = not (text.isalnum() or WORD.search(text) or text == "&")

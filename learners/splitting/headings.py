@@ -6,6 +6,7 @@ be a section's name or stands alone on its line.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -19,6 +20,7 @@ _LABEL = re.compile(
     rf"(?P<name>{_LETTERS}(?:[ ,/&+.-]{{1,3}}{_LETTERS}){{0,3}}?)\.? ?"
     rf"(?P<mark>:(?!{_CASE_ENDING})|;| [-–] | *+$)"
 )
+_FIRST_WORD = re.compile(_LETTERS)
 _MARK = re.compile("[:;–-]")
 _SPEAKER = re.compile(r"\[(?P<name>(?P<role>[^\W\d]{1,25}?)[ _]?\d{0,2})\] ?:?")
 _NAME_PARTS = re.compile(r"[ ,/&+.-]+")
@@ -49,8 +51,8 @@ def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening |
         if speaker and speaker["role"].lower() in lexicon.speakers:
             return Opening(speaker["name"], speaker.end())
         return None
-    label = _LABEL.match(sentence) if whole_line or _MARK.search(sentence) else None
-    if not label:
+    may_be_label = _MARK.search(sentence) or (whole_line and _starts_as_title(sentence, language))
+    if not (may_be_label and (label := _LABEL.match(sentence))):
         return None
     name, mark, value = label["name"], label["mark"].strip(), sentence[label.end() :].strip()
     if not mark and not whole_line:
@@ -75,9 +77,22 @@ def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening |
     return Opening(name, 0 if _needs_label(value, findings, lexicon) else label.end())
 
 
+@cache
+def might_open(language: Language) -> Callable[[str], object]:
+    """A quick test, which most sentences fail, for one that is only a part of its line."""
+    return re.compile(rf"[^:;–-]*+[:;–-]|\[|(?i:{LEXICONS[language].shift})").match
+
+
 def starts_with_label(sentence: str) -> bool:
     label = _LABEL.match(sentence) if ":" in sentence else None
     return label is not None and label["mark"] == ":"
+
+
+def _starts_as_title(sentence: str, language: Language) -> bool:
+    """A quick test. With no mark after it, a heading has none but known words."""
+    first = _FIRST_WORD.match(sentence)
+    word = first[0].lower() if first else ""
+    return word in LEXICONS[language].title_starts or _is_section(word, language)
 
 
 def _parts(name: str, lexicon: Lexicon) -> list[str]:
@@ -104,6 +119,7 @@ def _is_section(word: str, language: Language) -> bool:
         word in _finnish_abbreviations()
         or (
             len(word) >= _SHORTEST_MISSPELLING
+            and (word[:3] in _misspelt_ends(0, 3) or word[-4:] in _misspelt_ends(-4, None))
             and not _finnish_misspellings().isdisjoint(_with_a_letter_dropped(word))
         )
     )
@@ -128,6 +144,12 @@ def _finnish_misspellings() -> frozenset[str]:
         if len(word) >= _SHORTEST_MISSPELLING
         for variant in _with_a_letter_dropped(word)
     )
+
+
+@cache
+def _misspelt_ends(start: int, end: int | None) -> frozenset[str]:
+    """A dropped letter spares one end of a word, so these rule most words out quickly."""
+    return frozenset(variant[start:end] for variant in _finnish_misspellings())
 
 
 def _with_a_letter_dropped(word: str) -> set[str]:

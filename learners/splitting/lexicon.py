@@ -1,5 +1,6 @@
 """The words that steer the cutting, per language. All are in lower case."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,6 +43,11 @@ class Lexicon:
     @cached_property
     def conjunctions(self) -> frozenset[str]:
         return self.coordinators | self.subordinators
+
+    @cached_property
+    def title_starts(self) -> frozenset[str]:
+        firsts = {re.split(r"\W", section)[0] for section in self.sections}
+        return self.findings | self.coordinators | firsts
 
 
 def _words(text: str) -> frozenset[str]:

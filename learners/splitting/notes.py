@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from learners.languages import Language
 from learners.splitting.characters import WORD, skip_bullets, skip_list_marker, trim
 from learners.splitting.clauses import clauses
-from learners.splitting.headings import opening, starts_with_label
+from learners.splitting.headings import might_open, opening, starts_with_label
 from learners.splitting.layout import plain_layout
 from learners.splitting.lexicon import LEXICONS
 from learners.splitting.sentences import sentences
@@ -16,8 +16,7 @@ from learners.splitting.sentences import sentences
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     """`text[start:end]` of a note, under `heading`, which is "" outside any section."""
 
     start: int
@@ -30,11 +29,12 @@ def split_note(text: str, language: Language) -> list[Span]:
     text = plain_layout(text, language)
     phrases = []
     lexicon = LEXICONS[language]
-    for _, offset, last, heading in _sentences(text, language):
-        sentence = text[offset:last]
+    for _, offset, sentence, heading in _sentences(text, language):
         for start, end in clauses(sentence, lexicon):
             start, end = trim(sentence, start, end)
-            if _LETTER_OR_DIGIT.search(sentence, start, end):
+            if (start < end and sentence[start].isalnum()) or _LETTER_OR_DIGIT.search(
+                sentence, start, end
+            ):
                 phrases.append(Span(offset + start, offset + end, heading))
     return phrases
 
@@ -53,25 +53,32 @@ def heading_at(text: str, language: Language, offset: int) -> str:
     return headings_at(text, language, [offset])[0]
 
 
-def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, int, str]]:
-    """Where each sentence starts, bullets and heading included, and its content without them."""
+def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, str, str]]:
+    """Where each sentence starts, with bullets and heading and without, its content, and its heading."""
     heading = ""
     has_content = heads_a_block = False
     offset = 0
+    may_open = might_open(language)
     for line in text.split("\n"):
-        if has_content and not line.strip():
-            heading = ""
+        if not (line_end := len(line.rstrip())):
+            heading = "" if has_content else heading
+            offset += len(line) + 1
+            continue
         first = skip_list_marker(line)
-        line_end = len(line.rstrip())
         for start, end in sentences(line, first, language):
             content = skip_bullets(line, start, end)
             sentence = line[content:end]
-            if not WORD.search(sentence):
+            if not (sentence[:1].isalnum() or WORD.search(sentence)):
                 continue
             starts_line = start == first
+            whole_line = starts_line and end >= line_end
             # An item of a list, such as "- Nutrition" in a plan, needs a colon to be a heading.
-            is_item = bool(line[:first].strip()) and ":" not in sentence if starts_line else False
-            whole_line = starts_line and end >= line_end and not is_item
+            if first and whole_line and ":" not in sentence and line[:first].strip():
+                whole_line = False
+            has_content = True
+            if not (whole_line or may_open(sentence)):
+                yield offset + (0 if starts_line else start), offset + content, sentence, heading
+                continue
             section = opening(sentence, language, whole_line=whole_line)
             if section and not section.heading:
                 # A heading may follow the shift's name on the same line.
@@ -85,6 +92,7 @@ def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, int, s
             elif starts_line and not heads_a_block and starts_with_label(sentence):
                 # Where every line has its own label, the one above does not reach this line.
                 heading = ""
-            has_content = WORD.search(line, content, end) is not None
-            yield offset + (0 if starts_line else start), offset + content, offset + end, heading
+            sentence = line[content:end]
+            has_content = sentence[:1].isalnum() or WORD.search(sentence) is not None
+            yield offset + (0 if starts_line else start), offset + content, sentence, heading
         offset += len(line) + 1

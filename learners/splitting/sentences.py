@@ -27,18 +27,32 @@ _SHORTEST_CLIPPED_NAME = 3
 _CLIPPED_FINNISH = re.compile(r"[a-zåäö](?:[bcdfghjklmpqrvwxz]|[^aeiouyåäö][nst])$")
 _WHOLE_DESPITE_ENDING = frozenset({"ok", "ml", "dl", "mg", "kg", "ug", "cm", "mm", "mmol", "cpap"})
 _AFTER_FINNISH_ORDINAL = re.compile(r"päiv|pv|vrk|vuoroka|post|pop|leikkaus|kert|krt|ast|kylki")
+_DOUBTFUL = {
+    language: lexicon.leading_abbreviations | lexicon.dose_forms | {"pt", "pot"}
+    for language, lexicon in LEXICONS.items()
+}
 
 
 def sentences(line: str, start: int, language: Language) -> Iterator[Range]:
+    length, doubtful = len(line), _DOUBTFUL[language]
     for stop in _STOP.finditer(line, start):
         first, last = stop.span()
-        if last == len(line):
+        if last == length:
             break
+        # Most stops stand between a whole word and a capital.
+        if line[first : last + 1] == ". " and line[last + 1 : last + 2].isupper():
+            word = line[start if start > first - _REACH else first - _REACH : first].rpartition(
+                " "
+            )[2]
+            if len(word) > 1 and word.isalnum() and word.lower() not in doubtful:
+                yield start, last
+                start = last
+                continue
         before = line[max(start, first - _REACH) : first]
         if _ends_sentence(before, stop[1], line[last : last + _REACH], language):
             yield start, last
             start = last
-    yield start, len(line)
+    yield start, length
 
 
 def _ends_sentence(before: str, marks: str, after: str, language: Language) -> bool:

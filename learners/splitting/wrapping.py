@@ -38,8 +38,10 @@ class _Break(NamedTuple):
 def unwrap(text: str, language: Language) -> str:
     """The text at the same offsets, with a space for each line break that wrapping made."""
     lines = text.split("\n")
+    if len(lines) == 1:
+        return text
     width = sorted(map(_width, lines))[-1 - len(lines) // _ONE_WIDER_LINE_IN]
-    if len(lines) == 1 or not _NARROWEST <= width <= _WIDEST:
+    if not (_NARROWEST <= width <= _WIDEST and _may_read_on(lines, width)):
         return text
     wrapped = _wrapped(list(_open_breaks(lines, language)), width, language)
     return "".join(line + (" " if n in wrapped else "\n") for n, line in enumerate(lines))[:-1]
@@ -51,6 +53,15 @@ def _width(line: str) -> int:
     line = (_MASKED.sub(_USUAL_WORD, line) if MASK in line else line).rstrip()
     # Nothing wraps a ruled line or a long link.
     return len(line) if " " in line.lstrip() else 0
+
+
+def _may_read_on(lines: list[str], width: int) -> bool:
+    """A quick test that some full line has no full stop, without which nothing shows wrapping."""
+    return any(
+        not (own := line.rstrip()).endswith(_ENDS)
+        and len(own) + 1 + len(following.lstrip().partition(" ")[0]) > width
+        for line, following in pairwise(lines)
+    )
 
 
 def _open_breaks(lines: list[str], language: Language) -> Iterator[_Break]:
