@@ -5,28 +5,31 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotation.files.formats.headers import Columns, MissingColumns
+from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Date, Number, Row
-from annotation.files.formats.source import Source
+from annotation.files.formats.source import Source, listing_mistakes
+from annotation.files.headings import ANY_CODE, OF_DIAGNOSES
 from learners.errors import WardrankError
 from learners.icd.codes import Code, parse_codes
 from learners.icd.groups import dotted, with_lost_zeros
 
 DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code", "icd10_code", "group")
 CODE_SYSTEMS = ("icd9", "icd10")
-_VERSION_HEADINGS = ["version", "versio", "icd_versio", "code_version"]
-_COLUMNS = {
+COLUMNS = {
     "icd9": Columns(
-        ["patient_id", "icd9_code"],
-        ["icd10_code", "icd_version"],
-        {"icd9_code": ["icd_code", "code"], "icd_version": _VERSION_HEADINGS},
+        ["patient_id"],
+        ["icd_version"],
+        OF_DIAGNOSES,
+        one_of=["icd9_code", "icd10_code"],
+        last_resort={"icd9_code": ANY_CODE},
     ),
     # The layout's own heading serves for ICD-10 too.
     "icd10": Columns(
         ["patient_id", "icd10_code"],
         ["icd_version"],
-        {"icd10_code": ["icd9_code", "icd_code", "code"], "icd_version": _VERSION_HEADINGS},
+        OF_DIAGNOSES,
+        last_resort={"icd10_code": ["icd9_code", "icd_code", "code", *ANY_CODE]},
     ),
 }
 _VERSION = re.compile(r"(?:icd[ -]?)?0?(9|10)(?:[.,]0|[ -]?cm)?")
@@ -38,7 +41,6 @@ class DiagnosesFile:
     by_patient: dict[str, set[Code]] = field(default_factory=dict)
     """A patient with no code is uncoded, and is not here."""
     empty: int = 0
-    headings: tuple[str, ...] = ()
     numeric: Counter[str] = field(default_factory=Counter)
     """The rows' ICD-9 codes that a spreadsheet would take for numbers, as they were written."""
     on_file: list[str] = field(default_factory=list)
@@ -57,7 +59,7 @@ class DiagnosesFile:
         try:
             self.add(patient, parse_codes(typed, system))
         except WardrankError as error:
-            raise type(error)(row.error(str(error))) from None
+            raise row.error(str(error)) from error
         if typed[0].isdigit():
             self.numeric[typed] += 1
         return True
@@ -100,16 +102,12 @@ def read_diagnoses(file: Path | Source, codes: str = "icd9") -> DiagnosesFile:
     """`codes` is the system of the rows for which the file itself names none."""
     check_system(codes)
     read = DiagnosesFile()
-    try:
-        with open_table(file, _COLUMNS[codes]) as table:
-            read.on_file = table.remarks
-            for row in table.rows:
-                read.headings = read.headings or tuple(row.cells)
+    with listing_mistakes(file) as source, open_table(source, COLUMNS[codes]) as table:
+        table.used.add("group")
+        read.on_file = table.remarks
+        for row in table.rows:
+            with source.mistakes:
                 read.empty += not read.add_row(row, row.key("patient_id", required=True), codes)
-    except MissingColumns as error:
-        if "icd9_code" in error.needed and Columns(["icd10_code"]).find(error.headings):
-            return read_diagnoses(file, "icd10")
-        raise
     return read
 
 

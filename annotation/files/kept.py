@@ -20,9 +20,13 @@ _PER_TOPIC = ("_rank", "_ruling", "_score")
 _SHORTEST_TELLING_ID = 4
 
 
+def can_be_kept(heading: str) -> bool:
+    return (name := column_name(heading)) not in _OURS and not name.endswith(_PER_TOPIC)
+
+
 def kept_columns(source: Source, found: Sequence[str]) -> list[str]:
     """The names of those to keep, among the columns that the file's rows have."""
-    extra = [name for name in found if name not in _OURS and not name.endswith(_PER_TOPIC)]
+    extra = list(filter(can_be_kept, found))
     if EVERY_COLUMN in source.keep:
         return extra
     names = list(dict.fromkeys(map(column_name, source.keep)))

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
 
-from annotation.files.formats.headers import Columns
-from annotation.files.formats.reading import open_table
-from annotation.files.formats.rows import TICKS, Row, Table
+from annotation.files.formats.headers import Columns, Headings, column_name
+from annotation.files.formats.reading import Format, open_table
+from annotation.files.formats.rows import TICKS, Row
 from annotation.files.formats.source import Source
-from annotation.files.label_studio import is_export, read_export
+from annotation.files.formats.table import Table
+from annotation.files.headings import OF_LABELS
+from annotation.files.label_studio import TaskData, is_export, read_export
 
 REQUIRED_COLUMNS = ("phrase_id", "text", "annotator")
 _OPTIONAL = ("patient_id", "note_id", "start", "end", "split", "chosen", "guideline_version")
@@ -39,7 +41,8 @@ class TickColumns:
 
     def count(self, row: Row) -> Row:
         for column in row.cells:
-            word = "" if column in RESERVED_COLUMNS else row.value(column).lower()
+            ours = column in RESERVED_COLUMNS or isinstance(row.cells[column], TaskData)
+            word = "" if ours else row.value(column).lower()
             self.lead[column] += 1 if word in TICKS else -bool(word)
         return row
 
@@ -59,17 +62,19 @@ class Questions:
     """
 
     def __init__(
-        self, source: Source, topics: Sequence[str], labels: Mapping[str, str] | None = None
+        self, source: Source, topics: Sequence[str], names: Headings | None = None
     ) -> None:
         self.topics = tuple(topics)
-        aliases = {key: [label] for key, label in (labels or {}).items()}
+        aliases = names or {}
         # The list names a topic as the file's heading does.
         ours = Columns(topics, aliases=aliases)
         given = source.reading.columns
         mapped = {key: to for name, to in given.items() for key in ours.find([name])}
         either = {key: [*aliases.get(key, ()), mapped.get(key, "")] for key in topics}
         find = replace(ours, aliases=either).find
-        self._listed = cache(lambda cell: find(re.split(r"[\s,;|]+", cell)).keys())
+        self._listed = cache(
+            lambda cell: find([*re.split(r"[\s,;|]+", cell), *re.split("[,;|]", cell)]).keys()
+        )
         self._present: set[str] = set()
         self._absent: dict[str, Row] = {}
 
@@ -84,7 +89,9 @@ class Questions:
                 self._present.add(topic)
             if topic in listed:
                 if row.value(topic):
-                    raise row.error(f"not_asked lists {topic}, so its cell must be empty.")
+                    raise row.error(
+                        f"not_asked lists {row.heading(topic)}, so its cell must be empty."
+                    )
             elif topic not in row.cells:
                 # Each line of JSON has columns of its own.
                 self._absent.setdefault(topic, Row(row.place, {}))
@@ -100,22 +107,26 @@ class Questions:
 def _unexplained(row: Row, topic: str) -> Exception:
     return row.error(
         f"{topic} is empty. Write 0 or 1 or, if she was not asked about it, "
-        f"write {topic} in a column called not_asked."
+        f"write {row.heading(topic)} in a column called not_asked."
     )
 
 
-def open_label_rows(
-    source: Source, topics: tuple[str, ...], labels: Mapping[str, str] | None = None
-) -> AbstractContextManager[Table]:
-    """A topic's column is headed by its key, or by its label.
-
-    With `labels` the topics are a study's, and a file needs only one of them.
-    """
+def label_columns(topics: Sequence[str], names: Headings | None = None) -> Columns:
+    """With `names`, which head them besides their keys, the topics are a study's: one will do."""
     optional = [*_OPTIONAL, *(beside(topics, column) for column in _YIELDING)]
-    if labels is None:
-        columns = Columns([*REQUIRED_COLUMNS, *topics], optional)
-    else:
-        aliases = {key: [label] for key, label in labels.items()}
-        columns = Columns(REQUIRED_COLUMNS, optional, aliases, one_of=topics)
-    read = partial(read_export, topics=topics) if is_export(source) else None
-    return open_table(source, columns, read=read)
+    if names is None:
+        return Columns([*REQUIRED_COLUMNS, *topics], optional, OF_LABELS)
+    # A topic's name comes before any guess.
+    taken = {column_name(name) for own in names.values() for name in own}
+    ours = {column: [h for h in own if h not in taken] for column, own in OF_LABELS.items()}
+    return Columns(REQUIRED_COLUMNS, optional, {**ours, **names}, one_of=topics)
+
+
+def label_format(source: Source, topics: Sequence[str]) -> Format | None:
+    return partial(read_export, topics=topics) if is_export(source) else None
+
+
+def open_label_rows(
+    source: Source, topics: Sequence[str], names: Headings | None = None
+) -> AbstractContextManager[Table]:
+    return open_table(source, label_columns(topics, names), read=label_format(source, topics))

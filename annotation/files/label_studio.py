@@ -1,18 +1,36 @@
 """Reading Label Studio's JSON export as rows of labels, one for each annotation."""
 
 import json
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
+import re
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.json_lines import json_row
+from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.rows import TICKS, Row
-from annotation.files.formats.source import Source, read_lines
-from learners.errors import WardrankError
+from annotation.files.formats.source import Source
+from annotation.files.formats.text import read_lines
+from annotation.files.formats.times import read_time
 
 _NO_TOPIC = {"_", "none", "none_of_these", "ei_mikään", "ei_mikään_näistä"}
+_YES = """
+    relevant related present mentioned applies applicable y relevantti olennainen oleellinen
+    liittyy mainittu on"""
+_NO = "irrelevant nonrelevant unrelated absent n epärelevantti epäolennainen ei_liity ei_ole"
+_VERDICTS = TICKS | dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_TYPED = ("annotator", "guideline_version", "not_asked", "given_at")
+_DENIAL = re.compile(r"(?:not|non|no|ei)_(.+)")
+
+
+class TaskData(str):
+    """A cell that came with the task, and is nobody's answer."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +38,8 @@ class _Annotation:
     place: str
     cells: dict[str, object]
     """The task's data, and the annotator."""
-    ticks: dict[str, bool]
+    chosen: dict[str, list[str]]
+    """By the name of each Choices."""
 
 
 def is_export(source: Source) -> bool:
@@ -31,34 +50,92 @@ def is_export(source: Source) -> bool:
 
 
 def read_export(
-    source: Source, columns: Columns, *, topics: tuple[str, ...]
+    source: Source, columns: Columns, *, topics: Sequence[str]
 ) -> Generator[Row, None, None]:
-    """Each choice that anyone made is a column of ticks."""
+    """A Choices about one topic is a column of ticks, and so is each choice of any other."""
     annotations = list(_annotations(source))
-    choices = list(dict.fromkeys(choice for a in annotations for choice in a.ticks))
-    found = columns.find(choices)
+    choices = _Choices(annotations, columns, topics)
+    ticked = list(source.mistakes.map(lambda a: (a, choices.ticks(a)), annotations))
+    names = list(dict.fromkeys([*(name for _, ticks in ticked for name in ticks), *choices.single]))
+    # Where a Choices offers a no, leaving it empty is none.
+    refusable = {name for _, ticks in ticked for name, tick in ticks.items() if not tick}
+    found = columns.find(names)
     # A topic that nobody chose is in no result. With a choice unexplained, it may be that one.
     # A study's topic may be newer than the project, so there it is left without a column.
-    if len({index for topic in topics for index in found.get(topic, ())}) == len(choices):
-        choices += [topic for topic in topics if topic not in found and topic in columns.required]
-    columns = replace(columns, aliases={**columns.aliases, "text": ["phrase"]})
+    if len({index for topic in topics for index in found.get(topic, ())}) == len(names):
+        names += [topic for topic in topics if topic not in found and topic in columns.required]
     # A field of the task's data that is named like a topic is nobody's answer.
     wanted = {
         key
         for key in {key for annotation in annotations for key in annotation.cells}
-        if column_name(key) not in choices and columns.find([key]).keys().isdisjoint(topics)
+        if column_name(key) not in names and columns.find([key]).keys().isdisjoint(topics)
     }
     keys: list[str] | None = None
-    for annotation in annotations:
+    for annotation, ticks in ticked:
         cells = {key: value for key, value in annotation.cells.items() if key in wanted}
-        cells |= {choice: annotation.ticks.get(choice, False) for choice in choices}
+        gaps = {*refusable, *str(cells.get("not_asked") or "").split()}
+        cells |= {name: ticks.get(name, None if name in gaps else False) for name in names}
         if keys != (keys := list(cells)):
-            positions = {
-                name: index
-                for name, index in columns.positions(annotation.place, keys).items()
-                if name in columns.known or keys[index] in choices
+            positions = columns.positions(annotation.place, keys)
+            answers = [name for name, index in positions.items() if keys[index] in names]
+        with source.mistakes:
+            row = json_row(annotation.place, list(cells.values()), positions, columns)
+            # The task's data may hold 0s and 1s too, which are no topic.
+            read = {
+                name: cell if name in columns.known or name in answers else TaskData(cell)
+                for name, cell in row.cells.items()
             }
-        yield json_row(annotation.place, list(cells.values()), positions, columns)
+            if unasked := [name for name in answers if not read[name]]:
+                read["not_asked"] = " ".join([read.get("not_asked", ""), *unasked])
+            yield Row(row.place, read)
+
+
+class _Choices:
+    """What a project's Choices mean, judged from all that was chosen in them."""
+
+    def __init__(
+        self, annotations: list[_Annotation], columns: Columns, topics: Sequence[str]
+    ) -> None:
+        self._topic = cache(lambda name: next((t for t in columns.find([name]) if t in topics), ""))
+        self._all_are_topics = not topics
+        offered: dict[str, set[str]] = defaultdict(set)
+        for name, chosen in (pair for a in annotations for pair in a.chosen.items()):
+            offered[name].update(chosen)
+        self.single = [name for name, values in offered.items() if self._is_single(name, values)]
+        """Those that ask about one topic."""
+        others = (value for name in offered.keys() - self.single for value in offered[name])
+        self._shared = {value for value, count in Counter(others).items() if count > 1}
+
+    def ticks(self, annotation: _Annotation) -> dict[str, bool]:
+        ticks = {}
+        for name, chosen in annotation.chosen.items():
+            if name not in self.single:
+                for value in (value for value in chosen if value not in _NO_TOPIC):
+                    apart = value in self._shared and not self._topic(value)
+                    ticks[f"{name}_{value}" if apart else value] = True
+            elif (said := {self._verdict(name, value) for value in chosen}) in ({True}, {False}):
+                ticks[name] = True in said
+            elif said and (self._topic(name) or self._all_are_topics):
+                raise Mistake(
+                    f"{annotation.place}: it is unclear whether {' and '.join(map(repr, chosen))} "
+                    f"is a yes or a no for {name}. Call the choices Relevant and Not relevant, or "
+                    "Yes and No."
+                )
+        return ticks
+
+    def _is_single(self, name: str, values: set[str]) -> bool:
+        if any(self._topic(value) not in ("", self._topic(name)) for value in values):
+            return False
+        said = {self._verdict(name, value) for value in values - _NO_TOPIC}
+        return bool(self._topic(name) or said - {None})
+
+    def _verdict(self, name: str, value: str) -> bool | None:
+        if value in _VERDICTS:
+            return _VERDICTS[value]
+        if value == name or (self._topic(name) and self._topic(value) == self._topic(name)):
+            return True
+        denied = _DENIAL.fullmatch(value)
+        return False if value in _NO_TOPIC or (denied and self._verdict(name, denied[1])) else None
 
 
 def _annotations(source: Source) -> Iterator[_Annotation]:
@@ -80,35 +157,68 @@ def _annotations(source: Source) -> Iterator[_Annotation]:
         data = {key: value for key, value in data.items() if column_name(key) != "annotator"}
         if not Columns(["phrase_id"]).find(list(data)):
             data["phrase_id"] = f"project-{task.get('project', 0)}-task-{number}"
-        for annotation in annotations:
-            match annotation:
-                case {"was_cancelled": True}:
-                    pass  # A skip is no answer.
-                case {"completed_by": {"email": str(name)}, "result": list(result)}:
-                    yield _Annotation(place, data | {"annotator": name}, _ticks(place, result))
-                case {"completed_by": int(user), "result": list(result)}:
-                    cells = data | {"annotator": f"Label Studio user {user}"}
-                    yield _Annotation(place, cells, _ticks(place, result))
-                case _:
-                    raise WardrankError(f"{place}: an annotation lacks completed_by or result.")
+        with source.mistakes:
+            for own, result in _latest(place, annotations):
+                yield _Annotation(place, data | own, _chosen(place, result))
 
 
-def _ticks(place: str, result: list[Any]) -> dict[str, bool]:
-    ticks = {}
+def _latest(place: str, annotations: list[Any]) -> list[tuple[dict[str, str], list[Any]]]:
+    """Each annotator's cells and result. Of two, the one that was saved later is her correction."""
+    saved = []
+    for annotation in annotations:
+        match annotation:
+            case {"was_cancelled": True}:
+                continue  # A skip is no answer.
+            case {"result": list(result)} if "annotator" in (
+                own := _user(annotation) | _typed(result)
+            ):
+                saved.append((_order(annotation), own["annotator"], (own, result)))
+            case _:
+                raise Mistake(f"{place}: an annotation lacks completed_by or result.")
+    latest = {name: hers for _, name, hers in sorted(saved, key=itemgetter(0))}
+    return [latest[name] for name in dict.fromkeys(name for _, name, _ in saved)]
+
+
+def _user(annotation: dict[str, Any]) -> dict[str, str]:
+    match annotation.get("completed_by"):
+        case {"email": str(name)}:
+            return {"annotator": name}
+        case int(user):
+            return {"annotator": f"Label Studio user {user}"}
+    return {}
+
+
+def _typed(result: list[Any]) -> dict[str, str]:
+    """What our own export writes in text areas, where one user has imported everyone's answers."""
+    cells = {}
+    for part in result:
+        match part:
+            case {"from_name": str(name), "value": {"text": [str(text)]}} if name in _TYPED:
+                cells[name] = text
+    return cells
+
+
+def _order(annotation: dict[str, Any]) -> tuple[datetime, int]:
+    time, number = datetime.min, annotation.get("id")  # noqa: DTZ901
+    with suppress(ValueError, OverflowError):
+        time = read_time(str(annotation.get("updated_at") or annotation.get("created_at")), bool)
+    return time, number if isinstance(number, int) else 0
+
+
+def _chosen(place: str, result: list[Any]) -> dict[str, list[str]]:
+    chosen: dict[str, list[str]] = defaultdict(list)
     for part in result:
         match part:
             case {"value": {"start": _}}:
-                raise WardrankError(
+                raise Mistake(
                     f"{place}: spans were marked inside this task. Wardrank reads projects in "
                     "which a task is one phrase, labelled with Choices."
                 )
-            case {"from_name": str(name), "value": {"choices": [str(one)]}} if one.lower() in TICKS:
-                ticks[column_name(name)] = TICKS[one.lower()]  # A yes or no for each topic.
-            case {"value": {"choices": list(choices)}}:
-                names = [column_name(str(choice)) for choice in choices]
-                ticks |= {name: True for name in names if name not in _NO_TOPIC}
+            case {"value": {"choices": list(values)}}:
+                name = column_name(str(part.get("from_name", "")))
+                chosen[name] += (column_name(str(value)) for value in values)
             case {"type": "textarea" | "rating"}:
                 pass
             case _:
-                raise WardrankError(f"{place}: a result is not made with Choices.")
-    return ticks
+                raise Mistake(f"{place}: a result is not made with Choices.")
+    return chosen

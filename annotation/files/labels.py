@@ -4,14 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Protocol, get_args
 
 from annotation.db.tables import Chosen, Plan, Split
-from annotation.files.formats.headers import column_name
+from annotation.files.formats.headers import Columns, column_name
+from annotation.files.formats.mistakes import AT_ONCE, Mistake, Mistakes
 from annotation.files.formats.rows import Row
-from annotation.files.formats.source import Source
-from annotation.files.label_columns import Questions, TickColumns, beside, open_label_rows
+from annotation.files.formats.source import Source, listing_mistakes
+from annotation.files.label_columns import (
+    Questions,
+    TickColumns,
+    beside,
+    label_columns,
+    open_label_rows,
+)
 from annotation.files.offsets import Shifts, could_span, locate, normalise
 from annotation.limits import NOTE_CHARACTERS
 from annotation.privacy.masking import mask, masked_like
@@ -70,16 +78,22 @@ class NoteText(Protocol):
 
 def read_labels(file: Path | Source, topics: Sequence[str] = ()) -> LabelFile:
     """Read the given topics, or else every 0/1 column."""
-    source, columns = Source.of(file), TickColumns()
-    topics = tuple(dict.fromkeys(map(column_name, topics)))
-    with open_label_rows(source, topics) as table:
-        rows = list(map(columns.count, table.rows))
-    topics = topics or columns.found()
-    if rows and not topics:
-        raise source.error("there is no topic, which is a column of 0s and 1s.")
-    questions = Questions(source, topics)
-    answers = (answer_in(row, questions) for row in rows)
-    return LabelFile(topics, gather((phrase, label) for phrase, label in answers if label.asked))
+    columns, topics = TickColumns(), tuple(dict.fromkeys(map(column_name, topics)))
+    with listing_mistakes(file) as source:
+        with open_label_rows(source, topics or _named_topics(source)) as table:
+            rows = list(map(columns.count, table.rows))
+            table.used.update(topics := topics or columns.found())
+        if rows and not topics:
+            raise source.error("there is no topic, which is a column of 0s and 1s.")
+        answers = source.mistakes.map(partial(answer_in, questions=Questions(source, topics)), rows)
+        return LabelFile(topics, gather((a for a in answers if a[1].asked), source.mistakes))
+
+
+def _named_topics(source: Source) -> list[str]:
+    """Mapping a heading to a name that is none of our columns makes it a topic of that name."""
+    others = ["written_at", *label_columns(()).known]
+    named = [ours for ours, heading in source.reading.columns.items() if heading]
+    return [column_name(ours) for ours in named if not Columns(others).find([ours])]
 
 
 def answer_in(row: Row, questions: Questions, names: Sequence[str] = ()) -> RowAnswer:
@@ -103,23 +117,23 @@ def answer_in(row: Row, questions: Questions, names: Sequence[str] = ()) -> RowA
     )
 
 
-def gather(answers: Iterable[RowAnswer]) -> list[LabelledPhrase]:
+def gather(answers: Iterable[RowAnswer], mistakes: Mistakes = AT_ONCE) -> list[LabelledPhrase]:
     """Each phrase once, with all its labels."""
     by_key: dict[str, LabelledPhrase] = {}
     by_span: dict[object, LabelledPhrase] = {}
     for phrase, label in answers:
-        check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
-        identity = (phrase.note, phrase.span) if phrase.note and phrase.span else phrase.key
-        first = by_span.setdefault(identity, phrase)
-        check_same(first, phrase, "span")
-        _add_label(first, label)
-    phrases = list(by_span.values())
-    _check_notes(phrases)
-    return phrases
+        with mistakes:
+            check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
+            identity = (phrase.note, phrase.span) if phrase.note and phrase.span else phrase.key
+            first = by_span.setdefault(identity, phrase)
+            check_same(first, phrase, "span")
+            _add_label(first, label)
+    firsts: dict[str, LabelledPhrase] = {}
+    return list(mistakes.map(partial(_on_its_notes_side, firsts), by_span.values()))
 
 
 def in_stored_offsets(
-    phrases: Sequence[LabelledPhrase], notes: Mapping[str, NoteText]
+    phrases: Sequence[LabelledPhrase], notes: Mapping[str, NoteText], mistakes: Mistakes = AT_ONCE
 ) -> list[LabelledPhrase]:
     """Check and map the offsets of the phrases whose notes' text is known, and mask them alike."""
     by_note: dict[str, dict[int, tuple[int, int, str]]] = defaultdict(dict)
@@ -131,7 +145,7 @@ def in_stored_offsets(
             note = notes[phrase.note].text or ""
             masked = masked_like(phrase.text, note)
             if note and MASK not in masked + note and _spaced(masked) not in _spaced(note):
-                raise phrase.row.error("text is not in the note that note_id names.")
+                mistakes.add(phrase.row.error("text is not in the note that note_id names."))
             mapped[index] = replace(phrase, text=masked)
     for key, spans in by_note.items():
         if (text := notes[key].text) is None:
@@ -139,11 +153,10 @@ def in_stored_offsets(
         located = locate(text, notes[key].shifts, list(spans.values()))
         for index, span in zip(spans, located, strict=True):
             if span is None:
-                raise phrases[index].row.error(
-                    "text is not what the note holds from start to end. "
-                    "Offsets count characters from 0, and end is the first one left out."
-                )
-            mapped[index] = replace(phrases[index], span=span, text=text[slice(*span)])
+                row = phrases[index].row
+                mistakes.add(_offset_error(row, "text is not what the note holds from {0} to {1}."))
+            else:
+                mapped[index] = replace(phrases[index], span=span, text=text[slice(*span)])
     return mapped
 
 
@@ -176,7 +189,7 @@ def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
         raise row.error("text is empty.")
     start, end = row.offset("start"), row.offset("end")
     if (start is None) != (end is None):
-        raise row.error("give both start and end, or neither.")
+        raise row.error(f"give both {row.heading('start')} and {row.heading('end')}, or neither.")
     span = None if start is None or end is None else (start, end)
     if span and span[1] > NOTE_CHARACTERS:
         raise row.error(f"end is beyond the longest note, of {NOTE_CHARACTERS:,} characters.")
@@ -184,9 +197,9 @@ def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
         # Spaces around a phrase are a slip, unless its offsets count them.
         text = text.strip()
     if span and not could_span(text, span[1] - span[0]):
-        raise row.error(
-            f"text has {len(text)} characters, but the offsets start and end span "
-            f"{span[1] - span[0]}. They count from 0, and end is the first one left out."
+        length = f"text has {len(text)} characters"
+        raise _offset_error(
+            row, f"{length}, but the offsets {{0}} and {{1}} span {span[1] - span[0]}."
         )
     text, masked = mask(normalise(text), names)
     return LabelledPhrase(
@@ -203,6 +216,11 @@ def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
     )
 
 
+def _offset_error(row: Row, cause: str) -> Mistake:
+    rule = " Offsets count characters from 0, and {1} is the first one left out."
+    return row.error((cause + rule).format(row.heading("start"), row.heading("end")))
+
+
 def check_same(first: LabelledPhrase, phrase: LabelledPhrase, shared: str) -> None:
     for part in ("text", "patient", "note", "span", "split", "chosen"):
         if getattr(first, part) != getattr(phrase, part):
@@ -217,13 +235,12 @@ def _add_label(phrase: LabelledPhrase, label: Label) -> None:
         )
 
 
-def _check_notes(phrases: Sequence[LabelledPhrase]) -> None:
-    firsts: dict[str, LabelledPhrase] = {}
-    for phrase in phrases:
-        if phrase.note and phrase.split:
-            first = firsts.setdefault(phrase.note, phrase)
-            if first.split != phrase.split:
-                raise phrase.row.error(
-                    f"split is {phrase.split}, but the same note is {first.split} in "
-                    f"{first.row.place}. A note is on one side only."
-                )
+def _on_its_notes_side(firsts: dict[str, LabelledPhrase], phrase: LabelledPhrase) -> LabelledPhrase:
+    if phrase.note and phrase.split:
+        first = firsts.setdefault(phrase.note, phrase)
+        if first.split != phrase.split:
+            raise phrase.row.error(
+                f"split is {phrase.split}, but the same note is {first.split} in "
+                f"{first.row.place}. A note is on one side only."
+            )
+    return phrase

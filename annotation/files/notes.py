@@ -1,5 +1,7 @@
 """Note files: one row per note."""
 
+import hashlib
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,23 +15,28 @@ from pathlib import Path
 from annotation import limits
 from annotation.files.alignment import markup_shifts
 from annotation.files.formats.headers import Columns
+from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.reading import open_table
-from annotation.files.formats.rows import Row, days_come_first
-from annotation.files.formats.source import Source
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import Source, at_a_glance, listing_mistakes
+from annotation.files.formats.times import days_come_first
+from annotation.files.headings import OF_NOTES
 from annotation.files.kept import kept_cells, kept_columns
 from annotation.files.language import LanguageWatch
 from annotation.files.markup import BrokenMarkup, plain_text
 from annotation.files.offsets import Shifts, find_shifts, normalise, to_supplied
 from annotation.privacy.masking import mask, same_but_for_masks
 from annotation.privacy.own_ids import OwnIds
-from learners.errors import WardrankError
 from learners.languages import Language
 from learners.splitting.characters import MASK
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
-_COLUMNS = Columns(NOTE_COLUMNS, ["written_at"])
+COLUMNS = Columns(["patient_id", "text"], ["note_id", "written_at"], OF_NOTES)
+# A note's id is made without these, which trying could find from it. A change would change ids.
+_TELLING = re.compile(r"[\w.+-]{0,64}@[\w.-]+|\d[\d ()+A-FU-Y-]{5,}\d\w?")
 # Each line of JSON has keys of its own.
 _KEYS_LOOKED_AT = 100
+_NO_IDS = "The file has no note ids. Each note got one from its patient, time and text."
 
 
 @dataclass(frozen=True)
@@ -77,26 +84,35 @@ class NoteFile:
 def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteFile]:
     @cache
     def day_first() -> bool | None:
-        with open_table(file, _COLUMNS) as again:
-            return days_come_first(again.rows, "written_at")
+        with open_table(at_a_glance(file), COLUMNS) as again:
+            return days_come_first(row.word("written_at") for row in again.rows)
 
-    source = Source.of(file)
-    with open_table(file, _COLUMNS, folders=True) as table:
+    def note(row: Row) -> SuppliedNote:
+        patient, time = row.key("patient_id", required=True), row.time("written_at", day_first)
+        if "note_id" in row.cells:
+            return note_in(row, patient, row.key("note_id", required=True), time, names, kept)
+        if _NO_IDS not in table.remarks:
+            table.remarks.append(_NO_IDS)
+        return note_in(row, patient, _made_id(patient, time, row.text("text")), time, names, kept)
+
+    def notes() -> Iterator[SuppliedNote]:
+        yield from source.mistakes.map(note, chain(first, table.rows))
+        if Source.of(file).mistakes is not source.mistakes:
+            source.mistakes.check()  # Before anything is made of the other notes.
+
+    with listing_mistakes(file) as source, open_table(source, COLUMNS, folders=True) as table:
         first = list(islice(table.rows, _KEYS_LOOKED_AT if source.keep else 0))
         found = list(dict.fromkeys(column for row in first for column in row.cells))
         kept = kept_columns(source, found) if first else []
-        notes = (
-            note_in(
-                row,
-                row.key("patient_id", required=True),
-                row.key("note_id", required=True),
-                row.time("written_at", day_first),
-                names,
-                kept,
-            )
-            for row in chain(first, table.rows)
-        )
-        yield NoteFile(notes, table.remarks, kept)
+        table.used.update(kept)
+        yield NoteFile(notes(), table.remarks, kept)
+
+
+def _made_id(patient: str, written_at: datetime | None, text: str) -> str:
+    """The same for the same note, in whichever file, row and format it comes."""
+    words = _TELLING.sub(lambda found: MASK * len(found[0]), normalise(text))
+    digest = hashlib.blake2b(f"{patient}\n{written_at}\n{words}".encode(), digest_size=8)
+    return f"note-{digest.hexdigest()}"
 
 
 def in_language(
@@ -122,8 +138,8 @@ def read_own_ids(file: Path | Source) -> OwnIds:
 
 
 def rows_by_patient(file: Path | Source) -> Counter[str]:
-    with open_table(file, _COLUMNS, folders=True) as table:
-        return Counter(row.key("patient_id") for row in table.rows)
+    with open_table(at_a_glance(file), COLUMNS, folders=True) as table:
+        return Counter(row.value("patient_id") for row in table.rows)
 
 
 def note_in(
@@ -175,7 +191,7 @@ def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:
                 raise clash(note, patient, place.decode(errors="surrogatepass"))
 
 
-def clash(note: SuppliedNote, patient: str, place: str) -> WardrankError:
+def clash(note: SuppliedNote, patient: str, place: str) -> Mistake:
     return note.row.error(
         f"this note_id has {'other text' if patient == note.patient else 'another patient'} in "
         f"{place}. Give each note an id of its own, across all patients."

@@ -13,8 +13,9 @@ from annotation.cores import on_cores
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
-from annotation.files.formats.source import File
+from annotation.files.formats.source import File, listing_mistakes
 from annotation.files.formats.writing import Cell, TypedRows, protect_inputs, write_table
+from annotation.files.headings import OF_PHRASES
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, rows_by_patient
 from annotation.files.offsets import normalise
@@ -136,11 +137,13 @@ def read_phrases(path: File) -> list[LabelledPhrase]:
     Its row keeps the cells of `CONTEXT_COLUMNS`, where the table has all three.
     """
     phrases: dict[str, LabelledPhrase] = {}
-    with open_table(path, Columns(["phrase_id", "text"], [*_WHERE, *CONTEXT_COLUMNS])) as table:
+    columns = Columns(["phrase_id", "text"], [*_WHERE, *CONTEXT_COLUMNS], OF_PHRASES)
+    with listing_mistakes(path) as source, open_table(source, columns) as table:
         for row in table.rows:
             cells = {c: row.cells.get(c, "") for c in PHRASE_COLUMNS}
             if row.cells.keys() >= set(CONTEXT_COLUMNS):
                 cells |= {c: mask(normalise(row.word(c)))[0] for c in CONTEXT_COLUMNS}
-            phrase = phrase_in(Row(row.place, cells))
-            check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
+            with source.mistakes:
+                phrase = phrase_in(Row(row.place, cells))
+                check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
     return list(phrases.values())

@@ -1,7 +1,7 @@
 """Importing or previewing any table, as the pages and the command line both do."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,15 +10,14 @@ from sqlalchemy.orm import Session
 
 from annotation.db.audit import COMMAND_LINE
 from annotation.db.tables import Study
-from annotation.files.formats.source import Reading, Source
+from annotation.files.formats.source import File, Reading, Source, listing_mistakes
 from annotation.imports.diagnoses import DiagnosesImported, stage_diagnoses
 from annotation.imports.labels.run import LabelsImported, stage_labels
 from annotation.imports.notes import NotesImported, Progress, stage_notes
-from annotation.imports.previews import Preview, preview_diagnoses, preview_labels, preview_notes
-from annotation.imports.staging import Staging, Table, Target, run_import
+from annotation.imports.previews import Outcome, Preview, preview
+from annotation.imports.staging import Staging, Table, Target, rehearse_import, run_import
 from learners.errors import WardrankError
 
-Outcome = NotesImported | LabelsImported | DiagnosesImported
 Result = TypeVar("Result", bound=Outcome)
 
 
@@ -32,18 +31,18 @@ class ImportOptions(Reading):
         return Source(path, name or str(path), self, keep=self.keep, any_language=self.any_language)
 
 
-def import_notes(target: Target, study: Study, file: Path | Source) -> NotesImported:
-    return _run(target, study, "notes", COMMAND_LINE, lambda staging: stage_notes(staging, file))
+def import_notes(target: Target, study: Study, file: File) -> NotesImported:
+    return _run(target, study, "notes", COMMAND_LINE, partial(_listing, stage_notes, file))
 
 
-def import_labels(target: Target, study: Study, file: Path | Source) -> LabelsImported:
-    return _run(target, study, "labels", COMMAND_LINE, lambda staging: stage_labels(staging, file))
+def import_labels(target: Target, study: Study, file: File) -> LabelsImported:
+    return _run(target, study, "labels", COMMAND_LINE, partial(_listing, stage_labels, file))
 
 
 def import_diagnoses(
-    target: Target, study: Study, file: Path | Source, codes: str = "icd9"
+    target: Target, study: Study, file: File, codes: str = "icd9"
 ) -> DiagnosesImported:
-    work = partial(stage_diagnoses, file=file, codes=codes)
+    work = partial(_listing, partial(stage_diagnoses, codes=codes), file)
     return _run(target, study, "diagnoses", COMMAND_LINE, work)
 
 
@@ -63,16 +62,51 @@ def import_file(
 
     `name` stands for `path` in messages, and gives the format.
     """
-    source = options.source(path, name)
-    stages: dict[Table, Callable[[Staging], Outcome]] = {
-        "notes": partial(stage_notes, file=source, progress=progress),
-        "labels": partial(stage_labels, file=source),
-        "diagnoses": partial(stage_diagnoses, file=source, codes=options.codes),
+    kind, work, told = _work(table, path, options, name, progress)
+
+    def publish(session: Session, said: list[str]) -> None:
+        when_published(session, [*said, *told])
+
+    return [*_run(target, study, kind, actor, work, publish).remarks(), *told]
+
+
+def preview_file(
+    target: Target,
+    study: Study,
+    table: str,
+    path: Path,
+    options: ImportOptions,
+    name: str | None = None,
+    progress: Progress | None = None,
+) -> Preview:
+    """Do all that `import_file` does, short of publishing. It raises what that would."""
+    kind, work, told = _work(table, path, options, name, progress)
+    return rehearse_import(
+        target, study.id, kind, COMMAND_LINE, lambda staging: preview(staging, work(staging), told)
+    )
+
+
+def _work(
+    table: str, path: Path, options: ImportOptions, name: str | None, progress: Progress | None
+) -> tuple[Table, Callable[[Staging], Outcome], Collection[str]]:
+    """With what the file will have told of its columns, once the work is done."""
+    told: dict[str, None] = {}
+    source = replace(options.source(path, name), tell=told.setdefault)
+    stages: dict[Table, Callable[[Staging, Source], Outcome]] = {
+        "notes": partial(stage_notes, progress=progress),
+        "labels": stage_labels,
+        "diagnoses": partial(stage_diagnoses, codes=options.codes),
     }
-    for kind, work in stages.items():
+    for kind, stage in stages.items():
         if kind == table:
-            return _run(target, study, kind, actor, work, when_published).remarks()
-    raise _unknown(table)
+            return kind, partial(_listing, stage, source), told
+    raise WardrankError(f"Import notes, labels or diagnoses, not '{table}'.")
+
+
+def _listing(stage: Callable[[Staging, Source], Result], file: File, staging: Staging) -> Result:
+    with listing_mistakes(file) as source:
+        staging.mistakes = source.mistakes
+        return stage(staging, source)
 
 
 def _run(
@@ -87,27 +121,3 @@ def _run(
         when_published(session, result.remarks())
 
     return run_import(target, study.id, table, actor, work, lambda r: r.remarks()[0], publish)
-
-
-def preview_file(
-    session: Session,
-    study: Study,
-    table: str,
-    path: Path,
-    options: ImportOptions,
-    name: str | None = None,
-) -> Preview:
-    """Read the whole file, and change nothing."""
-    source = options.source(path, name)
-    match table:
-        case "notes":
-            return preview_notes(session, study, source)
-        case "labels":
-            return preview_labels(session, study, source)
-        case "diagnoses":
-            return preview_diagnoses(session, study, source, options.codes)
-    raise _unknown(table)
-
-
-def _unknown(table: str) -> WardrankError:
-    return WardrankError(f"Import notes, labels or diagnoses, not '{table}'.")

@@ -1,6 +1,6 @@
 """Finding the patients and notes that an import's rows name, by their ids or pseudonyms."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Member, Note, Patient, Phrase, Study
 from annotation.db.turns import Turns
+from annotation.files.formats.lookalikes import KnownIds
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.imports.staging import Staging
@@ -64,17 +65,15 @@ def patient_ids(staging: Staging, keys: Iterable[str]) -> dict[str, int]:
     return ids | ids_by_key(staging, study, Patient, new)
 
 
-def refuse_lookalikes(session: Session, study: Study, strangers: Mapping[int, Row]) -> None:
-    """Under a second id, a test patient's text could train, and would outlive `forget`."""
-    everyone = select(Patient.id, Patient.key).filter_by(study_id=study.id)
-    plain = {patient: plain_id(key) for patient, key in session.execute(everyone)}
-    known = {key for patient, key in plain.items() if patient not in strangers}
-    for patient, row in strangers.items():
-        if plain[patient] in known:
-            raise row.error(
-                "patient_id differs from one of the study's only in its case or leading zeros. "
-                "Correct it or, if this is someone else, import her notes first."
-            )
+def lookalike_notes(staging: Staging, patients: Iterable[int]) -> dict[tuple[int, str], str]:
+    """The ids of these patients' earlier notes, by patient and by what is left of the id."""
+    theirs = select(Note.patient_id, Note.key).where(Note.import_id != staging.id)
+    with staging.read() as session:
+        return {
+            (patient, plain_id(key)): key
+            for batch in batches(set(patients))
+            for patient, key in session.execute(theirs.where(Note.patient_id.in_(batch)))
+        }
 
 
 _KINDS: dict[str, Kind] = {
@@ -130,4 +129,6 @@ def with_real_ids(turns: Turns, study: Study, file: Path | Source) -> Source:
             row = Row(row.place, {**row.cells, "written_at": true.isoformat() if true else ""})
         return row
 
-    return replace(Source.of(file), rewrite=rewrite, rewrite_remarks=kept_out.remarks)
+    with turns.read() as session:
+        known = KnownIds(session.scalars(select(Patient.key).filter_by(study_id=study.id)))
+    return replace(Source.of(file), rewrite=rewrite, rewrite_remarks=kept_out.remarks, known=known)

@@ -24,7 +24,9 @@ def add_kept_cells(staging: Staging, notes: Sequence[SuppliedNote]) -> list[str]
     rows = []
     for note in notes:
         for name, value in note.kept.items():
-            check_kept_cell(note, name, stored.get(place := (ids[note.key], name)))
+            place = ids[note.key], name
+            with staging.mistakes:
+                check_kept_cell(note, name, stored.get(place))
             if value and place not in stored:
                 stored[place] = value
                 where = {"study_id": staging.study.id, "note_id": ids[note.key]}

@@ -13,7 +13,8 @@ from annotation.files.diagnoses import DiagnosesFile
 from annotation.files.formats.delimited import read_delimited
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
-from annotation.files.formats.rows import Row, Table
+from annotation.files.formats.rows import Row
+from annotation.files.formats.table import Table
 from annotation.files.notes import SuppliedNote, note_in
 from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
@@ -170,8 +171,10 @@ def _codes(
             if _whole(row, "hadm_id") == first.get(patient := row.word("subject_id")):
                 try:
                     empty[patient] += not file.add_row(row, patient, "icd9")
-                except LooksLikeIcd10 as error:
-                    raise WardrankError(f"{error} Is this MIMIC-III?") from None
+                except WardrankError as error:
+                    if isinstance(error.__cause__, LooksLikeIcd10):
+                        raise WardrankError(f"{error} Is this MIMIC-III?") from None
+                    raise
     return file.by_patient, empty
 
 

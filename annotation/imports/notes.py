@@ -4,6 +4,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.db.turns import update_rows
+from annotation.files.formats.mistakes import Mistakes
 from annotation.files.formats.source import Source
 from annotation.files.language import LanguageWatch
 from annotation.files.notes import SuppliedNote, clash, open_notes
@@ -105,7 +107,9 @@ def add_notes(
         written = [note for note in batch if note.text.strip()]
         result.empty_notes += len(batch) - len(written)
         with staging.read() as session:
-            stored = find_stored(session, study, written, before.last_note)
+            stored = find_stored(session, study, written)
+        same = partial(_as_stored, stored, before.last_note)
+        written = list(staging.mistakes.map(same, written))
         new: dict[str, SuppliedNote] = {}
         for note in written:
             known = stored.get(note.key)
@@ -113,24 +117,25 @@ def add_notes(
                 result.known_notes += known.id <= before.last_note
             elif known and known.id in filling.pending:
                 if filling.pending[known.id].text != note.text:
-                    raise clash(note, note.patient, "an earlier row")
+                    staging.mistakes.add(clash(note, note.patient, "an earlier row"))
             elif (first := new.setdefault(note.key, note)) is note:
                 result.masked.update(note.masked)
                 result.marked_up += note.had_markup
                 watch.see(note.text, note.row.place)
             elif (first.patient, first.text) != (note.patient, note.text):
-                raise clash(note, first.patient, first.row.place)
+                staging.mistakes.add(clash(note, first.patient, first.row.place))
         patients = patient_ids(staging, (note.patient for note in new.values()))
         arrivals.update(patients.values())
         if labelled := {stored[key].id: note for key, note in new.items() if key in stored}:
             with staging.read() as session:
-                filling.add(session, labelled)
+                filling.add(session, labelled, staging.mistakes)
         rows = [_row(study, patients, note) for key, note in new.items() if key not in stored]
         staging.insert(Note, rows)
         added.extend(sorted(ids_by_key(staging, study, Note, new).values()))
         result.kept.update(add_kept_cells(staging, written))
         progress(read := read + len(batch), None)
     watch.check()
+    staging.mistakes.check()
     if added:
         with staging.read() as session:
             texts = {note: pending.text for note, pending in filling.pending.items()}
@@ -145,24 +150,23 @@ def add_notes(
     return result
 
 
-def find_stored(
-    session: Session, study: Study, notes: Sequence[SuppliedNote], last_note: int | None = None
-) -> dict[str, Stored]:
-    """The study's notes with these ids, which must be the same notes."""
+def find_stored(session: Session, study: Study, notes: Sequence[SuppliedNote]) -> dict[str, Stored]:
+    """The study's notes with these ids."""
     rows = session.execute(
         select(Note.id, Note.key, Note.text, Patient.key.label("patient"))
         .join(Note.patient)
         .where(Note.study_id == study.id, Note.key.in_([note.key for note in notes]))
     )
-    stored: dict[str, Stored] = {row.key: row for row in rows}
-    for note in notes:
-        if (known := stored.get(note.key)) and (
-            known.patient != note.patient
-            or not (known.text is None or note.is_stored_as(known.text))
-        ):
-            earlier = last_note is not None and known.id > last_note
-            raise clash(note, known.patient, "an earlier row" if earlier else "the study")
-    return stored
+    return {row.key: row for row in rows}
+
+
+def _as_stored(stored: dict[str, Stored], last_note: int, note: SuppliedNote) -> SuppliedNote:
+    """The note, which must be the same as the study's of its id."""
+    if (known := stored.get(note.key)) and (
+        known.patient != note.patient or not (known.text is None or note.is_stored_as(known.text))
+    ):
+        raise clash(note, known.patient, "an earlier row" if known.id > last_note else "the study")
+    return note
 
 
 def _row(study: Study, patients: dict[str, int], note: SuppliedNote) -> dict[str, Any]:
@@ -183,12 +187,12 @@ class _Filling:
     offsets: list[dict[str, int]] = field(default_factory=list)
     texts: dict[int, str] = field(default_factory=dict)
 
-    def add(self, session: Session, given: dict[int, SuppliedNote]) -> None:
+    def add(self, session: Session, given: dict[int, SuppliedNote], mistakes: Mistakes) -> None:
         phrases = defaultdict(list)
         for phrase in session.scalars(select(Phrase).where(Phrase.note_id.in_(given))):
             phrases[phrase.note_id].append(phrase)
         for note_id, note in given.items():
-            spans = _locate(note, phrases[note_id])
+            spans = _locate(note, phrases[note_id], mistakes)
             for phrase in phrases[note_id]:
                 start, end = spans.get(phrase.id, (None, None))
                 if start is not None and end and (start, end) != (phrase.start, phrase.end):
@@ -205,15 +209,16 @@ class _Filling:
         study.changed(phrases=True, patients=True, text_stays=not self.pending)
 
 
-def _locate(note: SuppliedNote, phrases: list[Phrase]) -> dict[int, tuple[int, int]]:
+def _locate(
+    note: SuppliedNote, phrases: list[Phrase], mistakes: Mistakes
+) -> dict[int, tuple[int, int]]:
     placed = [phrase for phrase in phrases if phrase.start is not None]
     spans = locate(note.text, note.shifts, [(p.start or 0, p.end or 0, p.text) for p in placed])
     found = {}
     for phrase, span in zip(placed, spans, strict=True):
         if span is None:
-            raise note.row.error(
-                f"the labelled phrase '{phrase.key}' is not what this note holds at its offsets, "
-                f"{phrase.start} to {phrase.end}."
-            )
-        found[phrase.id] = span
+            cause = f"the labelled phrase '{phrase.key}' is not what this note holds"
+            mistakes.add(note.row.error(f"{cause} at its offsets, {phrase.start} to {phrase.end}."))
+        else:
+            found[phrase.id] = span
     return found

@@ -1,27 +1,19 @@
-"""What a file holds, for a lead to see before she imports it."""
+"""What an import would add, read from its hidden rows, for a lead to see before she confirms."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from sqlalchemy.orm import Session
+from sqlalchemy import distinct, func, select
 
-from annotation.batches import batches
-from annotation.db.tables import Study
-from annotation.db.turns import Turns
-from annotation.files.diagnoses import read_diagnoses
-from annotation.files.formats.headers import LONGEST_HEADING
-from annotation.files.formats.source import Source
-from annotation.files.notes import distinct, open_notes
-from annotation.imports.diagnoses import patients_with_notes
-from annotation.imports.ids import with_real_ids
-from annotation.imports.labels.batches import LabelBatches
-from annotation.imports.labels.run import check_takes_answers
-from annotation.imports.notes import find_stored
-from annotation.privacy.hiding import Hiding
-from annotation.privacy.originals import conceal
-from learners.splitting import Span, split_note
+from annotation.db.tables import Answer, Diagnosis, Phrase
+from annotation.imports.diagnoses import DiagnosesImported
+from annotation.imports.labels.run import LabelsImported
+from annotation.imports.notes import NotesImported
+from annotation.imports.staging import Staging
+from learners.icd.codes import Code
+
+Outcome = NotesImported | LabelsImported | DiagnosesImported
 
 SAMPLES = 12
 SAMPLE_CHARACTERS = 200
@@ -29,86 +21,59 @@ SAMPLE_CHARACTERS = 200
 
 @dataclass(frozen=True)
 class Preview:
-    columns: list[str]
     counts: dict[str, int]
     samples: list[str]
-    remarks: list[str] = field(default_factory=list)
-    needed: list[str] = field(default_factory=list)
-    """Topics with no column, which the file may have under one of the `headings`."""
-    headings: list[str] = field(default_factory=list)
+    remarks: list[str]
+    """Those that the import would make."""
 
 
-def preview_notes(session: Session, study: Study, source: Source) -> Preview:
-    counts = Counter({"Notes": 0, "Patients": 0, "Phrases": 0})
-    columns: list[str] = []
-    samples: list[str] = []
-    patients = set()
-    first: list[tuple[str, Sequence[Span]]] = []
-    with open_notes(with_real_ids(Turns(session), study, source), study.masked_names) as file:
-        for batch in batches(distinct(file.notes), lambda note: len(note.text)):
-            columns = columns or list(batch[0].row.cells)
-            stored = find_stored(session, study, [note for note in batch if note.text.strip()])
-            for note in batch:
-                if not note.text.strip():
-                    counts["Empty notes, left out"] += 1
-                elif note.key in stored and stored[note.key].text is not None:
-                    counts["Notes that the study has already"] += 1
-                else:
-                    spans = split_note(note.text, study.language)
-                    patients.add(note.patient)
-                    counts.update({"Notes": 1, "Phrases": len(spans), **_masked(note.masked)})
-                    first += [(note.text, spans)] if spans and len(first) < SAMPLES else []
-    hiding = Hiding.of(session, study, patients)
-    for text, spans in first:
-        hidden = conceal(text, hiding.guess(text))
-        samples += (hidden[s.start : s.end] for s in spans[: SAMPLES - len(samples)])
-    counts["Patients"] = len(patients)
-    return _preview(columns, counts, samples, file.remarks)
+def preview(staging: Staging, outcome: Outcome, on_columns: Iterable[str]) -> Preview:
+    match outcome:
+        case NotesImported():
+            counts = {"Notes": outcome.notes, "Patients": outcome.patients}
+            counts["Phrases"], samples = outcome.phrases, _new_phrases(staging)
+            # Which phrases train rests on a draw, which the import makes anew.
+            outcome = replace(outcome, repeats=0)
+        case LabelsImported():
+            counts = {"Answers": outcome.answers, "Phrases": outcome.phrases, **_ticks(staging)}
+            samples = _answered_phrases(staging)
+            outcome = replace(outcome, sides=Counter()) if outcome.drawn else outcome
+        case DiagnosesImported():
+            counts, samples = (
+                {"Codes": outcome.codes, "Patients": outcome.patients},
+                _codes(staging),
+            )
+    shown = [sample[:SAMPLE_CHARACTERS] for sample in samples]
+    return Preview(counts, shown, [*on_columns, *outcome.remarks()[1:]])
 
 
-def preview_labels(session: Session, study: Study, source: Source) -> Preview:
-    check_takes_answers(study)
-    ticks = {topic.key: f"Ticks for {topic.label}" for topic in study.topics}
-    counts = dict.fromkeys(["Answers", "Phrases", "Annotators", "Patients", *ticks.values()], 0)
-    samples: list[str] = []
-    annotators, patients = set[str](), set[str]()
-    file = LabelBatches(Turns(session), study, source)
-    for _, phrase in chain.from_iterable(file):
-        counts["Answers"] += len(phrase.labels)
-        counts["Phrases"] += 1
-        for key in (key for label in phrase.labels.values() for key in label.ticks):
-            counts[ticks[key]] += 1
-        annotators.update(phrase.labels)
-        patients.add(phrase.patient)
-        samples += [phrase.text][: SAMPLES - len(samples)]
-    counts |= {"Annotators": len(annotators), "Patients": len(patients - {""})}
-    for key in file.questions.without_column:
-        del counts[ticks[key]]
-    seen = _preview(list(file.columns.lead), counts | _masked(file.masked), samples, file.remarks())
-    spare = [column for column in file.ignored() if len(column) <= LONGEST_HEADING]
-    return replace(seen, needed=file.questions.without_column if spare else [], headings=spare)
+def _new_phrases(staging: Staging) -> list[str]:
+    own = select(Phrase.text).filter_by(import_id=staging.id).order_by(Phrase.id)
+    with staging.read() as session:
+        return list(session.scalars(own.limit(SAMPLES)))
 
 
-def preview_diagnoses(session: Session, study: Study, source: Source, codes: str) -> Preview:
-    file = read_diagnoses(with_real_ids(Turns(session), study, source), codes)
-    counts = {"Codes": sum(map(len, file.by_patient.values())), "Patients": len(file.by_patient)}
-    if without := len(file.by_patient.keys() - patients_with_notes(session, study)):
-        counts["Patients who have no notes in the study"] = without
-    samples = (str(code) for own in file.by_patient.values() for code in sorted(own))
-    shown = list(islice(samples, SAMPLES))
-    return _preview(list(file.headings), counts | file.counts(), shown, file.advice())
+def _answered_phrases(staging: Staging) -> list[str]:
+    answered = select(Answer.phrase_id).filter_by(import_id=staging.id)
+    own = select(Phrase.text).where(Phrase.id.in_(answered)).order_by(Phrase.id)
+    with staging.read() as session:
+        return list(session.scalars(own.limit(SAMPLES)))
 
 
-def _masked(counts: Counter[str]) -> dict[str, int]:
-    return {f"Masked {kind}": count for kind, count in counts.items()}
+def _ticks(staging: Staging) -> dict[str, int]:
+    ticks, asked = Counter[str](), set[str]()
+    answers = select(Answer.ticks, Answer.asked).filter_by(import_id=staging.id)
+    members = select(func.count(distinct(Answer.member_id))).where(Answer.import_id == staging.id)
+    with staging.read() as session:
+        for answer in session.execute(answers.execution_options(yield_per=10_000)):
+            ticks.update(answer.ticks)
+            asked.update(answer.asked)
+        annotators = session.scalar(members) or 0
+    topics = [topic for topic in staging.study.topics if topic.key in asked]
+    return {"Annotators": annotators, **{f"Ticks for {t.label}": ticks[t.key] for t in topics}}
 
 
-def _preview(
-    columns: list[str], counts: dict[str, int], samples: list[str], remarks: list[str]
-) -> Preview:
-    return Preview(
-        [column[:LONGEST_HEADING] for column in columns],
-        dict(counts),
-        [sample[:SAMPLE_CHARACTERS] for sample in samples],
-        remarks,
-    )
+def _codes(staging: Staging) -> list[str]:
+    own = select(Diagnosis.code, Diagnosis.icd10).filter_by(import_id=staging.id)
+    with staging.read() as session:
+        return [str(Code(*c)) for c in session.execute(own.order_by(Diagnosis.id).limit(SAMPLES))]

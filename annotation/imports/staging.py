@@ -19,6 +19,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Base, Import, Note, Patient, Phrase, Split, Study, now
 from annotation.db.turns import Turns
 from annotation.db.visibility import look_again, seeing
+from annotation.files.formats.mistakes import AT_ONCE
 from annotation.imports.tidying import corpus_lease, tidy_imports
 from annotation.study.holdout import Moves
 from learners.errors import WardrankError
@@ -51,6 +52,8 @@ class Staging(Turns):
         """The notes that were known from labels alone, and get their text."""
         self.opens_phrases = False
         """Whether it answers phrases, whose copies nurses then need not."""
+        self.mistakes = AT_ONCE
+        """Where a check notes what is wrong with a row, so that the others are checked too."""
         self._moved: dict[int, Split] = {}
         self._empty = True
 
@@ -150,6 +153,28 @@ def run_import(
     raise WardrankError(
         "Nurses kept being given phrases that this file is about. Pause the study, and try again."
     )
+
+
+def rehearse_import(
+    target: Target, study_id: int, table: Table, actor: str, work: Callable[[Staging], Result]
+) -> Result:
+    """Do all that `run_import` does short of publishing, and delete the hidden rows again."""
+    with _alone(target, study_id):
+        try:
+            return work(_Rehearsal(target, study_id, table, actor))
+        finally:
+            tidy_imports(Turns(target), study_id)
+
+
+class _Rehearsal(Staging):
+    """Stores only a sample of the phrases that notes are cut into, since no check reads them."""
+
+    _has_sample = False
+
+    def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+        if table is Phrase and self.record.table == "notes":
+            rows, self._has_sample = [] if self._has_sample else rows, True
+        super().insert(table, rows)
 
 
 def _alone(target: Target, study_id: int) -> AbstractContextManager[object]:

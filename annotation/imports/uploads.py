@@ -1,6 +1,6 @@
 """Files that a lead sends from her browser: checked, previewed, and then imported by a worker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
@@ -18,7 +18,9 @@ from annotation.db.errors import Busy
 from annotation.db.tables import BlobPart, Member, Study, Upload, now
 from annotation.db.turns import Turns
 from annotation.failures import log_failure
-from annotation.imports import ImportOptions, MissingColumns, import_file, preview_file
+from annotation.imports import ImportOptions, import_file, preview_file
+from annotation.imports.mapping import Choices, check_uses, chosen_options, refusal, screen_of
+from annotation.imports.notes import Progress
 from learners.errors import WardrankError
 
 KEPT = timedelta(hours=2)
@@ -75,7 +77,7 @@ def delete_spent_files(database: Database) -> None:
         spent = set(session.scalars(stored))
         expired = set(session.scalars(select(Upload.id).where(*old)))
         for upload in session.scalars(select(Upload).where(Upload.id.not_in(expired))):
-            # One that was refused for its columns can still be mapped.
+            # One that was refused can still be read in another way.
             if upload.state not in ("imported", "refused") or upload.preview:
                 spent.discard(upload.blob)
     if expired:
@@ -85,21 +87,25 @@ def delete_spent_files(database: Database) -> None:
         delete_blob(Turns(database), name)
 
 
-def check_again(upload: Upload, columns: dict[str, str]) -> None:
-    """With the lead's choice of which of the file's columns is which."""
-    if upload.state in ("refused", "checked") and upload.preview:
-        upload.options = {**upload.options, "columns": upload.options.get("columns", {}) | columns}
+def check_again(upload: Upload, choices: Choices) -> None:
+    """With the lead's choices of how to read the file."""
+    if upload.state in ("refused", "checked") and (screen := (upload.preview or {}).get("screen")):
+        upload.options = chosen_options(ImportOptions(**upload.options), screen, choices)
         upload.state, upload.attempts = "checking", 0
 
 
-def confirm(upload: Upload) -> None:
-    if upload.state == "checked":
+def confirm(upload: Upload, choices: Choices | None = None) -> None:
+    """If her form holds other choices than were previewed, it is previewed again instead."""
+    if upload.state != "checked":
+        return
+    screen, options = (upload.preview or {}).get("screen"), ImportOptions(**upload.options)
+    if choices and screen and chosen_options(options, screen, choices) != upload.options:
+        check_again(upload, choices)
+    else:
         upload.state, upload.attempts = "importing", 0
 
 
-def work_on(
-    database: Database, upload_id: int, progress: Callable[[int, int | None], None]
-) -> None:
+def work_on(database: Database, upload_id: int, progress: Progress) -> None:
     """Take an upload one step on. If the worker dies on the way, it is still due."""
     with database.read() as session:
         study_id = session.scalar(select(Upload.study_id).filter_by(id=upload_id))
@@ -112,40 +118,58 @@ def work_on(
             delete_spent_files(database)
 
 
-def _step(database: Database, upload_id: int, progress: Callable[[int, int | None], None]) -> None:
+def _step(database: Database, upload_id: int, progress: Progress) -> None:
     with database.write() as session:
         upload = session.get(Upload, upload_id)
         if upload is None or upload.state not in AT_WORK:
             return
         upload.attempts += 1
     try:
+        _attempt(database, upload, progress)
+    except Busy:
+        # The file is not to blame.
+        with Turns(database).write() as session:
+            again = update(Upload).filter_by(id=upload_id, attempts=upload.attempts)
+            session.execute(again.values(attempts=upload.attempts - 1))
+        raise
+
+
+def _attempt(database: Database, upload: Upload, progress: Progress) -> None:
+    try:
         if upload.attempts > MOST_ATTEMPTS:
+            upload.preview = None
             raise WardrankError("The worker stopped each time it read this file. Is it too large?")
         if upload.state == "checking":
-            _check(database, upload)
+            _check(database, upload, progress)
         else:
             _import(database, upload, progress)
     except Busy:
         raise
-    except MissingColumns as error:
-        choices = {"headings": error.headings, "needed": error.needed}
-        _update(database, upload_id, state="refused", message=str(error), preview=choices)
     except Exception as error:
         known = isinstance(error, WardrankError)
         message = str(error) if known else log_failure("Reading the file", error)
-        _update(database, upload_id, state="refused", message=message, preview=None)
+        preview = None
+        # She may yet put it right on the screen.
+        if isinstance(error, WardrankError) and (screen := (upload.preview or {}).get("screen")):
+            preview = {"screen": screen, **refusal(error)}
+        _update(database, upload, state="refused", message=message, preview=preview)
 
 
-def _check(database: Database, upload: Upload) -> None:
-    with _as_file(database, upload) as path, database.read() as session:
-        study, options = session.get_one(Study, upload.study_id), ImportOptions(**upload.options)
-        preview = preview_file(session, study, upload.table, path, options, name=upload.name)
-    _update(database, upload.id, state="checked", message=None, preview=asdict(preview))
+def _check(database: Database, upload: Upload, progress: Progress) -> None:
+    with _as_file(database, upload) as path:
+        options = ImportOptions(**upload.options)
+        with database.read() as session:
+            study = session.get_one(Study, upload.study_id)
+            screen, options = screen_of(session, study, upload.table, path, upload.name, options)
+        upload.options, upload.preview = asdict(options), {"screen": screen}
+        check_uses(screen)
+        preview = preview_file(database, study, upload.table, path, options, upload.name, progress)
+    _update(
+        database, upload, state="checked", message=None, preview=upload.preview | asdict(preview)
+    )
 
 
-def _import(
-    database: Database, upload: Upload, progress: Callable[[int, int | None], None]
-) -> None:
+def _import(database: Database, upload: Upload, progress: Progress) -> None:
     def finish(session: Session, said: list[str]) -> None:
         kept = session.get(Upload, upload.id)
         if kept is None or kept.state != "importing":
@@ -168,11 +192,12 @@ def _import(
         )
 
 
-def _update(database: Database, upload_id: int, **values: Any) -> None:
+def _update(database: Database, upload: Upload, **values: Any) -> None:
     with database.write() as session:
         # A worker that was cut off may come back after another has finished its job.
-        if (upload := session.get(Upload, upload_id)) and upload.state in AT_WORK:
-            session.execute(update(Upload).filter_by(id=upload_id).values(**values))
+        if (kept := session.get(Upload, upload.id)) and kept.state in AT_WORK:
+            change = update(Upload).filter_by(id=upload.id)
+            session.execute(change.values(options=upload.options, **values))
             if values["state"] == "refused":
                 # Its name and the cause may name a patient.
                 action = f"Had a file of {upload.table} refused"

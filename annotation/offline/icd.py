@@ -7,7 +7,7 @@ from pathlib import Path
 
 from annotation.files.diagnoses import read_diagnoses
 from annotation.files.formats.drafts import replacing
-from annotation.files.formats.source import File
+from annotation.files.formats.source import File, together
 from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.offline.icd_input import read_cohort, read_patients
 from learners.devices import DeviceChoice, choose_device, run_on
@@ -195,8 +195,9 @@ def _read(
     for recipe in recipes:
         check_recipe(recipe)
     choose_device(choice)
-    diagnoses = read_diagnoses(sources.diagnoses, sources.codes)
-    given = read_cohort(sources.notes, diagnoses.by_patient, settings.first_hours, progress)
+    notes_file, diagnoses_file = together(sources.notes, sources.diagnoses)
+    diagnoses = read_diagnoses(diagnoses_file, sources.codes)
+    given = read_cohort(notes_file, diagnoses.by_patient, settings.first_hours, progress)
     cohort = given.cohort
     if cohort.patients and diagnoses.by_patient and not len(cohort.coded):
         raise WardrankError(f"{sources.notes} and {sources.diagnoses} share no patient_id.")

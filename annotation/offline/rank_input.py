@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from annotation.db.tables import Split
-from annotation.files.formats.source import File, Source
+from annotation.files.formats.source import File, Source, together
 from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, side_of
 from annotation.files.phrases import read_phrases
 from annotation.labelling.ranks import Tally, tally_phrases
@@ -130,6 +130,7 @@ def read_sides(
     train: File, test: File, settings: Settings
 ) -> tuple[Comparison, TrainingSet, HeldOut]:
     """The test may be empty."""
+    train, test = together(train, test)
     to_train = read_labels(train, settings.topics)
     to_test = read_labels(test, to_train.topics)
     notes = _notes(settings, to_train, to_test)

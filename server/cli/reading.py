@@ -1,6 +1,7 @@
 """The options that say how to read a table, for every command that reads one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import click
 
 from annotation.files.formats.source import Reading, Source
+from learners.errors import WardrankError
 
 Command = Callable[..., None]
 
@@ -16,7 +18,8 @@ _OPTIONS = (
         "--column",
         multiple=True,
         metavar="OURS=THEIRS",
-        help="The file's own heading for one of our columns. Repeat it for more.",
+        help="The file's own heading for one of our columns, #3 for its third column, or nothing "
+        "for none. Repeat it for more.",
     ),
     click.option(
         "--encoding",
@@ -46,21 +49,15 @@ def reads_tables(*parameters: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:
-            from annotation.files.formats.headers import MissingColumns
-
             paths = {name: given[name] for name in parameters if given[name] is not None}
             typed = [given.pop(name) for name in ("column", "encoding", "sheet", "header_row")]
-            ids_differ, tell = given.pop("ids_differ"), cache(partial(click.echo, err=True))
-            for name, path in paths.items():
-                own = (_for_file(path, list(paths.values()), values) for values in typed)
-                reading = _reading(*own, ids_differ=ids_differ)
-                given[name] = Source(path, str(path), reading, tell=tell)
+            sources = _sources(list(paths.values()), *typed, ids_differ=given.pop("ids_differ"))
             try:
-                command(**given)
-            except MissingColumns as error:
-                raise click.ClickException(
-                    f"{error} Use --column OURS=THEIRS for other headings."
-                ) from error
+                command(**given | dict(zip(paths, sources, strict=True)))
+            except WardrankError as error:
+                if not (hint := _hint(error)):
+                    raise
+                raise click.ClickException(f"{error}\n{hint}") from error
 
         decorated: Command = run
         for option in reversed(_OPTIONS):
@@ -68,6 +65,34 @@ def reads_tables(*parameters: str) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
+
+
+def _sources(paths: Sequence[Path], *typed: Sequence[str], ids_differ: bool) -> list[Source]:
+    tell, sources, fitted = cache(partial(click.echo, err=True)), [], set()
+    several = len(set(paths)) > 1
+    for path in paths:
+        pairs, encodings, sheets, rows = (_for_file(path, paths, values) for values in typed)
+        if rows and not rows[-1].isdecimal():
+            raise click.BadParameter("Give the row's number.", param_hint="--header-row")
+        reading = Reading(
+            encoding=encodings[-1] if encodings else None,
+            sheet=sheets[-1] if sheets else None,
+            header_row=int(rows[-1]) if rows else None,
+            ids_differ=ids_differ,
+            shared=len(paths) > 1,
+        )
+        # Two files may head the same column differently, so each takes the headings that it has.
+        plain = Source(path, str(path), reading)
+        own = [pair for pair in pairs if not several or _has_heading(plain, _parts(pair)[1])]
+        fitted.update(own)
+        reading = replace(reading, columns=dict(map(_parts, own)))
+        told = partial(_tell_of, tell, path) if several else tell
+        sources.append(Source(path, str(path), reading, tell=told))
+    for path in paths:
+        for pair in set(_for_file(path, paths, typed[0])) - fitted:
+            cause = f"No file has a column called {_parts(pair)[1]}."
+            raise click.BadParameter(cause, param_hint="--column")
+    return sources
 
 
 def _for_file(path: Path, paths: Sequence[Path], values: Sequence[str]) -> list[str]:
@@ -83,22 +108,39 @@ def _for_file(path: Path, paths: Sequence[Path], values: Sequence[str]) -> list[
     return shared + own
 
 
-def _reading(
-    *values: list[str],
-    ids_differ: bool,
-) -> Reading:
-    pairs, encodings, sheets, rows = values
-    parts = [pair.partition("=") for pair in pairs]
-    if not all(ours.strip() and equals for ours, equals, _ in parts):
+def _parts(pair: str) -> tuple[str, str]:
+    ours, equals, theirs = pair.partition("=")
+    if not (ours.strip() and equals):
         raise click.BadParameter(
             "Write it as OURS=THEIRS, such as patient_id=Potilas.", param_hint="--column"
         )
-    if rows and not rows[-1].isdecimal():
-        raise click.BadParameter("Give the row's number.", param_hint="--header-row")
-    return Reading(
-        {ours: theirs for ours, _, theirs in parts},
-        encoding=encodings[-1] if encodings else None,
-        sheet=sheets[-1] if sheets else None,
-        header_row=int(rows[-1]) if rows else None,
-        ids_differ=ids_differ,
-    )
+    return ours, theirs.strip()
+
+
+def _has_heading(source: Source, heading: str) -> bool:
+    from annotation.files.formats.first_rows import first_rows
+    from annotation.files.formats.headers import Columns
+    from annotation.files.label_columns import label_format
+
+    wanted = Columns(["it"], mapped={"it": heading})
+    found = first_rows(source, wanted, 1, label_format(source, ())).header.headings.values()
+    return not heading or bool(wanted.find(list(found)))
+
+
+def _tell_of(tell: Callable[[str], object], path: Path, remark: str) -> None:
+    tell(f"{click.format_filename(path)}: {remark}")
+
+
+def _hint(error: WardrankError) -> str:
+    """The options that would put it right."""
+    from annotation.files.formats.headers import MissingColumns
+    from annotation.files.formats.lookalikes import LookalikeIds
+    from annotation.files.formats.mistakes import each_of
+    from annotation.files.formats.text import WrongEncoding
+
+    hints = {
+        MissingColumns: "Use --column OURS=THEIRS for other headings.",
+        WrongEncoding: "Use --encoding NAME.",
+        LookalikeIds: "Correct the ids or, if they really differ, add --ids-differ.",
+    }
+    return " ".join(hint for kind, hint in hints.items() if kind in map(type, each_of(error)))

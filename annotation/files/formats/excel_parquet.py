@@ -15,30 +15,35 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from annotation import limits
 from annotation.files.formats.headers import Columns, repeats_header
-from annotation.files.formats.rows import Date, Failed, Number, Row
+from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.number_formats import Formats, as_shown, padding_formats
+from annotation.files.formats.rows import Date, Failed, MaybePadded, Number, Row
 from annotation.files.formats.source import Source, storable
 
 
 def read_workbook(source: Source, columns: Columns) -> Generator[Row, None, None]:
-    sheets = _sheets(source)
-    if (name := source.reading.sheet) and not (sheets := [s for s in sheets if s.name == name]):
-        raise source.error(f"there is no sheet called {name!r}.")
-    heads = [list(islice(_cells(sheet), limits.TITLE_ROWS + 1)) for sheet in sheets]
-    fits = [columns.best_header(head, source.reading.header_row) for head in heads]
-    whole = [sheet.name for sheet, (misfit, _) in zip(sheets, fits, strict=True) if not misfit[0]]
-    if len(whole) > 1:
-        raise source.error(
-            f"the sheets {' and '.join(map(repr, whole))} each hold such a table. "
-            "Keep one sheet in a file, or hide the others."
-        )
-    chosen = min(range(len(sheets)), key=lambda index: fits[index][0])
-    sheet, titles = sheets[chosen], fits[chosen][1]
-    header = heads[chosen][titles]
-    where = source.name + (f", sheet {sheet.name!r}" if len(sheets) > 1 else "")
-    positions = columns.positions(f"{where}, row {titles + 1}", header)
-    for number, cells in islice(enumerate(_cells(sheet), start=1), titles + 1, None):
+    sheets, reading = _sheets(source), source.reading
+    names = columns.header.sheets = [sheet.name for sheet in sheets]
+    if reading.sheet:
+        sheets = [
+            s for s in sheets if s.name.strip().casefold() == reading.sheet.strip().casefold()
+        ]
+        if not sheets:
+            raise source.error(f"no sheet is called {reading.sheet!r}. It has {', '.join(names)}.")
+    fits = [
+        columns.best_header(list(islice(_cells(sheet, {}), reading.head_rows)), reading.header_row)
+        for sheet in sheets
+    ]
+    sheet, (_, above, header) = min(zip(sheets, fits, strict=True), key=lambda pair: pair[1][0])
+    columns.header.sheet, columns.header.row = sheet.name, above
+    if len(whole := [s.name for s, fit in zip(sheets, fits, strict=True) if not fit[0][0]]) > 1:
+        cause = f"the sheets {' and '.join(map(repr, whole))} each hold such a table."
+        source.mistakes.add(Mistake(f"{source.name}: {cause} Name the sheet to read."))
+    where = source.name + (f", sheet {sheet.name!r}" if len(names) > 1 else "")
+    positions = columns.positions(f"{where}, row {above or 1}", header)
+    rows = _cells(sheet, padding_formats(source, sheet.name))
+    for number, cells in islice(enumerate(rows, start=1), above, None):
         if any(map(str.strip, cells)) and not repeats_header(cells, header):
             yield Row(f"{where}, row {number}", {name: cells[i] for name, i in positions.items()})
 
@@ -95,8 +100,17 @@ def _sheets(source: Source) -> list[CalamineSheet]:
     return sheets
 
 
-def _cells(sheet: CalamineSheet) -> Iterator[list[str]]:
-    return ([_text(value) for value in row] for row in sheet.iter_rows(preserve_errors=True))
+def _cells(sheet: CalamineSheet, formats: Formats | None) -> Iterator[list[str]]:
+    left = sheet.start[1] if sheet.start else 0
+    for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+        cells = [_text(value) for value in row]
+        for index, cell in enumerate([] if formats == {} else cells):
+            if isinstance(cell, Number) and cell.isdecimal():
+                if formats is None:
+                    cells[index] = MaybePadded(cell)
+                elif code := formats.get((number, left + index)):
+                    cells[index] = Number(as_shown(int(cell), code) or cell)
+        yield cells
 
 
 def _text(value: object) -> str:

@@ -8,8 +8,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from annotation import limits
-from annotation.files.formats.rows import Row, Table
-from annotation.files.formats.source import Source, decode, storable
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import Source, storable
+from annotation.files.formats.table import Table
+from annotation.files.formats.text import decode
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -87,7 +89,7 @@ def _rows(
         try:
             with open_file(name) as file:
                 # Enough to tell that a note is too long, in any encoding.
-                text = storable(decode(file.read(limits.ROW_CHARACTERS)))
+                text = storable(decode(file.read(limits.ROW_CHARACTERS), source, place))
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
             raise Row(place, {}).error(
                 "it cannot be unpacked. Make the zip again, with no password."

@@ -6,9 +6,10 @@ from contextlib import closing, suppress
 from typing import Any
 
 from annotation.files.formats.headers import Columns
+from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.rows import Number, Row
-from annotation.files.formats.source import Source, read_lines, storable
-from learners.errors import WardrankError
+from annotation.files.formats.source import Source, storable
+from annotation.files.formats.text import read_lines
 
 # Objects come as pairs, so that a repeated key shows, and numbers as they were written.
 _JSON = json.JSONDecoder(
@@ -23,10 +24,11 @@ def read_json_lines(source: Source, columns: Columns) -> Generator[Row, None, No
             if not (line := line.strip().removeprefix("\ufeff")):
                 continue
             place = f"{source.name}, line {number}"
-            pairs = _object(place, line)
-            if keys != (keys := [key for key, _ in pairs]):
-                positions = columns.positions(place, keys)
-            yield json_row(place, [value for _, value in pairs], positions, columns)
+            with source.mistakes:
+                pairs = _object(place, line)
+                if keys != (found := [key for key, _ in pairs]):
+                    keys, positions = found, columns.positions(place, found)
+                yield json_row(place, [value for _, value in pairs], positions, columns)
 
 
 def json_row(
@@ -37,7 +39,7 @@ def json_row(
         match values[index]:
             case tuple() | list() | dict():
                 if name in columns.known:
-                    raise WardrankError(f"{place}: {name} is a list or an object, not a value.")
+                    raise Mistake(f"{place}: {name} is a list or an object, not a value.")
             case Number() as number:
                 cells[name] = number
             case value:
@@ -50,6 +52,4 @@ def _object(place: str, line: str) -> tuple[tuple[str, Any], ...]:
         pairs = _JSON.decode(line)
         if isinstance(pairs, tuple):
             return pairs
-    raise WardrankError(
-        f"{place}: this is not JSON Lines, with one whole JSON object on each line."
-    )
+    raise Mistake(f"{place}: this is not JSON Lines, with one whole JSON object on each line.")

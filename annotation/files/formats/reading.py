@@ -10,10 +10,13 @@ from annotation.files.formats.delimited import read_delimited
 from annotation.files.formats.excel_parquet import read_parquet, read_workbook
 from annotation.files.formats.folders import open_folder
 from annotation.files.formats.frames import read_frame
-from annotation.files.formats.headers import Columns, column_name
+from annotation.files.formats.headers import Columns, Header, column_name, is_called
 from annotation.files.formats.json_lines import read_json_lines
-from annotation.files.formats.rows import Row, Table
-from annotation.files.formats.source import Source, decode
+from annotation.files.formats.lookalikes import KnownIds
+from annotation.files.formats.rows import Place, Row
+from annotation.files.formats.source import Source
+from annotation.files.formats.table import Table
+from annotation.files.formats.text import decode
 
 Format = Callable[[Source, Columns], Generator[Row, None, None]]
 
@@ -31,45 +34,89 @@ def open_table(
 ) -> Iterator[Table]:
     """Rows of text as they are asked for, under names in lower case with underscores."""
     source = Source.of(file)
-    columns = replace(columns, mapped=_mapped(source, columns))
+    columns = replace(columns, mapped=_mapped(source, columns), header=Header())
     with ExitStack() as stack:
         if source.frame is not None:
-            table = Table(read_frame(source.frame, source, columns), [])
+            table = Table(read_frame(source.frame, source, columns), [], columns.header)
         elif source.path.is_dir() or source.suffix == ".zip":
             if not folders:
                 raise source.error("only notes can come from a folder or a zip file.")
             table = stack.enter_context(open_folder(source))
         elif read := read or _FORMATS.get(source.suffix):
-            table = Table(read(source, columns), [])
+            table = Table(read(source, columns), [], columns.header)
         else:
             raise source.error(
                 f"cannot read {source.suffix} files. "
                 "Save it as .csv, .tsv, .xlsx, .jsonl or .parquet."
             )
-        yield replace(table, rows=stack.enter_context(closing(_rows(source, table))))
+        yield replace(table, rows=stack.enter_context(closing(_rows(source, table, columns))))
+    for remark in _on_columns(table, columns):
+        source.tell(remark)
+
+
+def is_text(source: Source) -> bool:
+    """Whether it has an encoding."""
+    return source.suffix == ".zip" or _FORMATS.get(source.suffix) in (
+        read_delimited,
+        read_json_lines,
+    )
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes())
+    return decode(path.read_bytes(), Source.of(path), str(path))
 
 
 def _mapped(source: Source, columns: Columns) -> dict[str, str]:
-    mapped = {}
+    mapped = dict(columns.mapped)
     for ours, heading in source.reading.columns.items():
-        if not (found := columns.find([ours])):
+        if found := columns.find([ours]):
+            mapped[next(iter(found))] = heading.strip()
+        elif not source.reading.shared:
             raise source.error(
                 f"'{column_name(ours)}' is none of the columns that a heading can be mapped to: "
                 f"{', '.join(columns.known)}."
             )
-        if heading.strip():
-            mapped[next(iter(found))] = heading
     return mapped
 
 
-def _rows(source: Source, table: Table) -> Generator[Row, None, None]:
+def _on_columns(table: Table, columns: Columns) -> list[str]:
+    """Nothing that was guessed or left out goes unsaid."""
+    header, used = table.header, {*columns.known, *table.used}
+    said = {
+        "Columns taken by their headings": [
+            f"{heading} as {name}"
+            for name, heading in header.headings.items()
+            if name in columns.known and name not in columns.mapped and not is_called(heading, name)
+        ],
+        "Columns that are not used": [
+            *(heading for name, heading in header.headings.items() if name not in used),
+            *header.left_out,
+        ],
+        "Sheets that are not read": [sheet for sheet in header.sheets if sheet != header.sheet],
+    }
+    return [f"{remark}: {', '.join(which)}." for remark, which in said.items() if which]
+
+
+def _rows(source: Source, table: Table, columns: Columns) -> Generator[Row, None, None]:
+    headings, known = table.header.headings, source.known or KnownIds()
+    has_ids = "patient_id" in columns.known and not source.reading.ids_differ
+    renamed = None
+
+    def checked(row: Row) -> Row | None:
+        nonlocal renamed
+        if renamed is None:
+            renamed = {name: heading for name, heading in headings.items() if name != heading}
+        if renamed:
+            row = Row(place := Place(row.place), row.cells)
+            place.headings = renamed
+        kept = source.rewrite(row) if source.rewrite else row
+        if kept and has_ids:
+            known.check(kept)
+        return kept
+
     try:
         with closing(table.rows) as rows:
-            yield from filter(None, map(source.rewrite, rows)) if source.rewrite else rows
+            yield from filter(None, source.mistakes.map(checked, rows))
         table.remarks.extend(source.rewrite_remarks())
     except (OSError, EOFError, zlib.error) as error:
         # The error's own text would show a temporary path, or bytes of the file.

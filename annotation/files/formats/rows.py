@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TypeVar
 
 from annotation import limits
-from learners.errors import WardrankError
+from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.times import days_come_first, read_time
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -21,14 +22,15 @@ TICKS = {
 _GAPS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A"})
 _DAY = 86_400
 _FORMULA_ERRORS = frozenset({"#NAME?", "#NIMI?", "#VALUE!", "#ARVO!"})
-_DATE = re.compile(
-    r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})"
-    r"(?:[ t,]+(?:klo )?(\d{1,2})[.:](\d\d)(?:[.:](\d\d))? ?([ap]m)?)?"
-)
+_OUR_COLUMN = re.compile(r"^[a-z0-9_]+\b|\b[a-z0-9]+_[a-z0-9_]+")
 
 
 class Number(str):
     """A cell that its file holds as a number, which has no leading zeros."""
+
+
+class MaybePadded(Number):
+    """A number that its file may show with leading zeros, in a way that cannot be read."""
 
 
 class Date(str):
@@ -39,6 +41,12 @@ class Failed(str):
     """A spreadsheet's error, such as #NAME?."""
 
 
+class Place(str):
+    """Where a row is, in a file that has other headings than ours."""
+
+    headings: Mapping[str, str]
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     """Messages name the column and never the cell, since a shifted cell may hold a note."""
@@ -47,8 +55,13 @@ class Row:
     """The file and the row, as its owner would find them."""
     cells: Mapping[str, str]
 
-    def error(self, cause: str) -> WardrankError:
-        return WardrankError(f"{self.place}: {cause}")
+    def heading(self, column: str) -> str:
+        """What the file calls one of our columns."""
+        return self.place.headings.get(column, column) if isinstance(self.place, Place) else column
+
+    def error(self, cause: str) -> Mistake:
+        """A column's name becomes the file's heading where it is first, or has an underscore."""
+        return Mistake(f"{self.place}: {_OUR_COLUMN.sub(lambda c: self.heading(c[0]), cause)}")
 
     def word(self, column: str) -> str:
         """The cell without its padding. Empty if the table has no such column."""
@@ -58,8 +71,9 @@ class Row:
         cell = self.cells[column]
         if isinstance(cell, Failed | Date) or cell in _FORMULA_ERRORS:
             raise self.error(
-                f"a spreadsheet has taken {column} for a formula or a date, and its words are "
-                "lost. Save the file again from its source, with that column formatted as text."
+                f"a spreadsheet has taken {self.heading(column)} for a formula or a date, and its "
+                "words are lost. Save the file again from its source, with that column formatted "
+                "as text."
             )
         return str(cell)
 
@@ -75,6 +89,11 @@ class Row:
             raise self.error(f"{column} is longer than {limits.ID_CHARACTERS} characters.")
         if key:
             self.text(column)
+        if isinstance(self.cells.get(column), MaybePadded):
+            raise self.error(
+                f"{column} is a number, which this workbook may show with leading zeros. "
+                "Save it as .xlsx or CSV, from which ids are read as they are shown."
+            )
         if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", key):
             # Rounding would make one patient of several.
             raise self.error(
@@ -117,53 +136,14 @@ class Row:
         raise self.error(f"{column} is none of {', '.join(choices)}.")
 
     def time(
-        self, column: str, day_first: Callable[[], bool | None] = lambda: None
+        self, column: str, day_first: Callable[[], bool | None] | None = None
     ) -> datetime | None:
-        """The time as written, or in UTC where it has a zone."""
+        """`day_first` tells how the column's other cells are written."""
         if not (word := " ".join(self.value(column).split())):
             return None
-        parts = _DATE.fullmatch(word.lower())
-        # Finding the order takes another pass over the file, which most files never need.
-        order = day_first() if parts and parts[2] != "." and len(parts[1]) < 4 else None
         with suppress(ValueError, OverflowError):
-            if parts:
-                return _typed_time(parts, order)
-            time = datetime.fromisoformat(word)
-            return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+            return read_time(word, day_first or (lambda: days_come_first([word])))
         raise self.error(
             f"{column} is not a date, or could be read in two ways. "
             "Write it as 2026-12-31 07:05 or 31.12.2026 7.05."
         )
-
-
-@dataclass(frozen=True)
-class Table:
-    rows: Generator[Row, None, None]
-    remarks: list[str]
-    """What its owner should know of how it was read."""
-
-
-def days_come_first(rows: Iterable[Row], column: str) -> bool | None:
-    """How to read 04/03/2026, if dates such as 31/12/2026 in the same column settle it."""
-    first = second = False
-    for row in rows:
-        if date := re.match(r"(\d\d?)[/-](\d\d?)[/-]", row.word(column)):
-            first, second = first or int(date[1]) > 12, second or int(date[2]) > 12
-    return first if first != second else None
-
-
-def _typed_time(parts: re.Match[str], day_first: bool | None) -> datetime:
-    first, mark, second, third, *clock, half = parts.groups()
-    day, month, year = int(first), int(second), int(third)
-    if len(first) == 4:
-        day, year = year, day
-    elif len(third) != 4:
-        raise ValueError("Which number is the year?")
-    elif mark != "." and day != month and not day_first:
-        if day_first is None:
-            raise ValueError("Which number is the month?")
-        day, month = month, day
-    hour, minute, seconds = (int(part or 0) for part in clock)
-    if half:
-        hour = hour % 12 + 12 * (half == "pm")
-    return datetime(year, month, day, hour, minute, seconds)  # noqa: DTZ001

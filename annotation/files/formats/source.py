@@ -1,17 +1,15 @@
 """A file that is being read, and what its owner has said of how to read it."""
 
-import gzip
-import io
 import re
-from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bs4 import UnicodeDammit
-
 from annotation import limits
+from annotation.files.formats.lookalikes import KnownIds
+from annotation.files.formats.mistakes import AT_ONCE, PASSED_OVER, Mistakes
 from annotation.files.formats.rows import Row
 from learners.errors import WardrankError
 
@@ -32,6 +30,13 @@ class Reading:
     """Counted from 1. 0 for a table with no headings."""
     ids_differ: bool = False
     """Patients whose ids differ only in case or leading zeros are different people."""
+    shared: bool = False
+    """`columns` are for files of several kinds, and each passes over those of the others."""
+
+    @property
+    def head_rows(self) -> int:
+        """How many rows reach to the one below the header."""
+        return max(limits.TITLE_ROWS + 1, self.header_row or 0) + 1
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,9 @@ class Source:
     """Told which columns were guessed and which were not used, each time that it is read."""
     frame: "DataFrame | None" = field(default=None, compare=False, repr=False)
     """What is read in place of the path."""
+    mistakes: Mistakes = AT_ONCE
+    known: KnownIds | None = None
+    """Patients from elsewhere, whose ids the file's must not merely resemble."""
 
     @classmethod
     def of(cls, file: "Path | Source") -> "Source":
@@ -83,41 +91,29 @@ File = Path | Source
 
 # No database or page takes these. One character stands in for one, so that offsets hold.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_dammit = partial(UnicodeDammit, user_encodings=["utf-8", "windows-1252"])
-
-
-def decode(data: bytes) -> str:
-    return (_dammit(data).unicode_markup or "") if data else ""
 
 
 def storable(text: str) -> str:
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def read_lines(source: Source, longest: int = limits.ROW_CHARACTERS) -> Generator[str, None, None]:
-    """The file's lines with their ends, however large it is."""
-    packed = source.suffix == ".gz"
-    encoding = source.reading.encoding or ("utf-8" if packed else _encoding(source.path))
-    number = 0
-    with (gzip.open if packed else open)(source.path, "rt", encoding=encoding, newline="") as file:
-        assert isinstance(file, io.TextIOWrapper)
-        try:
-            for number, line in enumerate(iter(partial(file.readline, longest), "")):
-                if len(line) == longest:
-                    raise source.error(f"line {number + 1} has over {len(line):,} characters.")
-                yield line.removeprefix("\ufeff" * (not number)).replace("\0", "\ufffd")
-        except UnicodeError:
-            raise source.error(
-                f"it starts as {encoding} text, but is something else after line {number + 1}. "
-                "Save it again, as UTF-8."
-            ) from None
+@contextmanager
+def listing_mistakes(file: File) -> Iterator[Source]:
+    """The file, with its mistakes raised together at the end, unless a caller does that."""
+    source = Source.of(file)
+    if source.mistakes is not AT_ONCE:
+        yield source
+        return
+    with (mistakes := Mistakes()).listed():
+        yield replace(source, mistakes=mistakes)
 
 
-def _encoding(path: Path) -> str:
-    """Judged from the first part that is not plain ASCII, so that the file is never held whole."""
-    with path.open("rb") as file:
-        while sample := file.read(1 << 20):
-            if not sample.isascii():
-                guess = _dammit(sample + file.readline())
-                return guess.detector.sniffed_encoding or guess.original_encoding or "utf-8"
-    return "utf-8"
+def at_a_glance(file: File) -> Source:
+    """For a pass over a file that leaves the reporting to another."""
+    return replace(Source.of(file), mistakes=PASSED_OVER, tell=lambda remark: None, known=None)
+
+
+def together(*files: File) -> list[Source]:
+    """The files, so that the patient ids of each are checked against those read before it."""
+    known = next(filter(None, (Source.of(file).known for file in files)), None) or KnownIds()
+    return [replace(Source.of(file), known=known) for file in files]

@@ -52,19 +52,18 @@ class AnswerWriter:
 
     def add(self, phrases: Sequence[Answerable]) -> tuple[int, int]:
         """Add the answers that the study lacks. Counts the phrases that gain any, and them."""
-        labels = [
-            (phrase, self._annotator(name, label), label)
-            for phrase in phrases
-            for row in phrase.rows
-            for name, label in row.labels.items()
-        ]
+        mistakes = self._staging.mistakes
+        given = [(p, *named) for p in phrases for row in p.rows for named in row.labels.items()]
+        labels = list(mistakes.map(lambda g: (g[0], self._annotator(*g[1:]), g[2]), given))
         with self._staging.read() as session:
             history = _history(session, [phrase.id for phrase in phrases if phrase.id])
         for phrase in phrases:
             phrase.answer_count += self._gains[phrase.id or 0]
         study, new = self._staging.study, []
         for phrase, member, label in labels:
-            if _is_new(label, earlier := history[phrase.id or phrase.key, member]):
+            with mistakes:
+                if not _is_new(label, earlier := history[phrase.id or phrase.key, member]):
+                    continue
                 _check_has_room(study, phrase, label)
                 earlier.append(label)
                 phrase.answer_count += 1

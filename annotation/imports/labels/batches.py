@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from annotation.files.labels import LabelledPhrase, RowAnswer, answer_in, gather
 from annotation.imports.ids import by_key, with_real_ids
 from annotation.privacy.hiding import Hiding
 from annotation.privacy.originals import conceal
+from annotation.study.library import read_library
+from learners.languages import LANGUAGES
 
 ROW_SIZE = 1000
 """About how many characters' worth of memory a row takes."""
@@ -31,26 +33,39 @@ _ADD = """INSERT INTO rows VALUES (:number, :key, :note, coalesce(
 ), :answer)"""
 
 
+def topic_names(study: Study) -> dict[str, list[str]]:
+    """What may head each topic's column besides its key: its name here, or in the library."""
+    libraries = [read_library(language).topics for language in LANGUAGES]
+    names = {topic.key: [topic.label] for topic in study.topics}
+    taken = {topic.label for topic in study.topics}
+    for key, own in names.items():
+        labels = [topics[key].label for topics in libraries if key in topics]
+        # "Iho ja haavat" is also headed "Iho".
+        own += (n for label in labels for n in (label, label.split()[0]) if n not in taken)
+    return names
+
+
 class LabelBatches:
     """Gives lists of phrases, each as the file has it and as it stands in the study's notes."""
 
     def __init__(self, turns: Turns, study: Study, file: Path | Source) -> None:
-        self._turns, self._study, self._file = turns, study, file
+        self._turns, self._study, self._file = turns, study, Source.of(file)
         self.columns = TickColumns()
         self.masked: Counter[str] = Counter()
-        self._labels = {topic.key: topic.label for topic in study.topics}
-        self.questions = Questions(Source.of(file), study.topic_keys, self._labels)
+        self._names = topic_names(study)
+        self.questions = Questions(self._file, study.topic_keys, self._names)
         self._about_nothing = 0
         self._on_file: list[str] = []
         self._patients: set[str] = set()
 
     def __iter__(self) -> Iterator[list[tuple[LabelledPhrase, LabelledPhrase]]]:
         for bundles in batches(self._bundles(), lambda rows: ROW_SIZE * len(rows)):
-            phrases = gather(chain.from_iterable(bundles))
+            phrases = gather(chain.from_iterable(bundles), self._file.mistakes)
             self.masked.update(kind for phrase in phrases for kind in phrase.masked.elements())
             with self._turns.read() as session:
                 notes = by_key(session, self._study, Note, (phrase.note for phrase in phrases))
-            stored = (self._hidden(p, notes.get(p.note)) for p in in_stored_offsets(phrases, notes))
+            placed = in_stored_offsets(phrases, notes, self._file.mistakes)
+            stored = (self._hidden(p, notes.get(p.note)) for p in placed)
             yield list(zip(phrases, stored, strict=True))
 
     def _hidden(self, phrase: LabelledPhrase, note: Note | None) -> LabelledPhrase:
@@ -94,13 +109,16 @@ class LabelBatches:
     def _rows(self) -> Iterator[dict[str, object]]:
         study = self._study
         source = with_real_ids(self._turns, study, self._file)
-        with open_label_rows(source, study.topic_keys, self._labels) as table:
+        with open_label_rows(source, study.topic_keys, self._names) as table:
             self._on_file = table.remarks
-            for number, row in enumerate(map(self.columns.count, table.rows)):
-                phrase, label = answer = answer_in(row, self.questions, study.masked_names)
+            read = partial(answer_in, questions=self.questions, names=study.masked_names)
+            answers = source.mistakes.map(read, map(self.columns.count, table.rows))
+            for number, answer in enumerate(answers):
+                phrase, label = answer
                 if not label.asked:
                     self._about_nothing += 1
                     continue
                 self._patients.add(phrase.patient)
                 place = {"number": number, "key": phrase.key, "note": phrase.note or None}
                 yield place | {"answer": pickle.dumps(answer)}
+            table.used.update(self.ignored())  # They have a remark of their own.

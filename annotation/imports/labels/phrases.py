@@ -10,11 +10,14 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.tables import Chosen, Note, Patient, Phrase, Split, Study
+from annotation.files.formats.lookalikes import lookalike
+from annotation.files.formats.mistakes import Mistakes
 from annotation.files.labels import LabelledPhrase, side_of
 from annotation.imports.cutting import coverage
-from annotation.imports.ids import by_key, patient_ids
+from annotation.imports.ids import by_key, lookalike_notes, patient_ids
 from annotation.imports.staging import Staging
 from annotation.privacy.masking import same_but_for_masks
+from annotation.privacy.pseudonyms import plain_id
 from annotation.study.holdout import Moves
 
 
@@ -40,23 +43,34 @@ class Answerable:
     renamed: bool = False
 
 
-def place(staging: Staging, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]]) -> list[Placed]:
+def place(
+    staging: Staging, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase]], ids_differ: bool
+) -> list[Placed]:
     """Find each phrase's patient and note, and add those that the study lacks."""
     study, phrases = staging.study, [phrase for _, phrase in pairs]
     patients = patient_ids(staging, (phrase.patient for phrase in phrases))
     with staging.read() as session:
         notes = by_key(session, study, Note, (phrase.note for phrase in phrases))
-    new = {}
-    for phrase in phrases:
-        if phrase.note and phrase.note not in notes and phrase.note not in new:
+    unknown = [phrase for phrase in phrases if phrase.note and phrase.note not in notes]
+    alike = lookalike_notes(staging, (patients[p.patient] for p in unknown if p.patient))
+    new: dict[str, dict[str, object]] = {}
+    for phrase in (phrase for phrase in unknown if phrase.note not in new):
+        with staging.mistakes:
             if not phrase.patient:
                 # Without her, it is unknown whether the phrase may train.
                 raise phrase.row.error(
                     "the study has no note with this note_id. "
                     "Import the notes first, or give the row a patient_id."
                 )
-            hers = {"study_id": study.id, "patient_id": patients[phrase.patient]}
-            new[phrase.note] = hers | {"key": phrase.note, "split": "train"}
+            her = patients[phrase.patient]
+            if not ids_differ and (other := alike.get((her, plain_id(phrase.note)))):
+                raise lookalike(phrase.row, "note_id", phrase.note, other, "the study")
+            new[phrase.note] = {
+                "study_id": study.id,
+                "patient_id": her,
+                "key": phrase.note,
+                "split": "train",
+            }
     staging.insert(Note, list(new.values()))
     with staging.read() as session:
         notes |= by_key(session, study, Note, new)
@@ -64,9 +78,13 @@ def place(staging: Staging, pairs: Sequence[tuple[LabelledPhrase, LabelledPhrase
     placed = []
     for given, phrase in pairs:
         patient, note = patients.get(phrase.patient), None
+        if phrase.note and phrase.note not in notes:
+            continue  # Its mistake has been noted.
         if phrase.note:
             if patient not in (None, notes[phrase.note].patient_id):
-                raise phrase.row.error("this note_id already belongs to another patient.")
+                cause = "this note_id already belongs to another patient."
+                staging.mistakes.add(phrase.row.error(cause))
+                continue
             patient, note = notes[phrase.note].patient_id, notes[phrase.note].id
         # A row that leaves out where a known phrase is from must not free it from its patient.
         if (
@@ -123,7 +141,11 @@ def overlapped(placed: list[Placed], stored: dict[str, Phrase]) -> list[Phrase]:
 
 
 def match_phrases(
-    session: Session, placed: list[Placed], stored: dict[str, Phrase], moves: Moves
+    session: Session,
+    placed: list[Placed],
+    stored: dict[str, Phrase],
+    moves: Moves,
+    mistakes: Mistakes,
 ) -> list[Answerable]:
     # A dropped phrase may share its span with one that a lead has made since.
     ordered = sorted(stored.values(), key=lambda phrase: phrase.use == "study")
@@ -133,7 +155,8 @@ def match_phrases(
     patients = _splits(session, Patient, {entry.patient for entry in placed}, moves.patients)
     notes = _splits(session, Note, {entry.note for entry in placed}, moves.notes)
     matched: dict[object, Answerable] = {}
-    for entry in placed:
+
+    def match(entry: Placed) -> None:
         given = entry.given
         namesake = stored.get(given.key)
         phrase = by_span.get((entry.note, given.span)) or namesake
@@ -158,6 +181,10 @@ def match_phrases(
             )
         where = (entry.note, given.span) if entry.note and given.span else given.key
         matched.setdefault(found.id or where, found).rows.append(given)
+
+    for entry in placed:
+        with mistakes:
+            match(entry)
     return list(matched.values())
 
 

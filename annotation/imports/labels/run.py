@@ -10,11 +10,9 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Candidate, Study
-from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
 from annotation.imports.guessing import guessing_remarks
-from annotation.imports.ids import refuse_lookalikes
 from annotation.imports.labels.answers import AnswerWriter
 from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.labels.phrases import (
@@ -48,6 +46,8 @@ class LabelsImported:
     """The file's phrases, by what they do in the study."""
     strangers: int = 0
     """Patients whom the file brought into a study that had others."""
+    drawn: bool = False
+    """Whether the file brought patients, whose sides may be drawn otherwise another time."""
     of_the_file: list[str] = field(default_factory=list)
 
     def remarks(self) -> list[str]:
@@ -75,16 +75,16 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     with staging.read() as session:
         before = take_census(session, study)
     claims: dict[object, Claim] = {}
-    arrivals: dict[int, Row] = {}
+    arrivals: set[int] = set()
     texts: dict[int, str] = defaultdict(str)
     with TemporaryFile() as spool:
         for batch in read:
             pairs = [(given, own) for given, own in batch if _can_be_completed(study, own)]
             done.unreadable += len(batch) - len(pairs)
-            placed = place(staging, pairs)
+            placed = place(staging, pairs, Source.of(file).reading.ids_differ)
             for p in placed:
                 if p.patient:
-                    arrivals.setdefault(p.patient, p.given.row)
+                    arrivals.add(p.patient)
                 # Only a lone patient's notes are drawn one by one.
                 if p.note and len(arrivals) == 1:
                     texts[p.note] += f" {p.given.text}"
@@ -93,10 +93,8 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
                     claims.setdefault((p.patient, p.note, split), claim)
             pickle.dump(placed, spool)
         with staging.read() as session:
-            if before.patients:
-                strangers = {p: row for p, row in arrivals.items() if p not in before.patients}
-                refuse_lookalikes(session, study, strangers)
-                done.strangers = len(strangers)
+            done.drawn = bool(strangers := arrivals - before.patients)
+            done.strangers = len(strangers) if before.patients else 0
             moves = draw_sides(session, study, before, arrivals, list(claims.values()), texts)
         staging.move(moves)
         end = spool.tell()
@@ -142,7 +140,7 @@ def _store(
         stored = nearby(session, staging.study, placed)
         writer.displaced |= {phrase.key: phrase.id for phrase in overlapped(placed, stored)}
         stored = {key: phrase for key, phrase in stored.items() if key not in writer.displaced}
-        phrases = match_phrases(session, placed, stored, moves)
+        phrases = match_phrases(session, placed, stored, moves, staging.mistakes)
     done.sides.update(
         p.split if p.split == "train" or is_fair_test(p.split, p.chosen) else "neither"
         for p in phrases

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import Upload
 from annotation.imports import uploads
+from annotation.imports.mapping import Choices
 from annotation.imports.undo import past_imports, plan_undoing, undo_import
 from annotation.limits import UPLOAD_BYTES
 from learners.errors import WardrankError
@@ -72,11 +73,23 @@ def step(upload_id: int) -> ResponseReturnValue:
             uploads.discard(session, sent, g.member.name)
             return done("The file is discarded.", ".index")
         if request.form["action"] == "map":
-            ours, theirs = request.form.getlist("ours"), request.form.getlist("theirs")
-            uploads.check_again(sent, dict(zip(ours, theirs, strict=False)))
+            uploads.check_again(sent, _choices())
         else:
-            uploads.confirm(sent)
+            uploads.confirm(sent, _choices() if "screen" in request.form else None)
     return redirect(url_for(".status", upload_id=upload_id))
+
+
+def _choices() -> Choices:
+    form = request.form
+    return Choices(
+        screen=form.get("screen", ""),
+        uses=form.getlist("use"),
+        encoding=form.get("encoding") or None,
+        sheet=form.get("sheet") or None,
+        header_row=form.get("header_row", type=int),
+        ids_differ="ids_differ" in form,
+        any_language="any_language" in form,
+    )
 
 
 @blueprint.errorhandler(413)

@@ -49,12 +49,56 @@ def test_annotations_become_answers_and_a_skip_does_not(imported):
         ("project-4-task-1", "aino@example.org", 0, 0),
         ("x", "Label Studio user 7", 0, 0),
     ]
-    assert said == ["Added answers: 3, on phrases: 2.", "Phrases that train: 2."]
+    assert said[:2] == ["Added answers: 3, on phrases: 2.", "Phrases that train: 2."]
 
 
 def test_a_topic_may_have_a_yes_or_no_of_its_own(imported):
     result = choices("Yes", name="breathing"), choices("No", name="pain")
     assert imported(task(1, annotation(7, *result)))[0][0][2:] == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [
+        ("Relevant", "Not relevant"),
+        ("relevant", "Irrelevant"),
+        ("Relevantti", "Ei relevantti"),
+        ("Present", "Absent"),
+        ("{}", "No {}"),
+    ],
+)
+def test_opposite_answers_in_a_choices_for_each_topic_stay_opposite(imported, yes, no):
+    def says(**words):
+        return [choices(word.format(topic), name=topic) for topic, word in words.items()]
+
+    rows, _ = imported(
+        task(1, annotation(7, *says(pain=yes, breathing=no))),
+        task(2, annotation(7, *says(pain=no, breathing=yes))),
+        task(3, annotation(7, *says(pain=yes))),
+    )
+    assert [row[2:] for row in rows] == [(1, 0), (0, 1), (1, None)]
+
+
+def test_of_one_users_annotations_the_later_counts(imported):
+    def at(time, topic):
+        return annotation(7, choices(topic)) | {"updated_at": f"2026-03-04T{time}:00.5Z"}
+
+    rows, _ = imported(
+        task(1, at("09:00", "pain"), at("08:00", "breathing")),
+        task(2, annotation(7, choices("pain")), annotation(7, choices("breathing"))),
+    )
+    assert [row[2:] for row in rows] == [(1, 0), (0, 1)]
+
+
+def test_answers_that_one_user_imported_for_several_nurses_stay_theirs(imported):
+    def typed(name, text):
+        return {"from_name": name, "type": "textarea", "value": {"text": [text]}}
+
+    yes = choices("Yes", name="pain"), choices("Yes", name="breathing")
+    aino = annotation(1, *yes, typed("annotator", "Aino"))
+    eero = annotation(1, yes[0], typed("annotator", "Eero"), typed("not_asked", "breathing"))
+    rows, _ = imported(task(1, aino, eero))
+    assert [row[1:] for row in rows] == [("Aino", 1, 1), ("Eero", 1, None)]
 
 
 def test_a_choice_that_may_be_a_missing_topic_is_never_read_as_no_tick(imported):
@@ -72,7 +116,7 @@ def test_a_choice_that_may_be_a_missing_topic_is_never_read_as_no_tick(imported)
         (task(5, annotation(7, {"value": {"start": 0, "labels": ["pain"]}})), "task 5: spans"),
         (task(5, annotation(7, 1)), "task 5: a result is not made with Choices"),
         (task(5, annotation(None)), "task 5: an annotation lacks"),
-        (task(5, annotation(7), annotation(7, choices("pain"))), "task 5: .*other ticks"),
+        (task(5, annotation(7, choices("Maybe", name="pain"))), "task 5: .*'maybe' is a yes or"),
     ],
 )
 def test_another_kind_of_export_is_refused(imported, item, message):

@@ -47,8 +47,8 @@ def test_patients_with_only_codes_take_no_part_in_the_draw_until_their_notes_com
 
 def test_the_command_takes_icd10_codes_and_other_columns(wardrank, codes_file):
     wardrank("study", "create", "s", "--language", "en")
-    path = codes_file("4;J18.9", header="Potilas;Dg")
+    path = codes_file("4;J18.9", header="Kuka;Syy")
     command = ["import", "diagnoses", "s", path, "--codes=icd10"]
     assert "Use --column OURS=THEIRS" in wardrank(*command, fails=True).stderr
-    said = wardrank(*command, "--column", "patient_id=Potilas", "--column", "icd9_code=Dg").stdout
+    said = wardrank(*command, "--column", "patient_id=Kuka", "--column", "icd9_code=Syy").stdout
     assert "Added codes: 1, for patients: 1." in said

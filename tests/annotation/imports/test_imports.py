@@ -280,15 +280,9 @@ def test_a_preview_counts_and_masks_and_writes_nothing(ward):
     options = ImportOptions({"patient_id": "potilas"})
     preview = preview_file(ward.session, ward.study, "notes", ward.file(rows), options)
     assert json.loads(json.dumps(asdict(preview))) == {
-        "columns": ["patient_id", "note_id", "text"],
-        "counts": {
-            **{"Notes": 1, "Patients": 1, "Phrases": 2, "Masked phone numbers": 1},
-            "Notes that the study has already": 1,
-        },
+        "counts": {"Notes": 1, "Patients": 1, "Phrases": 2},
         "samples": ["Tytär ████████████", "Nukkuu"],
-        "needed": [],
-        "headings": [],
-        "remarks": [],
+        "remarks": ["Masked phone numbers: 1.", "Notes that the study had already: 1."],
     }
     labels = preview_file(ward.session, ward.study, "labels", ward.file([label()]), ImportOptions())
     assert (labels.counts["Ticks for Kipu"], labels.samples) == (1, ["Ei"])
@@ -315,7 +309,7 @@ def test_an_import_reports_progress_and_leaves_a_trail_without_the_file_s_name(w
 def test_a_message_names_the_file_as_its_owner_knows_it(ward, tmp_path, table, name):
     (tmp_path / "copy").write_text("x,y\n1,2\n")
     for path in (tmp_path / "copy", tmp_path / "gone"):
-        with pytest.raises(WardrankError, match=f"^{name}") as error:
+        with pytest.raises(WardrankError, match=f"(?m)^{name}") as error:
             preview_file(ward.session, ward.study, table, path, ImportOptions(), name)
         assert str(tmp_path) not in str(error.value)
 

@@ -62,28 +62,34 @@ def test_an_encoding_that_shows_only_late_in_a_file_is_still_found(tmp_path):
     content = f"{HEADER}p,1,{'a' * 1_500_000}\np,2,yö\n"
     assert notes_in(saved(tmp_path, content.encode("cp1252")))[1] == ("p", "2", "yö")
     mixed = content.replace("p,1,", "p,0,ä\np,1,").replace("p,2", f"p,3,{'a' * 99_999}\np,2")
-    with pytest.raises(WardrankError, match="starts as utf-8 text, but is something else"):
-        notes_in(saved(tmp_path, mixed.encode() + b"p,4,y\xf6\n"))
+    assert notes_in(saved(tmp_path, mixed.encode() + b"p,4,y\xf6\n"))[-2:] == [
+        ("p", "2", "yö"),
+        ("p", "4", "yö"),
+    ]
 
 
-FINNISH = "Osasto 7, joulukuu\n\nPotilas;Numero;text;Kirjaus\n007;n1;x;Ei kipuja, nukkuu, syö\n"
+FINNISH = "Osasto 7, joulukuu\n\nKuka;Numero;text;Mitä\n007;n1;x;Ei kipuja, nukkuu, syö\n"
 
 
 def test_other_headings_are_offered_and_can_be_mapped(tmp_path):
     path = saved(tmp_path, FINNISH.replace(";text", ";x"))
     with pytest.raises(MissingColumns) as error:
         read_notes(path)
-    assert error.value.headings == ["Potilas", "Numero", "x", "Kirjaus"]
-    assert error.value.needed == ["patient_id", "note_id", "text"]
-    columns = {"patient_id": "potilas", "Note ID": "POTILAS", "text": "Kirjaus"}
+    assert error.value.headings == ["Kuka", "Numero", "x", "Mitä"]
+    assert error.value.needed == ["patient_id", "text"]
+    columns = {"patient_id": "kuka", "Note ID": "#2", "text": "Mitä"}
     assert notes_in(Source(saved(tmp_path, FINNISH), "a.csv", Reading(columns))) == [
-        ("007", "007", "Ei kipuja, nukkuu, syö")
+        ("007", "n1", "Ei kipuja, nukkuu, syö")
     ]
 
 
 @pytest.mark.parametrize(
     ("columns", "message"),
-    [({"written_at": "Aika"}, "no column called Aika"), ({"ward": "text"}, "'ward' is none of")],
+    [
+        ({"written_at": "Aika"}, "no column called Aika"),
+        ({"ward": "text"}, "'ward' is none of"),
+        ({"patient_id": "text", "text": "#3"}, "text cannot be both patient_id and text"),
+    ],
 )
 def test_a_mapping_that_fits_nothing_is_refused(tmp_path, columns, message):
     with pytest.raises(WardrankError, match=message):
@@ -111,7 +117,7 @@ def test_a_very_long_note_is_read_whole(tmp_path):
     [
         ("", "is empty"),
         ("p,n,SECRET\n", "row 1: there is no column called patient_id"),
-        ("patient_id,note_id,teksti\np,n,SECRET\n", "row 1: there is no column called text"),
+        ("patient_id,note_id,wording\np,n,SECRET\n", "row 1: there is no column called text"),
         ("patient_id,note_id,text,Text\np,n,SECRET,x\n", "2 columns called text"),
         (HEADER + "p,n,SECRET, SECRET\n", "row 2: the header has 3 columns, but this row has 4"),
         ("Title\n" + HEADER + "\np,SECRET\n", "row 4: the header has 3 columns"),
@@ -155,7 +161,7 @@ def test_a_bad_json_line_is_named(tmp_path, line, message):
 
 
 def times_in(folder, *times):
-    rows = "".join(f"p,{n},{time},x\n" for n, time in enumerate(times))
+    rows = "".join(f'p,{n},"{time}",x\n' for n, time in enumerate(times))
     notes = read_notes(saved(folder, "patient_id,note_id,written_at,text\n" + rows))
     return [str(note.written_at) for note in notes.values()]
 
@@ -169,6 +175,11 @@ def times_in(folder, *times):
         "2026-12-31T09:05:00+02:00",
         "12/31/2026 7:05 AM",
         "31/12/2026 07:05:00",
+        "31/12/2026 07:05:00.000",
+        "31-Dec-2026 07:05",
+        "31DEC2026:07:05:00",
+        "Dec 31, 2026 7:05AM",
+        "31. joulukuuta 2026 klo 7.05",
     ],
 )
 def test_times_are_read_as_typed(tmp_path, typed):

@@ -52,7 +52,7 @@ def test_ticks_may_be_booleans_or_numbers(workbook):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ([1234567890123456789, "n", "x"], "rounded patient_id"),
+        ([1234567890123456789, "n", "x"], "rounded Patient ID"),
         (["p", MORNING, "x"], "taken note_id for a formula or a date"),
         (["p", "n", "x", 46387.3], "written_at is not a date"),
     ],

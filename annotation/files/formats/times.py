@@ -1,0 +1,65 @@
+"""Dates and times as people and record systems write them."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+_DATE = re.compile(
+    r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})"
+    r"(?:[ t,]+(?:klo )?(\d{1,2})[.:](\d\d)(?:[.:](\d\d)(?:[.,:](\d{1,9}))?)? ?([ap]m)?)?"
+)
+_ENGLISH = "january february march april may june july august september october november december"
+_FINNISH = "tammi helmi maalis huhti touko kesä heinä elo syys loka marras joulu"
+_MONTHS = {"sept": 9} | {
+    name: number
+    for number, (en, fi) in enumerate(zip(_ENGLISH.split(), _FINNISH.split(), strict=True), 1)
+    for name in (en, en[:3], fi, f"{fi}k", f"{fi}kuuta")
+}
+_NAMED = (
+    re.compile(r"(?P<day>\d\d?)[-./ ]{0,2}(?P<month>[a-zä]+)[-.,/ ]{0,2}(?P<year>\d{4}):?"),
+    re.compile(r"(?P<month>[a-z]+)[-. ]{1,2}(?P<day>\d\d?)[-, ]{1,2}(?P<year>\d{4})"),
+)
+
+
+def read_time(typed: str, day_first: Callable[[], bool | None]) -> datetime:
+    """The time as written, or in UTC where it has a zone. Raises ValueError if it is unclear."""
+    if parts := _DATE.fullmatch(_in_numbers(typed.lower())):
+        # Finding the order takes another pass over the file, which most files never need.
+        return _from_parts(parts, day_first() if parts[2] != "." and len(parts[1]) < 4 else None)
+    time = datetime.fromisoformat(typed)
+    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+
+
+def days_come_first(cells: Iterable[str]) -> bool | None:
+    """How to read 04/03/2026, if dates such as 31/12/2026 in the same column settle it."""
+    first = second = False
+    for cell in cells:
+        if date := re.match(r"(\d\d?)[/-](\d\d?)[/-]", cell):
+            first, second = first or int(date[1]) > 12, second or int(date[2]) > 12
+    return first if first != second else None
+
+
+def _in_numbers(typed: str) -> str:
+    for form in _NAMED:
+        if (date := form.match(typed)) and date["month"] in _MONTHS:
+            numbers = f"{date['day']}.{_MONTHS[date['month']]}.{date['year']}"
+            return f"{numbers} {typed[date.end() :]}".strip()
+    return typed
+
+
+def _from_parts(parts: re.Match[str], day_first: bool | None) -> datetime:
+    first, mark, second, third, *clock, fraction, half = parts.groups()
+    day, month, year = int(first), int(second), int(third)
+    if len(first) == 4:
+        day, year = year, day
+    elif len(third) != 4:
+        raise ValueError("Which number is the year?")
+    elif mark != "." and day != month and not day_first:
+        if day_first is None:
+            raise ValueError("Which number is the month?")
+        day, month = month, day
+    hour, minute, seconds = (int(part or 0) for part in clock)
+    if half:
+        hour = hour % 12 + 12 * (half == "pm")
+    micro = int((fraction or "").ljust(6, "0")[:6])
+    return datetime(year, month, day, hour, minute, seconds, micro)  # noqa: DTZ001

@@ -1,0 +1,223 @@
+"""The mapping screen: an upload's first rows, a choice over each column, and what she chooses."""
+
+import hashlib
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, TypedDict
+
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Study
+from annotation.files import diagnoses, notes
+from annotation.files.formats.first_rows import first_rows
+from annotation.files.formats.headers import Columns
+from annotation.files.formats.lookalikes import LookalikeIds
+from annotation.files.formats.mistakes import SeveralMistakes, each_of
+from annotation.files.formats.reading import is_text
+from annotation.files.formats.text import ENCODINGS, WrongEncoding
+from annotation.files.headings import with_doubtful
+from annotation.files.kept import can_be_kept
+from annotation.files.label_columns import label_columns, label_format
+from annotation.files.language import OtherLanguage
+from annotation.files.markup import BrokenMarkup, plain_text
+from annotation.files.offsets import normalise
+from annotation.imports.dispatch import ImportOptions
+from annotation.imports.labels.batches import topic_names
+from annotation.privacy.hiding import Hiding
+from learners.errors import WardrankError
+
+ROWS = 5
+MOST_COLUMNS = 200
+LAST_HEADER_ROW = 10_000
+CELL_CHARACTERS = 120
+KEEP = "+"
+"""The use of a column that is kept as an extra one. One that is not used has "" instead."""
+
+_LOOKED_AT = 5000
+_NAMES = {
+    "patient_id": "Patient",
+    "note_id": "Note id",
+    "text": "Text",
+    "written_at": "Time of writing",
+    "phrase_id": "Phrase id",
+    "annotator": "Annotator",
+    "start": "Start offset",
+    "end": "End offset",
+    "split": "Train or test",
+    "chosen": "How it was chosen",
+    "guideline_version": "Guideline version",
+    "plan": "Plan",
+    "not_asked": "Topics not asked",
+    "given_at": "Time of the answer",
+    "seconds": "Seconds taken",
+    "icd9_code": "ICD-9 code",
+    "icd10_code": "ICD-10 code",
+    "icd_version": "ICD version",
+}
+
+
+class Column(TypedDict):
+    key: str
+    """What `Reading.columns` calls it."""
+    heading: str
+    cells: list[str]
+    use: str
+    can_keep: bool
+
+
+class Screen(TypedDict):
+    """Stored with the upload, so its text is hidden as the study's is."""
+
+    id: str
+    """Changes whenever the columns do."""
+    columns: list[Column]
+    uses: dict[str, str]
+    """Our columns, with their names for people."""
+    needed: list[str]
+    """The names of those that the file needs, and that no column is chosen for."""
+    garbled: list[str]
+    """Why no heading may have been recognised."""
+    encodings: dict[str, str]
+    sheets: list[str]
+
+
+@dataclass(frozen=True)
+class Choices:
+    screen: str
+    """The id of the screen that they were made on."""
+    uses: list[str]
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    ids_differ: bool = False
+    any_language: bool = False
+
+
+def screen_of(
+    session: Session, study: Study, table: str, path: Path, name: str, options: ImportOptions
+) -> tuple[Screen, ImportOptions]:
+    """With options that read the file exactly as the screen shows it, guesses and all."""
+    source, read = options.source(path, name), None
+    if table == "labels":
+        columns = label_columns(study.topic_keys, topic_names(study))
+        read = label_format(source, study.topic_keys)
+    else:
+        columns = notes.COLUMNS if table == "notes" else diagnoses.COLUMNS[options.codes]
+    columns = with_doubtful(columns)
+    first = first_rows(source, columns, ROWS, read)
+    keys = list(first.header.headings)[:MOST_COLUMNS]
+    if keys and not options.columns:
+        found = columns.find([first.header.headings[key] for key in keys])
+        guessed = {ours: keys[found[ours][0]] if ours in found else "" for ours in columns.known}
+        options = replace(options, columns=guessed)
+    uses = dict.fromkeys(options.keep, KEEP) | {
+        key: ours for ours, own in options.columns.items() for key in own.split("\n")
+    }
+    patients = (row.get(options.columns.get("patient_id", ""), "") for row in first.rows)
+    hiding = Hiding.of(session, study, patients)
+    shown = [
+        Column(
+            key=key,
+            heading=_shown(first.header.headings[key], hiding, bool(columns.find([key]))),
+            cells=[_shown(row.get(key, ""), hiding, _is_id(uses.get(key))) for row in first.rows],
+            use=uses.get(key, ""),
+            can_keep=table == "notes" and not key.startswith("#") and can_be_kept(key),
+        )
+        for key in keys
+    ]
+    names = _names(study, columns) if table == "labels" else {c: _NAMES[c] for c in columns.known}
+    screen = Screen(
+        id=hashlib.blake2b(repr(keys).encode(), digest_size=8).hexdigest(),
+        columns=shown,
+        uses=names,
+        needed=_needed(columns, names, set(uses.values())) if keys else [],
+        garbled=[str(error) for error in first.errors if isinstance(error, WrongEncoding)],
+        encodings=ENCODINGS if is_text(source) else {},
+        sheets=first.header.sheets,
+    )
+    return screen, replace(options, sheet=first.header.sheet, header_row=first.header.row)
+
+
+def chosen_options(options: ImportOptions, screen: Screen, choices: Choices) -> dict[str, Any]:
+    """As an upload stores them. Columns that she has not seen yet are left to be guessed."""
+    if choices.encoding not in (None, *ENCODINGS) or choices.sheet not in (None, *screen["sheets"]):
+        raise WardrankError("Choose one of the encodings and sheets that are offered.")
+    if not 0 <= (choices.header_row or 0) <= LAST_HEADER_ROW:
+        raise WardrankError(f"The row of the headings is from 0 to {LAST_HEADER_ROW:,}.")
+    keys = [column["key"] for column in screen["columns"]]
+    elsewhere = choices.sheet != options.sheet
+    moved = elsewhere or choices.header_row != options.header_row
+    respelt = choices.encoding != options.encoding and not "".join(keys).isascii()
+    pairs = list(zip(keys, choices.uses, strict=False))
+    # Two columns for one use are kept, so that the screen can show them again.
+    columns = {ours: "\n".join(k for k, use in pairs if use == ours) for ours in screen["uses"]}
+    keep = [key for key, use in pairs if use == KEEP]
+    if moved or respelt or choices.screen != screen["id"] or not keys:
+        columns, keep = {}, []
+    found_anew = choices.header_row == options.header_row and (elsewhere or not columns)
+    return asdict(
+        replace(
+            options,
+            columns=columns,
+            keep=keep,
+            encoding=choices.encoding,
+            sheet=choices.sheet,
+            header_row=None if found_anew else choices.header_row,
+            ids_differ=choices.ids_differ,
+            any_language=choices.any_language,
+        )
+    )
+
+
+def check_uses(screen: Screen) -> None:
+    """What is wrong with the choices themselves is said in the screen's own words."""
+    counts = Counter(column["use"] for column in screen["columns"])
+    causes = [
+        " and ".join(column["heading"] for column in screen["columns"] if column["use"] == ours)
+        + f" are each chosen as “{name}”. Choose it for one of them."
+        for ours, name in screen["uses"].items()
+        if counts[ours] > 1
+    ]
+    if screen["needed"]:
+        needed = ", and which is ".join(screen["needed"])
+        causes += screen["garbled"] or [f"Choose which column is {needed}."]
+    if causes:
+        raise WardrankError(" ".join(causes))
+
+
+def refusal(error: WardrankError) -> dict[str, Any]:
+    """What the screen says of it, and asks."""
+    errors = each_of(error)
+    return {
+        "title": error.title if isinstance(error, SeveralMistakes) else "",
+        "mistakes": list(map(str, errors)),
+        "ask_ids": any(isinstance(one, LookalikeIds) for one in errors),
+        "ask_language": any(isinstance(one, OtherLanguage) for one in errors),
+    }
+
+
+def _names(study: Study, columns: Columns) -> dict[str, str]:
+    topics = {topic.key: f"Topic: {topic.label}" for topic in study.topics}
+    return {c: topics.get(c) or _NAMES[c.removeprefix("wardrank_")] for c in columns.known}
+
+
+def _needed(columns: Columns, names: dict[str, str], chosen: set[str]) -> list[str]:
+    missing = columns.missing(chosen)
+    needed = [f"“{names[column]}”" for column in columns.required if column in missing]
+    either = " or ".join(f"“{names[column]}”" for column in columns.one_of if column in missing)
+    return [*needed, either] if either else needed
+
+
+def _is_id(use: str | None) -> bool:
+    """A lead sees ids, codes and her nurses' names anyway."""
+    return use not in (None, KEEP, "text")
+
+
+def _shown(cell: str, hiding: Hiding, is_known: bool) -> str:
+    with suppress(BrokenMarkup):
+        text = normalise(plain_text(cell))[:_LOOKED_AT]
+        text = " ".join((hiding.mask(text) if is_known else hiding.hide(text)).split())
+        return text if len(text) <= CELL_CHARACTERS else f"{text[:CELL_CHARACTERS]}…"
+    return "…"
