@@ -197,15 +197,20 @@ def _notes(export: _Export) -> Table:
 
 
 def _diagnoses(export: _Export) -> Table:
-    hers = select(Diagnosis.code, Diagnosis.icd10).where(
-        Diagnosis.patient_id == bindparam("patient")
-    )
+    hers = select(
+        Diagnosis.code, Diagnosis.icd10, Diagnosis.entered_by, Diagnosis.prediction_seen
+    ).where(Diagnosis.patient_id == bindparam("patient"))
     rows = (
-        [name, code.icd9 or None, code.icd10 or None, code.group]
+        [
+            *(name, icd9 or None, icd10 or None, Code(icd9, icd10).group),
+            *(export.id("nurse", lead), None if seen is None else int(seen)),
+        ]
         for name, patient in export.patients(exists().where(Diagnosis.patient_id == Patient.id))
-        for code in sorted(Code(*row) for row in export.session.execute(hers, {"patient": patient}))
+        for icd9, icd10, lead, seen in sorted(
+            export.session.execute(hers, {"patient": patient}), key=lambda row: row[:2]
+        )
     )
-    return dict.fromkeys(DIAGNOSIS_COLUMNS, str), rows
+    return dict.fromkeys(DIAGNOSIS_COLUMNS, str) | {"entered_by": str, "prediction_seen": int}, rows
 
 
 def _answered(export: _Export) -> Iterator[tuple[list[Cell], list[Row[*tuple[Any, ...]]]]]:

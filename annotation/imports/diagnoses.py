@@ -69,7 +69,7 @@ def add_diagnoses(staging: Staging, file: DiagnosesFile) -> DiagnosesImported:
         for entered in session.scalars(typed).all():
             same = delete(Diagnosis).filter_by(patient_id=entered.patient_id, code=entered.code)
             session.execute(same.filter_by(icd10=entered.icd10, import_id=staging.id))
-        study.changed(patients=True)
+        study.changed(codes=True)
 
     if codes:
         staging.last_steps.append(publish)

@@ -7,9 +7,10 @@ from sqlalchemy.orm import Session
 
 from annotation import limits
 from annotation.db import audit
-from annotation.db.tables import Diagnosis, Patient, Study
+from annotation.db.tables import Diagnosis, Patient, Study, now
 from annotation.db.visibility import seeing
 from annotation.files.diagnoses import DiagnosesFile, check_system
+from annotation.patients.predictions import note_sighting
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from learners.icd.codes import Code, parse_codes
@@ -18,11 +19,14 @@ from learners.icd.codes import Code, parse_codes
 def set_codes(
     session: Session, study: Study, patient: Patient, typed: str, actor: str, codes: str = "icd9"
 ) -> list[str]:
-    """Replace her codes, and return remarks on them. With none, she is uncoded again."""
+    """Replace her codes, and return remarks on them. With none, she is uncoded again.
+
+    A new code records the actor, and whether the prediction had been seen. The others keep theirs.
+    """
     check_system(codes)
     if len(typed) > limits.PASTED_CHARACTERS:
         raise WardrankError(f"Enter at most {limits.PASTED_CHARACTERS:,} characters.")
-    read, stored = DiagnosesFile(), codes_of(session, patient)
+    read, stored = DiagnosesFile(), entries_of(session, patient)
     # A drug after "# " would do as a diagnosis.
     for word in dict.fromkeys(re.findall(r"[^\s,;]+", re.sub(r" ?# ?", "#", typed.upper()))):
         # The form shows her codes in both systems, whichever is added to them.
@@ -30,12 +34,18 @@ def set_codes(
         read.add(patient.key, kept or parse_codes(word, codes))
     wanted = sorted(read.by_patient.get(patient.key, ()))
     if set(wanted) != set(stored):
+        note_sighting(session, patient)
+        origins = {code: (row.entered_by, row.prediction_seen) for code, row in stored.items()}
         with seeing(session):
             session.execute(delete(Diagnosis).filter_by(patient_id=patient.id))
-        session.add_all(
-            Diagnosis(patient_id=patient.id, code=code.icd9, icd10=code.icd10) for code in wanted
-        )
-        study.changed(patients=True)
+        for code in wanted:
+            row = Diagnosis(patient_id=patient.id, code=code.icd9, icd10=code.icd10)
+            row.entered_by, row.prediction_seen = origins.get(
+                code, (actor, patient.prediction_seen)
+            )
+            session.add(row)
+        study.changed(codes=True)
+        study.coded_at = now()
     audit.record(
         session, study.id, actor, "Entered codes", pseudonym(study, "patient", patient.key)
     )
@@ -43,5 +53,10 @@ def set_codes(
 
 
 def codes_of(session: Session, patient: Patient) -> list[Code]:
-    hers = select(Diagnosis.code, Diagnosis.icd10).filter_by(patient_id=patient.id)
-    return sorted((Code(*row) for row in session.execute(hers)), key=str)
+    return list(entries_of(session, patient))
+
+
+def entries_of(session: Session, patient: Patient) -> dict[Code, Diagnosis]:
+    rows = session.scalars(select(Diagnosis).filter_by(patient_id=patient.id))
+    found = {Code(row.code, row.icd10): row for row in rows}
+    return {code: found[code] for code in sorted(found, key=str)}

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.tables import Diagnosis, Note, Patient, Phrase, Prediction, Study
+from annotation.patients.predictions import note_sighting
 from annotation.privacy.pseudonyms import pseudonym
 
 _CODED = exists().where(Diagnosis.patient_id == Patient.id)
@@ -46,6 +47,7 @@ def view_patient(session: Session, study: Study, patient: Patient, actor: str) -
     """Record that someone is about to read the patient's notes. Returns her pseudonym."""
     alias = pseudonym(study, "patient", patient.key)
     audit.record(session, study.id, actor, "Viewed a patient", alias)
+    note_sighting(session, patient)
     return alias
 
 
@@ -53,7 +55,3 @@ def phrases_without_notes(session: Session, patient: Patient) -> list[str]:
     """What came with imported labels, which a lead must be able to check for names too."""
     hers = select(Phrase.text).outerjoin(Phrase.note).where(Phrase.patient_id == patient.id)
     return list(session.scalars(hers.where(Note.text.is_(None)).order_by(Phrase.id)))
-
-
-def prediction_for(session: Session, patient: Patient) -> Prediction | None:
-    return session.scalar(select(Prediction).filter_by(patient_id=patient.id))

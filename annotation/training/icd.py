@@ -10,11 +10,12 @@ from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
 from annotation.db.tables import Diagnosis, Note, Patient, Prediction, Study, Training
+from annotation.training.icd_cache import Memory, drop_outdated, recall
 from annotation.training.runs import run_training
 from learners.devices import DeviceChoice, run_on
 from learners.errors import WardrankError
 from learners.icd.codes import Code
-from learners.icd.cohort import Cohort, gather
+from learners.icd.cohort import label_coded
 from learners.icd.labels import check_enough, label_patients
 from learners.icd.recipes import Settings
 
@@ -35,8 +36,11 @@ def retrain(database: Database, study_id: int, device: DeviceChoice = "auto") ->
         try:
             with database.read() as session:
                 study = session.get_one(Study, study_id)
-                cohort, ids = _read(session, study)
-            return _train(cohort, ids, Settings(study.language), device)
+                drop_outdated(session)
+                codes = _read_codes(session, study)
+                check_enough(label_patients(codes.values()))
+                memory = recall(session, study)
+            return _train(memory, codes, Settings(study.language), device)
         except WardrankError:
             with database.write() as writing:
                 _clear_predictions(writing, study_id)
@@ -45,8 +49,8 @@ def retrain(database: Database, study_id: int, device: DeviceChoice = "auto") ->
     run_training(database, study_id, "icd", train, _store)
 
 
-def _read(session: Session, study: Study) -> tuple[Cohort, dict[str, int]]:
-    """With the id of each patient's row."""
+def _read_codes(session: Session, study: Study) -> dict[str, set[Code]]:
+    """Of the patients who have notes."""
     written = (Note.study_id == study.id, Note.text.is_not(None))
     codes = defaultdict(set)
     for patient, *code in session.execute(
@@ -55,31 +59,26 @@ def _read(session: Session, study: Study) -> tuple[Cohort, dict[str, int]]:
         .where(Patient.id.in_(select(Note.patient_id).where(*written)))
     ):
         codes[patient].add(Code(*code))
-    check_enough(label_patients(codes.values()))
-    notes = session.execute(
-        select(Patient.key, Note.written_at, Note.text)
-        .join(Note.patient)
-        .where(*written)
-        .order_by(Note.id)
-    )
-    cohort = gather(((patient, time, text or "") for patient, time, text in notes), codes)
-    patients = select(Patient.key, Patient.id).filter_by(study_id=study.id)
-    return cohort, dict(session.execute(patients).all())
+    return codes
 
 
 def _train(
-    cohort: Cohort, ids: dict[str, int], settings: Settings, choice: DeviceChoice
+    memory: Memory, codes: dict[str, set[Code]], settings: Settings, choice: DeviceChoice
 ) -> _Outcome:
-    # Only now, so that a study with no diagnoses never loads torch.
+    # Only now, so that a study with no diagnoses never loads scikit-learn.
     from annotation.training.icd_report import appraise
 
-    appraisal, device = run_on(choice, partial(appraise, cohort, settings))
+    coded, labels = label_coded(memory.keys, codes)
+    appraisal, device = run_on(choice, partial(appraise, memory.words, coded, labels, settings))
     return _Outcome(
-        size=len(cohort.coded),
+        size=len(coded),
         device=device.name,
         model=appraisal.model,
-        quality={**appraisal.quality, "device_note": device.note},
-        predictions=[{"patient_id": ids[key], **row} for key, row in appraisal.patients.items()],
+        quality={**appraisal.quality, "device_note": device.note, "warnings": memory.warnings},
+        predictions=[
+            {"patient_id": memory.ids[place], "notes": memory.note_ids[place], **row}
+            for place, row in appraisal.patients.items()
+        ],
     )
 
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.icd.classifier import Predictions, train_classifiers
-from learners.icd.cohort import Cohort
-from learners.icd.documents import read_documents
+from learners.icd.classifier import Classifier, Predictions, describe_negation, train_classifiers
+from learners.icd.documents import ByNote
 from learners.icd.evaluation import (
     BASELINE,
     Quality,
     cross_validate,
 )
 from learners.icd.groups import GROUPS
+from learners.icd.labels import Labels
 from learners.icd.metrics import METRICS, PAPER_METRICS
 from learners.icd.model_file import dump_classifier
 from learners.icd.recipes import DEFAULT, Settings
@@ -26,25 +26,42 @@ class Appraisal:
     model: bytes
     quality: dict[str, Any]
     """It holds no words from the notes."""
-    patients: dict[str, dict[str, Any]]
-    """By patient, the columns of her Prediction. No model that trained on her has made it."""
+    patients: dict[int, dict[str, Any]]
+    """By a patient's place, her Prediction's columns, from no model that trained on her."""
 
 
-def appraise(cohort: Cohort, settings: Settings, device: str) -> Appraisal:
-    documents = read_documents(cohort.notes, settings.language)
-    coded, labels = documents.take(cohort.coded), cohort.labels
-    validation = cross_validate(coded, labels, [DEFAULT], settings, device)
-    held_out = validation.held_out[DEFAULT]
-    [final] = train_classifiers(coded, labels, [DEFAULT], settings, device)
-    uncoded = np.setdiff1d(np.arange(len(cohort.patients)), cohort.coded)
-    predicted = ((cohort.coded, held_out), (uncoded, final.predict(documents.take(uncoded))))
+def appraise(
+    notes: ByNote, coded: NDArray[np.int64], labels: Labels, settings: Settings, device: str
+) -> Appraisal:
+    """`labels` has a row for each of the `coded` patients."""
+    documents = notes.documents()
+    training = documents.take(coded)
+    courses: dict[int, bytes] = {}
+
+    def follow(classifier: Classifier, patients: NDArray[np.int64]) -> None:
+        found = classifier.follow(notes, patients)
+        courses.update(
+            zip(patients.tolist(), (c.astype("<f4").tobytes() for c in found), strict=True)
+        )
+
+    validation = cross_validate(
+        training, labels, [DEFAULT], settings, device, watch=lambda c, test: follow(c, coded[test])
+    )
+    [final] = train_classifiers(training, labels, [DEFAULT], settings, device)
+    uncoded = np.setdiff1d(np.arange(len(notes.words.bounds) - 1), coded)
+    follow(final, uncoded)
+    predicted = (
+        (coded, validation.held_out[DEFAULT]),
+        (uncoded, final.predict(documents.take(uncoded))),
+    )
+    summary = _summary(validation.quality[DEFAULT], validation.quality[BASELINE])
     return Appraisal(
         model=dump_classifier(final),
-        quality=_summary(validation.quality[DEFAULT], validation.quality[BASELINE]),
+        quality={**summary, "negation_note": describe_negation(final.negation)},
         patients={
-            cohort.patients[place]: row
+            place: {**row, "course": courses[place]}
             for places, predictions in predicted
-            for place, row in zip(places, _rows(predictions, final.learnable), strict=True)
+            for place, row in zip(places.tolist(), _rows(predictions, final.learnable), strict=True)
         },
     )
 

@@ -13,6 +13,7 @@ from annotation.failures import log_failure
 from learners.errors import WardrankError
 
 RETRY_AFTER = timedelta(seconds=30)
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=20), timedelta(minutes=5)
 
 Outcome = TypeVar("Outcome")
 
@@ -111,7 +112,17 @@ def is_behind(session: Session, study: Study, kind: Kind) -> bool:
 
 
 def studies_behind(session: Session, kind: Kind) -> list[int]:
-    return [s.id for s in session.scalars(select(Study)).all() if is_behind(session, s, kind)]
+    behind = [s for s in session.scalars(select(Study)).all() if is_behind(session, s, kind)]
+    return [s.id for s in behind if kind == "ranker" or not _is_being_coded(session, s)]
+
+
+def _is_being_coded(session: Session, study: Study) -> bool:
+    """A run of entries retrains once, after a pause twice as long as the last training took."""
+    if study.coded_at is None:
+        return False
+    last = latest_run(session, study.id, "trained", kind="icd")
+    took = last.ended_at - last.started_at if last and last.ended_at else timedelta()
+    return timedelta() <= now() - study.coded_at < min(max(2 * took, SHORTEST_PAUSE), LONGEST_PAUSE)
 
 
 def fail_lost_runs(database: Database) -> None:

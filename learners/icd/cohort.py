@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from learners.icd.codes import Code
 from learners.icd.labels import Labels, label_patients
 
+Note = TypeVar("Note")
 Written = tuple[str, datetime | None, str]
 """A note's patient, time and text."""
 
@@ -29,17 +31,24 @@ class Cohort:
 
 def gather(notes: Iterable[Written], codes: Mapping[str, Collection[Code | str]]) -> Cohort:
     """From the notes, and the codes by patient."""
-    written: dict[str, list[tuple[datetime | None, str]]] = defaultdict(list)
-    for patient, time, text in notes:
-        written[patient].append((time, text))
-    patients = sorted(written)
+    written = by_patient(notes)
+    return Cohort(list(written), list(written.values()), *label_coded(list(written), codes))
+
+
+def by_patient(notes: Iterable[tuple[str, datetime | None, Note]]) -> dict[str, list[Note]]:
+    """Patients and their notes, in the orders of a `Cohort`."""
+    written: dict[str, list[tuple[datetime | None, Note]]] = defaultdict(list)
+    for patient, time, note in notes:
+        written[patient].append((time, note))
+    return {patient: _in_time_order(written[patient]) for patient in sorted(written)}
+
+
+def label_coded(
+    patients: Sequence[str], codes: Mapping[str, Collection[Code | str]]
+) -> tuple[NDArray[np.int64], Labels]:
+    """The places of those who have codes, and their groups."""
     coded = [place for place, patient in enumerate(patients) if codes.get(patient)]
-    return Cohort(
-        patients=patients,
-        notes=[_in_time_order(written[patient]) for patient in patients],
-        coded=np.array(coded, dtype=np.int64),
-        labels=label_patients(codes[patients[place]] for place in coded),
-    )
+    return np.array(coded, dtype=np.int64), label_patients(codes[patients[p]] for p in coded)
 
 
 def within_first_hours(notes: Sequence[Written], hours: float) -> list[Written]:
@@ -55,5 +64,5 @@ def within_first_hours(notes: Sequence[Written], hours: float) -> list[Written]:
     ]
 
 
-def _in_time_order(notes: list[tuple[datetime | None, str]]) -> list[str]:
+def _in_time_order(notes: list[tuple[datetime | None, Note]]) -> list[Note]:
     return [text for _, text in sorted(notes, key=lambda note: (note[0] is None, note[0] or 0))]

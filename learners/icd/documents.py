@@ -1,13 +1,12 @@
 """Patients' notes, read once in the ways that the recipes need. Nothing here is fitted."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.icd.default.negation import without_denied
-from learners.icd.default.words import NoteCounts, WordCounts, count_notes, count_words, stacked
+from learners.icd.default.words import NoteCounts, WordCounts, count_words, stacked
 from learners.icd.recipes import DEFAULT, check_recipe
 from learners.icd.tags.terms import Aggregate, aggregate_patients
 from learners.languages import Language
@@ -50,11 +49,12 @@ def read_documents(
     aggregates = aggregate_patients(patients, language) if set(recipes) - {DEFAULT} else None
     if DEFAULT not in recipes:
         return Documents(None, None, aggregates)
-    return Documents(count_words(patients), count_words(_undenied(patients, language)), aggregates)
+    return Documents(*count_words(patients, language), aggregates)
 
 
 def read_by_note(patients: Sequence[Sequence[str]], language: Language) -> ByNote:
-    return ByNote(count_notes(patients), count_notes(_undenied(patients, language)))
+    bounds = np.cumsum([0, *map(len, patients)])
+    return ByNote(*(NoteCounts(own, bounds) for own in count_words(patients, language, True)))
 
 
 def joined(parts: Sequence[Documents]) -> Documents:
@@ -65,7 +65,3 @@ def joined(parts: Sequence[Documents]) -> Documents:
         first.undenied and stacked([part.undenied for part in parts if part.undenied]),
         None if first.aggregates is None else [a for p in parts for a in p.aggregates or ()],
     )
-
-
-def _undenied(patients: Iterable[Sequence[str]], language: Language) -> Iterator[list[str]]:
-    return ([without_denied(note, language) for note in notes] for notes in patients)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from annotation.db.database import Database
 from annotation.db.tables import Role
-from annotation.imports import import_notes
+from annotation.imports import import_diagnoses, import_notes
 from annotation.people import accounts, members
 from annotation.study.settings import create_study
 from learners.languages import LANGUAGES
@@ -30,6 +30,7 @@ def create_demo(home: Home) -> list[tuple[str, str, str]]:
         for language in LANGUAGES:
             study = studies[str(language)] = create_study(session, f"invented-{language}", language)
             import_notes(session, study, SAMPLES / f"notes-{language}.csv")
+            import_diagnoses(session, study, SAMPLES / "diagnoses.csv")
             simulate_nurses(session, study, SAMPLES / "simulation.toml")
         for name, role, languages in PEOPLE:
             password = accounts.random_password()

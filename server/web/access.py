@@ -115,6 +115,7 @@ RULES: dict[str, Rule] = {
     **_each(in_study("lead"), "review", "disagreements reveal ruling skipped settle practice"),
     **_each(in_study("lead"), "patients", "index patient codes redact forget paste"),
     **_each(in_study("lead"), "patients", "redact_loose kept_out lift"),
+    **_each(in_study("lead"), "patients", "reveal code_titles"),
     **_each(in_study("lead"), "steering", "find hits send_hits send_note send_patient"),
     **_each(in_study("lead"), "steering", "sent likeliest take_back"),
     **_each(in_study("lead"), "words", "index topic edit library decide"),

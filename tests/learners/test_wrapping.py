@@ -94,7 +94,7 @@ def test_a_placeholder_is_one_word_and_no_phrase_alone():
     [
         *(recipe.words for recipe in RECIPES.values()),
         tokens_of,
-        lambda text: count_words([[text]]).words,
+        lambda text: count_words([[text]], "en")[0].words,
     ],
 )
 def test_a_placeholder_is_no_word_for_any_model(words_of):

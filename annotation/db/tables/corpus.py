@@ -18,6 +18,8 @@ class Patient(Imported, Base):
     key: Mapped[str]
     split: Mapped[Split | None]
     """None where some of the patient's notes are held out, and the others train."""
+    prediction_seen: Mapped[bool | None] = mapped_column(server_default=false())
+    """Whether a lead has seen her predicted groups. None if she had some before this was kept."""
 
 
 class Note(Imported, Base):
@@ -104,3 +106,6 @@ class Diagnosis(Imported, Base):
     """ICD-9, without the dot. For an ICD-10 code it is the nearest, or empty if there is none."""
     icd10: Mapped[str] = mapped_column(server_default="")
     """As it was given, or empty."""
+    entered_by: Mapped[str | None]
+    """The lead who typed it. None for an imported code, as `prediction_seen` is."""
+    prediction_seen: Mapped[bool | None]

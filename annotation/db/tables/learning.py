@@ -63,6 +63,10 @@ class Prediction(Base):
     evidence: Mapped[dict[str, list[str]]] = mapped_column(JSON)
     """By group, the words of the patient's notes that speak most for it."""
     uncertainty: Mapped[float]
+    notes: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
+    """The ids of the notes that it read, in time order."""
+    course: Mapped[bytes | None] = mapped_column(deferred=True)
+    """The probabilities after each of them: notes × groups, little-endian in single precision."""
 
 
 class Encoding(Base):

@@ -38,6 +38,10 @@ class Study(Base):
     """Goes up with that, unless phrases were only added or dropped."""
     patients_revision: Mapped[int] = mapped_column(default=0)
     """Goes up when notes or diagnoses change."""
+    codes_revision: Mapped[int] = mapped_column(server_default="0", default=0)
+    """Goes up with it when only diagnoses change."""
+    coded_at: Mapped[datetime | None]
+    """When a lead last entered codes."""
     doubts_due: Mapped[str | None]
     """A new key whenever the doubtful words must be looked for again, until they have been."""
     drawn: Mapped[int] = mapped_column(default=0)
@@ -51,7 +55,12 @@ class Study(Base):
         return tuple(topic.key for topic in self.topics)
 
     def changed(
-        self, *, phrases: bool = False, patients: bool = False, text_stays: bool = False
+        self,
+        *,
+        phrases: bool = False,
+        patients: bool = False,
+        codes: bool = False,
+        text_stays: bool = False,
     ) -> None:
         """Tell the workers that answers have changed, and whatever else has.
 
@@ -60,7 +69,8 @@ class Study(Base):
         self.revision += 1
         self.phrases_revision += phrases
         self.text_revision += phrases and not text_stays
-        self.patients_revision += patients
+        self.patients_revision += patients or codes
+        self.codes_revision += codes and not patients
 
 
 class Topic(Base):

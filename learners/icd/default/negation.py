@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from learners.languages import Language
-from learners.placeholders import without_placeholders
 from learners.splitting.wrapping import unwrap
 
 _MOST_WORDS = 8
@@ -104,15 +103,15 @@ _DOUBT = re.compile(r"(?:\b(?:if|jos|mikäli|not|cannot)(?: be| been)?|\bgram)[ 
 
 
 def without_denied(text: str, language: Language) -> str:
-    """The note with a space for each stretch that it denies, cue included."""
-    text = without_placeholders(text)
-    # "Denies any" may end a line that was wrapped before "chest pain".
-    spans = sorted(_denied(unwrap(text, language), _RULES[language]))
+    """The note at the same offsets, with "_" for each letter that it denies, or of a cue."""
     parts, done = [], 0
-    for start, end in spans:
-        parts.append(text[done:start])
-        done = max(done, end)
-    return " ".join([*parts, text[done:]])
+    # "Denies any" may end a line that was wrapped before "chest pain".
+    for start, end in sorted(_denied(unwrap(text, language), _RULES[language])):
+        if end > done:
+            start = max(start, done)
+            parts += [text[done:start], _WORD.sub(lambda word: "_" * len(word[0]), text[start:end])]
+            done = end
+    return "".join([*parts, text[done:]])
 
 
 def _denied(text: str, rules: _Rules) -> Iterator[tuple[int, int]]:

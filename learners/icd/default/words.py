@@ -6,12 +6,14 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, compress, count
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from learners.icd.default.negation import without_denied
+from learners.languages import Language
 from learners.placeholders import without_placeholders
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -29,9 +31,7 @@ class WordCounts:
 
     def take(self, rows: NDArray[np.int64]) -> "WordCounts":
         """These rows, with no trace of the others' words."""
-        counts = self.counts[rows]
-        used = np.flatnonzero(np.bincount(counts.indices, minlength=len(self.words)))
-        return WordCounts(tuple(self.words[word] for word in used.tolist()), counts[:, used])
+        return _used(self.words, self.counts[rows])
 
     def over(self, words: Sequence[str]) -> csr_array:
         """With these words for columns. Any other is left out."""
@@ -64,21 +64,23 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFC", text).lower())
 
 
-def count_words(patients: Iterable[Sequence[str]]) -> WordCounts:
-    """Count the words of each patient's notes. A sentence that she has twice counts once."""
-    return _count(" ".join(_new_sentences(notes)) for notes in patients)
+def count_words(
+    patients: Iterable[Sequence[str]], language: Language, by_note: bool = False
+) -> tuple[WordCounts, WordCounts]:
+    """The words of each patient's notes: all of them, and those that are not denied.
 
-
-def count_notes(patients: Iterable[Sequence[str]]) -> NoteCounts:
-    """As `count_words`, with each sentence counted in the first note that has it."""
-    bounds = [0]
+    A sentence that she has twice counts once, in the first note that has it.
+    """
 
     def texts() -> Iterator[str]:
         for notes in patients:
-            bounds.append(bounds[-1] + len(notes))
-            yield from _new_sentences(notes)
+            parts = list(_new_sentences(notes, language))
+            for rows in [[part] for part in parts] if by_note else [parts]:
+                yield from (" ".join(chain.from_iterable(row[n] for row in rows)) for n in range(3))
 
-    return NoteCounts(_count(texts()), np.array(bounds))
+    found = _count(texts())
+    plain, denying, left = (found.counts[n::3] for n in range(3))
+    return _used(found.words, plain + denying), _used(found.words, plain + left)
 
 
 def stacked(parts: Sequence[WordCounts]) -> WordCounts:
@@ -127,13 +129,28 @@ def places(names: Sequence[str], among: Sequence[str]) -> csr_array:
     return _matrix(np.ones(bounds[-1], dtype=np.float32), found[known], bounds, len(among))
 
 
-def _new_sentences(notes: Sequence[str]) -> Iterator[str]:
+def _used(words: Sequence[str], counts: csr_array) -> WordCounts:
+    is_used = np.zeros(len(words), dtype=bool)
+    is_used[counts.indices] = True
+    columns = (is_used.cumsum(dtype=np.int32) - 1)[counts.indices]
+    kept = tuple(compress(words, is_used.tolist()))
+    return WordCounts(kept, _matrix(counts.data, columns, counts.indptr, len(kept)))
+
+
+def _new_sentences(notes: Sequence[str], language: Language) -> Iterator[list[Iterable[str]]]:
+    """By note: those that deny nothing, those that do, and what these leave standing."""
     seen: set[str] = set()
-    for note in notes:
-        found = {s.strip().rstrip(".!?") for s in _SENTENCE_END.split(without_placeholders(note))}
-        found -= seen
-        seen |= found
-        yield " ".join(found)
+    for note in map(without_placeholders, notes):
+        sentences, blanked = _sentences(note), without_denied(note, language)
+        new = set(sentences) - seen
+        seen |= new
+        pairs = zip(sentences, _sentences(blanked), strict=True) if blanked != note else ()
+        denying = {whole: left for whole, left in pairs if whole != left and whole in new}
+        yield [new.difference(denying), denying.keys(), denying.values()]
+
+
+def _sentences(note: str) -> list[str]:
+    return [sentence.strip().rstrip(".!?") for sentence in _SENTENCE_END.split(note)]
 
 
 def _count(texts: Iterable[str]) -> WordCounts:
@@ -146,7 +163,8 @@ def _count(texts: Iterable[str]) -> WordCounts:
         counts.extend(found.values())
         bounds.append(len(columns))
     pieces = _matrix(np.asarray(counts), np.asarray(columns), np.asarray(bounds), len(numbers))
-    words = incidence(words_of(piece.decode()) for piece in numbers)
+    decoded = map(bytes.decode, numbers)
+    words = incidence([p] if p.isascii() and len(p) > 1 else words_of(p) for p in decoded)
     matrix = pieces @ words.counts.astype(np.int32)
     matrix.sort_indices()
     return WordCounts(words.words, matrix)

@@ -10,14 +10,14 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import Note, Patient, Study
 from annotation.labelling.sendings import free_by_note
 from annotation.patients import forgotten
-from annotation.patients.codes import codes_of, set_codes
+from annotation.patients.codes import codes_of, entries_of, set_codes
 from annotation.patients.forget import forget_patient
 from annotation.patients.lookup import (
     list_patients,
     phrases_without_notes,
-    prediction_for,
     view_patient,
 )
+from annotation.patients.predictions import course_of, prediction_for, reveal_prediction
 from annotation.patients.redaction import redact_words, search_for_words
 from annotation.privacy.hiding import Hiding
 from annotation.study.kept import kept_by_note
@@ -31,6 +31,7 @@ from annotation.training.highlights import (
 from learners.errors import WardrankError
 from learners.icd.codes import Code
 from learners.icd.groups import TITLES
+from learners.icd.titles import MOST_FOUND, find_codes
 from learners.ranking.inputs import TOP_RANK
 from server.web.lead.removals import ask_about_snapshots
 from server.web.paging import requested_page
@@ -65,7 +66,8 @@ def patient(patient_id: int) -> ResponseReturnValue:
         alias = view_patient(session, study, owned(session, Patient, patient_id), g.member.name)
     with reading() as (session, study):
         shown, ranker = owned(session, Patient, patient_id), highlighter(session, study)
-        notes, codes = notes_of(session, shown), codes_of(session, shown)
+        notes, entries = notes_of(session, shown), entries_of(session, shown)
+        codes, prediction = list(entries), prediction_for(session, shown)
         texts = score_texts(ranker, [note.text or "" for note in notes])
         return render_template(
             "lead/patient.html",
@@ -78,8 +80,9 @@ def patient(patient_id: int) -> ResponseReturnValue:
             ranker=ranker,
             codes=codes,
             seen=_codes(codes),
-            coded_groups={code.group for code in codes},
-            prediction=prediction_for(session, shown),
+            entries=entries,
+            prediction=prediction,
+            course=prediction and course_of(prediction),
             titles=TITLES,
             **_view(study, texts),
         )
@@ -90,9 +93,22 @@ def codes(patient_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         coded = owned(session, Patient, patient_id)
         check_seen(_codes(codes_of(session, coded)))
-        system = "icd10" if request.form.get("system") == "icd10" else "icd9"
-        remarks = set_codes(session, study, coded, request.form["codes"], g.member.name, system)
+        remarks = set_codes(session, study, coded, request.form["codes"], g.member.name, _system())
     return done(" ".join(["The codes are saved.", *remarks]), ".patient", patient_id=patient_id)
+
+
+@blueprint.post("/patients/<int:patient_id>/prediction")
+def reveal(patient_id: int) -> ResponseReturnValue:
+    with writing() as (session, study):
+        reveal_prediction(session, study, owned(session, Patient, patient_id), g.member.name)
+    return redirect(url_for(".patient", patient_id=patient_id, _anchor="prediction"))
+
+
+@blueprint.get("/codes")
+def code_titles() -> ResponseReturnValue:
+    found = find_codes(request.args.get("words", ""), _system())
+    name = _system().upper().replace("ICD", "ICD-")
+    return render_template("lead/code_titles.html", found=found, name=name, most=MOST_FOUND)
 
 
 @blueprint.post("/notes/<int:note_id>/redact")
@@ -153,6 +169,10 @@ def _redact(table: type[Note] | type[Patient], row_id: int) -> ResponseReturnVal
     if removal.withdrawn:
         said += f" Snapshots withdrawn: {', '.join(removal.withdrawn)}."
     return done(said, ".patient", patient_id=unit.patient_id if isinstance(unit, Note) else unit.id)
+
+
+def _system() -> str:
+    return "icd10" if request.values.get("system") == "icd10" else "icd9"
 
 
 def _codes(codes: list[Code]) -> Facts:

@@ -14,7 +14,7 @@ def test_importing_codes_twice_adds_nothing(ward, codes_file):
     ]
     assert import_diagnoses(ward.session, ward.study, path).codes == 0
     assert ward.study.patients_revision == 2
-    assert [tuple(row.values()) for row in ward.exported("diagnoses")] == [
+    assert [tuple(row.values())[:4] for row in ward.exported("diagnoses")] == [
         ("a", "0389", None, "001-139"),
         ("a", "4019", None, "390-459"),
         ("c", "486", None, "460-519"),
@@ -26,7 +26,7 @@ def test_codes_are_exported_as_given_and_come_back_as_the_same(ward, codes_file,
     given = ("a;E87.1;10", "a;E871;9", "a;U07.1;10", "a;ZB0.1;10", "b;T36#N02BE01;10")
     import_diagnoses(ward.session, ward.study, codes_file(*given, header="patient_id;code;version"))
     rows = ward.exported("diagnoses")
-    assert [tuple(row.values()) for row in rows] == [
+    assert [tuple(row.values())[:4] for row in rows] == [
         ("a", None, "U07.1", "001-139"),
         ("a", None, "ZB0.1", "V-E"),
         ("a", "2761", "E87.1", "240-279"),

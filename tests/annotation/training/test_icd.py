@@ -1,20 +1,23 @@
 import json
 import subprocess
 import sys
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
-from sqlalchemy import delete, select
+from sqlalchemy import delete, event, select
+from sqlalchemy.engine import Engine
 
 from annotation.db.tables import Diagnosis, Patient, Prediction, Study
+from annotation.patients.codes import set_codes
+from annotation.patients.predictions import course_of
 from annotation.training.icd import retrain
-from annotation.training.runs import latest_run
+from annotation.training.runs import latest_run, studies_behind
 from learners.icd.cohort import gather
 from learners.icd.evaluation import split_patients
 from learners.icd.groups import GROUPS
 from learners.icd.model_file import load_classifier
 from tests.learners.icd.examples import CODES, CUES, FILLERS, invented, predicted, trained
-from tests.making import make_study
+from tests.making import add_notes, make_study
 
 NOTES, CODED = invented(24)
 UNCODED = {"p24": "Slept. Pneumonia.", "p25": "Quiet."}
@@ -94,6 +97,39 @@ def test_a_study_that_loses_its_codes_waits_and_keeps_no_stale_predictions(datab
         run = latest_run(session, study, kind="icd")
         assert (run.state, predictions(session, study)) == ("waiting", {})
         assert "needs 10 patients" in run.reason
+
+
+def test_a_run_of_entries_retrains_once_and_reads_no_note_again(database):
+    study = coded_study(database)
+    retrain(database, study, "cpu")
+    for key in UNCODED:
+        with database.write() as session:
+            patient = session.scalar(select(Patient).filter_by(key=key))
+            set_codes(session, session.get_one(Study, study), patient, "486", "lead")
+            assert studies_behind(session, "icd") == []
+    with database.write() as session:
+        session.get_one(Study, study).coded_at -= timedelta(minutes=5)
+        assert studies_behind(session, "icd") == [study]
+
+    def reads_notes():
+        queries = []
+
+        def listen(_connection, _cursor, statement, *_):
+            queries.append(statement.partition("FROM")[0])
+
+        event.listen(Engine, "before_cursor_execute", listen)
+        retrain(database, study, "cpu")
+        event.remove(Engine, "before_cursor_execute", listen)
+        return any("notes.text" in columns for columns in queries)
+
+    assert not reads_notes()
+    with database.write() as session:
+        assert latest_run(session, study, kind="icd").size == 26
+        add_notes(session, session.get_one(Study, study), {"p26": "Oedema."})
+    assert reads_notes()
+    with database.read() as session:
+        assert predictions(session, study)["p26"].evidence["390-459"] == ["oedema"]
+        assert course_of(predictions(session, study)["p26"]) is None
 
 
 @pytest.mark.sqlite

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.icd_gpu import TESTED, generate, train_and_predict
 from learners import devices
 from learners.errors import WardrankError
-from learners.icd.recipes import RECIPES
+from learners.icd.recipes import NETWORKS, RECIPES
+from learners.icd.tags.networks import train_network
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA GPU")
@@ -46,10 +48,40 @@ def test_without_a_gpu_cuda_is_an_error_and_auto_says_that_it_falls_back(monkeyp
     assert devices.choose_device("cpu").note is None
 
 
-def test_what_overfills_the_gpu_goes_to_the_cpu_unless_cuda_was_asked_for(monkeypatch):
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_network_trains_with_every_tensor_on_the_device_that_it_is_given(network, monkeypatch):
+    """Like a GPU, the meta device refuses to compute with a tensor that was left on the CPU."""
+    monkeypatch.setattr(import_module("torch.optim.adam"), "_device_dtype_check_for_fused", id)
+    monkeypatch.setattr("learners.icd.tags.networks.EPOCHS", 1)
+    design, labels = generate(patients=20, words=30)
+    trained = train_network(network, design.counts, labels, seed=0, device="meta")
+    learning = [p for p in trained.parameters() if p.requires_grad]
+    assert {(p.device.type, p.grad.device.type) for p in learning} == {("meta", "meta")}
+    with pytest.raises(RuntimeError, match="device"):
+        trained(torch.ones(1, 30, device="meta")) + torch.ones(1, 19)
+
+
+def test_another_fault_of_the_gpu_is_not_taken_for_a_full_one(monkeypatch):
+    def work(device):
+        raise RuntimeError(f"{device}: device-side assert triggered")
+
+    monkeypatch.setattr(devices, "_obstacle", lambda: None)
+    with pytest.raises(RuntimeError, match="cuda"):
+        devices.run_on("auto", work)
+
+
+@pytest.mark.parametrize(
+    "full",
+    [
+        torch.OutOfMemoryError(),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+        RuntimeError("CUDA error: out of memory"),
+    ],
+)
+def test_what_overfills_the_gpu_goes_to_the_cpu_unless_cuda_was_asked_for(monkeypatch, full):
     def work(device):
         if device == "cuda":
-            raise torch.OutOfMemoryError
+            raise full
         return "done"
 
     monkeypatch.setattr(devices, "_obstacle", lambda: None)

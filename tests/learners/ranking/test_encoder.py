@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
+from learners import devices
 from learners.errors import WardrankError
 from learners.ranking import Passage, dump_ranker, encoder, load_ranker, train_ranker
 from tests.conftest import unavailable
@@ -29,6 +31,26 @@ def test_the_real_encoder_finds_a_synonym_and_the_model_file_knows_it_again():
     assert gain > plain_gain + 0.1
     with pytest.raises(WardrankError, match="not the encoder that the model was trained with"):
         replace(ranker, probe=ranker.probe[::-1]).score(new)
+
+
+def test_the_encoder_takes_a_gpu_and_leaves_it_for_the_cpu_while_it_is_full(monkeypatch):
+    class Model:
+        full = False
+
+        def to(self, device):
+            if device == "cuda" and self.full:
+                raise torch.OutOfMemoryError
+            self.device = torch.device(device)
+            return self
+
+        def encode(self, texts, **_):
+            return np.ones((len(texts), 2))
+
+    monkeypatch.setattr(devices, "_obstacle", lambda: None)
+    loaded = encoder.Encoder("some/model", Model())
+    for full, device in ((False, "cuda"), (True, "cpu")):
+        loaded.model.full = full
+        assert (loaded.encode(["ache"]).tolist(), loaded.device) == ([[1, 1]], device)
 
 
 @pytest.fixture

@@ -117,3 +117,41 @@ def test_the_default_is_good_and_calibrated_on_codiesp(wardrank, data):
     assert quality["metrics"]["macro_auroc"]["mean"] >= 0.88
     assert quality["metrics"]["micro_auprc"]["mean"] >= 0.83
     assert quality["calibration_error"] <= 0.02
+
+
+def test_first_hours_gives_what_a_file_of_only_those_notes_gives(wardrank, files, tmp_path):
+    notes = invented(30)[0]
+    early = [(f"p{p:02}", f"a{p}", f"2026-03-{p + 1:02} 22:00", n) for p, [n] in enumerate(notes)]
+    early.append(("p00", "b", "2026-03-02 21:59", "Smoker."))
+    late = [("p00", "c", "2026-03-02 22:00", "Oedema."), ("p01", "d", "", "Pneumonia.")]
+    said, tables = {}, []
+    for name, rows, option in (("all", late + early, ["--first-hours", "24"]), ("cut", early, [])):
+        path, model, output = (tmp_path / f"{name}.{end}" for end in ("csv", "model", "jsonl"))
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([("patient_id", "note_id", "written_at", "text"), *rows])
+        wardrank("icd", "train", path, files[1], *ENGLISH, *option, "-o", model)
+        said[name] = wardrank("icd", "predict", model, path, *option, "-o", output).stdout
+        tables.append(output.read_text())
+    assert tables[0] == tables[1]
+    assert "first 24 hours: 31 of 33." in said["all"]
+    assert "they have no written_at: 1." in said["all"]
+    whole = wardrank("icd", "predict", tmp_path / "all.model", path, "-o", output)
+    assert "learned from each patient's first 24 hours" in whole.stdout
+    for hours, cause in (("24", "no note has a written_at"), ("nan", "above 0"), ("0", "above 0")):
+        command = ("icd", "evaluate", *files, *ENGLISH, "--first-hours", hours)
+        assert cause in wardrank(*command, fails=True).stderr
+
+
+def test_a_model_warns_of_notes_in_the_other_language(wardrank, files, tmp_path):
+    model, output = tmp_path / "model", tmp_path / "groups.csv"
+    assert "Warning" not in wardrank("icd", "train", *files, *ENGLISH, "-o", model).stdout
+    write_cohort(tmp_path, *invented(5, "fi"))
+    warning = "100% of the text seems to be in Finnish, but the model is for English"
+    assert warning in wardrank("icd", "predict", model, files[0], "-o", output).stdout
+
+
+def test_batches_on_all_cores_give_the_same_model(wardrank, files, tmp_path, monkeypatch):
+    wardrank("icd", "train", *files, *ENGLISH, "-o", tmp_path / "whole")
+    monkeypatch.setattr("annotation.offline.icd_input._BATCH_CHARACTERS", 200)
+    wardrank("icd", "train", *files, *ENGLISH, "-o", tmp_path / "parts")
+    assert (tmp_path / "whole").read_bytes() == (tmp_path / "parts").read_bytes()

@@ -56,7 +56,11 @@ def test_finnish_is_stemmed_and_loses_its_stop_words():
 
 
 def test_letters_typed_in_two_parts_stay_in_their_word():
-    assert tokens_of("Pa\u0308a\u0308") == list(count_words([["Pa\u0308a\u0308"]]).words) == ["pää"]
+    assert (
+        tokens_of("Pa\u0308a\u0308")
+        == list(count_words([["Pa\u0308a\u0308"]], "fi")[0].words)
+        == ["pää"]
+    )
 
 
 def test_a_term_needs_ten_notes_however_often_it_is_repeated():
@@ -73,7 +77,9 @@ def test_term_weights_follow_equation_3():
 
 
 def test_the_default_drops_only_sentences_that_one_patient_repeats():
-    found = count_words([["Chest pain. Slept.", "No chest pain.\nSlept"], ["Slept. ███ 12"]])
+    found, _ = count_words(
+        [["Chest pain. Slept.", "No chest pain.\nSlept"], ["Slept. ███ 12"]], "en"
+    )
     assert found.words == ("chest", "no", "pain", "slept")
     assert found.counts.toarray().tolist() == [[2, 1, 2, 1], [0, 0, 0, 1]]
 

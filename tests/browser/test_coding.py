@@ -1,0 +1,32 @@
+"""A lead finds codes by their titles, in a real browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_leading import check_accessible
+
+pytestmark = pytest.mark.browser
+
+
+def test_codes_are_found_by_title_with_keys_or_the_mouse(server, served, page_of):
+    study = server.study(served, notes={"anna": "Coughs. Ankles swollen."})
+    lead = page_of(f"{study.name}-lead")
+    lead.get_by_role("link", name="Patients").first.click()
+    lead.get_by_role("link", name="anna").click()
+    finder, codes = lead.get_by_label("Find a code"), lead.get_by_label("All of the patient's")
+    finder.fill("pneumonia")
+    expect(lead.locator("[data-code]").first).to_contain_text("486")
+    check_accessible(lead)
+    finder.press("ArrowDown")
+    lead.keyboard.press("Enter")
+    lead.keyboard.type("congestive heart")
+    lead.locator("[data-code='428.0']").dblclick()
+    expect(codes).to_have_value("486, 428.0")
+    lead.get_by_role("button", name="Save codes").click()
+    expect(lead.locator("#entries tbody tr")).to_have_count(2)
+
+    lead.get_by_label("New ones are in").select_option("icd10")
+    finder.fill("essential hypertension")
+    lead.locator("[data-code='I10']").click()
+    lead.get_by_role("button", name="Save codes").click()
+    expect(lead.locator("#entries tbody th")).to_have_text(["428.0", "486", "I10"])
