@@ -1,19 +1,21 @@
-"""Every recipe on codiesp, then how the default's figures depend on the folds and code titles.
+"""Every recipe on codiesp, then the default by seed, without code titles and by negation.
 
 Usage: python -m benchmarks.icd_quality DATA_FOLDER
 """
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from annotation.files.diagnoses import read_diagnoses
-from annotation.files.notes import read_notes
+from annotation.files.notes import read_hidden_notes
+from benchmarks.icd_peer import peer
 from learners.icd.cohort import gather
 from learners.icd.default.lexicon import load_lexicon
-from learners.icd.default.model import fit_default
+from learners.icd.default.model import fit_by_negation, fit_default
 from learners.icd.default.words import count_words
 from learners.icd.evaluation import assess, split_patients
 from learners.icd.metrics import BINS, calibration_error
@@ -33,23 +35,43 @@ def main() -> None:
 
 
 def vary_the_default(folder: Path) -> None:
-    notes = read_notes(folder / "notes.csv").values()
+    notes = read_hidden_notes(folder / "notes.csv", "en").values()
     cohort = gather(
         ((note.patient, note.written_at, note.text) for note in notes),
         read_diagnoses(folder / "diagnoses.csv").by_patient,
     )
-    words, labels = count_words(cohort.notes).take(cohort.coded), cohort.labels
+    coded, labels = [cohort.notes[place] for place in cohort.coded], cohort.labels
+    texts = np.array(["\n".join(own) for own in coded], dtype=object)
+    words, undenied = count_words(coded, "en")
     titles = load_lexicon()
-    runs = {f"seed {seed}": (seed, titles) for seed in range(5)}
-    runs["seed 0, no titles"] = (0, replace(titles, weights=np.zeros_like(titles.weights)))
-    for name, (seed, lexicon) in runs.items():
-        folds, scores = split_patients(len(labels), seed), np.zeros(labels.shape)
+
+    def chosen(train, test, settings, lexicon=titles):
+        readings = (words.take(train), undenied.take(train))
+        model, negation = fit_by_negation(*readings, labels[train], lexicon, settings, "cpu")
+        choices.append(negation)
+        return model.predict((undenied if negation else words).take(test), "en")[0]
+
+    def always(counts, train, test, settings):
+        model, _ = fit_default(counts.take(train), labels[train], titles, settings, "cpu")
+        return model.predict(counts.take(test), "en")[0]
+
+    def by_peer(train, test, _settings):
+        return peer().fit(texts[train], labels[train]).predict_proba(texts[test])
+
+    blank = replace(titles, weights=np.zeros_like(titles.weights))
+    runs = {f"seed {seed}": (seed, chosen) for seed in range(5)}
+    runs["seed 0, no titles"] = (0, partial(chosen, lexicon=blank))
+    runs["seed 0, denied words always count"] = (0, partial(always, words))
+    runs["seed 0, denied words never count"] = (0, partial(always, undenied))
+    runs["seed 0, scikit-learn"] = (0, by_peer)
+    for name, (seed, predict) in runs.items():
+        folds, scores, choices = split_patients(len(labels), seed), np.zeros(labels.shape), []
         for train, test in folds:
-            settings = Settings("en", seed)
-            model = fit_default(words.take(train), labels[train], lexicon, settings, "cpu")
-            scores[test], _ = model.predict(words.take(test), "en")
+            scores[test] = predict(train, test, Settings("en", seed))
         quality = assess(labels, scores, folds)
         print(f"{name}: calibration error {quality.calibration_error:.4f}")
+        if choices:
+            print(f"  folds that left denied words out: {sum(choices)} of {len(choices)}")
         for key in ("macro_auroc", "micro_auprc"):
             figure = quality.metrics[key]
             by_fold = " ".join(f"{value:.4f}" for value in figure.folds)

@@ -1,13 +1,16 @@
 """Time and memory of `icd train` and `icd predict` on a generated cohort of the paper's size.
 
-Usage: python -m benchmarks.icd_scale [--share 0.1 1] [--recipe tags-mlp default]
+Usage: python -m benchmarks.icd_scale [--share 0.1 1] [--recipe default] [--sentences DATA_FOLDER]
 
-The notes are invented words, so this says nothing about the quality of a model.
+The peer is scikit-learn's TF-IDF with a logistic regression per group, which masks nothing. The
+notes are invented words, so this says nothing about the quality of a model. Real text costs more to
+mask: with --sentences, the notes are drawn from the sentences of codiesp and gp-en.
 """
 
 import argparse
 import csv
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,6 +26,7 @@ PATIENTS, NOTES = 6_532, 223_556
 VOCABULARY = 100_000
 MEAN_WORDS = 200
 CUES_PER_GROUP = 40
+ICD = ("-c", "from server.cli import main; main()", "icd")
 
 
 def invent_words(random: np.random.Generator) -> np.ndarray:
@@ -35,7 +39,15 @@ def invent_words(random: np.random.Generator) -> np.ndarray:
     return np.array(list(words), dtype=object)
 
 
-def write_cohort(folder: Path, share: float) -> str:
+def real_sentences(data: Path) -> np.ndarray:
+    found = []
+    for name in ("codiesp", "gp-en"):
+        with (data / name / "notes.csv").open(encoding="utf-8", newline="") as file:
+            found += (s for row in csv.DictReader(file) for s in re.split(r"\. |\n", row["text"]))
+    return np.array([sentence.strip(". ") for sentence in found if sentence.strip()], dtype=object)
+
+
+def write_cohort(folder: Path, share: float, sentences: np.ndarray | None = None) -> str:
     """Zipf's words, with cues to each patient's groups. Some patients have hundreds of notes."""
     random = np.random.default_rng(0)
     words = invent_words(random)
@@ -62,13 +74,16 @@ def write_cohort(folder: Path, share: float) -> str:
                 drawn = np.searchsorted(cumulative, random.random(size) * cumulative[-1])
                 drawn[random.integers(size, size=2)] = random.choice(cues[own].ravel(), 2)
                 text = ". ".join(" ".join(words[drawn[i : i + 8]]) for i in range(0, size, 8))
+                if sentences is not None:
+                    text = ". ".join([*random.choice(sentences, size // 16), text[:50]])
                 note_rows.writerow([f"p{patient}", f"p{patient}-{note}", text])
-                written += size
+                written += text.count(" ") + 1
     return f"{patients:,} patients, {notes:,} notes, {written:,} words"
 
 
-def measure(name: str, *arguments: object) -> None:
-    command = [sys.executable, "-c", "from server.cli import main; main()", "icd"]
+def measure(name: str, *arguments: object) -> tuple[float, float]:
+    """The wall and CPU time of a Python command, with the processes that it has waited for."""
+    command = [sys.executable]
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen([*command, *map(str, arguments)], stdout=output, stderr=output)
@@ -83,22 +98,28 @@ def measure(name: str, *arguments: object) -> None:
     cpu = usage.ru_utime + usage.ru_stime
     left_out = "".join(line for line in lines if line.startswith("Notes left out"))
     print(f"  {name:17} {cpu:5.0f} s CPU {wall:5.0f} s wall {peak:5.2f} GB  {left_out}", flush=True)
+    return wall, cpu
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--share", type=float, nargs="+", default=[0.1, 1.0])
-    parser.add_argument("--recipe", nargs="+", default=["tags-mlp", "default"])
+    parser.add_argument("--recipe", nargs="+", default=["default"])
+    parser.add_argument("--sentences", type=Path)
     options = parser.parse_args()
+    sentences = options.sentences and real_sentences(options.sentences)
     for share in options.share:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            print(write_cohort(folder, share), flush=True)
+            print(write_cohort(folder, share, sentences), flush=True)
             notes, diagnoses, model = folder / "notes.csv", folder / "diagnoses.csv", folder / "m"
+            peer = measure("scikit-learn", "-m", "benchmarks.icd_peer", notes, diagnoses)
             for recipe in options.recipe:
                 settings = ("--language", "en", "--device", "cpu", "--recipe", recipe)
-                measure(f"{recipe} train", "train", notes, diagnoses, *settings, "-o", model)
-                measure(f"{recipe} predict", "predict", model, notes, "-o", folder / "out.csv")
+                train = (*ICD, "train", notes, diagnoses, *settings, "-o", model)
+                wall, cpu = np.divide(measure(f"{recipe} train", *train), peer)
+                print(f"  Times the peer's: {wall:.2f} wall, {cpu:.2f} CPU")
+                measure(f"{recipe} predict", *ICD, "predict", model, notes, "-o", folder / "o.csv")
 
 
 if __name__ == "__main__":

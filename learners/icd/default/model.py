@@ -24,8 +24,8 @@ Evidence = dict[str, list[str]]
 EVIDENCE_WORDS = 5
 LEAST_SHARE = 0.1
 """A word must add this much to a logit, about a tenth to the odds, to be named."""
-TRIAL_PATIENTS = 400
-"""How many patients, at most, show whether the words that notes deny are better left out."""
+TRIAL_PATIENTS, TRIAL_WORDS = 400, 10_000
+"""In a larger cohort, so many patients and their commonest words try out negation."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,9 @@ def fit_by_negation(
     fit = partial(fit_default, lexicon=lexicon, settings=settings, device=device, progress=progress)
     tried = np.sort(np.random.default_rng(settings.seed).permutation(len(labels))[:TRIAL_PATIENTS])
     whole, rest = words.take(tried), undenied.take(tried)
+    if len(tried) < len(labels):
+        common = _commonest(whole)
+        whole, rest = (WordCounts(common, own.over(common)) for own in (whole, rest))
     if not rest.words or whole.counts.sum() == rest.counts.sum():
         negation = bool(undenied.words)
     else:
@@ -120,6 +123,11 @@ def fit_by_negation(
         if len(tried) == len(labels):
             return careful if negation else plain, negation
     return fit(undenied if negation else words, labels)[0], negation
+
+
+def _commonest(patients: WordCounts) -> tuple[str, ...]:
+    order = np.argsort(-np.bincount(patients.counts.indices), kind="stable")
+    return tuple(patients.words[word] for word in np.sort(order[:TRIAL_WORDS]))
 
 
 def fit_default(

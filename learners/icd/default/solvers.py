@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-_TOLERANCE = 1e-3
+_TOLERANCE = 1e-2
 _MOST_STEPS = 100
 _NEWTON_STEPS = 50
 

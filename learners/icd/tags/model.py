@@ -17,10 +17,6 @@ from learners.icd.tags.terms import Aggregate, frequent_terms, numbered
 
 Features = TermWeights | ParagraphVectors | Topics
 
-TERM_WEIGHT_GAIN = 0.1
-"""Term weights are not normalised, and through Keras' first layer they start as noise that eight
-epochs do not unlearn."""
-
 
 @dataclass(frozen=True)
 class PaperModel:
@@ -58,7 +54,7 @@ def fit_paper(
     else:
         features = fit_topics(documents, len(terms), settings.topic_counts, settings.seed, progress)
     matrix = features.transform(documents)
-    gain = TERM_WEIGHT_GAIN if kind == "tags" else 1.0
+    quiet = kind == "tags"
     for network in networks:
-        parameters = fit_network(network, matrix, labels, settings.seed, device, progress, gain)
+        parameters = fit_network(network, matrix, labels, settings.seed, device, progress, quiet)
         yield PaperModel(terms, features, network, parameters)

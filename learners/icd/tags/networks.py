@@ -56,10 +56,10 @@ def fit_network(
     seed: int,
     device: str,
     progress: Progress = silent,
-    gain: float = 1.0,
+    quiet: bool = False,
 ) -> dict[str, Floats]:
-    """Train, and return the parameters. `gain` scales the first layer's initial weights."""
-    network = train_network(name, features, labels, seed, device, progress, gain)
+    """Train, and return the parameters. `quiet` is for term weights: see `_quieten`."""
+    network = train_network(name, features, labels, seed, device, progress, quiet)
     return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
 
 
@@ -70,12 +70,14 @@ def train_network(
     seed: int,
     device: str,
     progress: Progress = silent,
-    gain: float = 1.0,
+    quiet: bool = False,
 ) -> nn.Sequential:
     """It stays on the device. All chance is drawn on the CPU, so that devices agree."""
     generator = torch.Generator().manual_seed(seed)
     network = build_network(name, features.shape[1], labels.shape[1])
-    _initialise(network, generator, labels, gain)
+    _initialise(network, generator)
+    if quiet:
+        _quieten(network, labels)
     network.to(device)
     rows, targets = Rows.of(features, device), torch.tensor(labels, device=device).float()
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, eps=1e-7, fused=True)
@@ -107,10 +109,8 @@ def apply_network(
 
 
 @torch.no_grad()
-def _initialise(
-    network: nn.Module, generator: torch.Generator, labels: NDArray[np.bool_], gain: float
-) -> None:
-    """As Keras does, which the paper used, but each output starts at its group's frequency."""
+def _initialise(network: nn.Module, generator: torch.Generator) -> None:
+    """As Keras does, which the paper used."""
     for name, parameter in network.named_parameters():
         if "weight_hh" in name:
             nn.init.orthogonal_(parameter, generator=generator)
@@ -124,6 +124,15 @@ def _initialise(
         if "bias_hh" in name:
             # Keras has one bias where torch has two, and two would learn twice as fast.
             parameter.requires_grad_(False)
+
+
+@torch.no_grad()
+def _quieten(network: nn.Module, labels: NDArray[np.bool_]) -> None:
+    """Start near each group's frequency, whatever the notes say.
+
+    Term weights are not normalised. Through Keras' first layer they start as noise, which eight
+    epochs of a small cohort do not unlearn.
+    """
     first, *_, last = network.parameters()
-    first.mul_(gain)
+    first.mul_(0.1)
     last.copy_(torch.tensor((labels.sum(axis=0) + 0.5) / (len(labels) + 1)).logit())

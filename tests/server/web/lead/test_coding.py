@@ -37,7 +37,7 @@ def test_a_prediction_is_shown_after_saving_or_asking_and_each_code_says_which(
     assert (listed.count("Hidden until coded"), listed.count("%")) == (2, 0)
     assert "%" not in soup(lead.get(f"/studies/ward/{pages['04']}")).select_one("#prediction").text
 
-    assert len(rows(form_on(lead, pages["04"], "#wr-codes").send(codes="038.9"), "prediction")) == 4
+    assert len(rows(form_on(lead, pages["04"], "#wr-codes").send(codes="038.9"), "prediction")) == 5
     saved = form_on(lead, pages["04"], "#wr-codes").send(codes="038.9, 486")
     assert [row.split()[-2:] for row in rows(saved, "entries")] == [
         ["ward-lead", "no"],
