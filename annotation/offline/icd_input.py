@@ -1,15 +1,16 @@
 """A file's notes as the classifiers read them, with the guesses hidden."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
+from annotation.cores import on_cores
 from annotation.files.formats.source import File, Source
 from annotation.files.language import language_warnings
 from annotation.files.notes import distinct, open_notes
 from annotation.privacy.guesses import without_guesses
 from annotation.privacy.own_ids import OwnIds
-from learners.cores import on_all_cores
 from learners.icd.codes import Code
 from learners.icd.cohort import Cohort, Written, gather, within_first_hours
 from learners.icd.documents import Documents, joined, read_documents
@@ -57,11 +58,11 @@ def read_patients(
     parts, batches = [], list(_batches(patients))
     done = 0
     progress("Counting words", done, len(patients))
-    read = on_all_cores(partial(_read, language, recipes, OwnIds(given.ids)), batches)
-    for part, batch in zip(read, batches, strict=True):
-        parts.append(part)
-        done += len(batch)
-        progress("Counting words", done, len(patients))
+    with closing(on_cores(partial(_read, language, recipes, OwnIds(given.ids)), batches)) as read:
+        for part, batch in zip(read, batches, strict=True):
+            parts.append(part)
+            done += len(batch)
+            progress("Counting words", done, len(patients))
     documents = joined(parts)
     texts = [text for notes in patients for text in notes]
     remarks = language_warnings(texts, language)
