@@ -18,6 +18,7 @@ from redis import ConnectionPool, RedisError
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from annotation.db.caches import drop_deleted
 from annotation.db.database import Database
 from annotation.db.tables import Kind
 from annotation.exports import release
@@ -28,7 +29,6 @@ from annotation.imports.tidying import studies_to_tidy
 from annotation.patients.doubts import look_for_doubts, studies_with_doubts_due
 from annotation.patients.removals import studies_with_removals
 from annotation.study.deletion import studies_wiped
-from annotation.training.caches import drop_deleted
 from annotation.training.runs import studies_behind
 from learners.errors import WardrankError
 from server.home import Home

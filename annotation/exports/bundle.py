@@ -20,6 +20,7 @@ from annotation.exports.results.study import paper_files
 from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES
 from annotation.exports.tables import TABLES, table_rows
 from annotation.files.formats.writing import write_table
+from annotation.study.wording import hide_wording
 from learners.errors import WardrankError
 
 
@@ -40,6 +41,7 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
         if is_awaiting_classifier(session, study):
             return None
         check_not_empty(session, study)
+        hide_wording(session, study)
         files, rows = _tables(session, study)
         agreement = {
             key: agreement_json(session, study, all_phrases=every, pseudonyms=True)

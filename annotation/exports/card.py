@@ -15,9 +15,9 @@ from annotation.agreement.pairs import measure_agreement
 from annotation.db.tables import Chosen, Phrase, Study, now
 from annotation.exports.models import Model
 from annotation.labelling.answer_matrix import read_matrix
-from annotation.study.guidelines import versions
 from annotation.study.hours import duration, measure_hours
 from annotation.study.progress import count_rows, measure_progress
+from annotation.study.wording import hidden_versions
 
 
 def data_card(
@@ -80,6 +80,6 @@ def read_facts(session: Session, study: Study) -> dict[str, Any]:
         "frequencies": topic_frequencies(matrix),
         "not_asked": dict(zip(study.topic_keys, (~matrix.asked).sum(axis=0).tolist(), strict=True)),
         "hours": measure_hours(session, study),
-        "guidelines": versions(session, study),
+        "guidelines": hidden_versions(session, study),
         "answers_under": lambda version: int((matrix.versions == version).sum()),
     }

@@ -27,6 +27,7 @@ from annotation.labelling.answers import lock_answers, lock_in_turns
 from annotation.labelling.ranks import Said, tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym, shifted, time_shift
 from annotation.study.kept import kept_by_note, kept_names
+from annotation.study.wording import hide_texts
 from learners.errors import WardrankError
 from learners.icd.codes import Code
 
@@ -65,8 +66,14 @@ class _Export:
         names = kept_names(self.session, self.study)
         hers = lru_cache(maxsize=1)(partial(kept_by_note, self.session))
 
+        @lru_cache(maxsize=10_000)
+        def shown(value: str) -> str:
+            """A date in a kept column would tell by how much her times have moved."""
+            return value if self.real_ids else hide_texts(self.session, self.study, [value])[0]
+
         def cells(patient: int | None, note: str | None) -> list[Cell]:
-            return [hers(patient)[note].get(name) if patient and note else None for name in names]
+            own = hers(patient)[note] if patient and note else {}
+            return [shown(own[name]) if name in own else None for name in names]
 
         return dict.fromkeys(names, str), cells
 

@@ -8,6 +8,7 @@ from annotation.db.tables import Answer, Note, Patient, Phrase, Removal, Study
 from annotation.db.visibility import seeing
 from annotation.exports.snapshots import snapshots_of
 from annotation.patients.forgotten import remember
+from annotation.patients.quotations import erase_quotations
 from annotation.patients.removals import begin_removal
 from annotation.privacy.pseudonyms import prefix, pseudonym
 from learners.errors import WardrankError
@@ -34,6 +35,7 @@ def forget_patient(session: Session, study: Study, patient: Patient, actor: str)
     held = [s.name for s in snapshots_of(session, study) if patient.id in s.patients]
     alias = pseudonym(study, "patient", patient.key)
     audit.record(session, study.id, actor, "Forgot a patient", alias)
+    erase_quotations(session, study, patient)
     remember(session, study, patient, actor)
     with seeing(session):
         phrases = select(Phrase.id).filter_by(patient_id=patient.id)

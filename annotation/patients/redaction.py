@@ -20,10 +20,12 @@ from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
 from annotation.patients.removals import begin_removal, discard_copies
 from annotation.patients.texts import Text, note_texts, phrase_texts, with_own_text
+from annotation.privacy.guesses import word_key
 from annotation.privacy.masking import Span, hide, mask, masked_like, wholly_masked
 from annotation.privacy.names import find_names
 from annotation.privacy.originals import Part, conceal, erase
 from annotation.privacy.pseudonyms import Kind, pseudonym
+from annotation.study.wording import erase_in_wording, erase_names
 from learners.errors import WardrankError
 
 _Masker = Callable[[str, str], tuple[str, int]]
@@ -56,6 +58,7 @@ def redact_words(
         typed_in, selected = find_words(in_view, words), find_words(stored, words)
         return hide(hide(in_view, typed_in), selected), len({*typed_in, *selected})
 
+    erase_names(session, study, word_key(words).split())
     if isinstance(unit, Note):
         cells = session.scalars(select(KeptCell.id).filter_by(note_id=unit.id)).all()
         places = _mask_cells(session, study, cells, without_words)
@@ -120,6 +123,7 @@ def list_names(
     session.add(removal := Removal(study_id=study.id, actor=actor, kind="names", state="masking"))
     removal.names, removal.withdrawn = names, search.snapshots(session, study)
     withdraw_named(session, study, removal.withdrawn, actor)
+    removal.places = erase_in_wording(session, study, lambda t: hide(t, find_names(t, names)))
     session.flush()
     return removal
 

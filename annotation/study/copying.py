@@ -8,6 +8,7 @@ from annotation.db.tables import Guideline, Study, Word
 from annotation.study.guidelines import publish
 from annotation.study.settings import create_study
 from annotation.study.topics import Row
+from annotation.study.wording import harmless_words, hide_texts
 
 
 def create_like(
@@ -23,22 +24,31 @@ def create_like(
     """A study with the source's language, topics, vocabularies, guideline, and by default its plan.
 
     Nothing of the source's notes comes along, since forgetting a patient there would not reach it.
+    Nor does what its nurses cannot see.
     """
+
+    def hidden(*texts: str) -> list[str]:
+        return hide_texts(session, source, texts)
+
+    labels = hidden(*(topic.label for topic in source.topics))
     study = create_study(
         session,
         name,
         source.language,
-        [Row(topic.label, topic.key) for topic in source.topics],
+        list(map(Row, labels, source.topic_keys)),
         practice=source.practice_size if practice is None else practice,
         panel=source.panel if panel is None else panel,
         plan=plan or source.plan,
         actor=actor,
     )
-    study.guideline = source.guideline
+    [study.guideline] = hidden(source.guideline)
     for topic, model in zip(study.topics, source.topics, strict=True):
-        topic.description, topic.examples = model.description, list(model.examples)
-        own = (word for word in model.words if word.origin in ("library", "typed"))
-        topic.words = [Word(text=word.text, origin=word.origin) for word in own]
+        [topic.description] = hidden(model.description)
+        topic.examples = harmless_words(session, source, model.examples)
+        own = {w.text: w.origin for w in model.words if w.origin in ("library", "typed")}
+        topic.words = [
+            Word(text=t, origin=own[t]) for t in harmless_words(session, source, list(own))
+        ]
     session.execute(delete(Guideline).filter_by(study_id=study.id))
     publish(session, study)
     audit.record(session, source.id, actor, "Copied the topics and guideline", f"To {study.name}")

@@ -13,6 +13,7 @@ from annotation.db import audit
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, Topic, Word
 from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.labelling.studio.retire import retire_seats
+from annotation.privacy.hiding import Hiding
 from annotation.study.guidelines import check_labels, plain_text, publish
 from annotation.study.library import DEFAULT_TOPICS, read_library
 from learners.errors import WardrankError
@@ -135,10 +136,12 @@ def _keyed(language: Language, rows: Sequence[Row], taken: Collection[str] = ())
     labels = [plain_text(row.label) for row in rows]
     check_labels(labels)
     known = {t.label.lower(): key for key, t in read_library(language).topics.items()}
+    # A key heads columns, where nothing can be hidden later.
+    hide = Hiding(language).hide
     used = {*taken, *(row.key for row in rows if row.key)}
     keyed: dict[str, str] = {}
     for row, label in zip(rows, labels, strict=True):
-        key = row.key or _free_key(known.get(label.lower(), label), {*used, *keyed})
+        key = row.key or _free_key(known.get(label.lower()) or hide(label), {*used, *keyed})
         if key in keyed:
             raise WardrankError(f"The topic '{key}' is given twice.")
         keyed[key] = label

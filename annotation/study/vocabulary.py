@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from annotation.db import audit
 from annotation.db.tables import Origin, Phrase, Removal, Study, Topic, Word
 from annotation.study.library import read_library
+from annotation.study.wording import harmless_words
 from learners.errors import WardrankError
 from learners.inflection import fold, word_pattern
 
@@ -27,7 +28,8 @@ Choice = Literal["take", "leave", "undo"]
 def ranker_words(session: Session, study: Study) -> dict[str, tuple[str, ...]]:
     """Each topic's example words and vocabulary, in the study's order.
 
-    While text is being removed, the lead's own words are set aside, since some may go with it.
+    Any that would be hidden in a note is left out. While text is being removed, the lead's own
+    words are set aside, since some may go with it.
     """
     query = select(Word.topic_id, Word.text).join(Topic).where(Topic.study_id == study.id)
     removing = (
@@ -39,7 +41,8 @@ def ranker_words(session: Session, study: Study) -> dict[str, tuple[str, ...]]:
     by_topic = defaultdict(list)
     for topic, text in session.execute(query.where(Word.origin.in_(origins)).order_by(Word.id)):
         by_topic[topic].append(text)
-    return {t.key: tuple(dict.fromkeys(t.examples + by_topic[t.id])) for t in study.topics}
+    words = {t.key: list(dict.fromkeys(t.examples + by_topic[t.id])) for t in study.topics}
+    return {key: tuple(harmless_words(session, study, own)) for key, own in words.items()}
 
 
 def vocabulary_of(topic: Topic) -> list[str]:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotation.db.caches import study_cache
 from annotation.db.tables import Phrase, Study
-from annotation.training.caches import study_cache
 from annotation.training.passages import TRAINING_SIDE, draw_notes, in_notes, with_ids
 from learners.languages import Language
 from learners.ranking import Passage, Ranker, ranker_from_words

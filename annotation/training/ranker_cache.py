@@ -16,10 +16,10 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotation.db.caches import study_cache
 from annotation.db.database import Database
 from annotation.db.tables import Phrase, Study
 from annotation.study.vocabulary import ranker_words
-from annotation.training.caches import study_cache
 from annotation.training.passages import (
     TRAINING_SIDE,
     Draw,

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from sqlalchemy.exc import DBAPIError
 
+from annotation.db.caches import drop_deleted
 from annotation.db.database import cause_of
 from annotation.db.errors import Busy
 from annotation.imports import uploads
 from annotation.labelling.studio.client import StudioDown
-from annotation.training.caches import drop_deleted
 from annotation.training.runs import fail_lost_runs
 from server.erasure import wipe_folder, wipe_projects
 from server.jobs import QUEUE_ERRORS

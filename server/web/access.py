@@ -11,6 +11,7 @@ from annotation.labelling.studio.seats import find_seat
 from annotation.people.accounts import PartEnded
 from annotation.people.members import may_create_study, memberships
 from annotation.people.tokens import token_holder
+from annotation.study.wording import hide_wording
 from server.web.services import services
 
 Rule = Callable[[], None]
@@ -38,8 +39,10 @@ def in_study(*roles: Role) -> Rule:
         signed_in()
         with services().database.read() as session:
             members = memberships(session, current_user.id)
-        name = (request.view_args or {}).pop("study")
-        member = next((member for member in members if member.study.name == name), None)
+            name = (request.view_args or {}).pop("study")
+            member = next((member for member in members if member.study.name == name), None)
+            if member and member.role != "lead":
+                hide_wording(session, member.study)
         if member is None:
             abort(404)
         if member.role not in roles:
@@ -58,6 +61,8 @@ def seated() -> None:
     key = request.args.get("seat") if request.blueprint == "screen" else None
     with services().database.read() as session:
         seat = find_seat(session, key or request.headers.get(SEAT_HEADER, ""))
+        if seat is not None:
+            hide_wording(session, seat.member.study)
     # Her sign-in ended with her part, so only the seat can tell why.
     if seat is not None and seat.member.user_id is None:
         raise PartEnded(seat.member)

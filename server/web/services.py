@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from flask import abort, current_app, g
+from flask import abort, current_app, g, request
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter, RateLimiter
 from sqlalchemy.orm import Session
@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Member, Note, Patient, Phrase, Removal, Sending, Study, Upload
 from annotation.labelling.studio.client import Studio
+from annotation.study.wording import hide_wording
 from server.home import Home
 from server.jobs import Jobs
 
@@ -40,9 +41,12 @@ def services() -> Services:
 
 @contextmanager
 def reading() -> Iterator[tuple[Session, Study]]:
-    """A view of the study that the request is about."""
+    """A view of the study that the request is about. Only a lead's pages get its wording whole."""
     with services().database.read() as session:
-        yield session, session.get_one(Study, g.member.study_id)
+        study = session.get_one(Study, g.member.study_id)
+        if g.member.role != "lead" or request.blueprint == "api":
+            hide_wording(session, study)
+        yield session, study
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 from sqlalchemy import select
 
+from annotation.db import caches
 from annotation.db.database import Database
 from annotation.db.ownership import belongs_to
 from annotation.db.tables import Base, Seat, Study, User, Word
@@ -19,7 +20,7 @@ from annotation.people.tokens import create_api_token
 from annotation.study.deletion import delete_study
 from annotation.study.guidelines import TopicText, revise, versions
 from annotation.study.settings import find_study
-from annotation.training import caches, ranker_cache
+from annotation.training import ranker_cache
 from annotation.training.ranker import retrain
 from annotation.training.runs import studies_behind
 from server.erasure import wipe_folder

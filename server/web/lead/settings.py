@@ -18,6 +18,7 @@ from annotation.study.topics import (
     practice_loss,
     set_topics,
 )
+from annotation.study.wording import hidden_parts
 from annotation.training.runs import discard_ranker
 from learners.languages import Language
 from server.web.lead.removals import ask_about_names
@@ -119,6 +120,7 @@ def guideline() -> ResponseReturnValue:
             "lead/guideline.html",
             study=study,
             versions=guidelines.versions(session, study),
+            hidden=hidden_parts(session, study),
             seen=_guideline(study),
         )
 

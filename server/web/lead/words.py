@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from annotation.db.tables import Study, Topic
 from annotation.study import vocabulary
 from annotation.study.library import read_library
+from annotation.study.wording import hidden_parts
 from annotation.training.word_offers import offer_words
 from server.web.responses import done
 from server.web.services import reading, writing
@@ -31,6 +32,7 @@ def topic(key: str) -> ResponseReturnValue:
             "lead/words.html",
             topic=shown,
             vocabulary=vocabulary.vocabulary_of(shown),
+            hidden=hidden_parts(session, study, vocabulary.vocabulary_of(shown)),
             offered=offer_words(session, study, shown, may_wait="read" in request.args),
             library={
                 known: (each.label, len(vocabulary.library_words_lacking(study, shown, known)))
