@@ -47,7 +47,7 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
             key: agreement_json(session, study, all_phrases=every, pseudonyms=True)
             for key, every in (("headline", False), ("all_phrases", True))
         }
-        facts = read_facts(session, study)
+        facts = read_facts(session, study, release.description)
         patients = list(session.scalars(select(Patient.id).filter_by(study_id=study.id)))
         classifier, train = classifier_for(session, study), ranker_for(database, session, study)
     models = {"ranker": train(), "icd": classifier}

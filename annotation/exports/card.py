@@ -12,12 +12,16 @@ from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Chosen, Phrase, Study, now
+from annotation.db.tables import Chosen, Diagnosis, Note, Patient, Phrase, Study, now
 from annotation.exports.models import Model
 from annotation.labelling.answer_matrix import read_matrix
+from annotation.study.guidelines import plain_text
 from annotation.study.hours import duration, measure_hours
 from annotation.study.progress import count_rows, measure_progress
-from annotation.study.wording import hidden_versions
+from annotation.study.wording import hidden_versions, hide_texts, hide_wording
+from learners.errors import WardrankError
+
+LONGEST_DESCRIPTION = 5000
 
 
 def data_card(
@@ -52,7 +56,29 @@ def data_card(
     )
 
 
-def read_facts(session: Session, study: Study) -> dict[str, Any]:
+def preview_card(session: Session, study: Study, name: str, description: str) -> str:
+    """The card that a release would get now, but for the models, which are trained for it."""
+    hide_wording(session, study)
+    facts = read_facts(session, study, description)
+    answered = (Phrase.study_id == study.id, Phrase.answer_count > 0)
+    counts = {
+        "phrases": select(func.count(Phrase.id)).where(*answered),
+        "labels": select(func.sum(Phrase.answer_count)).where(*answered),
+        "notes": select(func.count(Note.text)).where(Note.study_id == study.id),
+        "diagnoses": select(func.count(Diagnosis.id)).join(Patient).filter_by(study_id=study.id),
+    }
+    rows = {table: session.scalar(count) or 0 for table, count in counts.items()}
+    later = Model(reason="This is a preview: any model and its figures come with the release.")
+    return data_card(facts, name, rows, {"ranker": later, "icd": later}, later_notes=0)
+
+
+def card_description(session: Session, study: Study, typed: str) -> str:
+    if len(text := plain_text(typed)) > LONGEST_DESCRIPTION:
+        raise WardrankError(f"A description has at most {LONGEST_DESCRIPTION:,} characters.")
+    return hide_texts(session, study, [text])[0]
+
+
+def read_facts(session: Session, study: Study, description: str = "") -> dict[str, Any]:
     """What the card says of the study, read in the same transaction as the tables."""
     matrix = read_matrix(session, study)
     sampling = session.execute(
@@ -63,6 +89,7 @@ def read_facts(session: Session, study: Study) -> dict[str, Any]:
     ).all()
     return {
         "study": study,
+        "description": card_description(session, study, description),
         "progress": measure_progress(session, study),
         "left_out": {
             use: count_rows(session, study, Phrase, Phrase.use == use)

@@ -29,6 +29,7 @@ from annotation.db.tables import (
 )
 from annotation.db.turns import Turns
 from annotation.exports.bundle import Bundle, check_not_empty, make_bundle
+from annotation.exports.card import card_description
 from annotation.exports.models import is_awaiting_classifier
 from annotation.failures import log_failure
 from annotation.labelling.answers import lock_answers, lock_in_turns
@@ -60,7 +61,7 @@ class _Attempt(Turns):
             yield session
 
 
-def request_release(session: Session, lead: Member, name: str) -> None:
+def request_release(session: Session, lead: Member, name: str, description: str = "") -> None:
     """`work_on` then makes the snapshot."""
     name, study = checked_name(name, "snapshot"), session.get_one(Study, lead.study_id)
     if session.scalar(select(Snapshot.id).filter_by(study_id=study.id, name=name)):
@@ -70,7 +71,9 @@ def request_release(session: Session, lead: Member, name: str) -> None:
     check_not_empty(session, study)
     session.execute(delete(Release).filter_by(study_id=study.id))
     notes = count_rows(session, study, Note, Note.text.is_not(None))
-    session.add(Release(study_id=study.id, name=name, actor=lead.name, notes_checked=notes))
+    release = Release(study_id=study.id, name=name, actor=lead.name, notes_checked=notes)
+    release.description = card_description(session, study, description)
+    session.add(release)
     detail = f"{name}. {count_unreviewed(session, study)}"
     audit.record(session, study.id, lead.name, "Asked for a snapshot", detail)
 

@@ -13,6 +13,7 @@ from annotation.patients.redaction import store_texts
 from annotation.patients.texts import Text, note_texts, phrase_texts, texts_again
 from annotation.privacy.hiding import decided_words
 from annotation.privacy.originals import erase, reveal
+from annotation.study.wording import erase_names
 
 Cut = Callable[[Turns, Study, list[int]], int]
 """Adds the phrases that these notes lack."""
@@ -54,6 +55,10 @@ def _erase(turns: Turns, study: Study, removal: Removal) -> None:
             session.execute(delete(Original).where(Original.id.in_(batch)))
         session.get_one(Removal, removal.id).places += len(some)
 
+    if verdicts:
+        with turns.write() as session:
+            words = decided_words(session, study.id, "confirmed")
+            erase_names(session, session.get_one(Study, study.id), words)
     turns.each(originals, erase_some)
     turns.delete(Verdict, verdicts)
 

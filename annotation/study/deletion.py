@@ -86,7 +86,7 @@ def delete_study(session: Session, study: Study, actor: str) -> Removal:
     importing = update(Import).filter_by(study_id=study.id, state="writing")
     session.execute(importing.values(state="withdrawn"))
     retire_seats(session, study, "stale")
-    study.name, study.state = new_key(), "deleted"
+    study.name, study.state, study.doubts_due = new_key(), "deleted", None
     session.add(removal := Removal(study_id=study.id, actor=actor, kind="study", state="scrubbing"))
     session.flush()
     return removal

@@ -17,11 +17,13 @@ blueprint = Blueprint("snapshots", __name__, url_prefix="/studies/<study>")
 
 
 @blueprint.get("/snapshots")
-def index() -> ResponseReturnValue:
+def index(preview: str | None = None) -> ResponseReturnValue:
+    """With `preview`, it shows that card under the form that she sent."""
     is_lead = g.member.role == "lead"
     with reading() as (session, study):
         return render_template(
             "snapshots.html",
+            preview=_as_html(preview) if preview else None,
             unreviewed=count_unreviewed(session, study) if is_lead else None,
             holding=snapshots_from_before(session, study) if is_lead else [],
             snapshots=snapshots_of(session, study),
@@ -35,10 +37,7 @@ def card(name: str) -> ResponseReturnValue:
     with reading() as (session, study):
         snapshot = find_snapshot(session, study, name) or abort(404)
         assert snapshot.card is not None
-        _, _, text = snapshot.card.partition("\n---\n")
-    # With HTML off, markup in a guideline stays text.
-    html = MarkdownIt("js-default").disable(["image", "link"]).render(text)
-    return render_template("card.html", snapshot=snapshot, html=html)
+        return render_template("card.html", snapshot=snapshot, html=_as_html(snapshot.card))
 
 
 @blueprint.get("/snapshots/<name>/download")
@@ -65,3 +64,10 @@ def revoke(token_id: int) -> ResponseReturnValue:
     with writing() as (session, _):
         revoke_api_token(session, g.member, token_id)
     return done("The token no longer works.", ".tokens")
+
+
+def _as_html(card: str) -> str:
+    _, _, text = card.partition("\n---\n")
+    # With HTML off, markup in a guideline stays text.
+    html: str = MarkdownIt("js-default").disable(["image", "link"]).render(text)
+    return html

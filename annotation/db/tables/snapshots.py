@@ -15,6 +15,8 @@ class Release(Base):
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), unique=True)
     name: Mapped[str]
+    description: Mapped[str] = mapped_column(server_default="", default="")
+    """For the card, with its identifiers hidden."""
     actor: Mapped[str]
     notes_checked: Mapped[int]
     """How many notes there were when she was shown what is unreviewed in them."""

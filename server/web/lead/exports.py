@@ -7,11 +7,14 @@ from flask.typing import ResponseReturnValue
 
 from annotation.db.tables import Kind
 from annotation.exports import snapshots
+from annotation.exports.card import preview_card
 from annotation.exports.label_studio import labelling_config
 from annotation.exports.models import downloadable_run
 from annotation.exports.release import cancel_release, request_release
 from annotation.exports.tables import TABLES
+from annotation.study.settings import checked_name
 from annotation.training.runs import current_run
+from server.web import snapshots as snapshot_pages
 from server.web.responses import FORMATS, attachment, done, exported_table
 from server.web.services import reading, services, writing
 
@@ -44,8 +47,13 @@ def model(kind: Kind) -> ResponseReturnValue:
 
 @blueprint.post("/snapshots")
 def release() -> ResponseReturnValue:
+    name, description = request.form["name"], request.form.get("description", "")
+    if request.form.get("do") == "preview":
+        with reading() as (session, study):
+            card = preview_card(session, study, checked_name(name or "v1", "snapshot"), description)
+        return snapshot_pages.index(card)
     with writing() as (session, _):
-        request_release(session, g.member, request.form["name"])
+        request_release(session, g.member, name, description)
     return done("The snapshot goes to the study's modellers once it is made.", "snapshots.index")
 
 

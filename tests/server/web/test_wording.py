@@ -8,14 +8,17 @@ import pytest
 from sqlalchemy import select
 
 from annotation.db.tables import KeptCell, Note, Study, Word
+from annotation.db.turns import Turns
 from annotation.exports.release import work_on
 from annotation.imports.finishing import finish_study
+from annotation.patients.review import decide
 from annotation.people.tokens import create_api_token
 from annotation.privacy.hiding import Hiding
 from annotation.study.guidelines import TopicText, revise, versions
 from annotation.study.library import read_library
 from annotation.study.settings import find_study
 from annotation.study.topics import Row
+from annotation.study.wording import all_wording
 from annotation.training.ranker import retrain
 from tests.making import answer_next, invented_notes, make_study, member
 from tests.server.leading import Form, post, soup
@@ -84,12 +87,14 @@ def test_no_snapshot_model_export_api_reply_or_nurses_page_has_them(database, st
         lead,
         "snapshots",
         name="v1",
-        names_checked="on",
         description=f"For the thesis. {EVERYTHING}",
     )
     work_on(database, study.id)
     snapshot = text_of("", sign_in("ward-modeller").get("/studies/ward/snapshots/v1/download").data)
-    assert all(word in snapshot for word in ("Old.", "New.", "twinge", "ranker.model", "07:05"))
+    assert all(
+        word in snapshot
+        for word in ("Old.", "New.", "the thesis", "twinge", "ranker.model", "07:05")
+    )
     assert leaked(snapshot) == []
     assert leaked(text_of("", post(lead, "export/ranker").data)) == []
     with database.write() as session:
@@ -103,6 +108,29 @@ def test_no_snapshot_model_export_api_reply_or_nurses_page_has_them(database, st
     page = soup(lead.get("/studies/ward/guideline"))
     assert page.select_one("[name=text]").text == f"New. {EVERYTHING}"
     assert leaked(page.select_one("#hidden").text) == list(PLANTED.values())
+
+
+def test_she_can_preview_the_card_and_that_releases_nothing(database, study, sign_in):
+    lead = sign_in("ward-lead")
+    form = form_on(lead, "snapshots", "main form")
+    previewed = form.send(name="v1", description=EVERYTHING, do="preview")
+    preview = soup(previewed).select_one("#preview").text
+    work_on(database, study.id)
+    assert lead.get("/studies/ward/snapshots/v1/card").status_code == 404
+    Form(lead, previewed, "main form").send(do="release")
+    work_on(database, study.id)
+    card = soup(lead.get("/studies/ward/snapshots/v1/card")).article.text
+    assert leaked(preview) == []
+    differing = set(preview.splitlines()).difference(card.splitlines())
+    assert all("This is a preview" in line for line in differing)
+
+
+def test_a_name_that_only_a_note_told_of_stays_hidden_once_it_is_confirmed(database, study):
+    decide(Turns(database), study, "confirmed", ["vexley"], "lead")
+    finish_study(database, study.id)
+    with database.read() as session:
+        study = session.get_one(Study, study.id)
+        assert "vexley" not in str(all_wording(session, study)).lower()
 
 
 def test_a_copy_of_the_study_has_none_either(database, study, wardrank):

@@ -1,0 +1,13 @@
+"""Let a lead describe a snapshot on its card."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0020"
+down_revision = "0019"
+
+
+def upgrade() -> None:
+    op.add_column(
+        "releases", sa.Column("description", sa.Text(), server_default="", nullable=False)
+    )
