@@ -21,7 +21,7 @@ from annotation.study.topics import Row
 from annotation.study.wording import all_wording
 from annotation.training.ranker import retrain
 from tests.making import answer_next, invented_notes, make_study, member
-from tests.server.leading import Form, post, soup
+from tests.server.leading import Form, form_on, post, soup
 from tests.server.test_erasure import files_with
 
 PLANTED = {
