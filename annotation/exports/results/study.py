@@ -17,6 +17,7 @@ from annotation.exports.results.agreement import count_table, group_table, kappa
 from annotation.exports.results.result import Result
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import versions
+from annotation.study.wording import hide_wording
 from annotation.training.runs import current_run, recent_runs
 
 Results = dict[str, Callable[[], Result]]
@@ -64,6 +65,7 @@ def download_result(
     name, _, extension = file.rpartition(".")
     with database.read() as session:
         study = session.get_one(Study, lead.study_id)
+        hide_wording(session, study)
         found = agreement_results(session, study, all_phrases=all_phrases, version=version)
         found |= ranker_results(session, study)
         if run := current_run(session, study.id, "icd"):
