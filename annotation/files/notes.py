@@ -1,12 +1,11 @@
 """Note files: one row per note."""
 
 import hashlib
-import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from itertools import chain, islice
@@ -32,8 +31,6 @@ from learners.splitting.characters import MASK
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
 COLUMNS = Columns(["patient_id", "text"], ["note_id", "written_at"], OF_NOTES)
-# A note's id is made without these, which trying could find from it. A change would change ids.
-_TELLING = re.compile(r"[\w.+-]{0,64}@[\w.-]+|\d[\d ()+A-FU-Y-]{5,}\d\w?")
 # Each line of JSON has keys of its own.
 _KEYS_LOOKED_AT = 100
 _NO_IDS = "The file has no note ids. Each note got one from its patient, time and text."
@@ -93,7 +90,9 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
             return note_in(row, patient, row.key("note_id", required=True), time, names, kept)
         if _NO_IDS not in table.remarks:
             table.remarks.append(_NO_IDS)
-        return note_in(row, patient, _made_id(patient, time, row.text("text")), time, names, kept)
+        read = note_in(row, patient, "", time, names, kept)
+        # The names that a study lists change, and the id must not.
+        return replace(read, key=_made_id(note_in(row, patient, "", time, ()) if names else read))
 
     def notes() -> Iterator[SuppliedNote]:
         yield from source.mistakes.map(note, chain(first, table.rows))
@@ -108,11 +107,13 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
         yield NoteFile(notes(), table.remarks, kept)
 
 
-def _made_id(patient: str, written_at: datetime | None, text: str) -> str:
-    """The same for the same note, in whichever file, row and format it comes."""
-    words = _TELLING.sub(lambda found: MASK * len(found[0]), normalise(text))
-    digest = hashlib.blake2b(f"{patient}\n{written_at}\n{words}".encode(), digest_size=8)
-    return f"note-{digest.hexdigest()}"
+def _made_id(note: SuppliedNote) -> str:
+    """The same for the same note, in whichever file, row and format it comes.
+
+    It is made of the masked text, since trying every number would find a masked one from it.
+    """
+    whole = f"{note.patient}\n{note.written_at}\n{note.text}"
+    return f"note-{hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()}"
 
 
 def in_language(

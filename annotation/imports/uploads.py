@@ -91,7 +91,7 @@ def check_again(upload: Upload, choices: Choices) -> None:
     """With the lead's choices of how to read the file."""
     if upload.state in ("refused", "checked") and (screen := (upload.preview or {}).get("screen")):
         upload.options = chosen_options(ImportOptions(**upload.options), screen, choices)
-        upload.state, upload.attempts = "checking", 0
+        upload.state, upload.attempts, upload.message = "checking", 0, None
 
 
 def confirm(upload: Upload, choices: Choices | None = None) -> None:
@@ -101,6 +101,7 @@ def confirm(upload: Upload, choices: Choices | None = None) -> None:
     screen, options = (upload.preview or {}).get("screen"), ImportOptions(**upload.options)
     if choices and screen and chosen_options(options, screen, choices) != upload.options:
         check_again(upload, choices)
+        upload.message = "The choices had changed, so nothing is imported yet. See the new preview."
     else:
         upload.state, upload.attempts = "importing", 0
 
@@ -164,9 +165,7 @@ def _check(database: Database, upload: Upload, progress: Progress) -> None:
         upload.options, upload.preview = asdict(options), {"screen": screen}
         check_uses(screen)
         preview = preview_file(database, study, upload.table, path, options, upload.name, progress)
-    _update(
-        database, upload, state="checked", message=None, preview=upload.preview | asdict(preview)
-    )
+    _update(database, upload, state="checked", preview=upload.preview | asdict(preview))
 
 
 def _import(database: Database, upload: Upload, progress: Progress) -> None:

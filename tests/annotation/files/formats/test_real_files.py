@@ -126,6 +126,11 @@ def test_notes_with_no_ids_get_the_same_ones_in_any_file(file):
     assert next(iter(first)) == "note-c07312004c32d796"
 
 
+def test_notes_with_no_ids_that_differ_in_a_reading_or_a_time_are_different(file):
+    rows = "a,,RR 120 80 65\na,,RR 130 70 65\na,2026-03-04,RR 130 70 65\n"
+    assert len(read_notes(file(f"patient_id,written_at,text\n{rows}"))) == 3
+
+
 def test_a_made_id_cannot_confirm_a_guess_at_a_masked_number(file):
     ids = [list(read_notes(file(f"patient_id,text\na,Soita 040 123 456{n}\n"))) for n in (7, 8)]
     assert ids[0] == ids[1]

@@ -140,6 +140,7 @@ def test_choices_that_were_not_previewed_are_not_imported(database, lead):
     old_tab = form_on(lead, "import/1", "main form")
     said = choose(database, lead, "import", use=["", "patient_id", "text"])
     assert "Columns that are not used: patient_id." in said
+    assert "nothing is imported yet" in said
     old_tab.send(action="import")
     assert "Columns that are not used: A." in work(database, lead)
     assert stored(database)[0] == 0
