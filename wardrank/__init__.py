@@ -11,6 +11,12 @@ from learners.errors import WardrankError
 from learners.languages import Language
 
 if TYPE_CHECKING:
+    from wardrank.classifier import (
+        Classifier,
+        evaluate_classifier,
+        load_classifier,
+        train_classifier,
+    )
     from wardrank.figures import agreement, compare
     from wardrank.notes import mask_notes, split_notes, write_phrases
     from wardrank.ranker import Ranker, load_ranker, train_ranker
@@ -18,6 +24,7 @@ if TYPE_CHECKING:
     from wardrank.tables import Table, WardrankWarning, table, write_table
 
 __all__ = [
+    "Classifier",
     "Language",
     "Ranker",
     "Snapshot",
@@ -26,11 +33,14 @@ __all__ = [
     "WardrankWarning",
     "agreement",
     "compare",
+    "evaluate_classifier",
+    "load_classifier",
     "load_ranker",
     "mask_notes",
     "open_snapshot",
     "split_notes",
     "table",
+    "train_classifier",
     "train_ranker",
     "write_phrases",
     "write_table",
@@ -38,6 +48,7 @@ __all__ = [
 
 # Each is imported when one of its names is first used, since pandas, SciPy and torch are slow to.
 _MODULES = {
+    "classifier": ("Classifier", "evaluate_classifier", "load_classifier", "train_classifier"),
     "figures": ("agreement", "compare"),
     "notes": ("mask_notes", "split_notes", "write_phrases"),
     "ranker": ("Ranker", "load_ranker", "train_ranker"),

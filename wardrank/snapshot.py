@@ -8,6 +8,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow
@@ -19,6 +20,9 @@ from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
 from wardrank.ranker import Ranker
 from wardrank.tables import Place, frame_of, path_of
+
+if TYPE_CHECKING:
+    from wardrank.classifier import Classifier
 
 _SUMS = "SHA256SUMS"
 
@@ -72,6 +76,14 @@ class Snapshot:
     def ranker(self) -> Ranker:
         """Raises WardrankError where the snapshot has none."""
         return Ranker(ranking.load_ranker(self._read("ranker.model")))
+
+    @cached_property
+    def classifier(self) -> "Classifier":
+        """Raises WardrankError where the snapshot has none."""
+        from learners.icd.model_file import load_classifier
+        from wardrank.classifier import Classifier
+
+        return Classifier(load_classifier(self._read("icd.model")))
 
     @cached_property
     def _sums(self) -> dict[str, str]:

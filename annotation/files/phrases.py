@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ from annotation.cores import on_cores
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
-from annotation.files.formats.source import File, listing_mistakes
+from annotation.files.formats.source import File, Source, listing_mistakes
 from annotation.files.formats.writing import Cell, TypedRows, protect_inputs, write_table
 from annotation.files.headings import OF_PHRASES
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
@@ -87,6 +87,7 @@ def cutting(
 
     progress = pace.progress or (lambda done, total: None)
     progress(0, None)
+    notes = replace(Source.of(notes), streamed=True)
     patients = rows_by_patient(notes)
     total, job = patients.total(), partial(_cut, language, OwnIds(patients), work)
     with open_notes(notes) as file:

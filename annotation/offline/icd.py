@@ -10,6 +10,7 @@ from annotation.files.formats.drafts import replacing
 from annotation.files.formats.source import File, together
 from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.offline.icd_input import read_cohort, read_patients
+from annotation.offline.model_files import read_model
 from learners.devices import DeviceChoice, choose_device, run_on
 from learners.errors import WardrankError
 from learners.icd.classifier import Classifier, Predictions, describe_negation, train_classifiers
@@ -107,10 +108,7 @@ def evaluate_files(
 
 
 def read_classifier(model: Path) -> Classifier:
-    try:
-        return load_classifier(model.read_bytes())
-    except WardrankError as error:
-        raise WardrankError(f"{model}: {error}") from error
+    return read_model(model, load_classifier)
 
 
 def predict_notes(

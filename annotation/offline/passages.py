@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from annotation.files.formats.source import File
+from annotation.files.formats.rows import Row
+from annotation.files.formats.source import File, Source
 from annotation.files.labels import LabelledPhrase, in_stored_offsets
 from annotation.files.notes import SuppliedNote, distinct, open_notes
 from annotation.files.phrases import CONTEXT_COLUMNS
@@ -101,12 +102,17 @@ def notes_of(
     """Only these phrases' notes are kept, so the file may be of any size."""
     if file is None:
         return Notes(language, {}, (), complete=False)
-    wanted, patients, kept = {phrase.note for phrase in phrases}, set(), []
-    with open_notes(file) as opened:
-        for note in distinct(opened.notes):
-            patients.add(note.patient)
-            if note.key in wanted:
-                kept.append(note)
+    wanted, patients = {phrase.note for phrase in phrases}, set()
+
+    def if_wanted(row: Row) -> Row | None:
+        patients.add(row.key("patient_id", required=True))
+        if row.key("note_id", required=True) not in wanted:
+            return None
+        # No model reads it, and the few that are left may not show whether days come first.
+        return replace(row, cells={**row.cells, "written_at": ""})
+
+    with open_notes(replace(Source.of(file), rewrite=if_wanted, streamed=True)) as opened:
+        kept = list(distinct(opened.notes))
     own_ids = OwnIds(patients)
     hidden = {n.key: replace(n, text=without_guesses(n.text, language, own_ids)) for n in kept}
     return Notes(language, hidden, patients, complete)

@@ -9,6 +9,7 @@ from annotation.files.formats.source import File
 from annotation.files.formats.writing import Cell, TypedRows, protect_inputs
 from annotation.files.predictions import prediction_cells, prediction_columns
 from annotation.offline.examples import DEFAULT_EXAMPLES
+from annotation.offline.model_files import read_model
 from annotation.offline.rank_input import (
     Comparison,
     HeldOut,
@@ -52,12 +53,7 @@ def train_on(training: TrainingSet, settings: Settings) -> Ranker:
 
 def read_ranker(model: Path, encoder: str | None = None) -> Ranker:
     """`encoder` says where the model's encoder is to be had, and allows downloading it."""
-    try:
-        ranker = ranking.load_ranker(model.read_bytes())
-    except WardrankError as error:
-        raise WardrankError(f"{model}: {error}") from error
-    except OSError as error:
-        raise WardrankError(f"{model}: cannot read it. {error.strerror}.") from error
+    ranker = read_model(model, ranking.load_ranker)
     if not encoder:
         return ranker
     if ranker.encoder is None:

@@ -10,6 +10,8 @@ import pytest
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import wardrank
+from annotation.offline.icd import predict_file
+from tests.learners.icd.examples import invented, write_cohort
 from wardrank import WardrankError
 
 
@@ -106,3 +108,16 @@ def test_masked_notes_keep_their_offsets_and_lose_their_identifiers():
     assert not any(secret in hidden for secret in ("Margaret", "Thompson", "4567"))
     assert [hidden[p.start : p.end] for p in phrases.itertuples()] == list(phrases["text"])
     assert phrases["text"].iloc[-1] == "Slept well"
+
+
+def test_the_classifier_gives_what_its_commands_give(tmp_path):
+    files = write_cohort(tmp_path, *invented(30))
+    notes, codes = (pd.read_csv(path, dtype=str) for path in files)
+    wardrank.train_classifier(notes, codes, "en", device="cpu").save(model := tmp_path / "model")
+    predicted = wardrank.load_classifier(model).predict(notes, evidence=True)
+    predict_file(model, files[0], tmp_path / "out.jsonl")
+    written = pd.read_json(tmp_path / "out.jsonl", lines=True, precise_float=True)
+    pd.testing.assert_frame_equal(predicted[list(written)], written, check_dtype=False)
+    figures = wardrank.evaluate_classifier(notes, codes, "en", device="cpu")
+    auroc = figures.query("measure == 'macro_auroc'").set_index("recipe")["mean"]
+    assert auroc["default"] > 0.9 > auroc["frequency"]

@@ -55,7 +55,8 @@ def read_parquet(source: Source, columns: Columns) -> Generator[Row, None, None]
     try:
         with source.path.open("rb") as data, ParquetFile(data) as file:  # type: ignore[no-untyped-call]
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            source.check_unpacked(sum(group.total_byte_size for group in groups))
+            sizes = [group.total_byte_size for group in groups]
+            source.check_unpacked(max(sizes, default=0) if source.streamed else sum(sizes))
             rows = (
                 values
                 for batch in file.iter_batches(500)

@@ -55,6 +55,8 @@ class Source:
     """Whether its owner has confirmed that notes in the other language are meant."""
     tell: Callable[[str], object] = field(default=lambda remark: None, compare=False)
     """Told which columns were guessed and which were not used, each time that it is read."""
+    streamed: bool = False
+    """Whether little of it is held or stored, so that a Parquet file may be of any size."""
     frame: "DataFrame | None" = field(default=None, compare=False, repr=False)
     """What is read in place of the path."""
     mistakes: Mistakes = AT_ONCE

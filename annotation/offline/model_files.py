@@ -1,0 +1,18 @@
+"""Reading a model from its path."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from learners.errors import WardrankError
+
+Model = TypeVar("Model")
+
+
+def read_model(path: Path, load: Callable[[bytes], Model]) -> Model:
+    try:
+        return load(path.read_bytes())
+    except WardrankError as error:
+        raise WardrankError(f"{path}: {error}") from error
+    except OSError as error:
+        raise WardrankError(f"{path}: cannot read it. {error.strerror}.") from error

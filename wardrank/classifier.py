@@ -1,0 +1,139 @@
+"""Training, loading, applying and testing the classifier of ICD-9 groups."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from annotation.files.formats.drafts import replacing
+from annotation.offline import icd
+from learners.devices import DeviceChoice
+from learners.icd import classifier
+from learners.icd.groups import GROUPS
+from learners.icd.model_file import dump_classifier
+from learners.icd.progress import Progress, silent
+from learners.icd.recipes import DEFAULT, Settings
+from learners.languages import Language
+from wardrank.tables import Place, Table, checked, frame_of, listed, path_of, source_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Codes = Literal["icd9", "icd10"]
+_FIGURE: dict[str, type] = {
+    **dict.fromkeys(["recipe", "measure"], str),
+    **dict.fromkeys(["mean", "error"], float),
+    "reason": str,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classifier:
+    """Gives a patient a probability for each ICD-9 group. A research aid, and not a diagnosis.
+
+    Get one from `train_classifier`, `load_classifier` or a `Snapshot`. It holds words from notes.
+    """
+
+    model: classifier.Classifier
+
+    def __repr__(self) -> str:
+        return f"<Classifier, {self.model.recipe}, {self.language}>"
+
+    @property
+    def language(self) -> Language:
+        return self.model.language
+
+    def save(self, path: Place) -> None:
+        with replacing(path_of(path)) as file:
+            file.write(dump_classifier(self.model))
+
+    def predict(
+        self,
+        notes: Table,
+        *,
+        evidence: bool = False,
+        first_hours: float | None = None,
+        progress: Progress = silent,
+    ) -> "DataFrame":
+        """A row for each patient, and a column for each group: NaN where it was not learnable.
+
+        `evidence` adds the words that speak most for each, as `<group>_evidence`.
+        """
+        source = source_of(notes, "notes")
+        predicted = icd.predict_notes(self.model, source, evidence, first_hours, progress)
+        _tell(predicted.remarks)
+        columns = {name: float if name in GROUPS else str for name in predicted.columns}
+        return frame_of(columns, predicted.rows)
+
+
+def train_classifier(
+    notes: Table,
+    diagnoses: Table,
+    language: Language,
+    *,
+    recipe: str = DEFAULT,
+    codes: Codes = "icd9",
+    first_hours: float | None = None,
+    seed: int = 0,
+    lda_topics: Sequence[int] = (100,),
+    device: DeviceChoice = "auto",
+    progress: Progress = silent,
+) -> Classifier:
+    """Train on the patients who have both notes and diagnoses.
+
+    Args:
+        diagnoses: A row for each code: patient_id, and icd9_code or icd10_code, as text.
+        recipe: "default", or one of the paper's, such as "tags-mlp".
+        codes: What the diagnoses are coded in, where their table does not say.
+        first_hours: Read only the notes written within so many hours of each patient's first.
+        lda_topics: For the LDA recipes. Among several counts, NPMI coherence chooses.
+        progress: Told a stage's name, the steps done, and the steps in all if that is known.
+    """
+    settings = Settings(checked(language), seed, tuple(lda_topics), first_hours)
+    sources = _sources(notes, diagnoses, codes)
+    model, run = icd.train_classifier(sources, settings, recipe, device, progress)
+    _tell(run.remarks)
+    return Classifier(model)
+
+
+def evaluate_classifier(
+    notes: Table,
+    diagnoses: Table,
+    language: Language,
+    *,
+    recipes: Sequence[str] = (DEFAULT,),
+    codes: Codes = "icd9",
+    first_hours: float | None = None,
+    seed: int = 0,
+    lda_topics: Sequence[int] = (100,),
+    device: DeviceChoice = "auto",
+    progress: Progress = silent,
+) -> "DataFrame":
+    """The mean and its standard error over five folds of patients, for each recipe and measure.
+
+    The recipe "frequency", which guesses from each group's frequency, comes first.
+    """
+    settings = Settings(checked(language), seed, tuple(lda_topics), first_hours)
+    sources = _sources(notes, diagnoses, codes)
+    result = icd.evaluate_files(sources, settings, listed(recipes), device, progress)
+    _tell(result.run.remarks)
+    rows = (
+        [recipe, measure, figure.mean, figure.error, figure.reason]
+        for recipe, quality in result.recipes.items()
+        for measure, figure in quality.metrics.items()
+    )
+    return frame_of(_FIGURE, rows)
+
+
+def load_classifier(path: Place) -> Classifier:
+    return Classifier(icd.read_classifier(path_of(path)))
+
+
+def _sources(notes: Table, diagnoses: Table, codes: Codes) -> icd.Sources:
+    return icd.Sources(source_of(notes, "notes"), source_of(diagnoses, "diagnoses"), codes)
+
+
+def _tell(remarks: Iterable[str]) -> None:
+    """What was left out must be seen, so logging's default level lets it through."""
+    for remark in remarks:
+        logging.getLogger("wardrank").warning(remark)
