@@ -2,14 +2,12 @@
 
 import ast
 import csv
-import io
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-import zipfile
 from itertools import takewhile
 from pathlib import Path
 
@@ -17,12 +15,10 @@ import click
 import pytest
 from markdown_it import MarkdownIt
 
-from annotation.exports.release import request_release, work_on
-from annotation.exports.snapshots import bundle_of, find_snapshot
 from server.cli import main
 from tests.learners.icd.examples import invented, write_cohort
-from tests.making import NURSES, by_subject, invented_notes, member
-from tests.server.leading import labelled_study
+from tests.making import NURSES, by_subject, invented_notes
+from tests.server.leading import labelled_study, released
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -80,16 +76,6 @@ def run_python(code, folder):
     return subprocess.run(command, cwd=folder, env=offline, capture_output=True, text=True)
 
 
-def unpack_snapshot(database, folder):
-    study = labelled_study(database)
-    with database.write() as session:
-        request_release(session, member(session, study, "lead"), "v1")
-    work_on(database, study.id)
-    with database.read() as session:
-        bundle = bundle_of(session, find_snapshot(session, study, "v1"))
-    zipfile.ZipFile(io.BytesIO(bundle)).extractall(folder)
-
-
 def write_files(folder):
     """Those that the pages name, for the patients p00 to p19."""
     cued, codes = invented(PATIENTS)
@@ -139,7 +125,8 @@ def test_a_pages_commands_run_in_their_order_and_then_its_python(
             assert wardrank(*arguments).exit_code == 0
     if code := code_in(page, "python"):
         if "v1" in code:
-            unpack_snapshot(request.getfixturevalue("database"), tmp_path)
+            labelled_study(database := request.getfixturevalue("database"))
+            released(database, tmp_path)
         done = run_python(code, tmp_path)
         assert done.returncode == 0, done.stderr
 

@@ -15,11 +15,13 @@ from annotation.agreement.cautions import agreement_json
 from annotation.db.database import Database
 from annotation.db.tables import Note, Patient, Phrase, Release, Study
 from annotation.exports.card import data_card, read_facts
-from annotation.exports.models import classifier_for, is_awaiting_classifier, ranker_for
+from annotation.exports.models import classifier_for, is_awaiting_classifier
 from annotation.exports.results.study import paper_files
 from annotation.exports.snapshots import AGREEMENT_FILE, MODEL_FILES
 from annotation.exports.tables import TABLES, table_rows
 from annotation.files.formats.writing import write_table
+from annotation.offline.examples import EXAMPLE_COLUMNS
+from annotation.study.vocabulary import ranker_words
 from annotation.study.wording import hide_wording
 from learners.errors import WardrankError
 
@@ -36,21 +38,28 @@ class Bundle:
 
 def make_bundle(database: Database, release: Release) -> Bundle | None:
     """None if the classifier has yet to catch up with the notes and codes. Nothing is locked."""
-    with database.read() as session:
-        study = session.get_one(Study, release.study_id)
-        if is_awaiting_classifier(session, study):
-            return None
-        check_not_empty(session, study)
-        hide_wording(session, study)
-        files, rows = _tables(session, study)
-        agreement = {
-            key: agreement_json(session, study, all_phrases=every, pseudonyms=True)
-            for key, every in (("headline", False), ("all_phrases", True))
-        }
-        facts = read_facts(session, study, release.description)
-        patients = list(session.scalars(select(Patient.id).filter_by(study_id=study.id)))
-        classifier, train = classifier_for(session, study), ranker_for(database, session, study)
-    models = {"ranker": train(), "icd": classifier}
+    # The web server imports this module too, and trains nothing.
+    from annotation.exports.ranker import ranker_for
+
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        with database.read() as session:
+            study = session.get_one(Study, release.study_id)
+            if is_awaiting_classifier(session, study):
+                return None
+            check_not_empty(session, study)
+            hide_wording(session, study)
+            rows = _write_tables(session, study, folder)
+            agreement = {
+                key: agreement_json(session, study, all_phrases=every, pseudonyms=True)
+                for key, every in (("headline", False), ("all_phrases", True))
+            }
+            facts = read_facts(session, study, release.description)
+            patients = list(session.scalars(select(Patient.id).filter_by(study_id=study.id)))
+            classifier = classifier_for(session, study)
+            train = ranker_for(session, study, release.name, folder, rows)
+        models = {"ranker": train(), "icd": classifier}
+        files = {f"{table}.parquet": (folder / f"{table}.parquet").read_bytes() for table in rows}
     later_notes = max(rows["notes"] - release.notes_checked, 0)
     card = data_card(facts, release.name, rows, models, later_notes)
     files |= {MODEL_FILES[kind]: model.file for kind, model in models.items() if model.file}
@@ -70,15 +79,15 @@ def check_not_empty(session: Session, study: Study) -> None:
         raise WardrankError("There is nothing to release: the study has no notes and no answers.")
 
 
-def _tables(session: Session, study: Study) -> tuple[dict[str, bytes], dict[str, int]]:
-    """The files, and the count of each table's rows."""
-    files, rows = {}, {}
-    with TemporaryDirectory() as folder:
-        for table in TABLES:
-            path = Path(folder) / f"{table}.parquet"
-            rows[table] = write_table(path, *table_rows(session, study, table))
-            files[path.name] = path.read_bytes()
-    return files, rows
+def _write_tables(session: Session, study: Study, folder: Path) -> dict[str, int]:
+    """Returns the count of each one's rows."""
+    rows = {
+        table: write_table(folder / f"{table}.parquet", *table_rows(session, study, table))
+        for table in TABLES
+    }
+    words = ([topic, word] for topic, own in ranker_words(session, study).items() for word in own)
+    columns = dict.fromkeys(EXAMPLE_COLUMNS, str)
+    return rows | {"vocabulary": write_table(folder / "vocabulary.parquet", columns, words)}
 
 
 def _zipped(folder: str, files: dict[str, bytes]) -> bytes:

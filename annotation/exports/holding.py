@@ -39,7 +39,10 @@ class SnapshotSearch:
         folder = zipfile.Path(io.BytesIO(bundle_of(session, snapshot)), f"{snapshot.name}/")
         if self._only is None:
             yield snapshot.card or ""
-            if (model := folder / MODEL_FILES["ranker"]).exists():
+            if (words := folder / "vocabulary.parquet").exists():
+                vocabulary = ParquetFile(io.BytesIO(words.read_bytes()))  # type: ignore[no-untyped-call]
+                yield from vocabulary.read()["word"].to_pylist()  # type: ignore[no-untyped-call]
+            elif (model := folder / MODEL_FILES["ranker"]).exists():
                 yield from (w for own in load_ranker(model.read_bytes()).examples for w in own)
         for name in _TABLES:
             table = ParquetFile(io.BytesIO((folder / name).read_bytes()))  # type: ignore[no-untyped-call]

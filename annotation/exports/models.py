@@ -1,13 +1,11 @@
 """The models that may leave a study: none that has learned from what the study no longer holds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotation.db.database import Database
 from annotation.db.tables import Diagnosis, Kind, Patient, Study, Training
 from annotation.training.runs import current_run, latest_run
 
@@ -24,6 +22,8 @@ class Model:
     quality: dict[str, Any] | None = None
     report: dict[str, Any] | None = field(default=None, repr=False)
     reason: str | None = None
+    command: str | None = None
+    """The one that repeats its figures from the snapshot's files."""
 
 
 def downloadable_run(session: Session, study: Study, kind: Kind) -> Training | None:
@@ -53,29 +53,6 @@ def classifier_for(session: Session, study: Study) -> Model:
         return Model(reason="The study has no diagnoses.")
     run = latest_run(session, study.id, "waiting", "failed", kind="icd")
     return Model(reason=run.reason if run else None)
-
-
-def ranker_for(database: Database, session: Session, study: Study) -> Callable[[], Model]:
-    """Read what a ranker of exactly these answers needs. Call the result after the transaction.
-
-    Waiting for the live ranker to catch up would last for as long as nurses go on answering.
-    """
-    run = current_run(session, study.id, "ranker")
-    if run and run.revision == study.revision:
-        live = Model(run.model, run.size, run.quality, run.report)
-        return lambda: live
-    # The web server imports this module too, and trains nothing.
-    from annotation.training.ranker import read_apart
-
-    train_apart = read_apart(database, session, study)
-
-    def train() -> Model:
-        outcome = train_apart()
-        if isinstance(outcome, str):
-            return Model(reason=outcome)
-        return Model(outcome.model, outcome.phrases, outcome.quality, outcome.report)
-
-    return train
 
 
 def _has_codes(session: Session, study: Study) -> bool:

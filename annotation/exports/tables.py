@@ -19,20 +19,18 @@ from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phras
 from annotation.db.turns import Turns
 from annotation.exports import label_studio
 from annotation.files.diagnoses import DIAGNOSIS_COLUMNS
-from annotation.files.formats.writing import Cell, Rows, write_table
+from annotation.files.formats.writing import Cell, Rows, TypedRows, write_table
 from annotation.files.label_columns import beside
 from annotation.files.notes import NOTE_COLUMNS
-from annotation.files.phrases import PHRASE_COLUMNS
+from annotation.files.phrases import CONTEXT_COLUMNS, PHRASE_COLUMNS
 from annotation.labelling.answers import lock_answers, lock_in_turns
 from annotation.labelling.ranks import Said, tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym, shifted, time_shift
 from annotation.study.kept import kept_by_note, kept_names
 from annotation.study.wording import hide_texts
+from annotation.training.passages import with_ids
 from learners.errors import WardrankError
 from learners.icd.codes import Code
-
-Table = tuple[dict[str, type], Rows]
-"""Each column's name and type, and the rows."""
 
 _PHRASE_COLUMNS = {**PHRASE_COLUMNS, "split": str, "chosen": str}
 
@@ -127,7 +125,7 @@ def export_table(
         return write_table(path, columns, then_record(rows), bom=bom)
 
 
-def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = False) -> Table:
+def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = False) -> TypedRows:
     if table not in TABLES:
         raise WardrankError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
     if session.scalar(select(Removal.id).filter_by(study_id=study.id, state="masking").limit(1)):
@@ -135,21 +133,24 @@ def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = F
     return TABLES[table](_Export(session, study, real_ids))
 
 
-def _phrases(export: _Export) -> Table:
+def _phrases(export: _Export) -> TypedRows:
     panel, topics = export.study.panel, export.study.topic_keys
     columns = {**_PHRASE_COLUMNS, "answers": int}
     columns |= {f"{topic}_{kind}": int for kind in ("rank", "ruling") for topic in topics}
-    columns |= {"plan": str, "not_asked": str}
+    columns |= {"plan": str, "not_asked": str, **dict.fromkeys(CONTEXT_COLUMNS, str)}
     extra, kept = export.kept()
 
     def rows() -> Iterator[list[Cell]]:
         for batch in batches(_answered(export)):
             tally = tally_phrases([answers for _, answers in batch], topics)
             ranked = np.where(tally.ranked(panel), tally.ticks, -1).tolist()
+            ids = [answers[0].id for _, answers in batch]
+            passages = dict(with_ids(export.session, export.study, ids))
             for (phrase, answers), own in zip(batch, ranked, strict=True):
                 first, ranks = answers[0], [None if rank < 0 else rank for rank in own]
                 rulings = _ticked(topics, first.ruling or (), first.ruled_on or ())
                 said = [*ranks, *rulings, first.plan, _not_asked(topics, answers)]
+                said += [getattr(passages[first.id], name) for name in CONTEXT_COLUMNS]
                 # A lead's own words may name a nurse or a patient.
                 comment = [first.comment] if export.real_ids else []
                 yield [*phrase, len(answers), *said, *comment, *kept(first.patient_id, first.note)]
@@ -157,7 +158,7 @@ def _phrases(export: _Export) -> Table:
     return columns | ({"comment": str} if export.real_ids else {}) | extra, rows()
 
 
-def _labels(export: _Export) -> Table:
+def _labels(export: _Export) -> TypedRows:
     study, topics = export.study, export.study.topic_keys
     names = {
         member.id: member.name if export.real_ids else nurse_pseudonym(study, member)
@@ -186,7 +187,7 @@ def _not_asked(topics: Sequence[str], answers: Sequence[Said]) -> str | None:
     return " ".join(t for t in topics if any(t not in a.asked for a in answers)) or None
 
 
-def _notes(export: _Export) -> Table:
+def _notes(export: _Export) -> TypedRows:
     hers = (
         select(Patient.key, Note.key, Note.text, Note.written_at)
         .join_from(Note, Patient)
@@ -203,7 +204,7 @@ def _notes(export: _Export) -> Table:
     return {**dict.fromkeys(NOTE_COLUMNS, str), "written_at": datetime, **extra}, rows
 
 
-def _diagnoses(export: _Export) -> Table:
+def _diagnoses(export: _Export) -> TypedRows:
     hers = select(
         Diagnosis.code, Diagnosis.icd10, Diagnosis.entered_by, Diagnosis.prediction_seen
     ).where(Diagnosis.patient_id == bindparam("patient"))
@@ -225,7 +226,7 @@ def _answered(export: _Export) -> Iterator[tuple[list[Cell], list[Row[*tuple[Any
     answers = (
         select(Phrase.key, Note.key.label("note"), Phrase.start, Phrase.end, Phrase.text)
         .add_columns(Phrase.split, Phrase.chosen, Phrase.plan)
-        .add_columns(Phrase.ruling, Phrase.ruled_on, Phrase.comment, Phrase.patient_id)
+        .add_columns(Phrase.ruling, Phrase.ruled_on, Phrase.comment, Phrase.patient_id, Phrase.id)
         .add_columns(Answer.member_id, Answer.ticks, Answer.asked, Answer.guideline_version)
         .add_columns(Answer.given_at, Answer.seconds)
         .select_from(Answer)
@@ -246,7 +247,7 @@ def _answered(export: _Export) -> Iterator[tuple[list[Cell], list[Row[*tuple[Any
             yield [export.id("phrase", key), name, export.id("note", note), *cells], own
 
 
-TABLES: dict[str, Callable[[_Export], Table]] = {
+TABLES: dict[str, Callable[[_Export], TypedRows]] = {
     "phrases": _phrases,
     "labels": _labels,
     "notes": _notes,

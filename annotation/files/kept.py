@@ -15,7 +15,7 @@ EVERY_COLUMN = "*"
 """In `Source.keep`, stands for all the columns that can be kept."""
 
 # Kept columns stand beside these in the tables that are written.
-_OURS = frozenset({*RESERVED_COLUMNS, "written_at", "plan"})
+_OURS = frozenset({*RESERVED_COLUMNS, "written_at", "plan", "heading", "before", "after"})
 _PER_TOPIC = ("_rank", "_ruling", "_score")
 _SHORTEST_TELLING_ID = 4
 

@@ -1,6 +1,6 @@
 """Retraining a study's ranker, and queueing the phrases that it is least sure of."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,9 +17,7 @@ from annotation.training.likeliest import choose_likeliest
 from annotation.training.passages import with_ids
 from annotation.training.ranker_cache import (
     Memory,
-    encode,
     in_use,
-    read_afresh,
     recall,
 )
 from annotation.training.runs import run_training
@@ -69,24 +67,6 @@ def retrain(database: Database, study_id: int) -> None:
 def catch_up(database: Database, study_id: int) -> None:
     """Bring a study's ranker up to date. The queue is stored first, and also with no model yet."""
     run_training(database, study_id, "ranker", partial(_train, database, study_id), _store)
-
-
-def read_apart(database: Database, session: Session, study: Study) -> Callable[[], Outcome | str]:
-    """Read for a ranker that leaves the live one and its queue alone.
-
-    The result is called after the transaction. It trains, or says why there is nothing to learn.
-    """
-    read, moment = read_afresh(session, study), _read(session, study, ())
-
-    def train() -> Outcome | str:
-        memory = encode(database, study, read)
-        _learn(moment, memory)
-        if reason := why_no_model(memory.learner.answered):
-            return reason
-        memory.add_tests(database, moment.new_tests)
-        return _tested(moment, memory)
-
-    return train
 
 
 def _train(database: Database, study_id: int) -> Outcome:

@@ -32,12 +32,13 @@ class Batch:
 
 
 def why_no_model(answered: Answered) -> str | None:
-    if len(answered) < FEWEST_PHRASES:
-        return (
-            f"The ranker starts at {FEWEST_PHRASES} answered training phrases; "
-            f"there are {len(answered)}."
-        )
-    return why_nothing_to_learn(answered)
+    return why_too_few(len(answered)) or why_nothing_to_learn(answered)
+
+
+def why_too_few(phrases: int) -> str | None:
+    if phrases >= FEWEST_PHRASES:
+        return None
+    return f"The ranker starts at {FEWEST_PHRASES} answered training phrases; there are {phrases}."
 
 
 def next_batch(

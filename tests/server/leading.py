@@ -1,10 +1,14 @@
 """A lead's requests, and a study that has some of everything."""
 
 import re
+import shutil
 
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
 
+from annotation.db.tables import Study
+from annotation.exports.release import request_release, work_on
+from annotation.exports.snapshots import bundle_of, find_snapshot
 from annotation.training.ranker import retrain
 from tests.making import answer_next, by_subject, invented_notes, make_study, member
 from tests.running import csrf_token
@@ -71,3 +75,17 @@ def labelled_study(database, notes=None):
         answer_next(session, broadly, 999, lambda text: by_subject(text.replace("mood", "pain")))
     retrain(database, study.id)
     return study
+
+
+def released(database, folder):
+    """Release the first study as v1, and unpack it. Returns the path of its zip file."""
+    with database.write() as session:
+        study = session.get_one(Study, 1)
+        request_release(session, member(session, study, "lead"), "v1")
+    work_on(database, study.id)
+    with database.read() as session:
+        (path := folder / "v1.zip").write_bytes(
+            bundle_of(session, find_snapshot(session, study, "v1"))
+        )
+    shutil.unpack_archive(path, folder)
+    return path

@@ -16,7 +16,6 @@ from annotation.patients.forget import forget_patient
 from annotation.patients.redaction import list_names, redact_words
 from annotation.training import icd
 from annotation.training.ranker import retrain
-from annotation.training.runs import latest_model
 from learners.errors import WardrankError
 from learners.ranking import load_ranker
 from tests.annotation.training.test_icd import coded_study
@@ -106,9 +105,6 @@ def test_the_ranker_has_learned_from_exactly_the_snapshots_answers(database, lea
     assert load_ranker(files["ranker.model"]).phrases == splits["train"]
     assert f"trained on {splits['train']} phrases" in files["README.md"]
     assert f"| pain | {splits['test']} |" in files["README.md"].partition("## The ranker")[2]
-    if live == "current":
-        with database.read() as session:
-            assert files["ranker.model"] == latest_model(session, 1, "ranker")
 
 
 def test_a_card_says_why_a_model_is_missing_and_an_empty_study_is_refused(database):
@@ -128,15 +124,14 @@ def test_a_card_says_why_a_model_is_missing_and_an_empty_study_is_refused(databa
 
 
 def test_the_card_gives_the_pages_cautions(database, lead):
-    retrain(database, 1)
-    with database.write() as session:
-        run = session.scalar(select(Training))
-        lone = {"tau_b": 1.0, "low": None, "high": None, "interval_reason": "It rests on one."}
-        run.quality = run.quality | {"pain": run.quality["pain"] | lone}
     ask(database, lead)
     work(database)
     card = files_of(database, lead)["README.md"]
-    for caution in ("| 1.00 It rests on one. |", "can bias κ", "not for clinical decisions"):
+    for caution in (
+        "| 1.000 The test phrases show too little variation",
+        "can bias κ",
+        "not for clinical decisions",
+    ):
         assert caution in card
 
 
