@@ -106,13 +106,15 @@ def notes_of(
 
     def if_wanted(row: Row) -> Row | None:
         patients.add(row.key("patient_id", required=True))
+        if "note_id" not in row.cells:
+            return row
         if row.key("note_id", required=True) not in wanted:
             return None
         # No model reads it, and the few that are left may not show whether days come first.
         return replace(row, cells={**row.cells, "written_at": ""})
 
     with open_notes(replace(Source.of(file), rewrite=if_wanted, streamed=True)) as opened:
-        kept = list(distinct(opened.notes))
+        kept = [note for note in distinct(opened.notes) if note.key in wanted]
     own_ids = OwnIds(patients)
     hidden = {n.key: replace(n, text=without_guesses(n.text, language, own_ids)) for n in kept}
     return Notes(language, hidden, patients, complete)
