@@ -18,6 +18,7 @@ from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import plain_text
 from annotation.study.hours import duration, measure_hours
 from annotation.study.progress import count_rows, measure_progress
+from annotation.study.vocabulary import ranker_words
 from annotation.study.wording import hidden_versions, hide_texts, hide_wording
 from learners.errors import WardrankError
 
@@ -68,6 +69,7 @@ def preview_card(session: Session, study: Study, name: str, description: str) ->
         "diagnoses": select(func.count(Diagnosis.id)).join(Patient).filter_by(study_id=study.id),
     }
     rows = {table: session.scalar(count) or 0 for table, count in counts.items()}
+    rows["vocabulary"] = sum(map(len, ranker_words(session, study).values()))
     later = Model(reason="This is a preview: any model and its figures come with the release.")
     return data_card(facts, name, rows, {"ranker": later, "icd": later}, later_notes=0)
 

@@ -6,9 +6,9 @@ import shutil
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
 
-from annotation.db.tables import Study
 from annotation.exports.release import request_release, work_on
 from annotation.exports.snapshots import bundle_of, find_snapshot
+from annotation.study.settings import find_study
 from annotation.training.ranker import retrain
 from tests.making import answer_next, by_subject, invented_notes, make_study, member
 from tests.running import csrf_token
@@ -78,9 +78,9 @@ def labelled_study(database, notes=None):
 
 
 def released(database, folder):
-    """Release the first study as v1, and unpack it. Returns the path of its zip file."""
+    """Release the study as v1, and unpack it. Returns the path of its zip file."""
     with database.write() as session:
-        study = session.get_one(Study, 1)
+        study = find_study(session, "ward")
         request_release(session, member(session, study, "lead"), "v1")
     work_on(database, study.id)
     with database.read() as session:
