@@ -172,6 +172,9 @@ def _latest(place: str, annotations: list[Any]) -> list[tuple[dict[str, str], li
             case {"result": list(result)} if "annotator" in (
                 own := _user(annotation) | _typed(result)
             ):
+                # In Label Studio's own annotations it counts the time away too.
+                if _typed(result) and annotation.get("lead_time") is not None:
+                    own["seconds"] = str(annotation["lead_time"])
                 saved.append((_order(annotation), own["annotator"], (own, result)))
             case _:
                 raise Mistake(f"{place}: an annotation lacks completed_by or result.")

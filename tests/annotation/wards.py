@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from annotation.db.tables import Member, Offer, Patient, Phrase, now
+from annotation.exports.label_studio import write_tasks
 from annotation.exports.tables import table_rows
 from annotation.files.formats.writing import write_table
 from annotation.imports import import_labels, import_notes
@@ -62,7 +63,11 @@ class Ward:
 
     def export(self, table, suffix=".jsonl", real_ids=True):
         path = self.folder / f"{self.study.name}-{table}{suffix}"
-        write_table(path, *table_rows(self.session, self.study, table, real_ids=real_ids))
+        columns, rows = table_rows(self.session, self.study, table, real_ids=real_ids)
+        if suffix == ".json":
+            write_tasks(path, self.study.topic_keys, list(columns), rows)
+        else:
+            write_table(path, columns, rows)
         return path
 
     def exported(self, table, real_ids=True):

@@ -102,7 +102,7 @@ def test_an_import_that_is_killed_leaves_nothing(home, wardrank, tmp_path):
 
     def visible():
         with closing(Database(home.database)) as database, database.read() as session:
-            return [session.scalars(select(table.id)).all() for table in TABLES]
+            return [set(session.scalars(select(table.id))) for table in TABLES]
 
     names = [table.name for table in Base.metadata.sorted_tables]
     with closing(Database(home.database)) as database, database.write() as session:

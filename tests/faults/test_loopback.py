@@ -172,7 +172,7 @@ def test_nothing_leaves_loopback_and_nothing_private_is_logged(
 
         # These make a browser connect with no request.
         assert screen.locator("link[rel*=preconnect], link[rel*=dns-prefetch]").count() == 0
-        processes = [psutil.Process(server.process.pid), *server.processes()]
+        processes = [psutil.Process(server.process.pid), *server.children()]
         sockets = [each for process in processes for each in process.net_connections()]
         with database.read() as session:
             cookies = [*session.scalars(select(Seat.cookie)), *lead.cookies.values()]

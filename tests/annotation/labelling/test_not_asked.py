@@ -81,7 +81,7 @@ def test_an_answer_that_joins_an_opened_phrase_is_locked_before_a_lead_sees_it(s
         save_answer(session, third, ["pain"])
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx", ".parquet", ".json"])
 @pytest.mark.parametrize("key", ["ours", "plan"])
 def test_it_survives_export_and_import_with_the_plan_and_the_times(new_ward, suffix, key):
     first, second = new_ward(plan="ranker"), new_ward("pain", key)

@@ -35,7 +35,7 @@ def test_a_busy_port_is_named(wardrank):
 
 
 def test_everything_listens_on_loopback_only(server):
-    processes = [psutil.Process(server.process.pid), *server.processes()]
+    processes = [psutil.Process(server.process.pid), *server.children()]
     assert {c.laddr.ip for p in processes for c in p.net_connections()} == {"127.0.0.1"}
 
 
@@ -59,7 +59,7 @@ def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):
         with closing(Visitor(first, f"{study.name}-a")) as nurse:
             old = nurse.next_task().json()
             first.process.kill()
-            assert len(children) == 3
+            assert len(children) == 4
             eventually(lambda: have_ended(children), 10)
 
             with closing(Server(home, "serve", "--port", first.port)) as second:
