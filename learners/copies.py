@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from hashlib import blake2b
 from itertools import pairwise
 
 from learners.placeholders import without_placeholders
@@ -55,7 +56,7 @@ def _pairs(text: str) -> set[int]:
 def context_hashes(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[int]:
     """For each of a note's sorted spans, a hash of it with the phrases before and after it.
 
-    Case and spacing do not count, and headings between them do. It holds in one process only.
+    Case and spacing do not count, and headings between them do.
     """
     last = len(spans) - 1
     for index, (start, end) in enumerate(spans):
@@ -64,7 +65,9 @@ def context_hashes(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[int]
             before -= 1
         while after <= last and spans[after][0] < end:
             after += 1
-        around = text[
-            spans[before][0] if before >= 0 else 0 : spans[after][1] if after <= last else end
-        ]
-        yield hash((*around.lower().split(), *text[start:end].lower().split()))
+        first, stop = (
+            spans[before][0] if before >= 0 else 0,
+            spans[after][1] if after <= last else end,
+        )
+        words = "".join(f"{text[first:start]}\0{text[start:stop]}".lower().split())
+        yield int.from_bytes(blake2b(words.encode(), digest_size=8).digest(), signed=True)

@@ -3,9 +3,21 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    Float,
+    Integer,
+    String,
+    bindparam,
+    delete,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
@@ -19,6 +31,7 @@ SHORT, LONG = 0.004, 0.1
 MOST_ITEMS = 20_000
 PATIENCE = 3600
 """Long work is not given up because the database is being rewritten."""
+_PLAIN = (Boolean, Float, Integer, String)
 
 
 class Turns:
@@ -28,6 +41,11 @@ class Turns:
         self._target = target
         self._length = SHORT
         self._resting_until = 0.0
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether nurses may be labelling, as of the last turn."""
+        return self._length == SHORT
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -70,7 +88,7 @@ class Turns:
             done += len(some)
 
     def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-        self.each(rows, lambda session, some: session.connection().execute(insert(table), some))
+        self.each(rows, lambda session, some: _insert(session.connection(), table, some))
 
     def delete(self, table: type[Base], ids: Sequence[int]) -> None:
         def remove(session: Session, some: Sequence[int]) -> None:
@@ -78,6 +96,23 @@ class Turns:
                 session.connection().execute(delete(table).where(table.id.in_(batch)))
 
         self.each(ids, remove)
+
+
+def _insert(connection: Connection, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+    """Rows that need no default and no conversion go straight to the driver, in half the time."""
+    names, columns = list(rows[0]), table.__table__.columns
+    if len(names) < 2 or not all(
+        isinstance(column.type, _PLAIN) if column.name in names else column.default is None
+        for column in columns
+    ):
+        connection.execute(insert(table), rows)
+        return
+    listed = ", ".join(map(connection.dialect.identifier_preparer.quote, names))
+    marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(names))
+    connection.exec_driver_sql(
+        f"INSERT INTO {table.__tablename__} ({listed}) VALUES ({marks})",
+        list(map(itemgetter(*names), rows)),
+    )
 
 
 def update_rows(session: Session, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:

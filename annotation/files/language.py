@@ -5,6 +5,7 @@ alone are counted.
 """
 
 import re
+import zlib
 from collections.abc import Sequence
 
 from learners.errors import WardrankError
@@ -69,6 +70,8 @@ _LOOKED_AT = 200
 _LEAST_SIGNS = 4
 _LEAST_SHARE = 0.1
 _SOON = 200
+_ONE_IN = 8
+"""After the first notes, a sample tells as much."""
 _SAMPLE = 1000
 
 
@@ -94,23 +97,26 @@ class LanguageWatch:
     def __init__(self, language: Language | None) -> None:
         self._language = language
         self._other = "en" if language == "fi" else "fi"
-        self._notes = self._others = self._signs = 0
+        self._seen = self._notes = self._others = self._signs = 0
         self._first = ""
 
     def see(self, text: str, place: str) -> None:
         if self._language is None:
             return
-        self.count(text, place)
+        self._seen += 1
+        if self._seen > _SOON and zlib.crc32(place.encode()) % _ONE_IN:
+            return
+        self.count(text, place, weight=_ONE_IN if self._seen > _SOON else 1)
         # Where most are, nobody need wait for the rest of a large file.
         if self._notes == _SOON and self._others > _SOON / 2:
             self.check()
 
-    def count(self, text: str, place: str = "") -> None:
+    def count(self, text: str, place: str = "", weight: int = 1) -> None:
         assert self._language
         signs = language_signs(text)
-        self._notes += 1
+        self._notes += weight
         if signs[self._other] > 2 * signs[self._language]:
-            self._others += 1
+            self._others += weight
             self._signs += signs[self._other]
             self._first = self._first or place
 
@@ -131,9 +137,9 @@ class LanguageWatch:
         if self._language and self.objects():
             ours, other = _NAMES[self._language], _NAMES[self._other]
             raise OtherLanguage(
-                f"{self._first}: this note seems to be in {other}, not in {ours}. Notes that do: "
-                f"{self._others:,} of the {self._notes:,} that were read. They would be cut and "
-                f"ranked as {ours}."
+                f"{self._first}: this note seems to be in {other}, not in {ours}. That goes for "
+                f"{self._others / self._notes:.0%} of the notes that were read. They would be "
+                f"cut and ranked as {ours}."
             )
 
 

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from itertools import compress
+from random import random
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -10,13 +13,16 @@ from sqlalchemy import select
 from annotation.batches import batches
 from annotation.db.tables import Note, Phrase, Split, Study
 from annotation.db.turns import Turns
-from annotation.files.phrases import phrase_key
+from annotation.files.phrases import CHARACTERS_AT_ONCE, phrase_key
 from annotation.imports.repeats import Repeats
+from annotation.imports.workers import NOTES_AT_ONCE, over_notes
 from annotation.privacy.hiding import decided_words
 from annotation.privacy.masking import wholly_masked
 from annotation.privacy.originals import Hidden, conceal, originals_in, reveal
 from learners.copies import context_hashes
+from learners.languages import Language
 from learners.splitting import split_note
+from learners.splitting.characters import MASK
 
 Spans = list[tuple[int, int]]
 
@@ -33,6 +39,26 @@ class Cut(NamedTuple):
     repeats: int
 
 
+class _Note(NamedTuple):
+    id: int
+    patient: int
+    key: str
+    split: Split
+    import_id: int
+    taken: set[str]
+    """The ids of its phrases."""
+
+
+class _Uncut(NamedTuple):
+    note: _Note
+    content: Pending
+    guesses: list[Hidden]
+
+
+_Piece = tuple[int, int, str, int]
+"""A phrase's start, end and text, and a hash of it in its context."""
+
+
 def cut_notes(
     turns: Turns,
     study: Study,
@@ -47,49 +73,21 @@ def cut_notes(
     with turns.read() as session:
         taken = set(session.scalars(opened))
         restored = decided_words(session, study.id, "restored")
-    columns = select(Note.id, Note.patient_id, Note.key, Note.text, Note.split, Note.import_id)
-    placed = select(Phrase.note_id, Phrase.start, Phrase.end, Phrase.key)
     repeats, count, repeated, done = Repeats(turns, study), 0, 0, 0
-    for batch in batches(notes, size=100):
-        spans: dict[int | None, Spans] = defaultdict(list)
-        keys = set()
-        with turns.read() as session:
-            stored = session.execute(columns.where(Note.id.in_(batch)).order_by(Note.id)).all()
-            guesses = originals_in(session, "note", batch)
-            for note_id, start, end, key in session.execute(
-                placed.where(Phrase.note_id.in_(batch))
-            ):
-                spans[note_id] += [] if start is None or end is None else [(start, end)]
-                keys.add(key)
-        phrases = (
-            {"split": sides.get(note.id, note.split), **phrase}
-            for note in stored
-            for phrase in _phrases(
-                study,
-                note,
-                pending.get(note.id, Pending(note.text or "", spans[note.id])),
-                guesses[note.id],
-                restored,
-            )
-        )
-        for rows in batches(phrases, size=5000):
-            for row in rows:
-                while row["key"] in taken or row["key"] in keys:
-                    row["key"] += "+"
-            repeated += _flag_repeats(repeats, rows)
+    work = partial(_cut, study.language, restored)
+    with closing(over_notes(turns, work, _uncut(turns, notes, pending), len(notes))) as results:
+        for batch in results:
+            rows: list[dict[str, Any]] = []
+            contexts: list[int | None] = []
+            for note, pieces in batch:
+                side = sides.get(note.id, note.split)
+                rows += _rows(study, note, side, pieces, taken)
+                contexts += (piece[3] if side == "train" else None for piece in pieces)
+            repeated += _flag_repeats(repeats, rows, contexts)
             turns.insert(Phrase, rows)
             count += len(rows)
-        progress(done := done + len(batch), len(notes))
+            progress(done := done + len(batch), len(notes))
     return Cut(count, repeated)
-
-
-def _flag_repeats(repeats: Repeats, rows: list[dict[str, Any]]) -> int:
-    hashes = [row.pop("context") for row in rows]
-    trains = [row["split"] == "train" for row in rows]
-    flags = repeats.among(list(compress(hashes, trains)))
-    for row, flag in zip(compress(rows, trains), flags, strict=True):
-        row["is_repeat"] = flag
-    return sum(flags)
 
 
 def coverage(spans: Iterable[tuple[int, int]]) -> bytearray:
@@ -101,18 +99,76 @@ def coverage(spans: Iterable[tuple[int, int]]) -> bytearray:
     return covered
 
 
-def _phrases(
-    study: Study, note: Any, content: Pending, guesses: list[Hidden], restored: set[str]
-) -> Iterator[dict[str, Any]]:
+def _uncut(
+    turns: Turns, notes: Sequence[int], pending: Mapping[int, Pending]
+) -> Iterator[list[_Uncut]]:
+    columns = select(Note.id, Note.patient_id, Note.key, Note.split, Note.import_id, Note.text)
+    placed = select(Phrase.note_id, Phrase.start, Phrase.end, Phrase.key)
+    for batch in batches(notes, size=NOTES_AT_ONCE):
+        spans: dict[int | None, Spans] = defaultdict(list)
+        keys: dict[int | None, set[str]] = defaultdict(set)
+        with turns.read() as session:
+            stored = session.execute(columns.where(Note.id.in_(batch)).order_by(Note.id)).all()
+            guesses = originals_in(session, "note", batch)
+            for note, start, end, key in session.execute(placed.where(Phrase.note_id.in_(batch))):
+                spans[note] += [] if start is None or end is None else [(start, end)]
+                keys[note].add(key)
+        uncut = (
+            _Uncut(
+                _Note(id, patient, key, split, import_id, keys[id]),
+                pending.get(id) or Pending(text or "", spans[id]),
+                guesses[id],
+            )
+            for id, patient, key, split, import_id, text in stored
+        )
+        yield from batches(
+            uncut, lambda note: len(note.content.text), most_characters=CHARACTERS_AT_ONCE
+        )
+
+
+def _cut(
+    language: Language, restored: set[str], notes: list[_Uncut]
+) -> list[tuple[_Note, list[_Piece]]]:
+    return [
+        (note, _pieces(language, restored, content, guesses)) for note, content, guesses in notes
+    ]
+
+
+def _pieces(
+    language: Language, restored: set[str], content: Pending, guesses: list[Hidden]
+) -> list[_Piece]:
     """Cut with the guesses in view, so that restoring one moves no phrase."""
-    in_view, covered = reveal(content.text, guesses), coverage(content.spans)
+    in_view = reveal(content.text, guesses)
     text = conceal(in_view, (place for place in guesses if place.word not in restored))
-    where = {"study_id": study.id, "patient_id": note.patient_id, "note_id": note.id}
-    where |= {"import_id": note.import_id, "is_repeat": False}
-    cut = ((span.start, span.end) for span in split_note(in_view, study.language))
-    new = {(s, e) for s, e in cut if 1 not in covered[s:e] and not wholly_masked(text[s:e])}
-    spans = sorted([*new, *content.spans])
-    for (start, end), context in zip(spans, context_hashes(text, spans), strict=True):
-        if (start, end) in new:
-            what = {"key": phrase_key(note.key, start, end), "text": text[start:end]}
-            yield {**where, **what, "start": start, "end": end, "context": context}
+    spans = [(start, end) for start, end, _ in split_note(in_view, language)]
+    if MASK in text:
+        spans = [(start, end) for start, end in spans if not wholly_masked(text[start:end])]
+    if placed := set(content.spans):
+        covered = coverage(placed)
+        spans = sorted([*((s, e) for s, e in spans if 1 not in covered[s:e]), *placed])
+    return [
+        (start, end, text[start:end], context)
+        for (start, end), context in zip(spans, context_hashes(text, spans), strict=True)
+        if (start, end) not in placed
+    ]
+
+
+def _rows(
+    study: Study, note: _Note, side: Split, pieces: list[_Piece], taken: set[str]
+) -> Iterator[dict[str, Any]]:
+    """With every default written out, which lets them be inserted quickly."""
+    shared = {"study_id": study.id, "patient_id": note.patient, "note_id": note.id, "split": side}
+    shared |= {"import_id": note.import_id, "is_repeat": False, "answer_count": 0, "use": "study"}
+    for start, end, text, _ in pieces:
+        key = phrase_key(note.key, start, end)
+        while key in taken or key in note.taken:
+            key += "+"
+        yield {**shared, "key": key, "start": start, "end": end, "text": text, "lot": random()}
+
+
+def _flag_repeats(repeats: Repeats, rows: list[dict[str, Any]], contexts: list[int | None]) -> int:
+    trains = [row for row, context in zip(rows, contexts, strict=True) if context is not None]
+    flags = repeats.among([context for context in contexts if context is not None])
+    for row in compress(trains, flags):
+        row["is_repeat"] = True
+    return sum(flags)

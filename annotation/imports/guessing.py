@@ -1,7 +1,9 @@
 """Hiding the guesses in what an import has stored, before it is published."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 from sqlalchemy import delete, select
@@ -12,10 +14,11 @@ from annotation.db.tables import Note, Original, Phrase, Study
 from annotation.db.turns import update_rows
 from annotation.imports.cutting import Pending
 from annotation.imports.staging import Staging
+from annotation.imports.workers import NOTES_AT_ONCE, over_notes
 from annotation.patients.doubts import look_for_doubts_again
 from annotation.patients.redaction import rewrite_notes
 from annotation.privacy.hiding import Hiding
-from annotation.privacy.originals import conceal, original_rows
+from annotation.privacy.originals import Hidden, conceal, original_rows
 
 
 def hide_in_notes(
@@ -29,23 +32,26 @@ def hide_in_notes(
     with staging.read() as session:
         hiding = Hiding.of(session, study)
     filled: dict[int, str] = {}
-    for batch in batches(notes, size=200):
-        with staging.read() as session:
-            stored = session.execute(select(Note.id, Note.text).where(Note.id.in_(batch))).all()
-        changed: list[dict[str, Any]] = []
-        originals = []
-        for note, own in stored:
-            text = pending[note].text if note in pending else own or ""
-            if not (hidden := hiding.guess(text)):
-                continue
-            kinds.update(place.kind for place in hidden)
-            originals += original_rows(study.id, "note", note, hidden)
-            if note in pending:
-                filled[note] = conceal(text, hidden)
-            else:
-                changed.append({"id": note, "text": conceal(text, hidden)})
-        staging.each(changed, lambda session, some: update_rows(session, Note, some))
-        staging.insert(Original, originals)
+
+    def texts() -> Iterator[dict[int, str]]:
+        for batch in batches(notes, size=NOTES_AT_ONCE):
+            with staging.read() as session:
+                stored = session.execute(select(Note.id, Note.text).where(Note.id.in_(batch))).all()
+            yield {id: pending[id].text if id in pending else own or "" for id, own in stored}
+
+    with closing(over_notes(staging, partial(_guessed, hiding), texts(), len(notes))) as results:
+        for guessed in results:
+            changed: list[dict[str, Any]] = []
+            originals = []
+            for note, text, hidden in guessed:
+                kinds.update(place.kind for place in hidden)
+                originals += original_rows(study.id, "note", note, hidden)
+                if note in pending:
+                    filled[note] = text
+                else:
+                    changed.append({"id": note, "text": text})
+            staging.each(changed, lambda session, some: update_rows(session, Note, some))
+            staging.insert(Original, originals)
 
     def publish(session: Session, study: Study) -> None:
         for batch in batches(pending):
@@ -59,6 +65,12 @@ def hide_in_notes(
 
     staging.last_steps.append(publish)
     return kinds
+
+
+def _guessed(hiding: Hiding, texts: dict[int, str]) -> list[tuple[int, str, list[Hidden]]]:
+    """The notes that have guesses, with those hidden."""
+    found = ((note, text, hiding.guess(text)) for note, text in texts.items())
+    return [(note, conceal(text, hidden), hidden) for note, text, hidden in found if hidden]
 
 
 def guessing_remarks(kinds: Counter[str]) -> list[str]:

@@ -34,7 +34,14 @@ class Repeats:
         self._seen = np.insert(self._seen, places[is_new], distinct[is_new])
         repeats = np.ones(len(hashes), bool)
         repeats[firsts[is_new]] = False
-        return list(map(bool, repeats))
+        flags: list[bool] = repeats.tolist()
+        return flags
+
+
+def has_repeats(turns: Turns, study: Study) -> bool:
+    pool = select(Phrase.id).filter_by(study_id=study.id, split="train", opened_at=None)
+    with turns.read() as session:
+        return session.scalar(pool.filter_by(is_repeat=True).limit(1)) is not None
 
 
 def review_repeats(turns: Turns, study: Study) -> None:

@@ -13,6 +13,7 @@ from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, side
 from annotation.files.phrases import read_phrases
 from annotation.labelling.ranks import Tally, tally_phrases
 from annotation.labelling.sampling import is_fair_test
+from annotation.offline.copies import copied_notes
 from annotation.offline.examples import Examples, read_examples
 from annotation.offline.passages import Notes, given_context, notes_of
 from learners import ranking
@@ -61,6 +62,8 @@ class Comparison(LeftOut):
     training: Trained
     shared_patients: int
     """Patients with some notes in training and others in the test."""
+    copied_phrases_left_out: int
+    """Those in a copy of one of their patient's training notes."""
     phrases_without_context: int
     """Those that cannot be found in the notes that were given."""
 
@@ -135,8 +138,15 @@ def read_sides(
     to_test = read_labels(test, to_train.topics)
     notes = _notes(settings, to_train, to_test)
     to_train = _sided(to_train, notes)
-    held_out = _held_out(_sided(to_test, notes), notes, settings.panel)
-    trains = _training_phrases(to_train)
+    trains, to_test = _training_phrases(to_train), _sided(to_test, notes)
+    tests = [phrase for phrase in to_test.phrases if phrase.split != "train"]
+    copied = copied_notes(trains, tests, notes.by_key)
+    fair = [phrase for phrase in to_test.phrases if (phrase.patient, phrase.note) not in copied]
+    if copied and all(phrase.split == "train" for phrase in fair):
+        raise Source.of(test).error(
+            "every note to test on is a copy of one that trains. Test on other notes or patients."
+        )
+    held_out = _held_out(replace(to_test, phrases=fair), notes, settings.panel)
     shared = _shared_patients(trains, held_out.phrases)
     training = _training(train, to_train, notes, settings)
     unplaced = sum(not notes.holds(phrase) for phrase in (*trains, *held_out.phrases))
@@ -144,6 +154,7 @@ def read_sides(
         **vars(held_out.left_out),
         training=training.summary,
         shared_patients=shared,
+        copied_phrases_left_out=len(to_test.phrases) - len(fair),
         phrases_without_context=unplaced if settings.notes else 0,
     )
     return comparison, training, held_out

@@ -45,10 +45,7 @@ class _Words(NamedTuple):
 
 def clauses(sentence: str, lexicon: Lexicon) -> list[Range]:
     """The phrases of a sentence, with their punctuation still on."""
-    if _PAUSE_MARK.search(sentence):
-        pieces = _between_pauses(sentence)
-    else:
-        pieces = [(0, len(sentence))]
+    pieces = _between_pauses(sentence) if _PAUSE_MARK.search(sentence) else [(0, len(sentence))]
     if _are_phrases(sentence, pieces, lexicon):
         return pieces
     words = _words(sentence, pieces)

@@ -54,7 +54,7 @@ def heading_at(text: str, language: Language, offset: int) -> str:
 
 
 def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, str, str]]:
-    """Where each sentence starts, with bullets and heading and without, its content, and its heading."""
+    """Where each sentence starts, where its content does, that content, and its heading."""
     heading = ""
     has_content = heads_a_block = False
     offset = 0

@@ -34,6 +34,8 @@ def describe_comparison(comparison: "Comparison", figures: dict[str, Any], as_js
         return
     describe_training(comparison.training)
     _describe_left_out(comparison)
+    if copied := comparison.copied_phrases_left_out:
+        click.echo(f"Phrases left out of the test, in copies of training notes: {copied:,}.")
 
 
 def warn_of_context() -> None:

@@ -22,6 +22,7 @@ from annotation.imports.labels.phrases import (
     overlapped,
     place,
 )
+from annotation.imports.repeats import has_repeats
 from annotation.imports.staging import Staging
 from annotation.labelling.sampling import is_fair_test
 from annotation.patients.doubts import look_for_doubts_again
@@ -112,7 +113,7 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
             look_for_doubts_again(study)
 
     staging.last_steps.append(publish)
-    staging.opens_phrases = done.answers > 0
+    staging.opens_phrases = done.answers > 0 and has_repeats(staging, study)
     done.displaced = len(writer.displaced)
     done.of_the_file = [
         *masking_remarks(read.masked),

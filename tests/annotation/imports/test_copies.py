@@ -8,9 +8,11 @@ from annotation.db.tables import Note, Patient, Phrase
 from annotation.imports import import_notes
 from annotation.imports.finishing import finish_study
 from annotation.labelling.sendings import pick_all_of
+from annotation.offline.rank_input import Settings, read_sides
 from annotation.patients.forget import find_patient, forget_patient
 from annotation.training.ranker import retrain
 from learners.copies import copy_groups
+from learners.errors import WardrankError
 from tests.annotation.wards import label
 from tests.making import add_notes, answer_next, make_study, member
 
@@ -147,3 +149,52 @@ def test_answers_from_a_file_spare_the_nurses_that_phrases_copies(ward):
     ward.session.expire_all()
     free = [(p.note.key, p.text) for p in ward.all(Phrase, is_repeat=False, opened_at=None)]
     assert free == [("a/1", "Hengitys rauhallista")]
+
+
+def test_an_import_on_several_cores_stores_what_one_core_does(database, monkeypatch):
+    def stored(name):
+        with database.write() as session:
+            study = make_study(session, name, notes={"p": NOTE})
+            text = "Born 12.3.1950. Bed {} is by the door.\n" + NOTE
+            add_notes(session, study, {f"p{n}": text.format(n // 2) for n in range(1, 12)})
+            phrases = session.query(Phrase).filter_by(study_id=study.id).order_by(Phrase.id)
+            return [(p.key, p.text, p.split, p.is_repeat) for p in phrases]
+
+    random.seed(0)
+    alone = stored("one")
+    monkeypatch.setattr("annotation.imports.workers.FEWEST_NOTES", 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    for module in ("cutting", "guessing"):
+        monkeypatch.setattr(f"annotation.imports.{module}.NOTES_AT_ONCE", 3)
+    random.seed(0)
+    assert stored("two") == alone
+    assert any("█" in text for _, text, *_ in alone)
+    assert any(is_repeat for *_, is_repeat in alone)
+
+
+@pytest.mark.parametrize("with_notes", [False, True])
+def test_on_files_a_copy_of_a_training_note_is_not_tested_on(ward, with_notes):
+    notes = {"a/0": copy_of(0, 0), "a/1": copy_of(0, 1), "a/2": copy_of(1, 0)}
+    rows = [{"patient_id": "a", "note_id": key, "text": text} for key, text in notes.items()]
+    settings = Settings(
+        "fi", notes=ward.file(rows).rename(ward.folder / "notes.jsonl") if with_notes else None
+    )
+
+    def labels(*keys):
+        return ward.file(
+            label(
+                key,
+                phrase_id=key + line,
+                start=None,
+                end=None,
+                text=line,
+                split="test" if at else "train",
+            )
+            for at, key in enumerate(keys)
+            for line in notes[key].splitlines()
+        )
+
+    comparison, _, test = read_sides(file := labels(*notes), file, settings)
+    assert (comparison.copied_phrases_left_out, {p.note for p in test.phrases}) == (6, {"a/2"})
+    with pytest.raises(WardrankError, match="every note to test on is a copy"):
+        read_sides(file := labels("a/0", "a/1"), file, settings)

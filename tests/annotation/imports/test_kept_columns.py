@@ -99,3 +99,10 @@ def test_split_writes_the_kept_columns_beside_each_phrase(ward, tmp_path):
     split_file(source(ward.file(ROWS), EVERY_COLUMN), "fi", tmp_path / "phrases.csv")
     rows = list(csv.DictReader((tmp_path / "phrases.csv").read_text().splitlines()))
     assert [row["ward_name"] for row in rows] == ["ICU", "ICU", "5B", "5B", "ICU", "ICU"]
+
+
+def test_a_likely_name_in_a_kept_column_leaves_only_beside_real_ids(ward):
+    bring(ward, [ROWS[0] | {"author": "Maija Virtanen"}], "author", "shift")
+    [hidden], [real] = (ward.exported("notes", real_ids) for real_ids in (False, True))
+    assert (hidden["author"], hidden["shift"]) == ("█████ ████████", "yö")
+    assert real["author"] == "Maija Virtanen"
