@@ -56,4 +56,5 @@ bench: install-dev
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.search --postgresql
 	$(BIN)/python -m benchmarks.files
+	$(BIN)/python -m benchmarks.import_speed $(DATA)
 	$(BIN)/python -m benchmarks.kills

@@ -5,7 +5,6 @@ alone are counted.
 """
 
 import re
-import zlib
 from collections.abc import Sequence
 
 from learners.errors import WardrankError
@@ -70,7 +69,7 @@ _LOOKED_AT = 200
 _LEAST_SIGNS = 4
 _LEAST_SHARE = 0.1
 _SOON = 200
-_ONE_IN = 8
+_ALL_UP_TO, _ONE_IN = 1000, 7
 """After the first notes, a sample tells as much."""
 _SAMPLE = 1000
 
@@ -104,9 +103,9 @@ class LanguageWatch:
         if self._language is None:
             return
         self._seen += 1
-        if self._seen > _SOON and zlib.crc32(place.encode()) % _ONE_IN:
-            return
-        self.count(text, place, weight=_ONE_IN if self._seen > _SOON else 1)
+        weight = _ONE_IN if self._seen > _ALL_UP_TO else 1
+        if self._seen % weight == 0:
+            self.count(text, place, weight)
         # Where most are, nobody need wait for the rest of a large file.
         if self._notes == _SOON and self._others > _SOON / 2:
             self.check()
