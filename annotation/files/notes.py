@@ -1,6 +1,7 @@
 """Note files: one row per note."""
 
 import hashlib
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,6 +34,7 @@ NOTE_COLUMNS = ("patient_id", "note_id", "text")
 COLUMNS = Columns(["patient_id", "text"], ["note_id", "written_at"], OF_NOTES)
 # Each line of JSON has keys of its own.
 _KEYS_LOOKED_AT = 100
+_SAVED_GARBLED = re.compile("Ã[¤¶¥„–]|Â°|â€[™œ“]")
 _NO_IDS = "The file has no note ids. Each note got one from its patient, time and text."
 
 
@@ -84,7 +86,15 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
         with open_table(at_a_glance(file), COLUMNS) as again:
             return days_come_first(row.word("written_at") for row in again.rows)
 
+    garbled = False
+
     def note(row: Row) -> SuppliedNote:
+        nonlocal garbled
+        if not garbled and (garbled := bool(_SAVED_GARBLED.search(row.cells["text"]))):
+            table.remarks.append(
+                f"Letters are garbled, as in Ã¤ for ä, first in {row.place}. The file was once "
+                "opened in the wrong encoding and saved so. Export it again from its source."
+            )
         patient, time = row.key("patient_id", required=True), row.time("written_at", day_first)
         if "note_id" in row.cells:
             return note_in(row, patient, row.key("note_id", required=True), time, names, kept)

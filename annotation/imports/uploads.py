@@ -125,6 +125,7 @@ def _step(database: Database, upload_id: int, progress: Progress) -> None:
         if upload is None or upload.state not in AT_WORK:
             return
         upload.attempts += 1
+    progress(0, None)  # The preview has counted to the end.
     try:
         _attempt(database, upload, progress)
     except Busy:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from annotation.files.formats.mistakes import Mistakes
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import File, Source
 from annotation.files.labels import LabelledPhrase, in_stored_offsets
@@ -32,18 +33,17 @@ class Notes:
 
     def checked(self, phrases: list[LabelledPhrase]) -> list[LabelledPhrase]:
         """With their notes' patients, and offsets into the notes as they are held here."""
-        for phrase in phrases:
-            note = self.by_key.get(phrase.note)
-            if phrase.note and not note and self.complete:
-                raise phrase.row.error("the notes file has no note with this note_id.")
-            if note and phrase.patient not in ("", note.patient):
-                raise phrase.row.error(
-                    "in the notes file, this note_id belongs to another patient."
-                )
-        return [
-            replace(p, patient=self.by_key[p.note].patient) if p.note in self.by_key else p
-            for p in in_stored_offsets(phrases, self.by_key)
-        ]
+        with (mistakes := Mistakes()).listed():
+            known = list(mistakes.map(self._hers, phrases))
+            return in_stored_offsets(known, self.by_key, mistakes)
+
+    def _hers(self, phrase: LabelledPhrase) -> LabelledPhrase:
+        note = self.by_key.get(phrase.note)
+        if phrase.note and not note and self.complete:
+            raise phrase.row.error("the notes file has no note with this note_id.")
+        if note and phrase.patient not in ("", note.patient):
+            raise phrase.row.error("in the notes file, this note_id belongs to another patient.")
+        return replace(phrase, patient=note.patient) if note else phrase
 
     def holds(self, phrase: LabelledPhrase) -> bool:
         return bool(phrase.span) and phrase.note in self.by_key

@@ -26,7 +26,7 @@ def nurse_pseudonym(study: Study, member: Member) -> str:
 
 def plain_id(key: str) -> str:
     """What is left of an id whatever a spreadsheet or a typist has done to it."""
-    return key.casefold().lstrip("0")
+    return key.casefold().removesuffix(".0").lstrip("0")
 
 
 def lookalike_hash(study: Study, patient: str) -> str:

@@ -38,9 +38,13 @@ class KnownIds:
 
 
 def lookalike(row: Row, column: str, key: str, other: str, place: str) -> LookalikeIds:
+    # pandas writes 8.0 in a column that has gaps.
+    how = (
+        "a final .0" if key.endswith(".0") != other.endswith(".0") else "its case or leading zeros"
+    )
     return LookalikeIds(
         f"{row.place}: {row.heading(column)} {_quoted(key)} differs from "
-        f"{_quoted(other)} in {place} only in its case or leading zeros."
+        f"{_quoted(other)} in {place} only in {how}."
     )
 
 

@@ -15,7 +15,7 @@ from annotation.files.formats.mistakes import MOST_LISTED, SeveralMistakes
 from annotation.files.formats.source import Reading, Source, together
 from annotation.files.formats.text import WrongEncoding
 from annotation.files.labels import read_labels
-from annotation.files.notes import read_notes
+from annotation.files.notes import open_notes, read_notes
 from annotation.files.phrases import read_phrases
 from learners.errors import WardrankError
 
@@ -39,6 +39,14 @@ def texts(source):
 def test_rows_in_two_encodings_are_each_read_rightly(file):
     joined = f"{HEADER}a,1,Yö hyvä\n".encode() + "b,2,Syö 37°\n".encode("cp1252")
     assert texts(file(joined)) == ["Yö hyvä", "Syö 37°"]
+
+
+def test_letters_that_were_garbled_before_the_file_was_saved_are_remarked_on(file):
+    garbled = "Yö hyvä".encode().decode("cp1252")
+    with open_notes(file(f"{HEADER}a,1,Yö\na,2,{garbled}\na,3,{garbled}\n")) as opened:
+        list(opened.notes)
+    (remark,) = opened.remarks
+    assert remark.startswith("Letters are garbled, as in Ã¤ for ä, first in a.csv, row 3.")
 
 
 @pytest.mark.parametrize("encoding", ["cp850", "mac-roman"])
@@ -165,7 +173,7 @@ def test_no_more_than_fifty_mistakes_are_listed(file):
         (read_phrases, "patient_id,phrase_id,text\n{},1,x\n{},2,y\n"),
     ],
 )
-@pytest.mark.parametrize("ids", [("042", "42"), ("Ab1", "aB1")])
+@pytest.mark.parametrize("ids", [("042", "42"), ("Ab1", "aB1"), ("42", "42.0")])
 def test_lookalike_ids_are_refused_in_any_file_unless_they_differ(file, read, content, ids):
     with pytest.raises(LookalikeIds, match=f"row 3: patient_id '{ids[1]}' differs from '{ids[0]}'"):
         read(file(content.format(*ids)))
