@@ -46,7 +46,9 @@ bench: install-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_quality $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_aggregation $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_scale
+	$(BIN)/python -m benchmarks.icd_scale
+	$(BIN)/python -m benchmarks.icd_scale --share 0.25 --sentences $(DATA)
+	$(BIN)/python -m benchmarks.icd10_groups $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_gpu
 	$(BIN)/python -m benchmarks.screen $(DATA)
 	$(BIN)/python -m benchmarks.load $(DATA)

@@ -11,15 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from annotation.files.diagnoses import read_diagnoses
-from annotation.files.notes import read_hidden_notes
+from annotation.offline.icd_input import read_cohort, read_patients
 from benchmarks.icd_peer import peer
-from learners.icd.cohort import gather
 from learners.icd.default.lexicon import load_lexicon
 from learners.icd.default.model import fit_by_negation, fit_default
-from learners.icd.default.words import count_words
 from learners.icd.evaluation import assess, split_patients
 from learners.icd.metrics import BINS, calibration_error
-from learners.icd.recipes import Settings
+from learners.icd.progress import silent
+from learners.icd.recipes import DEFAULT, Settings
 from server.cli.icd import evaluate
 
 
@@ -35,14 +34,13 @@ def main() -> None:
 
 
 def vary_the_default(folder: Path) -> None:
-    notes = read_hidden_notes(folder / "notes.csv", "en").values()
-    cohort = gather(
-        ((note.patient, note.written_at, note.text) for note in notes),
-        read_diagnoses(folder / "diagnoses.csv").by_patient,
-    )
+    codes = read_diagnoses(folder / "diagnoses.csv").by_patient
+    given = read_cohort(folder / "notes.csv", codes, None, silent)
+    cohort = given.cohort
     coded, labels = [cohort.notes[place] for place in cohort.coded], cohort.labels
     texts = np.array(["\n".join(own) for own in coded], dtype=object)
-    words, undenied = count_words(coded, "en")
+    documents, _ = read_patients(given, coded, "en", [DEFAULT], silent)
+    words, undenied = documents.words, documents.undenied
     titles = load_lexicon()
 
     def chosen(train, test, settings, lexicon=titles):
@@ -59,11 +57,12 @@ def vary_the_default(folder: Path) -> None:
         return peer().fit(texts[train], labels[train]).predict_proba(texts[test])
 
     blank = replace(titles, weights=np.zeros_like(titles.weights))
-    runs = {f"seed {seed}": (seed, chosen) for seed in range(5)}
+    runs = {"seed 0": (0, chosen)}
     runs["seed 0, no titles"] = (0, partial(chosen, lexicon=blank))
     runs["seed 0, denied words always count"] = (0, partial(always, words))
     runs["seed 0, denied words never count"] = (0, partial(always, undenied))
     runs["seed 0, scikit-learn"] = (0, by_peer)
+    runs |= {f"seed {seed}": (seed, chosen) for seed in (1, 2)}
     for name, (seed, predict) in runs.items():
         folds, scores, choices = split_patients(len(labels), seed), np.zeros(labels.shape), []
         for train, test in folds:

@@ -112,6 +112,8 @@ class Ranker:
         predicted = rank.predict(self.model, *given)
         if predicted.lacks_context:
             warn(LACKS_CONTEXT)
+        for warning in predicted.warnings:
+            warn(warning)
         return frame_of(*predicted.table)
 
     def evaluate(
@@ -135,6 +137,8 @@ class Ranker:
         held_out = read_test(source_of(test, "test"), settings)
         if self.model.in_context and held_out.without_context:
             warn(LACKS_CONTEXT)
+        for warning in rank.other_language(held_out.labelled.passages, self.language):
+            warn(warning)
         topics = rank.quality_on(self.model, held_out).items()
         rows = ([topic, *(getattr(own, name) for name in _QUALITY)] for topic, own in topics)
         return frame_of({"topic": str} | _QUALITY, rows)
@@ -173,6 +177,8 @@ def train_ranker(
         some_notes=some_notes,
     )
     training = read_training(source_of(labels, "labels"), settings)
+    for warning in rank.other_language(training.labelled.passages, settings.language):
+        warn(warning)
     return Ranker(rank.train_on(training, settings), training.summary)
 
 

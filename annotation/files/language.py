@@ -72,6 +72,7 @@ _SOON = 200
 _ALL_UP_TO, _ONE_IN = 1000, 7
 """After the first notes, a sample tells as much."""
 _SAMPLE = 1000
+_PHRASES_TOGETHER = 8
 
 
 class OtherLanguage(WardrankError):
@@ -127,7 +128,7 @@ class LanguageWatch:
         if not (self._language and self.objects()):
             return []
         return [
-            f"Warning: {self._others / self._notes:.0%} of the text seems to be in "
+            f"{self._others / self._notes:.0%} of the text seems to be in "
             f"{_NAMES[self._other]}, but the model is for {_NAMES[self._language]}. "
             "Its results there mean little."
         ]
@@ -148,3 +149,11 @@ def language_warnings(texts: Sequence[str], language: Language) -> list[str]:
     for text in texts[:: 1 + len(texts) // _SAMPLE]:
         watch.count(text)
     return watch.warnings()
+
+
+def phrase_warnings(phrases: Sequence[str], language: Language) -> list[str]:
+    """As `language_warnings`. One phrase is too short to tell, so they are judged in runs."""
+    starts = range(0, len(phrases), _PHRASES_TOGETHER)
+    return language_warnings(
+        [" ".join(phrases[at : at + _PHRASES_TOGETHER]) for at in starts], language
+    )

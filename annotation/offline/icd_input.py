@@ -65,7 +65,7 @@ def read_patients(
             progress("Counting words", done, len(patients))
     documents = joined(parts)
     texts = [text for notes in patients for text in notes]
-    remarks = language_warnings(texts, language)
+    remarks = [f"Warning: {warning}" for warning in language_warnings(texts, language)]
     if documents.aggregates is not None:
         left_out = len(texts) - sum(map(len, documents.aggregates))
         remarks.append(

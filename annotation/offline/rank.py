@@ -1,5 +1,6 @@
 """Training, applying, testing and replaying a ranker on files alone."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from annotation.files.formats.drafts import replacing
 from annotation.files.formats.source import File
 from annotation.files.formats.writing import Cell, TypedRows, protect_inputs
+from annotation.files.language import phrase_warnings
 from annotation.files.predictions import prediction_cells, prediction_columns
 from annotation.offline.examples import DEFAULT_EXAMPLES
 from annotation.offline.model_files import read_model
@@ -22,7 +24,8 @@ from annotation.offline.rank_input import (
 )
 from learners import ranking
 from learners.errors import WardrankError
-from learners.ranking import Ranker, TopicQuality
+from learners.languages import Language
+from learners.ranking import Passage, Ranker, TopicQuality
 from learners.ranking.encoder import load_encoder
 from learners.ranking.inputs import Floats
 from learners.ranking.replay import Plan, Replay, replay
@@ -34,6 +37,7 @@ class Predicted:
     table: TypedRows
     lacks_context: bool
     """The model learned from headings and neighbours, and these phrases came with none."""
+    warnings: list[str]
 
 
 def recipe_for(named: str | None, encoder: str | None) -> str:
@@ -67,7 +71,13 @@ def predict(ranker: Ranker, phrases: File, notes: File | None) -> Predicted:
     cells = prediction_cells(scores, ranker.rank(scores))
     rows: list[tuple[Cell, ...]] = list(zip(given.keys, *cells, strict=True))
     lacks_context = ranker.in_context and bool(given.keys) and not given.in_context
-    return Predicted(({"phrase_id": str} | prediction_columns(ranker.topics), rows), lacks_context)
+    table = ({"phrase_id": str} | prediction_columns(ranker.topics), rows)
+    return Predicted(table, lacks_context, other_language(given.passages, ranker.language))
+
+
+def other_language(passages: Sequence[Passage], language: Language) -> list[str]:
+    """A warning, if they do not seem to be in the model's language."""
+    return phrase_warnings([passage.text for passage in passages], language)
 
 
 def quality_on(

@@ -1,6 +1,5 @@
 """Commands that work on files alone, with no study and no server."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -21,7 +20,7 @@ from server.cli.rank_figures import (
     describe_quality,
     describe_replay,
     describe_training,
-    warn_of_context,
+    telling_warnings,
 )
 from server.cli.reading import reads_tables
 
@@ -118,7 +117,8 @@ def train(labels: File, output: Path, **options: Any) -> None:
     from annotation.offline.rank import input_files
 
     protect_inputs(output, labels, *input_files(_settings(**options)))
-    ranker = wardrank.train_ranker(labels, **options)
+    with telling_warnings():
+        ranker = wardrank.train_ranker(labels, **options)
     ranker.save(output)
     assert ranker.training
     describe_training(ranker.training)
@@ -162,12 +162,9 @@ def predict(
 ) -> None:
     """Score and rank phrases, from a file with the columns phrase_id and text."""
     protect_inputs(output, model, phrases, notes)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", wardrank.WardrankWarning)
+    with telling_warnings():
         predicted = wardrank.load_ranker(model, encoder=encoder).predict(phrases, notes)
     wardrank.write_table(predicted, output)
-    if any(warning.category is wardrank.WardrankWarning for warning in caught):
-        warn_of_context()
     click.echo(f"Wrote {click.format_filename(output)}. Phrases: {len(predicted):,}.")
 
 

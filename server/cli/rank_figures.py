@@ -1,6 +1,9 @@
 """What the `rank` commands print."""
 
 import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +39,22 @@ def describe_comparison(comparison: "Comparison", figures: dict[str, Any], as_js
     _describe_left_out(comparison)
     if copied := comparison.copied_phrases_left_out:
         click.echo(f"Phrases left out of the test, in copies of training notes: {copied:,}.")
+
+
+@contextmanager
+def telling_warnings() -> Iterator[None]:
+    """The package's warnings, in the command line's words."""
+    from wardrank import WardrankWarning
+    from wardrank.ranker import LACKS_CONTEXT
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", WardrankWarning)
+        yield
+    for message in (str(own.message) for own in caught if own.category is WardrankWarning):
+        if message == LACKS_CONTEXT:
+            warn_of_context()
+        else:
+            click.echo(f"Warning: {message}", err=True)
 
 
 def warn_of_context() -> None:

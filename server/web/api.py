@@ -18,6 +18,7 @@ from annotation.exports.snapshots import (
     released_file,
     snapshots_of,
 )
+from annotation.files.language import language_warnings
 from annotation.privacy.hiding import Hiding
 from annotation.training.highlights import current_ranker, score_pasted
 from learners.errors import WardrankError
@@ -69,7 +70,8 @@ def score(body: dict[str, str], query: dict[str, Any]) -> Any:
             # Hiding the study's names and ids would tell a modeller, try by try, who is in it.
             ranker, hiding = load_ranker(model) if model else None, None
     scored = asdict(score_pasted(ranker, body["text"], hiding))
-    return scored | {"snapshot": snapshot and snapshot.name}
+    warnings = language_warnings([body["text"]], study.language)
+    return scored | {"snapshot": snapshot and snapshot.name, "warnings": warnings}
 
 
 @blueprint.get("/export")

@@ -82,6 +82,7 @@ class ScoredPhrase(Schema):
 class ScoredText(Answered):
     text = String(metadata={"description": "Normalised and masked. Offsets count its code points."})
     phrases = List(Nested(ScoredPhrase))
+    warnings = List(String(), metadata={"description": "Such as of text in the other language."})
 
 
 class Snapshot(Schema):

@@ -121,3 +121,11 @@ def test_the_classifier_gives_what_its_commands_give(tmp_path):
     figures = wardrank.evaluate_classifier(notes, codes, "en", device="cpu")
     auroc = figures.query("measure == 'macro_auroc'").set_index("recipe")["mean"]
     assert auroc["default"] > 0.9 > auroc["frequency"]
+
+
+def test_the_ranker_warns_of_phrases_in_the_other_language(labels):
+    finnish = pd.DataFrame({"phrase_id": list("abc"), "text": "Yö sujui hyvin, ei kipuja"})
+    with pytest.warns(wardrank.WardrankWarning, match="in Finnish, but the model is for English"):
+        wardrank.train_ranker(labels, "en").predict(finnish)
+    with pytest.warns(wardrank.WardrankWarning, match="in English, but the model is for Finnish"):
+        wardrank.train_ranker(labels, "fi")

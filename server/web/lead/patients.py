@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Note, Patient, Study
+from annotation.files.language import language_warnings
 from annotation.labelling.sendings import free_by_note
 from annotation.patients import forgotten
 from annotation.patients.codes import codes_of, entries_of, set_codes
@@ -151,7 +152,10 @@ def paste() -> ResponseReturnValue:
         ranker, hiding = highlighter(session, study), Hiding.of(session, study)
     pasted = request.form.get("text")
     texts = [score_pasted(ranker, pasted, hiding)] if pasted else []
-    return render_template("lead/paste.html", texts=texts, ranker=ranker, **_view(study, texts))
+    warnings = language_warnings([pasted or ""], study.language)
+    return render_template(
+        "lead/paste.html", texts=texts, ranker=ranker, warnings=warnings, **_view(study, texts)
+    )
 
 
 def _redact(table: type[Note] | type[Patient], row_id: int) -> ResponseReturnValue:
