@@ -14,7 +14,6 @@ from annotation.files.formats.writing import Cell, TypedRows
 from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, cutting
 from annotation.files.predictions import prediction_cells, prediction_columns
 from learners.errors import WardrankError
-from learners.languages import Language
 from learners.ranking import Passage, Ranker
 from learners.ranking.context import note_passages
 from learners.ranking.ngrams import numbered
@@ -41,7 +40,7 @@ def open_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace) -> Ite
 
 
 def _rank(ranker: Ranker, top: int | None, notes: list[CutNote]) -> list[Row]:
-    scores = ranker.score([p for note in notes for p in _passages(note, ranker.language)])
+    scores = ranker.score([p for note in notes for p in _passages(note, ranker)])
     rows = [row for cut in notes for row in cut.rows(cut.note.written_at)]
     cells = zip(*prediction_cells(scores, ranker.rank(scores)), strict=True)
     for row, own in zip(rows, cells, strict=True):
@@ -49,13 +48,13 @@ def _rank(ranker: Ranker, top: int | None, notes: list[CutNote]) -> list[Row]:
     return _best(rows, len(ranker.topics), top) if top else rows
 
 
-def _passages(cut: CutNote, language: Language) -> list[Passage]:
-    note, hidden, spans = cut.note, cut.hidden, cut.spans
-    if MASK not in hidden:
-        found = note_passages(hidden, language, note=note.key, cut=spans)
-    else:
+def _passages(cut: CutNote, ranker: Ranker) -> list[Passage]:
+    find = partial(note_passages, cut.hidden, ranker.language, widely=any(ranker.context))
+    if MASK in cut.hidden:
         # A study's ranker sees only the hidden text, which may fall into other neighbours.
-        found = note_passages(hidden, language, [(s.start, s.end) for s in spans], note.key)
+        found = find([(span.start, span.end) for span in cut.spans], cut.note.key)
+    else:
+        found = find(None, cut.note.key, cut=cut.spans)
     return [passage for _, passage in found]
 
 

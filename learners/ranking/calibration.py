@@ -7,7 +7,6 @@ gives the share of positives among the phrases that nobody has answered.
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from learners.ranking.inputs import TOP_RANK, Floats
@@ -49,6 +48,9 @@ def calibrated(
 
 
 def _curve(x: Floats, y: Floats, w: Floats) -> Floats:
+    # It is slow to import, and scoring does not need it.
+    from scipy.optimize import minimize
+
     X = np.column_stack([np.ones(len(x)), x])
 
     def loss(b: Floats) -> tuple[float, Floats]:

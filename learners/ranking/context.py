@@ -21,16 +21,22 @@ def note_passages(
     language: Language,
     spans: Sequence[tuple[int, int]] | None = None,
     note: str = "",
+    *,
     cut: list[Span] | None = None,
+    widely: bool = True,
 ) -> list[tuple[Span, Passage]]:
     """The text's phrases, or else those at the given (start, end), each in its context.
 
-    `cut` is what `split_note` gives, where the caller has that already.
+    `cut` is what `split_note` gives, where the caller has that already. Unless `widely`, the
+    passages may lack the wider context.
     """
     cut = split_note(text, language) if cut is None else cut
     wanted = cut if spans is None else _under_headings(text, language, spans, cut)
     starts, ends = [span.start for span in cut], [span.end for span in cut]
     phrases = tuple(text[start:end] for start, end in zip(starts, ends, strict=True))
+    if not widely and wanted == cut:
+        near = zip(cut, phrases, ("", *phrases), (*phrases[1:], ""), strict=False)
+        return [(s, Passage(own, s.heading, before, after, note)) for s, own, before, after in near]
     lines = [(found.end(), found[0]) for found in _LINE.finditer(text)] + [(len(text) + 1, "")]
 
     def passage(span: Span) -> Passage:

@@ -12,12 +12,12 @@ such as "room air" or "O2", counts only where they stand together.
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import reduce
-from itertools import count
+from functools import partial, reduce
+from itertools import chain, count, repeat
 
 import numpy as np
 from rapidfuzz.distance import Prefix
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
 from learners.languages import Language
 from learners.ranking.inputs import Floats, Integers
@@ -50,54 +50,61 @@ class Matcher:
         recipe: Recipe,
         language: Language,
     ) -> None:
-        self._texts, self._P, self._holders = texts, P, csc_array(P)
+        self._texts, self._P, self._holders = texts, P, csr_array(P.T)
         self._recipe, self._language = recipe, language
         table, grams = ngram_table([_begun(word) for word in words], _GRAM_SIZES)
-        self._grams, self._gram_of = csc_array(table), dict(zip(grams, count()))
-        self._sizes = np.diff(table.indptr)
+        self._grams, self._gram_of = csr_array(table.T), dict(zip(grams, count()))
+        self._spread = np.diff(table.indptr) ** 0.2
         self._stems, stems = numbered(stem_words(words, language))
         self._stem_of = dict(zip(stems, count()))
         self._holding: dict[Entry, list[int]] = {}
 
     def match(self, examples: Iterable[str]) -> Floats:
         """For each text, its match with one topic's words."""
-        best, together = np.zeros(len(self._sizes)), np.zeros(len(self._texts))
-        for example in examples:
-            entry = tuple(filter(str.isalnum, self._recipe.words(example)))
-            if len(entry) == 1:
-                words, like = self._likeness(entry[0])
-                best[words] = np.maximum(best[words], like)
-            elif entry:
-                if entry not in self._holding:
-                    self._holding[entry] = self._together(entry)
-                together[self._holding[entry]] = 1
+        split = (tuple(filter(str.isalnum, self._recipe.words(example))) for example in examples)
+        entries = [entry for entry in dict.fromkeys(split) if entry]
+        like = self._likeness([entry[0] for entry in entries if len(entry) == 1])
+        best, together = np.zeros(len(self._spread)), np.zeros(len(self._texts))
+        np.maximum.at(best, like.indices, like.data)
+        longer = [entry for entry in entries if len(entry) > 1]
+        if new := [entry for entry in longer if entry not in self._holding]:
+            parts = list(dict.fromkeys(chain.from_iterable(new)))
+            holders = csr_array(self._likeness(parts) > _SAME_STEM) @ self._holders
+            with_part = dict(
+                zip(parts, np.split(holders.indices, holders.indptr[1:-1]), strict=True)
+            )
+            for entry in new:
+                self._holding[entry] = self._together(entry, [with_part[part] for part in entry])
+        for entry in longer:
+            together[self._holding[entry]] = 1
         return np.asarray(1 - np.exp(self._P @ np.log1p(-SURE * best)) * (1 - SURE * together))
 
-    def _likeness(self, wanted: str) -> tuple[Integers, Floats]:
-        """The words that are like it at all, and how much."""
-        grams = _grams(wanted)
-        known = [self._gram_of[gram] for gram in grams if gram in self._gram_of]
-        words, shared = np.unique(_rows_in(self._grams, known), return_counts=True)
+    def _likeness(self, wanted: list[str]) -> csr_array:
+        """These words × the texts': how much alike they are, where they are at all."""
+        table, grams = ngram_table([_begun(word) for word in wanted], _GRAM_SIZES)
+        rows = np.fromiter(map(self._gram_of.get, grams, repeat(-1)), int)
+        like = table[:, rows >= 0] @ self._grams[rows[rows >= 0]]
+        entries, words = np.repeat(np.arange(len(wanted)), np.diff(like.indptr)), like.indices
         # A compound holds all of an entry and much else, so the entry's share matters most.
-        cover = shared / (len(grams) ** 0.8 * self._sizes[words] ** 0.2)
-        like = np.where(
-            self._stems[words] == self._stem_of.get(stem(wanted, self._language), -1),
+        cover = like.data / ((np.diff(table.indptr) ** 0.8)[entries] * self._spread[words])
+        stems = map(self._stem_of.get, stem_words(wanted, self._language), repeat(-1))
+        may_be_part = np.fromiter(map(len, wanted), int) >= _SHORTEST_PART
+        like.data = np.where(
+            self._stems[words] == np.fromiter(stems, int)[entries],
             _SAME_STEM + (1 - _SAME_STEM) * cover,
-            _OTHER_STEM * cover**3 * (len(wanted) >= _SHORTEST_PART),
+            _OTHER_STEM * cover * cover * cover * may_be_part[entries],
         )
-        return words[like > _FAINTEST], like[like > _FAINTEST]
+        like.data[like.data <= _FAINTEST] = 0
+        like.eliminate_zeros()
+        return like
 
-    def _together(self, entry: Entry) -> list[int]:
-        """The texts in which its words stand side by side."""
-        with_each = [
-            _rows_in(self._holders, words[like > _SAME_STEM].tolist())
-            for words, like in map(self._likeness, entry)
-        ]
+    def _together(self, entry: Entry, with_each: list[Integers]) -> list[int]:
+        """The texts in which its words stand side by side, from those that have each."""
+        if not (found := reduce(partial(np.intersect1d, assume_unique=True), with_each).tolist()):
+            return []
         pattern = re.compile(f"(?<!{_LETTER})" + r"\W*".join(map(self._inflected, entry)))
         return [
-            i
-            for i in reduce(np.intersect1d, with_each).tolist()
-            if pattern.search(unicodedata.normalize("NFC", self._texts[i]).lower())
+            i for i in found if pattern.search(unicodedata.normalize("NFC", self._texts[i]).lower())
         ]
 
     def _inflected(self, word: str) -> str:
@@ -105,17 +112,6 @@ class Matcher:
             return re.escape(word)
         shared = Prefix.similarity(word, stem(word, self._language))
         return f"{re.escape(word[:shared])}{_LETTER}*"
-
-
-def _rows_in(marks: csc_array, columns: list[int]) -> Integers:
-    """SciPy's own indexing takes ten times as long for so few columns."""
-    rows = [marks.indices[marks.indptr[column] : marks.indptr[column + 1]] for column in columns]
-    return np.concatenate([np.zeros(0, dtype=int), *rows])
-
-
-def _grams(word: str) -> set[str]:
-    begun = _begun(word)
-    return {begun[i : i + n] for n in _GRAM_SIZES for i in range(len(begun) - n + 1)}
 
 
 def _begun(word: str) -> str:

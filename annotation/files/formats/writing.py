@@ -68,13 +68,22 @@ def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
 
 def _write_csv(file: BinaryIO, table: _Table) -> None:
     rows = chain([table.columns], table)
-    while True:
-        lines = io.StringIO()
-        csv.writer(lines).writerows(
-            [escape(c) if isinstance(c, str) else c for c in row] for row in islice(rows, 100)
-        )
-        if not file.write(lines.getvalue().encode(errors="replace")):
-            return
+    while some := list(islice(rows, 100)):
+        lines, columns = io.StringIO(), map(_as_csv, zip(*some, strict=True))
+        csv.writer(lines).writerows(zip(*columns, strict=True))
+        file.write(lines.getvalue().encode(errors="replace"))
+
+
+def _as_csv(column: tuple[Cell, ...]) -> Iterable[Cell]:
+    """Ids and times repeat from row to row, and each is worked on once."""
+    if set(map(type, column)) <= {int, float}:
+        return column
+    shown: dict[Cell, Cell] = {
+        cell: escape(cell) if isinstance(cell, str) else str(cell)
+        for cell in set(column)
+        if isinstance(cell, (str, datetime))
+    }
+    return map(shown.get, column, column)
 
 
 def _write_json_lines(file: BinaryIO, table: _Table) -> None:
