@@ -23,7 +23,7 @@ from annotation.privacy.guesses import without_guesses
 from annotation.privacy.masking import mask, wholly_masked
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
-from learners.splitting import Span, split_note
+from learners.splitting import Span, splitter
 from learners.splitting.characters import MASK
 
 PHRASE_COLUMNS: dict[str, type] = {
@@ -53,6 +53,8 @@ class CutNote(NamedTuple):
     """Its text with the guesses hidden."""
     spans: list[Span]
     """Its phrases, but for those that are masked altogether."""
+    split: Callable[[str], list[Span]]
+    """What cut it, which is quick with the same sentences again."""
 
     def rows(self, *more: Cell) -> list[list[Cell]]:
         """Its phrases as `PHRASE_COLUMNS`, then these cells, and then its kept columns."""
@@ -103,13 +105,15 @@ def _cut(
     work: Callable[[list[CutNote]], Result],
     notes: list[SuppliedNote],
 ) -> tuple[int, Result]:
+    split = splitter(language)
+
     def cut(note: SuppliedNote) -> CutNote:
         hidden = without_guesses(note.text, language, own_ids)
         # Cut as a study cuts it, with the guesses in view, so that the phrases are the same.
-        spans = split_note(note.text, language)
+        spans = split(note.text)
         if MASK in hidden:
             spans = [span for span in spans if not wholly_masked(hidden[span.start : span.end])]
-        return CutNote(note, hidden, spans)
+        return CutNote(note, hidden, spans, split)
 
     return len(notes), work(list(map(cut, notes)))
 

@@ -21,4 +21,4 @@ def open_masked(notes: File, language: Language, pace: Pace) -> Iterator[TypedRo
 
 
 def _rows(notes: list[CutNote]) -> list[list[Cell]]:
-    return [[n.patient, n.key, hidden, n.written_at, *n.kept.values()] for n, hidden, _ in notes]
+    return [[n.patient, n.key, hidden, n.written_at, *n.kept.values()] for n, hidden, *_ in notes]

@@ -52,7 +52,8 @@ def _passages(cut: CutNote, ranker: Ranker) -> list[Passage]:
     find = partial(note_passages, cut.hidden, ranker.language, widely=any(ranker.context))
     if MASK in cut.hidden:
         # A study's ranker sees only the hidden text, which may fall into other neighbours.
-        found = find([(span.start, span.end) for span in cut.spans], cut.note.key)
+        places = [(span.start, span.end) for span in cut.spans]
+        found = find(places, cut.note.key, cut=cut.split(cut.hidden))
     else:
         found = find(None, cut.note.key, cut=cut.spans)
     return [passage for _, passage in found]

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from learners.languages import Language
@@ -26,16 +27,32 @@ class Span(NamedTuple):
 
 def split_note(text: str, language: Language) -> list[Span]:
     """The note's phrases, in order and never overlapping. Offsets count code points."""
-    text = plain_layout(text, language)
+    return _split(language, partial(_phrases_in, language), text)
+
+
+def splitter(language: Language) -> Callable[[str], list[Span]]:
+    """`split_note` for a batch of notes. It keeps their sentences, and cuts each only once."""
+    return partial(_split, language, cache(partial(_phrases_in, language)))
+
+
+def _split(
+    language: Language, phrases_in: Callable[[str], list[tuple[int, int]]], text: str
+) -> list[Span]:
+    return [
+        Span(offset + start, offset + end, heading)
+        for _, offset, sentence, heading in _sentences(plain_layout(text, language), language)
+        for start, end in phrases_in(sentence)
+    ]
+
+
+def _phrases_in(language: Language, sentence: str) -> list[tuple[int, int]]:
     phrases = []
-    lexicon = LEXICONS[language]
-    for _, offset, sentence, heading in _sentences(text, language):
-        for start, end in clauses(sentence, lexicon):
-            start, end = trim(sentence, start, end)
-            if (start < end and sentence[start].isalnum()) or _LETTER_OR_DIGIT.search(
-                sentence, start, end
-            ):
-                phrases.append(Span(offset + start, offset + end, heading))
+    for start, end in clauses(sentence, LEXICONS[language]):
+        start, end = trim(sentence, start, end)
+        if (start < end and sentence[start].isalnum()) or _LETTER_OR_DIGIT.search(
+            sentence, start, end
+        ):
+            phrases.append((start, end))
     return phrases
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.splitting import measure_boundaries, phrase_lengths, read_rows
 from learners.languages import LANGUAGES
-from learners.splitting import Span, heading_at, headings_at, split_note
+from learners.splitting import Span, heading_at, headings_at, split_note, splitter
 from learners.splitting.clauses import MAX_CHARACTERS, MAX_WORDS
 
 
@@ -281,3 +281,8 @@ def test_icu_fi_is_cut_where_the_treebank_s_sentences_are(data):
 @pytest.mark.parametrize(("folder", "language"), [("icu-fi", "fi"), ("gp-en", "en")])
 def test_real_phrases_average_three_to_six_words(data, folder, language):
     assert 3 <= mean(phrase_lengths(read_rows(data / folder / "notes.csv"), language)) <= 6
+
+
+def test_a_batchs_splitter_cuts_a_repeated_sentence_as_it_would_alone():
+    notes = ["Pain:\nSore back, slept well. Ate", "Sleep: Sore back, slept well. Ate", ""] * 2
+    assert list(map(splitter("en"), notes)) == [split_note(note, "en") for note in notes]
