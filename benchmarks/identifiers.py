@@ -9,17 +9,24 @@ first half, which is all that --develop reads. The second half is only for scori
 import argparse
 import csv
 import re
+import tempfile
 import time
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
+from annotation.db.database import Database
+from annotation.files.formats.source import Source
+from annotation.imports import import_notes
 from annotation.privacy.guesses import doubtful_words, find_guesses, without_guesses, word_key
 from annotation.privacy.masking import mask
 from annotation.privacy.own_ids import OwnIds
+from annotation.study.settings import create_study
 from benchmarks.files import notes as generated_notes
 from benchmarks.splitting import Share
 from learners.languages import Language
@@ -126,36 +133,50 @@ def report(name: str, part: str, notes: list[Note]) -> None:
     print(f"  doubtful words: {len(listed)}; missed name words among them: {Share.of(missed)}")
 
 
-def seconds(texts: list[str], language: Language, patients: int) -> str:
-    start = time.process_time()
-    masked = [mask(text)[0] for text in texts]
-    middle = time.process_time()
-    own_ids = OwnIds(f"p{number}" for number in range(patients))
-    for text in masked:
-        without_guesses(text, language, own_ids)
-    size, end = sum(map(len, texts)) / 1e6, time.process_time()
-    return (
-        f"{size:.0f} million characters, masks {middle - start:.1f} s, guesses {end - middle:.1f} s"
+def import_seconds(notes: Path, language: Language) -> float:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Database(Path(folder) / "database")) as database,
+    ):
+        with database.write() as session:
+            study = create_study(session, "ward", language, ["pain"])
+        start = time.process_time()
+        import_notes(database, study, Source(notes, notes.name, any_language=True))
+        return time.process_time() - start
+
+
+def compare(name: str, texts: list[str], language: Language) -> None:
+    """The better of two imports each way, so that neither pays for loading the dictionaries."""
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder) / "notes.csv").open("w", newline="", encoding="utf-8") as file:
+            numbered = ([f"p{n // 20}", f"n{n}", text] for n, text in enumerate(texts))
+            csv.writer(file).writerows([["patient_id", "note_id", "text"], *numbered])
+        guessing, plain = [], []
+        for _ in range(2):
+            guessing.append(import_seconds(path, language))
+            with patch("annotation.imports.notes.hide_in_notes", return_value=Counter()):
+                plain.append(import_seconds(path, language))
+    with_them, without = min(guessing), min(plain)
+    print(
+        f"  {name}: {without:.1f} s, with guesses {with_them:.1f} s, {with_them / without - 1:+.0%}"
     )
 
 
-def speed(data: Path, characters: int = 30_000_000) -> None:
-    print("\nProcessor time, with 100,000 patients' ids")
-    generated = ["\n".join(sentences) for *_, sentences in generated_notes(1_000_000)]
-    print("  generated:", seconds(generated, "fi", 100_000))
+def speed(data: Path, characters: int) -> None:
+    print(f"\nProcessor time of importing {characters:,} characters")
+    generated = ["\n".join(sentences) for *_, sentences in generated_notes(characters // 30)]
+    compare("generated", generated, "fi")
     for name in ("icu-fi", "gp-en", "codiesp"):
-        texts, size = [], 0
-        for row in cycle(rows(data / name / "notes.csv")):
-            texts.append(row["text"])
-            if (size := size + len(row["text"])) >= characters:
-                break
-        print(f"  {name}, repeated:", seconds(texts, SETS[name], 100_000))
+        texts = [row["text"] for row in rows(data / name / "notes.csv")]
+        count = characters * len(texts) // sum(map(len, texts))
+        compare(f"{name}, repeated", list(islice(cycle(texts), count)), SETS[name])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--develop", action="store_true")
+    parser.add_argument("--characters", type=int, default=3_000_000)
     arguments = parser.parse_args()
     for name in SETS:
         notes = read(arguments.data, name, arguments.develop)
@@ -163,7 +184,7 @@ def main() -> None:
             report(name, "second half", [note for note in notes if note.held_out])
         report(name, "first half" if arguments.develop else "whole", notes)
     if not arguments.develop:
-        speed(arguments.data)
+        speed(arguments.data, arguments.characters)
 
 
 if __name__ == "__main__":

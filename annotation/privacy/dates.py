@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from annotation.privacy.readings import has_unit
+from annotation.privacy.shapes import has_shape
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
@@ -17,9 +18,13 @@ _IN_WORDS = re.compile(
     rf"|{_MONTH}\.?[\s/-]?(?:the\s)?{_ORDINAL}(?:,\s?|[\s/-]|\sof\s))$",
     re.IGNORECASE,
 )
+_MONTH_ENDS = (
+    "[a-z]{2}k|jan|ary|feb|mar|rch|apr|ril|may|ju[nl]|une|uly|aug|ust|sep|ept|ber|oct|nov|dec|"
+    "kuu|uun|uta"
+)
 _YEAR = re.compile(
     r"\d(?<!\d\d)(?:(?:(?<=1)9|(?<=2)0)\d\d|(?<=['’]\d)\d"
-    r"|(?<=[A-Za-z]{3}[ /-]\d)\d)(?![.:]?\d\d|\d)"
+    rf"|(?<=[ /-]\d)(?<=(?i:{_MONTH_ENDS})..)\d)(?![.:]?\d\d|\d)"
 )
 _IN_DIGITS = re.compile(
     r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+([./-])\s?\d\d?\1(?:\s?-|\s)?\d{1,4}+(?!\1\d)(?!,\d\b)"
@@ -30,7 +35,9 @@ _NUMBERS = re.compile(r"\d+")
 
 
 def find_dates(text: str) -> Iterator[tuple[int, int]]:
-    for found in _IN_DIGITS.finditer(text):
+    for found in (
+        _IN_DIGITS.finditer(text) if has_shape(text, b".0.", b".00.", b". 0.", b". 00.") else ()
+    ):
         if _is_date(text, found):
             yield found.span()
     for year in _YEAR.finditer(text):

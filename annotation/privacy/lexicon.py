@@ -112,6 +112,12 @@ def look_up(word: str, language: Language) -> Word:
     )
 
 
+def is_cue(word: str, language: Language) -> bool:
+    """Whether a name often follows."""
+    found = look_up(word, language)
+    return found.title or found.role
+
+
 def _uninflected(word: str) -> set[str]:
     bases = set()
     for form in {word, CLITIC.sub("", word)}:

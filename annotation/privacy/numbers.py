@@ -10,7 +10,7 @@ from annotation.privacy.readings import has_unit, is_labelled
 
 # From a code's first digit. It has four digits or more, perhaps in groups, or letters and three.
 _FROM_A_DIGIT = re.compile(
-    r"\d(?=(?:[A-Za-z\s-]{0,4}\d){3}|(?<=[A-Z]{2}\d)\d\d)(?>(?:[^\W_]|-\n?(?=[^\W_]))*)"
+    r"\d(?=(?:[A-Za-z\s-]{0,4}+\d){3}|(?<=[A-Z]{2}\d)\d\d)(?>(?:[^\W_]|-\n?(?=[^\W_]))*)"
 )
 _PREFIX = re.compile(r"(?:[A-Z]{1,6}-){0,3}[A-Za-z]{0,8}$")
 _MORE_GROUPS = re.compile(r"(?:[\s./](?:\d{2,6}\b|[A-D]\b(?![\w/-]))){1,5}")

@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from annotation.privacy.lexicon import Word, look_up, words
+from annotation.privacy.lexicon import Word, is_cue, look_up, words
 from learners.languages import Language
 from learners.splitting.characters import MASK
 
@@ -37,7 +37,9 @@ _SURE_TITLES = ("Mr ", "Mr. ", "Mrs ", "Mrs. ")
 _INSTITUTIONS = ("Hospital", "Clinic", "University", "Center", "Centre")
 _MAY_BE_CUED = re.compile(r"(?<=[^\n])(?<![\w%)]{5}\. )(?<![\d%]\. )(?<!\n[-*] )(?<!\n-)")
 _BACKWARDS = re.compile(rf"(?: {MASK}{{1,30}}(?= ))?([\s,:(/.\-–\"“]{{0,4}})([^\W\d_]*+)")
+_THEN_A_CAPITAL = re.compile(r"(?:['’]s?)?(?:, | |-)[a-zåäö]*+[^\W\d_]")
 _CONTEXT = 64
+_FURTHEST_JOINT = 44
 
 
 @dataclass(slots=True)
@@ -128,19 +130,43 @@ class _Context(NamedTuple):
 
 
 def _runs(text: str, language: Language) -> Iterator[list[_Token]]:
-    run: list[_Token] = []
+    """Those that may hold a name. Passing the others quickly is most of the finder's speed."""
+    runs: list[list[re.Match[str]]] = []
+    last_start = end = -_FURTHEST_JOINT - 1
     for found in _CAPITALISED.finditer(text):
-        typed = found[0]
-        # Most capitals only start a sentence, and passing them quickly halves the time.
-        if _is_plain(typed, language) and not _MAY_BE_CUED.match(text, found.start()):
+        start = found.start()
+        if _is_plain(found[0], language) and not _MAY_BE_CUED.match(text, start):
             continue
-        start, end = found.span()
-        if run and not _joined(text, run[-1], start):
-            yield run
-            run = []
-        run.append(_Token(start, end, typed, look_up(typed, language)))
-    if run:
-        yield run
+        if start - end <= _FURTHEST_JOINT and _joined(text, last_start, end, start):
+            runs[-1].append(found)
+        else:
+            runs.append([found])
+        last_start, end = start, found.end()
+    backwards = text[::-1]
+    for run in runs:
+        if len(run) > 1 or _has_a_chance(run[0], backwards, language):
+            yield [_Token(*word.span(), word[0], look_up(word[0], language)) for word in run]
+
+
+def _has_a_chance(lone: re.Match[str], backwards: str, language: Language) -> bool:
+    if _may_stand_alone(lone[0], language):
+        return True
+    before = _BACKWARDS.match(backwards, len(backwards) - lone.start())
+    assert before
+    return _is_cue_backwards(before[2], language) or bool(
+        _THEN_A_CAPITAL.match(lone.string, lone.end())
+    )
+
+
+@lru_cache(maxsize=50_000)
+def _may_stand_alone(typed: str, language: Language) -> bool:
+    token = _Token(0, len(typed), typed, look_up(typed, language))
+    return _is_name_alone(token, _Context("ANY", " "), language)
+
+
+@lru_cache(maxsize=50_000)
+def _is_cue_backwards(backwards: str, language: Language) -> bool:
+    return is_cue(backwards[:_CONTEXT][::-1], language)
 
 
 @lru_cache(maxsize=50_000)
@@ -150,12 +176,10 @@ def _is_plain(typed: str, language: Language) -> bool:
     return common and len(typed) > 1 and not (word.name or word.proper)
 
 
-def _joined(text: str, last: _Token, start: int) -> bool:
-    if start - last.end > 44:
-        return False
-    if joint := _JOINT.fullmatch(text, last.end, start):
+def _joined(text: str, last_start: int, last_end: int, start: int) -> bool:
+    if joint := _JOINT.fullmatch(text, last_end, start):
         return not joint[1] or words("particles").issuperset(joint[1].split())
-    return last.initial and bool(_AFTER_INITIAL.fullmatch(text, last.end, start))
+    return last_end - last_start == 1 and bool(_AFTER_INITIAL.fullmatch(text, last_end, start))
 
 
 def _judge(text: str, run: list[_Token], language: Language) -> None:

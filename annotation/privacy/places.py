@@ -6,6 +6,7 @@ from functools import cache
 
 from annotation.privacy.lexicon import look_up, words
 from annotation.privacy.readings import has_unit
+from annotation.privacy.shapes import has_shape
 from learners.languages import Language
 
 _STREET_NAME = re.compile(
@@ -143,14 +144,14 @@ def _finnish_kind() -> re.Pattern[str]:
 
 
 def _postcodes(text: str, language: Language) -> Iterator[tuple[int, int]]:
-    for inward in _INWARD_CODE.finditer(text):
+    for inward in _INWARD_CODE.finditer(text) if has_shape(text, b"0AA") else ():
         outward = _OUTWARD_CODE.search(text, max(0, inward.start() - 5), inward.start())
         if outward and outward[1].lower() in words("postcode_areas"):
             # Vertebrae and heart sounds are numbered so too: "L4 5TH".
             ordinal = inward[0] in ("1ST", "2ND", "3RD") or inward[0].endswith("TH")
             if not ordinal or text[: outward.start()][-2:] == ", " or len(outward[1]) == 2:
                 yield outward.start(), inward.end()
-    for code in _FIVE_DIGITS.finditer(text):
+    for code in _FIVE_DIGITS.finditer(text) if has_shape(text, b"00000") else ():
         if has_unit(text, code.end()):
             continue
         cue = _ZIP_CUE.search(text, max(0, code.start() - 16), code.start())
