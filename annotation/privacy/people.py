@@ -30,6 +30,22 @@ _IN_LOWER_CASE = re.compile(
 _FINNISH_SURNAME = re.compile(
     r"\w{2,}[aeiouyäö](?<!l[aä]i)(?:nen|se(?:n|ll[aäe]|lt[aä]|st[aä]|en))"
 )
+_SURNAME_ENDING = re.compile(
+    r"\w{3,}(?:mäki|mäe(?=[ln])|niem[ie]|lahti|lahde|kosk[ie]|järv[ie]|salo|salm[ie]|vaara|harju|"
+    r"korpi|korve|kangas|kankaa|ranta|ranna|virta|virra|saar[ie]|laakso|vuor[ie]|kallio|lampi|lamme|"
+    r"berg|ström|[qk]vist|lund|gren|holm|sson|roos|ov|off|ski)"
+    r"(?:i?(?:n|ll[aäe]|lt[aä]|st[aä])|[aä]|t[aä])?"
+)
+_SPOKEN_TO = re.compile(
+    r"(?:soitettu|soitin|konsultoitu|konsultoin|informoitu|ilmoitettu|kysytty|keskusteltu|sovittu|"
+    r"raportoitu|puhuttu|tavoiteltu),? $",
+    re.IGNORECASE,
+)
+_THEN_ACTS = re.compile(
+    r" (?:soitt(?:i|aa|anut)|kävi|käynyt|sano(?:i|nut)|kerto(?:i|nut)|määrä(?:si|nnyt)|"
+    r"tutki(?:nut)?|konsultoi(?:nut)?|ohjeist(?:i|anut)|vierail(?:i|lut)|katso(?:i|nut)|luvalla|"
+    r"määräyksestä|ohjeistamana|ohjeen|kiersi|kierrolla)\b"
+)
 _SCOTS_OR_IRISH = re.compile(r"(?:Ma?c|O['’])[A-Z][a-z]{2,}")
 _HYPHENATED = re.compile(rf"(?:-{_CAPITAL}[^\W\d_]+){{0,3}}")
 _VERB_FORM = re.compile(r"\w{3}(?:[nlrs][uy]t|[nlrs]eet|[tl]t[uy]|[tlds](?:aan|ään)|sti)$")
@@ -161,7 +177,8 @@ def _has_a_chance(lone: re.Match[str], backwards: str, language: Language) -> bo
 @lru_cache(maxsize=50_000)
 def _may_stand_alone(typed: str, language: Language) -> bool:
     token = _Token(0, len(typed), typed, look_up(typed, language))
-    return _is_name_alone(token, _Context("ANY", " "), language)
+    may_act = language == "fi" and not token.shouted and (token.unknown or token.word.familiar)
+    return may_act or _is_name_alone(token, _Context("ANY", " "), language)
 
 
 @lru_cache(maxsize=50_000)
@@ -199,9 +216,10 @@ def _judge(text: str, run: list[_Token], language: Language) -> None:
             not institution
             and (
                 _is_name_alone(token, before, language)
-                or (first < at and before.gap in (".", ". ") and _takes_initial(token))
+                or (first < at and before.gap in (".", ". ") and _takes_initial(token, language))
                 or (following is not None and _opens_name(text, token, following, language))
                 or _is_announced_after(text, token, language)
+                or (language == "fi" and _acts_as_a_person(text, token))
             )
             and not _is_eponym(text, token, language)
         )
@@ -265,13 +283,17 @@ def _is_name_alone(token: _Token, before: _Context, language: Language) -> bool:
     adjective = word.ordinary or token.typed.endswith(("inen", "isen"))
     if surname and (before.inside_sentence or word.proper or not adjective):
         return True
+    if language == "fi" and before.inside_sentence and _SURNAME_ENDING.fullmatch(token.typed):
+        return True
     return word.name and token.unknown and before.inside_sentence and len(token.typed) > 3
 
 
-def _takes_initial(token: _Token) -> bool:
+def _takes_initial(token: _Token, language: Language) -> bool:
     word = token.word
     if word.clinical or word.grammatical or word.everyday:
         return False
+    if language == "fi" and _is_strange(token.typed):
+        return True
     return (word.familiar and not token.shouted) or (token.unknown and (word.name or word.proper))
 
 
@@ -312,6 +334,33 @@ def _is_announced_after(text: str, token: _Token, language: Language) -> bool:
     return inverted or after[1].lower() in words("credentials")
 
 
+def _acts_as_a_person(text: str, token: _Token) -> bool:
+    """As in "Soitettu Zarkalalle" and "Zarkala kävi". No drug is rung up, or pays a visit."""
+    word = token.word
+    if token.shouted or word.clinical or word.eponym or word.everyday or word.grammatical:
+        return False
+    if not (token.unknown or (word.familiar and word.proper)):
+        return False
+    return bool(
+        _THEN_ACTS.match(text, token.end)
+        or _SPOKEN_TO.search(text, max(0, token.start - 16), token.start)
+    ) and not (_VERB_FORM.search(token.typed) or _is_compound(token.typed))
+
+
+@lru_cache(maxsize=50_000)
+def _is_strange(typed: str) -> bool:
+    """A capitalised word of Finnish text that is no Finnish word, and nothing clinical."""
+    word = look_up(typed, "fi")
+    known = word.ordinary or word.clinical or word.eponym or word.everyday or word.role
+    return len(typed) > 3 and typed.istitle() and not (known or _looks_finnish(typed, "fi"))
+
+
+@lru_cache(maxsize=10_000)
+def _is_compound(typed: str) -> bool:
+    halves = ((typed[:cut], typed[cut:]) for cut in range(3, min(len(typed), 40) - 3))
+    return any(all(look_up(half, "fi").ordinary for half in both) for both in halves)
+
+
 def _goes_on(text: str, name: _Token, token: _Token, language: Language) -> bool:
     word = token.word
     if token.initial:
@@ -321,7 +370,7 @@ def _goes_on(text: str, name: _Token, token: _Token, language: Language) -> bool
         return False
     if name.initial and text[name.end] == ".":
         # The full stop may end a sentence too.
-        return _takes_initial(token)
+        return _takes_initial(token, language)
     if token.shouted:
         return token.unknown or (word.familiar and not word.grammatical)
     return word.name or token.unknown or (name.word.popular and not name.shouted)

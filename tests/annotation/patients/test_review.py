@@ -186,11 +186,11 @@ def test_undoing_erases_the_guesses_that_the_import_brought(ward, labels_first):
 
 
 def test_a_doubtful_word_that_is_left_is_still_hidden_where_it_is_a_name(ward):
-    ward.notes("a/1", "b/1", text="Soitettu Zarkalalle illalla.")
+    ward.notes("a/1", "b/1", text="Viety Zarkalalle illalla.")
     list_doubts(Turns(ward.session), ward.study.id)
     ward.session.expire_all()
     [found] = review.doubtful_words(ward.session, ward.study, 10)
-    assert (found.count, found.places) == (2, [("Soitettu ", "Zarkalalle", " illalla.")])
+    assert (found.count, found.places) == (2, [("Viety ", "Zarkalalle", " illalla.")])
     decide(ward, "left", found.word)
     assert count_unreviewed(ward.session, ward.study).doubtful == 0
     ward.notes("c/1", text="Soitettu tri Zarkalalle.")

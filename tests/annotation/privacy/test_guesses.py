@@ -31,6 +31,8 @@ FOUND = {
         "[Pekka] soitti. [Koskinen] kävi. Sh [Rantanen] / lh [K]. [Aho]",
         "OMAINEN [MATTI] [VIRTANEN] KÄVI.",
         "Päivystävä anestesialääkäri [Zarkaley] paikalla.",
+        "Soitettu [Zarkalalle]. [Quillasto] kävi katsomassa. Haavan tarkisti [K]. [Brontavi].",
+        "Haavan hoiti [Kuovinniemi], ohje [Kuovqvistiltä].",
     ],
     ("en", "address"): [
         "Lives at [12 Mill Lane], [LS6 2AB].",
@@ -67,6 +69,7 @@ LEFT = {
         "L4 5TH, O2 2LT, 12 Lead ST changes, 1400 Called Dr, fluid balance.net gain",
     ],
     "fi": [
+        "Soitettu Päivystyspoliklinikalle. Nimbex käy. Annettu Nutrison Multi Fibre.",
         "Diureesi käynnistyi Furesiksella. Swan-Ganz poistettu. Toivoa toipumisesta on.",
         "Tytär soitti. Lääkäri kävi. Sai Oxynormia ja Metoprololia. Parkinsonin tauti.",
         "Hengitystie 2 kertaa imetty, ilmatie 7, Hepariini 25000 KY, klo 8.10.12, 12.3. alkaen",
