@@ -4,56 +4,71 @@ Usage: python -m benchmarks.rank_labels DATA_FOLDER [--seeds N]
 """
 
 import argparse
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+from scipy.stats import sem
 from sklearn.metrics import average_precision_score
 
-from annotation.offline.rank import replay_files
+from annotation.db.tables import DEFAULT_PANEL
 from annotation.offline.rank_input import Settings, read_training
 from annotation.training.stopping import advise, measure_trend
 from benchmarks.ranking import CLINICAL, all_sentences
-from learners.ranking.replay import Point, first_reaching, rounds
+from learners.ranking.inputs import Floats
+from learners.ranking.replay import SHARE_OF_FULL, Plan, Strategy, rounds
 from learners.ranking.training import new_learner
 
-SHOWN = (30, 90, 180, 300, 630, 900, 1800)
+SHOWN = (0, 30, 90, 180, 300, 630, 900, 1800)
+RANDOM_SEEDS = 4
+"""Times as many. Its runs differ the most, and need no model until the point that is scored."""
 
 
-def savings(
-    train: Path, test: Path, settings: Settings, mark: int, seeds: int, batch: int, most: int | None
-) -> None:
+class Replays:
+    """Mean AP on the test file by the number of answers, with `rank replay`'s rounds."""
+
+    def __init__(self, train: Path, test: Path, settings: Settings) -> None:
+        training = read_training(train, settings)
+        self.train, tested = training.labelled, read_training(test, settings).labelled
+        self.like = new_learner(self.train, settings.language, examples=training.examples)
+        self.test, self.true = self.like.read(tested.passages), tested.answered()
+        self.phrases = len(self.train.answered())
+
+    def curve(
+        self, strategy: Strategy, plan: Plan, sizes: Iterable[int], seeds: int
+    ) -> dict[int, Floats]:
+        """Each seed's figure."""
+        found = defaultdict(list)
+        for seed in range(seeds):
+            for at in rounds(self.like, self.train, strategy, list(sizes), seed, plan):
+                scores = at.score_other(self.test)[self.true.rows].round(9)
+                answers = int(at.answered.answers.max(axis=1, initial=0).sum())
+                found[answers].append(average_precision_score(self.true.positive, scores))
+        return {answers: np.array(own) for answers, own in found.items()}
+
+
+def show(name: str, curve: dict[int, Floats], goals: dict[str, float]) -> None:
+    reached = (
+        f"{what}: {next((n for n, own in curve.items() if own.mean() >= goal), 'not reached')}"
+        for what, goal in goals.items()
+    )
+    points = (f"{n}: {own.mean():.3f} ± {sem(own):.3f}" for n, own in curve.items() if n in SHOWN)
+    print(f"  {name}, answers to {', '.join(reached)}\n    {', '.join(points)}", flush=True)
+
+
+def savings(name: str, replays: Replays, mark: int, batch: int, most: int, seeds: int) -> None:
     """The `mark` is a number of answers, whose AP at random each plan is to reach."""
-    corpus, ranker = (
-        replay_files(train, test, settings, plan=plan, seeds=seeds, batch=batch, most_labels=most)[
-            1
-        ]
-        for plan in ("corpus", "ranker")
-    )
-    curves = {
-        "random": corpus.curves["random"],
-        "corpus": corpus.curves["uncertainty"],
-        "ranker": ranker.curves["uncertainty"],
-    }
-    goal = next(p.average_precision for p in curves["random"] if p.answers == mark)
-    print(
-        f"{test.parent.name}, {'with' if settings.examples else 'no'} vocabulary: AP "
-        f"{corpus.full_average_precision:.3f} with all {corpus.full_answers} answers, and "
-        f"{goal:.3f} with {mark} at random"
-    )
-
-    def needed(curve: list[Point], precision: float) -> int | None:
-        return point.answers if (point := first_reaching(curve, precision)) else None
-
-    for name, curve in curves.items():
-        points = (
-            f"{p.answers}: {p.average_precision:.3f} ± {p.average_precision_sd or 0:.3f}"
-            for p in curve
-            if p.answers in SHOWN
-        )
-        print(
-            f"  {name}: answers to 95% of all {needed(curve, corpus.target)}, to random's "
-            f"{needed(curve, goal)}\n    {', '.join(points)}",
-            flush=True,
-        )
+    ((everything, (full,)),) = replays.curve("random", "corpus", [replays.phrases], 1).items()
+    sizes = {n // DEFAULT_PANEL for n in SHOWN} | {*range(0, 2 * mark // DEFAULT_PANEL, 3 * batch)}
+    sizes = {size for size in sizes if size <= min(replays.phrases, 2 * most)}
+    random = replays.curve("random", "corpus", sorted(sizes), RANDOM_SEEDS * seeds)
+    goals = {"95% of all": SHARE_OF_FULL * full, f"random's {mark}": random[mark].mean()}
+    print(f"{name}: AP {full:.3f} with all {everything} answers. ± is the mean's standard error")
+    show("random", random, goals)
+    plans: dict[Plan, int] = {"corpus": mark // DEFAULT_PANEL, "ranker": most}
+    for plan, phrases in plans.items():
+        show(plan, replays.curve("uncertainty", plan, range(0, phrases + 1, batch), seeds), goals)
 
 
 def stopping(folder: Path, settings: Settings) -> None:
@@ -86,15 +101,15 @@ def main() -> None:
     arguments = parser.parse_args()
     for name, language in CLINICAL.items():
         folder = arguments.data_folder / name
-        for examples in (None, "default"):
+        for words, examples in (("no", None), ("with", "default")):
             settings = Settings(language, notes=folder / "notes.csv", examples=examples)
-            files = folder / "labels-train.csv", folder / "labels-test.csv"
-            savings(*files, settings, 630, arguments.seeds, batch=10, most=None)
+            replays = Replays(folder / "labels-train.csv", folder / "labels-test.csv", settings)
+            savings(f"{name}, {words} vocabulary", replays, 630, 10, 300, arguments.seeds)
             stopping(folder, settings)
     forum = arguments.data_folder / "finnsentiment"
     with all_sentences(forum) as train:
-        test = forum / "labels-test.csv"
-        savings(train, test, Settings("fi"), 1800, arguments.seeds, batch=50, most=900)
+        replays = Replays(train, forum / "labels-test.csv", Settings("fi"))
+    savings(forum.name, replays, 1800, 50, 900, arguments.seeds)
 
 
 if __name__ == "__main__":
