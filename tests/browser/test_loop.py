@@ -35,8 +35,8 @@ def ticks_for(name, number):
     return ticks
 
 
-def exported(server, table, path):
-    server.run("export", "icu", "--table", table, "--real-ids", "-o", path)
+def exported(server, study, table, path):
+    server.run("export", study, "--table", table, "--real-ids", "-o", path)
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file)) if path.suffix == ".csv" else list(map(json.loads, file))
 
@@ -83,10 +83,12 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
 
     # The export is what was typed, on the phrases that were seen.
     labels = defaultdict(dict)
-    for row in exported(server, "labels", tmp_path / "labels.csv"):
+    for row in exported(server, "icu", "labels", tmp_path / "labels.csv"):
         labels[row["phrase_id"]][row["annotator"]] = [row[topic] == "1" for topic in TOPICS]
     assert labels == typed
-    phrases = {row["phrase_id"]: row for row in exported(server, "phrases", tmp_path / "p.jsonl")}
+    phrases = {
+        row["phrase_id"]: row for row in exported(server, "icu", "phrases", tmp_path / "p.jsonl")
+    }
     assert {key: row["text"] for key, row in phrases.items()} == seen
     for key, row in phrases.items():
         ranks = np.sum(list(typed[key].values()), axis=0).tolist()
@@ -106,7 +108,7 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
     assert len(patients["train"]) == len(patients["test"] - patients["train"]) == 1
     assert run.size == len(sides["train"]) == 36
     words = {"train": set(), "test": set()}
-    for note in exported(server, "notes", tmp_path / "notes.jsonl"):
+    for note in exported(server, "icu", "notes", tmp_path / "notes.jsonl"):
         side = "train" if note["patient_id"] in patients["train"] else "test"
         words[side].update(re.findall(r"[a-zåäö]+", note["text"].lower()))
     learned = set(load_ranker(model).words)

@@ -9,7 +9,17 @@ from annotation.labelling.queue import open_offers
 from annotation.patients.forget import forget_patient
 from annotation.patients.redaction import redact_words
 from annotation.training.ranker import retrain
-from tests.making import NURSES, answer_next, invented_notes, make_study, member
+from annotation.training.runs import latest_run
+from learners.ranking import load_ranker
+from tests.making import (
+    NURSES,
+    add_topic,
+    answer_next,
+    by_subject,
+    invented_notes,
+    make_study,
+    member,
+)
 from tests.server.leading import Form, form_on, post, rows, said, soup
 
 FALLS = "Mobility:\nShe fell by the bed {}\nNo more falls after it {}"
@@ -180,3 +190,45 @@ def test_a_kept_column_filters_the_search_and_what_is_sent_from_it(lead, databas
     Form(lead, page, "#send-first").send(count=50)
     with database.read() as session:
         assert len(session.scalars(select(SentPhrase)).all()) == 2
+
+
+@pytest.mark.parametrize("panel", [1, 2, 9])
+def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_plan(
+    database, sign_in, panel
+):
+    def label(count):
+        with database.write() as session:
+            nurses = [member(session, study, name) for name in names] * count
+            return [o.phrase for nurse in nurses for o in answer_next(session, nurse, 1, ticks)]
+
+    def ticks(text):
+        return ["falls"] if late and ("fell" in text or "falls" in text) else by_subject(text)
+
+    names, late = "abcdefghi"[:panel], False
+    notes = {p: f"{text}\n{FALLS.format(p, p)}" for p, text in invented_notes(12, 10).items()}
+    with database.write() as session:
+        study = make_study(session, notes=notes, nurses=names, panel=panel, plan="ranker")
+    lead = sign_in("ward-lead")
+    label(max(16 // panel, 4))
+    with database.write() as session:
+        add_topic(session, session.get_one(Study, study.id), "Falls")
+    late = True
+    form_on(lead, "words/falls", "#words").send(words="fell")
+    assert soup(lead.get("/studies/ward/words/falls?read=1")).select("#wr-offers b")
+    form_on(lead, "sent", "[action$=likeliest]").send(topic="falls", count="1")
+    retrain(database, study.id)
+    Form(lead, search(lead, "no more"), "#send-first").send(count="2")
+    sent = [phrase for phrase in label(8) if phrase.chosen == "lead"]
+    assert [phrase.text.split()[:2] for phrase in sent] == [["She", "fell"], *[["No", "more"]] * 2]
+
+    retrain(database, study.id)
+    with database.read() as session:
+        run, stored = latest_run(session, study.id), session.get_one(Study, study.id)
+        matrix, model = read_matrix(session, stored), load_ranker(run.model)
+    theirs = matrix.of([phrase.id for phrase in sent])
+    assert (theirs.ticks[:, -1].tolist(), theirs.unbiased.any()) == ([True] * 3, False)
+    tested = matrix.take(matrix.held_out & matrix.asked[:, -1]).complete(panel)
+    assert run.quality["falls"]["n"] == len(tested.starts()) < run.quality["pain"]["n"]
+    assert (model.topics[-1], model.vocabulary_alone) == ("falls", ())
+    for address in soup(lead.get("/studies/ward", follow_redirects=True)).select(".wr-menu a"):
+        assert lead.get(address["href"]).status_code == 200
