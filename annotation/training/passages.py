@@ -39,7 +39,8 @@ def draw_notes(session: Session, study: Study, phrases: int) -> Draw:
     for batch in batches(notes, size=10):
         if phrases <= 0:
             break
-        phrases -= session.scalars(select(func.count()).where(Phrase.note_id.in_(batch))).one()
+        count = select(func.count(Phrase.id)).where(Phrase.note_id.in_(batch), TRAINING_SIDE)
+        phrases -= session.scalars(count).one()
         drawn += len(batch)
     return Draw(notes[:drawn], notes[drawn:])
 
