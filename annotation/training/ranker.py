@@ -15,11 +15,7 @@ from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
 from annotation.training.likeliest import choose_likeliest
 from annotation.training.passages import with_ids
-from annotation.training.ranker_cache import (
-    Memory,
-    in_use,
-    recall,
-)
+from annotation.training.ranker_cache import Memory, in_use, recall
 from annotation.training.runs import run_training
 from annotation.training.stopping import measure_trend, report
 from annotation.training.sweep import sweep

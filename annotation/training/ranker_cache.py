@@ -177,7 +177,8 @@ _kept: dict[tuple[Hashable, int], Memory] = study_cache()
 
 def kept_studies(database: Database) -> list[tuple[int, Memory]]:
     """By id, the latest first."""
-    return [(id, own) for (url, id), own in reversed(_kept.items()) if url == database.engine.url]
+    kept = reversed(_kept.copy().items())
+    return [(id, own) for (url, id), own in kept if url == database.engine.url]
 
 
 def forget(database: Database, study_id: int) -> Memory | None:

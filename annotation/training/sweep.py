@@ -4,8 +4,6 @@ A sample of the notes has all the doubtful phrases that a common topic needs, bu
 topic's. So the rest are scored a slice at a time, and the phrases that beat those held join them.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from annotation.db.database import Database
@@ -24,26 +22,21 @@ MOST_WAITING = 500
 
 def sweep(database: Database) -> None:
     """Go on with each study in memory, the latest first, until any study needs a run."""
-
-    def is_wanted() -> bool:
-        with database.read() as session:
-            return bool(studies_behind(session, "ranker"))
-
     for study_id, memory in kept_studies(database):
         with database.read() as session:
             study = session.get(Study, study_id)
         if study is None or not memory.has_text_of(study):
             forget(database, study_id)
-        elif memory.unread.due and not is_wanted():
+        elif memory.unread.due and not _must_stop(database, study):
             with taken_up(database, study_id, memory):
-                _sweep(database, study, memory, is_wanted)
+                _sweep(database, study, memory)
 
 
-def _sweep(database: Database, study: Study, memory: Memory, stop: Callable[[], bool]) -> None:
+def _sweep(database: Database, study: Study, memory: Memory) -> None:
     unread, learner = memory.unread, memory.learner
     sieve = Sieve(learner, ~np.isin(memory.phrases, memory.opened), MOST_PHRASES)
     phrases_per_note = max(learner.drawn.sum(), 1) / memory.drawn_notes
-    while unread.due and not stop():
+    while unread.due and not _must_stop(database, study):
         was_unseen, notes = unread.unseen, unread.take(int(SLICE / phrases_per_note) + 1)
         with database.read() as session:
             read = dict(in_notes(session, study, notes))
@@ -54,6 +47,12 @@ def _sweep(database: Database, study: Study, memory: Memory, stop: Callable[[], 
             memory.take_in(database)
         if was_unseen and not unread.unseen:
             _ask_for_run(database, study.id)
+
+
+def _must_stop(database: Database, study: Study) -> bool:
+    with database.read() as session:
+        now = session.get(Study, study.id)
+        return now is None or now.state == "deleted" or bool(studies_behind(session, "ranker"))
 
 
 def _ask_for_run(database: Database, study_id: int) -> None:
