@@ -12,7 +12,10 @@ from annotation.training.runs import latest_run
 from learners.ranking import sieve
 from tests.making import add_notes, answer_next, make_study, member
 
-QUIET = "Slept well\nAte her porridge\nThe son rang"
+
+def note(n, last):
+    """The numbers keep its phrases from being repeats."""
+    return f"Slept well at {n}\nAte her porridge at {n}\nThe son rang at {n}\n{last}"
 
 
 @pytest.fixture
@@ -23,7 +26,7 @@ def study(database, monkeypatch):
     monkeypatch.setattr(sweep, "MOST_PHRASES", 20)
     monkeypatch.setattr(sieve, "SHORTLIST", 3)
     notes = {
-        f"p{n}": f"{QUIET}\n{'Saw' if n % 5 else 'Severe pain in'} {'xyz'[n % 3]}{'q' * (n // 3)}"
+        f"p{n}": note(n, f"{'Saw' if n % 5 else 'Severe pain in'} {'xyz'[n % 3]}{'q' * (n // 3)}")
         for n in range(80)
     }
     with database.write() as session:
@@ -117,11 +120,11 @@ def test_sent_split_dropped_and_new_phrases_are_followed_without_reading_afresh(
 
 def test_a_few_new_notes_reach_a_small_studys_queue_without_reading_afresh(database, monkeypatch):
     with database.write() as session:
-        study = make_study(session, notes={f"p{n}": QUIET for n in range(60)})
+        study = make_study(session, notes={f"p{n}": note(n, "") for n in range(60)})
     retrain(database, study.id)
     monkeypatch.delattr(ranker_cache, "read_afresh")
     with database.write() as session:
-        notes = {f"new{n}": "Severe pain" for n in range(3)}
+        notes = {f"new{n}": f"Severe pain at {n}" for n in range(3)}
         add_notes(session, session.get_one(Study, study.id), notes)
     retrain(database, study.id)
     assert_ran(database, study)

@@ -231,4 +231,4 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
     assert run.quality["falls"]["n"] == len(tested.starts()) < run.quality["pain"]["n"]
     assert (model.topics[-1], model.vocabulary_alone) == ("falls", ())
     for address in soup(lead.get("/studies/ward", follow_redirects=True)).select(".wr-menu a"):
-        assert lead.get(address["href"]).status_code == 200
+        assert lead.get(address["href"], follow_redirects=True).status_code == 200
