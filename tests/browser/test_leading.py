@@ -184,7 +184,6 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
 
     go(lead, "Snapshots")
     lead.get_by_label("Name", exact=True).fill("v1")
-    lead.get_by_label("I have checked").check()
     click(lead, "Release to modellers")
     go(lead, "Data card")
     check_accessible(lead)

@@ -101,6 +101,8 @@ class Lead:
         hidden = dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', own))
         form = {"csrf_token": csrf_token(html), **hidden, **form}
         reply = self.browser.post(f"{base}/{action}", data=form, files=files)
+        if agreed := re.search(r'name="agreed" value="([^"]*)"', reply.text):
+            reply = self.browser.post(f"{base}/{action}", data={**form, "agreed": agreed[1]})
         assert reply.is_success, reply.text
         return reply
 

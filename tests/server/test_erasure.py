@@ -11,7 +11,7 @@ from annotation.training.runs import latest_model
 from learners.ranking import load_ranker
 from tests.making import answer_next, invented_notes, member
 from tests.running import Server, Visitor, eventually
-from tests.server.leading import labelled_study, post
+from tests.server.leading import Form, labelled_study, post
 
 WORD = "zanzibarian"
 
@@ -87,7 +87,8 @@ def test_a_redacted_word_goes_from_the_note_its_phrases_and_waiting_files(databa
 def test_listed_names_are_masked_in_the_notes_that_are_there(database, sign_in):
     labelled_study(database, {"p": f"Visited by Mr {WORD.title()} today", **invented_notes(4, 5)})
     lead = sign_in("ward-lead")
-    listed = post(lead, "settings/names", names=f"{WORD.title()}\r\nAnn")
+    asked = post(lead, "settings/names", names=f"{WORD.title()}\r\nAnn")
+    listed = Form(lead, asked, "#wr-again").send()
     assert "Masking the names" in listed.text
     finish_study(database, 1)
     assert "Places masked: 1." in lead.get(listed.request.path).text

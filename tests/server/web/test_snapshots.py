@@ -38,7 +38,7 @@ def bearer(client):
     return {"Authorization": f"Bearer {secret_in(post(client, 'tokens', name='script'))}"}
 
 
-def test_a_release_needs_the_check_for_names_and_a_name_of_its_own(lead):
+def test_a_release_needs_a_name_of_its_own(lead):
     release(lead)
     post(lead, "snapshots/v1/withdraw")
     assert lead.get(DOWNLOAD).status_code == 404
@@ -208,10 +208,10 @@ def test_the_order_of_pseudonyms_does_not_follow_the_nurses_names(app, database,
 
 def test_scoring_does_not_tell_a_modeller_which_names_are_listed(app, database, lead, sign_in):
     with database.write() as session:
-        session.get_one(Study, 1).masked_names = ["Virtanen"]
+        session.get_one(Study, 1).masked_names = ["Harpist"]
     release(lead)
-    text = {"text": "Virtanen \ud83d slept"}
-    for client, name in ((lead, "████████"), (sign_in("ward-modeller"), "Virtanen")):
+    text = {"text": "Harpist \ud83d slept"}
+    for client, name in ((lead, "███████"), (sign_in("ward-modeller"), "Harpist")):
         scored = app.test_client().post("/api/v1/score", json=text, headers=bearer(client))
         assert scored.json["text"] == f"{name} \ufffd slept"
 

@@ -76,10 +76,14 @@ def test_old_pages_keep_a_topic_that_was_added_since(database, lead):
 )
 def test_a_setting_is_not_overwritten_unseen(lead, path, action, one, other, now):
     first, second = two_tabs(lead, path, f"form[action$={action}]")
-    assert first.send(**one).status_code == 200
+
+    def agreeing(reply):
+        return send_again(lead, reply) if soup(reply).select("[data-question]") else reply
+
+    assert agreeing(first.send(**one)).status_code == 200
     told = second.send(**other)
     assert said(told).lower().endswith(now.lower())
-    assert send_again(lead, told).status_code == 200
+    assert agreeing(send_again(lead, told)).status_code == 200
 
 
 def test_pause_from_an_old_page_does_not_reopen_a_closed_study(database, lead):
