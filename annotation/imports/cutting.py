@@ -157,8 +157,9 @@ def _rows(
     study: Study, note: _Note, side: Split, pieces: list[_Piece], taken: set[str]
 ) -> Iterator[dict[str, Any]]:
     """With every default written out, which lets them be inserted quickly."""
-    shared = {"study_id": study.id, "patient_id": note.patient, "note_id": note.id, "split": side}
-    shared |= {"import_id": note.import_id, "is_repeat": False, "answer_count": 0, "use": "study"}
+    where = {"study_id": study.id, "patient_id": note.patient, "note_id": note.id, "split": side}
+    fresh = {"is_repeat": False, "answer_count": 0, "use": "study"}
+    shared = {**where, **fresh, "import_id": note.import_id}
     for start, end, text, _ in pieces:
         key = phrase_key(note.key, start, end)
         while key in taken or key in note.taken:

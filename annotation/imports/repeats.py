@@ -74,7 +74,7 @@ def _read(turns: Turns, study: Study) -> NDArray[np.int64]:
     return np.array(found, np.int64).reshape(-1, 4)
 
 
-def _in_notes(session: Session, notes: Sequence[int]) -> Iterator[tuple[int, int, int, int]]:
+def _in_notes(session: Session, notes: Sequence[int]) -> Iterator[tuple[int, ...]]:
     rows = session.execute(
         select(Phrase.note_id, Phrase.start, Phrase.end)
         .add_columns(Phrase.id, Phrase.opened_at.is_not(None), Phrase.is_repeat)

@@ -27,7 +27,7 @@ def kept_values(session: Session, study: Study, most: int) -> dict[str, list[str
 def kept_by_note(session: Session, patient_id: int) -> dict[str, dict[str, str]]:
     """The values of one patient's notes, by each note's own id."""
     hers = select(Note.key, KeptCell.name, KeptCell.value).join_from(Note, KeptCell)
-    cells = defaultdict(dict[str, str])
+    cells: dict[str, dict[str, str]] = defaultdict(dict)
     for note, name, value in session.execute(
         hers.where(Note.patient_id == patient_id).order_by(KeptCell.id)
     ):
