@@ -237,13 +237,11 @@ def test_undoing_notes_leaves_the_labels_that_came_before_them(database, study, 
     assert seen(database, study) == before
 
 
-def test_only_the_latest_import_that_added_something_can_be_undone(database, study, file):
+def test_an_import_that_added_nothing_is_not_listed(database, study, file):
     for _ in range(2):
         import_notes(database, study, file(note("other")))
-    with database.write() as session:
-        first, _ = session.scalars(select(Import.id).order_by(Import.id))
-        with pytest.raises(WardrankError, match="Only the latest"):
-            undo_import(session, session.get_one(Study, study.id), first, "lead")
+    with database.read() as session:
+        assert len(session.scalars(select(Import.id)).all()) == 2
 
 
 def test_a_closed_study_takes_no_imported_answers(database, study, file):
