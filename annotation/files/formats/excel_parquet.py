@@ -103,7 +103,8 @@ def _sheets(source: Source) -> list[CalamineSheet]:
 
 def _cells(sheet: CalamineSheet, formats: Formats | None) -> Iterator[list[str]]:
     left = sheet.start[1] if sheet.start else 0
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows):
         cells = [_text(value) for value in row]
         for index, cell in enumerate([] if formats == {} else cells):
             if isinstance(cell, Number) and cell.isdecimal():
