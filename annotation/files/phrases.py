@@ -16,6 +16,7 @@ from annotation.files.formats.rows import Row
 from annotation.files.formats.source import File, Source, listing_mistakes
 from annotation.files.formats.writing import Cell, TypedRows, protect_inputs, write_table
 from annotation.files.headings import OF_PHRASES
+from annotation.files.label_columns import RESERVED_COLUMNS, TickColumns
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, rows_by_patient
 from annotation.files.offsets import normalise
@@ -142,13 +143,16 @@ def read_phrases(path: File) -> list[LabelledPhrase]:
     Its row keeps the cells of `CONTEXT_COLUMNS`, where the table has all three.
     """
     phrases: dict[str, LabelledPhrase] = {}
+    ticks = TickColumns()
     columns = Columns(["phrase_id", "text"], [*_WHERE, *CONTEXT_COLUMNS], OF_PHRASES)
     with listing_mistakes(path) as source, open_table(source, columns) as table:
-        for row in table.rows:
+        for row in map(ticks.count, table.rows):
             cells = {c: row.cells.get(c, "") for c in PHRASE_COLUMNS}
             if row.cells.keys() >= set(CONTEXT_COLUMNS):
                 cells |= {c: mask(normalise(row.word(c)))[0] for c in CONTEXT_COLUMNS}
             with source.mistakes:
                 phrase = phrase_in(Row(row.place, cells))
                 check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
+        # Nobody expects a label file's answers to be used here.
+        table.used.update(RESERVED_COLUMNS, ticks.found())
     return list(phrases.values())
