@@ -11,6 +11,8 @@ from annotation.exports.snapshots import MODEL_FILES, bundle_of, snapshots_of
 from learners.ranking import load_ranker
 
 _TABLES = ("phrases.parquet", "notes.parquet")
+_OURS = {"patient_id", "note_id", "phrase_id", "split", "chosen", "plan", "not_asked", "topic"}
+"""Any other column of strings is free text."""
 
 
 class SnapshotSearch:
@@ -44,12 +46,17 @@ class SnapshotSearch:
                 yield from vocabulary.read()["word"].to_pylist()  # type: ignore[no-untyped-call]
             elif (model := folder / MODEL_FILES["ranker"]).exists():
                 yield from (w for own in load_ranker(model.read_bytes()).examples for w in own)
-        for name in _TABLES:
+        # Older snapshots have no vocabulary.
+        for name in (*_TABLES, *["vocabulary.parquet"] * (self._only is None)):
+            if not (folder / name).exists():
+                continue
             table = ParquetFile(io.BytesIO((folder / name).read_bytes()))  # type: ignore[no-untyped-call]
-            for rows in table.iter_batches(1000, columns=["text", *(self._only or ())]):  # type: ignore[no-untyped-call]
+            free = [f.name for f in table.schema_arrow if f.type == "string" and f.name not in _OURS]
+            for rows in table.iter_batches(1000, columns=[*free, *(self._only or ())]):  # type: ignore[no-untyped-call]
                 for column, cell in (self._only or {}).items():
                     rows = rows.filter(pc.field(column) == cell)  # type: ignore[no-untyped-call]
-                yield from filter(None, rows["text"].to_pylist())
+                for column in free:
+                    yield from filter(None, set(rows[column].to_pylist()))
 
 
 def withdrawal_warning(snapshots: list[str]) -> str:

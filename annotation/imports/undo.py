@@ -57,12 +57,16 @@ class Undoing:
         ]
         if self.snapshots:
             said.append(f"These snapshots hold it, and are withdrawn: {', '.join(self.snapshots)}.")
-        if self.later:
-            said.append(
-                "Later imports stay, with their patients. Rows that a later file only repeated "
-                "go: import that file again to get them back."
-            )
         return " ".join(said)
+
+    def rest(self) -> str:
+        """What becomes of the later imports."""
+        if not self.later:
+            return ""
+        return (
+            "Later imports stay, with their patients. If a later file repeated some of its rows, "
+            "those go too: import that file again to get them back."
+        )
 
 
 def past_imports(

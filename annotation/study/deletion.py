@@ -128,7 +128,7 @@ def delete_remains(turns: Turns, study_id: int) -> None:
     """For one of the `studies_wiped`."""
     _delete_rows(turns, study_id, [t for t in children_first() if t not in (Removal, Study)])
     with turns.write() as session:
-        _delete_rows(Turns(session), study_id, children_first())
+        _delete_rows(Turns(session), study_id, [Removal, Study])
 
 
 def _has_no_other(session: Session, user_id: int) -> bool:

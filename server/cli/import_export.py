@@ -126,7 +126,7 @@ def undo(study: str, number: int | None, yes: bool) -> None:
         click.echo(describe(record))
         if plan.first:
             raise click.ClickException(plan.obstacle())
-        click.echo(plan.losses())
+        click.echo(f"{plan.losses()} {plan.rest()}".strip())
         if not yes:
             click.confirm("Undo this import for good?", abort=True)
         with database.write() as session:

@@ -48,6 +48,7 @@
     const secret = document.querySelector(".wr-secret input");
     secret?.scrollIntoView({ block: "nearest" });
     secret?.select();
+    document.querySelector("[data-reveal]")?.scrollIntoView();
   }
 
   /** Send a form without leaving its page, so that a mistake loses nothing that was typed. */
@@ -121,12 +122,14 @@
     const reply = await fetch(location.href, { signal: AbortSignal.timeout(20_000) });
     if (reply.redirected) return location.reload();
     if (!reply.ok) throw new Error(reply.statusText);
-    const fresh = parse(await reply.text()).querySelector("main");
+    const page = parse(await reply.text());
+    const fresh = page.querySelector("main");
     main.querySelector(".wr-stale")?.remove();
     if (main.querySelector(":focus-visible") || String(getSelection())) return;
     drawnAt = new Date();
     if (fresh.innerHTML === drawn) return;
     drawn = fresh.innerHTML;
+    document.title = page.title;
     main.replaceWith(fresh);
   }
 

@@ -4,6 +4,7 @@ import gzip
 import pytest
 
 from annotation.imports import import_mimic
+from annotation.patients.forget import find_patient, forget_patient
 from learners.errors import WardrankError
 from learners.icd.groups import GROUPS, group_of
 
@@ -101,3 +102,12 @@ def test_the_open_demos_first_admissions_have_their_known_codes(ward, data):
     pairs = [group for _, group in {(r["patient_id"], group_of(r["icd9_code"])) for r in rows}]
     patients = [39, 30, 73, 54, 34, 30, 88, 61, 46, 56, 0, 9, 19, 2, 41, 11, 3, 44, 58]
     assert (len(rows), [pairs.count(group) for group in GROUPS]) == (1302, patients)
+
+
+def test_a_forgotten_patient_stays_out_of_the_cohort(ward, tmp_path):
+    import_mimic(ward.session, ward.study, folder := mimic(tmp_path, packed=False), actor="")
+    forget_patient(ward.session, ward.study, find_patient(ward.session, ward.study, "1"), "lead")
+    said = " ".join(import_mimic(ward.session, ward.study, folder, actor=""))
+    assert "Forgotten patients, whose rows are left out: 1." in said
+    assert [note["patient_id"] for note in ward.exported("notes")] == ["3"]
+    assert ward.exported("diagnoses") == []

@@ -1,16 +1,23 @@
 """A forgotten patient stays out, and times under pseudonyms tell no date."""
 
+import gzip
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
 
-from annotation.db.tables import Note, Patient, Phrase
+from annotation.db.tables import Note, Patient, Phrase, Study
+from annotation.db.database import Database
+from annotation.db.turns import Turns
+from annotation.privacy.pseudonyms import pseudonym
 from annotation.imports import ImportOptions, import_diagnoses, import_notes, preview_file
 from annotation.patients.forget import find_patient, forget_patient
-from annotation.patients.forgotten import lift
+from annotation.patients.forgotten import KeptOut, lift
 from learners.errors import WardrankError
 from tests.annotation.wards import TEXT, label
+from tests.server.web.test_names import FIRST
 
 LEFT_OUT = "Forgotten patients, whose rows are left out: 1."
 
@@ -118,3 +125,21 @@ def test_a_note_that_gets_its_text_from_an_export_gets_its_true_time(ward):
     note.text = note.written_at = None
     import_notes(ward.session, ward.study, ward.file(rows))
     assert exported_times(ward, real_ids=True) == {"a/1": "2026-03-01 07:05:00"}
+
+
+def test_those_forgotten_before_the_upgrade_stay_out_unless_they_came_back(tmp_path):
+    (path := tmp_path / "first").write_bytes(gzip.decompress(FIRST.read_bytes()))
+    with closing(sqlite3.connect(path)) as connection, connection:
+        ours = "SELECT study_id, secret, key FROM patients JOIN studies ON studies.id = study_id"
+        number, secret, back = connection.execute(ours).fetchone()
+        line = "VALUES (?, '2026-01-01 07:05:00.000000', 'lead', 'Forgot a patient', ?)"
+        connection.executemany(
+            f"INSERT INTO events (study_id, at, actor, action, detail) {line}",
+            [(number, pseudonym(Study(secret=secret), "patient", key)) for key in ("gone", back)],
+        )
+    with closing(Database(path)) as database, database.write() as session:
+        study = session.get_one(Study, number)
+        assert KeptOut(Turns(session), study).has("gone")
+        lift(session, study, "gone", "lead")
+        with pytest.raises(WardrankError):
+            lift(session, study, back, "lead")

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select
 
-from annotation.db.tables import BlobPart, Phrase, Snapshot, Study
+from annotation.db.tables import BlobPart, KeptCell, Phrase, Snapshot, Study
 from annotation.exports.release import request_release, work_on
 from annotation.imports import import_labels
 from annotation.imports.finishing import finish_study
@@ -35,6 +35,7 @@ def lead(database, sign_in, tmp_path):
     with database.write() as session:
         add_notes(session, study, {"p": "The harpist and zanzibarian came"})
         import_labels(session, study, loose)
+        session.add(KeptCell(study_id=study.id, note_id=3, name="ward", value="the lighthouse"))
     release(database, "v2")
     return sign_in("ward-lead")
 
@@ -43,6 +44,7 @@ def lead(database, sign_in, tmp_path):
     ("path", "form"),
     [
         ("notes/3/redact", {"words": "harpist"}),
+        ("notes/3/redact", {"words": "lighthouse"}),
         ("patients/3/redact", {"words": "falconer"}),
         ("settings/names", {"names": "Zanzibarian"}),
     ],
