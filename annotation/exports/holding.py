@@ -46,12 +46,14 @@ class SnapshotSearch:
                 yield from vocabulary.read()["word"].to_pylist()  # type: ignore[no-untyped-call]
             elif (model := folder / MODEL_FILES["ranker"]).exists():
                 yield from (w for own in load_ranker(model.read_bytes()).examples for w in own)
-        # Older snapshots have no vocabulary.
-        for name in (*_TABLES, *["vocabulary.parquet"] * (self._only is None)):
+        for name in (*_TABLES, "vocabulary.parquet") if self._only is None else _TABLES:
+            # Older snapshots have no vocabulary.
             if not (folder / name).exists():
                 continue
             table = ParquetFile(io.BytesIO((folder / name).read_bytes()))  # type: ignore[no-untyped-call]
-            free = [f.name for f in table.schema_arrow if f.type == "string" and f.name not in _OURS]
+            free = [
+                f.name for f in table.schema_arrow if f.type == "string" and f.name not in _OURS
+            ]
             for rows in table.iter_batches(1000, columns=[*free, *(self._only or ())]):  # type: ignore[no-untyped-call]
                 for column, cell in (self._only or {}).items():
                     rows = rows.filter(pc.field(column) == cell)  # type: ignore[no-untyped-call]

@@ -8,16 +8,16 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.db.database import Database
+from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.db.turns import Turns
-from annotation.privacy.pseudonyms import pseudonym
 from annotation.imports import ImportOptions, import_diagnoses, import_notes, preview_file
 from annotation.patients.forget import find_patient, forget_patient
 from annotation.patients.forgotten import KeptOut, lift
+from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
+from tests.annotation.db.test_migrations import FIRST
 from tests.annotation.wards import TEXT, label
-from tests.server.web.test_names import FIRST
 
 LEFT_OUT = "Forgotten patients, whose rows are left out: 1."
 
