@@ -12,7 +12,8 @@ _caches: list[dict[Any, Any]] = []
 
 def study_cache() -> dict[Any, Any]:
     """A dictionary that knows a study by its secret, or by its database's URL and its id."""
-    _caches.append(cache := {})
+    cache: dict[Any, Any] = {}
+    _caches.append(cache)
     return cache
 
 

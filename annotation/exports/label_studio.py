@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from annotation.files.formats.writing import Cell, Rows, replacing
+from annotation.files.formats.drafts import replacing
+from annotation.files.formats.writing import Cell, Rows
 from annotation.files.label_columns import beside
 
 SUFFIX = ".json"

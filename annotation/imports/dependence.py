@@ -1,6 +1,7 @@
 """What later imports have built on an earlier one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
@@ -42,7 +43,7 @@ def hand_over(session: Session, record: Import, later: Sequence[Import]) -> None
     ids = [other.id for other in later]
     # Any phrase with no note is an opened one, and saying so lets an index skip the pool.
     opened = (Phrase.split.in_(["train", "test"]), Phrase.opened_at.is_not(None))
-    uses = {
+    uses: dict[type[Patient | Member], list[tuple[Any, Any, tuple[Any, ...]]]] = {
         Patient: [
             (Note.patient_id, Note.import_id, ()),
             (Diagnosis.patient_id, Diagnosis.import_id, ()),
