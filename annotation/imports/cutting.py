@@ -73,7 +73,7 @@ def cut_notes(
     with turns.read() as session:
         taken = set(session.scalars(opened))
         restored = decided_words(session, study.id, "restored")
-    repeats, count, repeated, done = Repeats(turns, study), 0, 0, 0
+    repeats, count, repeated, done = Repeats(turns, study, notes), 0, 0, 0
     work = partial(_cut, study.language, restored)
     with closing(over_notes(turns, work, _uncut(turns, notes, pending), len(notes))) as results:
         for batch in results:

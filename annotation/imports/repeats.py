@@ -1,7 +1,7 @@
 """Keeping from the nurses a training phrase that repeats another, in the same words and context.
 
 Only the flag is stored. A stored hash would let masked words be guessed, so each import reads
-the study's training notes again. The test side keeps its repeats, as a random sample must.
+training notes again. The test side keeps its repeats, as a random sample must.
 """
 
 from array import array
@@ -19,12 +19,19 @@ from annotation.db.tables import Note, Phrase, Study
 from annotation.db.turns import Turns
 from learners.copies import context_hashes
 
+LATEST = 2000
+"""So many notes are read for any import, and ten more for each that it brings."""
+
 
 class Repeats:
     """Knows the study's training phrases, and each new one that it is asked about."""
 
-    def __init__(self, turns: Turns, study: Study) -> None:
-        self._seen = np.unique(_read(turns, study)[:, 0])
+    def __init__(self, turns: Turns, study: Study, new: Sequence[int]) -> None:
+        """Of a far larger study, only the latest notes and those of the `new` ones' patients."""
+        notes, patients = _training_notes(turns, study).T
+        wanted = np.isin(patients, patients[np.isin(notes, new)])
+        wanted[-(LATEST + 11 * len(new)) :] = True
+        self._seen = np.unique(_read(turns, notes[wanted])[:, 0])
 
     def among(self, hashes: Sequence[int]) -> list[bool]:
         """Whether each has been seen, here or before."""
@@ -46,7 +53,7 @@ def has_repeats(turns: Turns, study: Study) -> bool:
 
 def review_repeats(turns: Turns, study: Study) -> None:
     """Set the flags anew, after phrases have been answered in a file, moved or removed."""
-    hashes, ids, is_open, was = _read(turns, study).T
+    hashes, ids, is_open, was = _read(turns, _training_notes(turns, study)[:, 0]).T
     order = np.lexsort((ids, was, -is_open, hashes))
     repeats = np.zeros(len(ids), bool)
     repeats[order[1:]] = hashes[order[1:]] == hashes[order[:-1]]
@@ -61,13 +68,18 @@ def review_repeats(turns: Turns, study: Study) -> None:
         turns.each(ids[(repeats == flag) & (was != flag)].tolist(), change)
 
 
-def _read(turns: Turns, study: Study) -> NDArray[np.int64]:
-    """A row for each training phrase in a note: its hash, its id, whether it is open, its flag."""
-    trains = select(Note.id).filter_by(study_id=study.id, split="train")
+def _training_notes(turns: Turns, study: Study) -> NDArray[np.int64]:
+    """A row for each that has text, the oldest first: its id and its patient's."""
+    trains = select(Note.id, Note.patient_id).filter_by(study_id=study.id, split="train")
     with turns.read() as session:
-        notes = array("q", session.scalars(trains.where(Note.text.is_not(None))))
+        rows = sorted(map(tuple, session.execute(trains.where(Note.text.is_not(None)))))
+    return np.array(rows, np.int64).reshape(-1, 2)
+
+
+def _read(turns: Turns, notes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A row for each phrase in these notes: its hash, its id, whether it is open, its flag."""
     found = array("q")
-    for batch in batches(notes, size=500):
+    for batch in batches(notes.tolist(), size=500):
         with turns.read() as session:
             for row in _in_notes(session, batch):
                 found.extend(row)

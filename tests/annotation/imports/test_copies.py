@@ -3,9 +3,10 @@
 import random
 
 import pytest
+from sqlalchemy import select
 
 from annotation.db.tables import Note, Patient, Phrase
-from annotation.imports import import_notes
+from annotation.imports import import_notes, repeats
 from annotation.imports.finishing import finish_study
 from annotation.labelling.sendings import pick_all_of
 from annotation.offline.rank_input import Settings, read_sides
@@ -198,3 +199,22 @@ def test_on_files_a_copy_of_a_training_note_is_not_tested_on(ward, with_notes):
     assert (comparison.copied_phrases_left_out, {p.note for p in test.phrases}) == (6, {"a/2"})
     with pytest.raises(WardrankError, match="every note to test on is a copy"):
         read_sides(file := labels("a/0", "a/1"), file, settings)
+
+
+def test_a_small_import_reads_only_its_patients_notes_and_the_latest(
+    session, monkeypatch, tmp_path
+):
+    def repeated(patient, like):
+        path = tmp_path / "notes.csv"
+        path.write_text(f'patient_id,note_id,text\n{patient},{patient}{like},"{notes[like]}"\n')
+        import_notes(session, study, path)
+        added = select(Phrase.is_repeat).join(Note).where(Note.key == f"{patient}{like}")
+        return set(session.scalars(added))
+
+    monkeypatch.setattr(repeats, "LATEST", 0)
+    notes = {f"p{n}": ". ".join(invented(n)).title() for n in range(40)}
+    study = make_study(session, notes=notes)
+    trains = select(Patient.key).filter_by(split="train").order_by(Patient.id)
+    first, second, *_, last = sorted(session.scalars(trains), key=lambda key: int(key[1:]))
+    assert repeated(first, first) == repeated(first, last) == {True}
+    assert repeated(first, second) == {False}
