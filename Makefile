@@ -43,6 +43,7 @@ bench: install-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_thresholds $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_offers $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_speed $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_notes $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_quality $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_aggregation $(DATA)

@@ -7,14 +7,11 @@ Both run as whole programs, from a CSV file to a CSV file. Linux only, since it 
 
 import argparse
 import csv
-import os
 import random
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -26,7 +23,6 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import wardrank
-from benchmarks.memory import peak_gigabytes
 
 SETS = {"icu-fi": ("fi", "finnsentiment/labels-more.csv"), "gp-en": ("en", "codiesp/notes.csv")}
 NOTES_A_PATIENT = 20
@@ -37,6 +33,15 @@ import sys, joblib, pandas
 pipeline, phrases = joblib.load(sys.argv[1]), pandas.read_csv(sys.argv[2], keep_default_na=False)
 scores = pandas.DataFrame(pipeline.predict(phrases["text"]), index=phrases["phrase_id"])
 scores.to_csv(sys.argv[3])
+"""
+# A program that this large process started itself would begin with its peak memory.
+LAUNCH = """
+import os, resource, subprocess, sys, time
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(sys.argv[1]) :])
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[2:]], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
 """
 
 
@@ -77,13 +82,8 @@ def train_both(folder: Path, language: wardrank.Language, ours: Path, theirs: Pa
 
 def run(cores: int, *arguments: object) -> Cost:
     """The memory is that of the largest process."""
-    pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[-cores:])
-    command, began = [sys.executable, *map(str, arguments)], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=pin) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("A run failed.")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, peak_gigabytes(usage))
+    command = [sys.executable, "-c", LAUNCH, *map(str, (cores, *arguments))]
+    return Cost(*map(float, subprocess.check_output(command).split()))
 
 
 def measure(data: Path, name: str, count: int, cores: Sequence[int], folder: Path) -> None:
