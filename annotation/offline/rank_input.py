@@ -53,6 +53,8 @@ class LeftOut:
     chosen_phrases_left_out: int
     """Those that a model or example words chose, which are no fair test."""
     incomplete_phrases_left_out: int
+    copied_phrases_left_out: int
+    """Those in a copy of one of their patient's training notes."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,6 @@ class Comparison(LeftOut):
     training: Trained
     shared_patients: int
     """Patients with some notes in training and others in the test."""
-    copied_phrases_left_out: int
-    """Those in a copy of one of their patient's training notes."""
     phrases_without_context: int
     """Those that cannot be found in the notes that were given."""
 
@@ -124,7 +124,9 @@ def read_passages(file: File, notes: File | None, language: Language) -> ToScore
 def read_test(file: File, settings: Settings) -> HeldOut:
     labels = read_labels(file, settings.topics)
     notes = _notes(settings, labels)
-    test = _held_out(_sided(labels, notes), notes, settings.panel)
+    labels = _sided(labels, notes)
+    trains = [phrase for phrase in labels.phrases if phrase.split == "train"]
+    test = _held_out(file, labels, trains, notes, settings.panel)
     check_testable(file, test)
     return test
 
@@ -138,15 +140,8 @@ def read_sides(
     to_test = read_labels(test, to_train.topics)
     notes = _notes(settings, to_train, to_test)
     to_train = _sided(to_train, notes)
-    trains, to_test = _training_phrases(to_train), _sided(to_test, notes)
-    tests = [phrase for phrase in to_test.phrases if phrase.split != "train"]
-    copied = copied_notes(trains, tests, notes.by_key)
-    fair = [phrase for phrase in to_test.phrases if (phrase.patient, phrase.note) not in copied]
-    if copied and all(phrase.split == "train" for phrase in fair):
-        raise Source.of(test).error(
-            "every note to test on is a copy of one that trains. Test on other notes or patients."
-        )
-    held_out = _held_out(replace(to_test, phrases=fair), notes, settings.panel)
+    trains = _training_phrases(to_train)
+    held_out = _held_out(test, _sided(to_test, notes), trains, notes, settings.panel)
     shared = _shared_patients(trains, held_out.phrases)
     training = _training(train, to_train, notes, settings)
     unplaced = sum(not notes.holds(phrase) for phrase in (*trains, *held_out.phrases))
@@ -154,7 +149,6 @@ def read_sides(
         **vars(held_out.left_out),
         training=training.summary,
         shared_patients=shared,
-        copied_phrases_left_out=len(to_test.phrases) - len(fair),
         phrases_without_context=unplaced if settings.notes else 0,
     )
     return comparison, training, held_out
@@ -215,14 +209,25 @@ def _training(source: File, file: LabelFile, notes: Notes, settings: Settings) -
     )
 
 
-def _held_out(file: LabelFile, notes: Notes, panel: int | None) -> HeldOut:
-    held_out = [phrase for phrase in file.phrases if phrase.split != "train"]
-    drawn = [phrase for phrase in held_out if is_fair_test(phrase.split or "test", phrase.chosen)]
+def _held_out(
+    source: File, file: LabelFile, trains: list[LabelledPhrase], notes: Notes, panel: int | None
+) -> HeldOut:
+    tests = [phrase for phrase in file.phrases if phrase.split != "train"]
+    copied = copied_notes(trains, tests, notes.by_key)
+    fair = [phrase for phrase in tests if (phrase.patient, phrase.note) not in copied]
+    if tests and not fair:
+        raise Source.of(source).error(
+            "every note to test on is a copy of one that trains. Test on other notes or patients."
+        )
+    drawn = [phrase for phrase in fair if is_fair_test(phrase.split or "test", phrase.chosen)]
     answers = _tally(drawn, file.topics).asked
     needed = np.full(len(file.topics), panel) if panel else answers.max(axis=0, initial=1)
     complete = list(compress(drawn, (answers == needed).any(axis=1)))
     left_out = LeftOut(
-        len(file.phrases) - len(held_out), len(held_out) - len(drawn), len(drawn) - len(complete)
+        train_phrases_left_out=len(file.phrases) - len(tests),
+        chosen_phrases_left_out=len(fair) - len(drawn),
+        incomplete_phrases_left_out=len(drawn) - len(complete),
+        copied_phrases_left_out=len(tests) - len(fair),
     )
     return HeldOut(complete, _labelled(complete, file.topics, notes), needed, left_out)
 

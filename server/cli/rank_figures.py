@@ -37,8 +37,6 @@ def describe_comparison(comparison: "Comparison", figures: dict[str, Any], as_js
         return
     describe_training(comparison.training)
     _describe_left_out(comparison)
-    if copied := comparison.copied_phrases_left_out:
-        click.echo(f"Phrases left out of the test, in copies of training notes: {copied:,}.")
 
 
 @contextmanager
@@ -104,6 +102,8 @@ def _describe_left_out(comparison: "LeftOut") -> None:
         )
     if left_out := comparison.incomplete_phrases_left_out:
         click.echo(f"Incomplete phrases left out of the test: {left_out:,}.")
+    if copied := comparison.copied_phrases_left_out:
+        click.echo(f"Phrases left out of the test, in copies of training notes: {copied:,}.")
 
 
 def describe_training(trained: "Trained") -> None:

@@ -108,3 +108,12 @@ def test_the_command_prints_the_difference(wardrank, ranker, labels, notes, gues
     assert result["topics_left_out"] == ["breathing", "circulation"]
     assert f"A − B +{tau_b['difference']:.3f} (95%" in wardrank(*command, "--notes", texts).stdout
     assert "Give --notes" in wardrank(*command).stderr
+
+
+def test_a_copy_of_a_training_note_is_left_out_as_in_evaluate(ranker, labels, notes):
+    def again(frame):
+        return frame.query("patient_id == 'patient-0'").assign(note_id="copy")
+
+    copy = again(labels).assign(split="test", phrase_id=lambda f: f["phrase_id"] + "c")
+    found = ranker.evaluate(pd.concat([labels, copy]), pd.concat([notes, again(notes)]))
+    pd.testing.assert_frame_equal(found, ranker.evaluate(labels, notes))
