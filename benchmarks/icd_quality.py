@@ -6,19 +6,25 @@ Usage: python -m benchmarks.icd_quality DATA_FOLDER
 import argparse
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from sklearn.model_selection import KFold
 
 from annotation.files.diagnoses import read_diagnoses
 from annotation.offline.icd_input import read_cohort, read_patients
 from benchmarks.icd_peer import peer
 from learners.icd.default.lexicon import load_lexicon
 from learners.icd.default.model import fit_by_negation, fit_default
+from learners.icd.documents import Documents
 from learners.icd.evaluation import assess, split_patients
 from learners.icd.metrics import BINS, calibration_error
 from learners.icd.progress import silent
-from learners.icd.recipes import DEFAULT, Settings
+from learners.icd.recipes import DEFAULT, NETWORKS, Settings
+from learners.icd.tags.networks import apply_network, fit_network
+from learners.icd.tags.term_weights import fit_term_weights
+from learners.icd.tags.terms import frequent_terms, numbered
 from server.cli.icd import evaluate
 
 
@@ -30,16 +36,33 @@ def main() -> None:
     options = ["--language", "en", "--device", "cpu", "--recipe", "default", "--recipe", "paper"]
     evaluate.main([*files, *options], standalone_mode=False)
     print()
-    vary_the_default(folder)
-
-
-def vary_the_default(folder: Path) -> None:
     codes = read_diagnoses(folder / "diagnoses.csv").by_patient
     given = read_cohort(folder / "notes.csv", codes, None, silent)
-    cohort = given.cohort
-    coded, labels = [cohort.notes[place] for place in cohort.coded], cohort.labels
+    coded = [given.cohort.notes[place] for place in given.cohort.coded]
+    documents, _ = read_patients(given, coded, "en", [DEFAULT, "tags-mlp"], silent)
+    vary_the_default(coded, documents, given.cohort.labels)
+    vary_the_start(documents, given.cohort.labels)
+
+
+def vary_the_start(documents: Documents, labels: np.ndarray, networks=NETWORKS) -> None:
+    """The `tags` networks' initial weights, on the 300 cases that settings are chosen on."""
+    cases = np.sort(np.concatenate([test for _, test in split_patients(len(labels), 0)[2:]]))
+    aggregates, labels = documents.take(cases).aggregates, labels[cases]
+    folds = list(KFold(10, shuffle=True, random_state=0).split(labels))
+    for network, quiet in product(networks, (False, True)):
+        scores = np.zeros(labels.shape)
+        for train, test in folds:
+            terms = frequent_terms([aggregates[case] for case in train])
+            texts = numbered(aggregates, terms)
+            x = fit_term_weights([texts[case] for case in train], len(terms)).transform(texts)
+            parameters = fit_network(network, x[train], labels[train], 0, "cpu", quiet=quiet)
+            scores[test] = apply_network(network, parameters, x[test], labels.shape[1])
+        figure = assess(labels, scores, folds).metrics["macro_auroc"]
+        print(f"tags-{network}, {'our' if quiet else 'Keras'} start: macro AUROC {figure.mean:.3f}")
+
+
+def vary_the_default(coded: list[list[str]], documents: Documents, labels: np.ndarray) -> None:
     texts = np.array(["\n".join(own) for own in coded], dtype=object)
-    documents, _ = read_patients(given, coded, "en", [DEFAULT], silent)
     words, undenied = documents.words, documents.undenied
     titles = load_lexicon()
 
@@ -62,7 +85,7 @@ def vary_the_default(folder: Path) -> None:
     runs["seed 0, denied words always count"] = (0, partial(always, words))
     runs["seed 0, denied words never count"] = (0, partial(always, undenied))
     runs["seed 0, scikit-learn"] = (0, by_peer)
-    runs |= {f"seed {seed}": (seed, chosen) for seed in (1, 2)}
+    runs |= {f"seed {seed}": (seed, chosen) for seed in range(1, 5)}
     for name, (seed, predict) in runs.items():
         folds, scores, choices = split_patients(len(labels), seed), np.zeros(labels.shape), []
         for train, test in folds:

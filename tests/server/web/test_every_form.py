@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import select
 
-from annotation.db.tables import Base, Study
+from annotation.db.tables import Base, Patient, Prediction, Study
 from annotation.exports.release import request_release, work_on
 from annotation.imports import import_labels, import_notes
 from annotation.labelling.answers import skip
@@ -39,6 +39,7 @@ TYPED = {
 }
 """Where a form needs more than a word in each required field, and its first button."""
 LAST = (
+    "patients.codes",
     "steering.send_note",
     "steering.send_patient",
     "patients.redact",
@@ -144,6 +145,10 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
             "patient_id,note_id,text\npatient-0,x,No pain. Dr Lee in.\npatient-0,y,Good appetite."
         )
         import_notes(session, study, more)
+        for patient in session.scalars(select(Patient.id)).all():
+            session.add(
+                Prediction(patient_id=patient, probabilities={}, evidence={}, uncertainty=0)
+            )
         request_release(session, member(session, study, "lead"), "v1")
     work_on(database, study.id)
     look_for_doubts(database, study.id)
