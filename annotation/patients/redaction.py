@@ -18,6 +18,7 @@ from annotation.exports.release import restart_release
 from annotation.exports.snapshots import withdraw_named
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
+from annotation.patients.doubts import look_for_doubts_again
 from annotation.patients.removals import begin_removal, discard_copies
 from annotation.patients.texts import Text, note_texts, phrase_texts, with_own_text
 from annotation.privacy.guesses import word_key
@@ -120,6 +121,7 @@ def list_names(
         return None
     # The masking waits for a release under way, which would publish the names first.
     restart_release(session, study)
+    look_for_doubts_again(study)
     session.add(removal := Removal(study_id=study.id, actor=actor, kind="names", state="masking"))
     removal.names, removal.withdrawn = names, search.snapshots(session, study)
     withdraw_named(session, study, removal.withdrawn, actor)

@@ -59,7 +59,7 @@ def test_she_restores_confirms_and_adds_until_the_release_form_has_nothing_to_sa
     doubtful = Form(lead, dates, "#wr-guesses").send(others="page")
     asked = Form(lead, doubtful, "#wr-guesses").send(add="Brontavius")
     assert "this masks for good: Brontavius (1)." in said(asked)
-    Form(lead, asked, "#wr-again").send()
+    assert "Brontavius" not in Form(lead, asked, "#wr-again").send().text
     assert notes(database) == (
         "Dr Zarkaley aware. Daughter ██████████ called. Spoke to ██████████. Born ██████████."
     )
