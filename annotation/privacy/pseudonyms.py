@@ -3,9 +3,10 @@
 import hmac
 from datetime import date, datetime, timedelta
 from functools import cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from annotation.db.tables import Member, Study
+if TYPE_CHECKING:
+    from annotation.db.tables import Member, Study
 
 Kind = Literal["patient", "note", "phrase", "nurse"]
 
@@ -16,11 +17,11 @@ MOST_DAYS = 3650
 _PLACEHOLDERS = (date(1904, 1, 1), date(1970, 1, 1))
 
 
-def pseudonym(study: Study, kind: Kind, key: str) -> str:
+def pseudonym(study: "Study", kind: Kind, key: str) -> str:
     return prefix(study, kind) + _digest(study.secret, f"{kind}:{key}")[:16]
 
 
-def nurse_pseudonym(study: Study, member: Member) -> str:
+def nurse_pseudonym(study: "Study", member: "Member") -> str:
     return SIMULATED * member.simulated + pseudonym(study, "nurse", member.name)
 
 
@@ -29,11 +30,11 @@ def plain_id(key: str) -> str:
     return key.casefold().removesuffix(".0").lstrip("0")
 
 
-def lookalike_hash(study: Study, patient: str) -> str:
+def lookalike_hash(study: "Study", patient: str) -> str:
     return _digest(study.secret, f"lookalike:{plain_id(patient)}")
 
 
-def time_shift(study: Study, patient: str) -> timedelta:
+def time_shift(study: "Study", patient: str) -> timedelta:
     """How far into the past a patient's times move under pseudonyms: whole days, and secret."""
     return timedelta(1 + int(_digest(study.secret, f"days:{patient}"), 16) % MOST_DAYS)
 
@@ -45,7 +46,7 @@ def shifted(time: datetime | None, shift: timedelta) -> datetime | None:
     return time - shift
 
 
-def prefix(study: Study, kind: Kind) -> str:
+def prefix(study: "Study", kind: Kind) -> str:
     """What the study's pseudonyms start with, by which it knows them when they come back."""
     return f"{kind}-{_mark(study.secret)}-"
 
