@@ -10,7 +10,7 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 NOTES_AT_ONCE = 400
-FEWEST_NOTES = 10_000
+FEWEST_NOTES = 20_000
 """For fewer, starting the processes takes about as long as they save."""
 # One process writes all the rows, and keeps up with no more.
 _MOST_WORKERS = 4

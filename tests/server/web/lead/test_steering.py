@@ -27,7 +27,9 @@ FALLS = "Mobility:\nShe fell by the bed {}\nNo more falls after it {}"
 
 @pytest.fixture
 def study(database):
-    notes = {p: f"{text}\n{FALLS.format(p, p)}" for p, text in invented_notes(4, 30).items()}
+    notes = {
+        p: f"{text}\n{FALLS.format(p[-1], p[-1])}" for p, text in invented_notes(4, 30).items()
+    }
     with database.write() as session:
         return make_study(session, notes=notes)
 
@@ -205,7 +207,9 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
         return ["falls"] if late and ("fell" in text or "falls" in text) else by_subject(text)
 
     names, late = "abcdefghi"[:panel], False
-    notes = {p: f"{text}\n{FALLS.format(p, p)}" for p, text in invented_notes(12, 10).items()}
+    notes = {
+        p: f"{text}\n{FALLS.format(p[-1], p[-1])}" for p, text in invented_notes(12, 10).items()
+    }
     with database.write() as session:
         study = make_study(session, notes=notes, nurses=names, panel=panel, plan="ranker")
     lead = sign_in("ward-lead")
