@@ -43,6 +43,8 @@ _CODE_TITLES = "data_files/ICD_9_CM_v32_master_descriptions/CMS32_DESC_LONG_DX.t
 class LooksLikeIcd10(WardrankError):
     """What was to be read as ICD-9 would do as ICD-10."""
 
+    SAYS = "It looks like ICD-10."
+
 
 def parse_code(text: str) -> str:
     """A diagnosis code without its dot, checked by shape and range.
@@ -61,7 +63,7 @@ def parse_code(text: str) -> str:
             "A spreadsheet may have removed its leading zeros, or it is a procedure code."
         )
     if _ICD10.fullmatch(code):
-        raise LooksLikeIcd10(f"{code} is not an ICD-9 code. It looks like ICD-10.")
+        raise LooksLikeIcd10(f"{code} is not an ICD-9 code. {LooksLikeIcd10.SAYS}")
     # Anything longer, or with words in it, may be note text from the wrong column.
     name = code if re.fullmatch(r"[A-Z]?[0-9.,]{1,7}", code) else "This"
     raise WardrankError(

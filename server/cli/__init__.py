@@ -27,10 +27,10 @@ class Wardrank(click.Group):
         ctx.call_on_close(partial(os.umask, os.umask(0o077)))
         try:
             return super().invoke(ctx)
-        except LooksLikeIcd10 as error:
-            raise click.ClickException(f"{error} For ICD-10 codes, add --codes icd10.") from error
         except WardrankError as error:
-            raise click.ClickException(str(error)) from error
+            # It may be one of several mistakes that are listed together.
+            hint = " For ICD-10 codes, add --codes icd10." * (LooksLikeIcd10.SAYS in str(error))
+            raise click.ClickException(f"{error}{hint}") from error
         except UnicodeError as error:
             raise click.ClickException("Some of what was typed is not valid UTF-8.") from error
         except BrokenPipeError:

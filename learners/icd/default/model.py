@@ -71,7 +71,7 @@ class DefaultModel:
         self, patients: WordCounts, language: Language, nameable: WordCounts | None = None
     ) -> tuple[NDArray[np.float64], list[Evidence]]:
         """With `nameable`, a patient's evidence is only of her words in that."""
-        allowed = nameable and nameable.over(patients.words)
+        allowed = nameable.over(patients.words) if nameable else None
         logits, evidence = [], []
         design = self.vocabulary.design(patients, Spelling.of(patients.words, language))
         for row, scored in enumerate(score_patients(design, self.weights)):

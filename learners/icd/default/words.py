@@ -119,6 +119,7 @@ def incidence(rows: Iterable[Iterable[str]]) -> WordCounts:
 
 def places(names: Sequence[str], among: Sequence[str]) -> csr_array:
     """Names × `among`, with 1 where they are the same."""
+    found: NDArray[np.int32]
     if names is among:
         found = np.arange(len(names), dtype=np.int32)
     else:
