@@ -75,7 +75,7 @@ def test_old_pages_keep_a_topic_that_was_added_since(database, lead):
     ],
 )
 def test_a_setting_is_not_overwritten_unseen(lead, path, action, one, other, now):
-    first, second = two_tabs(lead, path, f"form[action$={action}]")
+    first, second = two_tabs(lead, path, f"form[method=post][action$={action}]")
 
     def agreeing(reply):
         return send_again(lead, reply) if soup(reply).select("[data-question]") else reply
