@@ -176,7 +176,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--develop", action="store_true")
-    parser.add_argument("--characters", type=int, default=3_000_000)
+    parser.add_argument("--characters", type=int, default=2_000_000)
     arguments = parser.parse_args()
     for name in SETS:
         notes = read(arguments.data, name, arguments.develop)

@@ -91,7 +91,7 @@ def decide(
     turns: Turns, study: Study, decision: Decision, words: Collection[str], actor: str
 ) -> Removal | None:
     """Record verdicts. Returns the removal that carries them out, if they need one."""
-    removal = None
+    removal: Removal | None = None
 
     def record(session: Session, some: Sequence[str]) -> None:
         nonlocal removal
@@ -143,7 +143,7 @@ def _review_under_way(session: Session, study: Study, actor: str) -> Removal:
 
 
 def _places(session: Session, originals: set[int]) -> dict[int, Place]:
-    places = {}
+    places: dict[int, Place] = {}
     owners = select(Original.note_id, Original.phrase_id)
     for batch in batches(originals):
         rows = session.execute(owners.where(Original.id.in_(batch))).all()

@@ -68,7 +68,8 @@ def _restore(turns: Turns, study: Study, cut: Cut) -> bool:
         words = decided_words(session, study.id, "restored")
         owners = _decided(study, "restored").with_only_columns(Original.note_id, Original.phrase_id)
         rows = session.execute(owners.distinct()).all()
-    notes, phrases = (sorted(row[side] for row in rows if row[side]) for side in (0, 1))
+    notes = sorted(note for note, _ in rows if note)
+    phrases = sorted(phrase for _, phrase in rows if phrase)
     for read, ids in ((note_texts, notes), (phrase_texts, phrases)):
         for batch in batches(ids, size=100):
             with turns.read() as session:

@@ -67,8 +67,8 @@ def originals_in(session: Session, part: Part, owners: Iterable[int]) -> dict[in
     found: dict[Any, list[Hidden]] = defaultdict(list)
     for batch in batches(owners):
         query = columns.where(owner.in_(batch), Original.part == part).order_by(Original.start)
-        for number, *place in session.execute(query):
-            found[number].append(Hidden(*place))
+        for number, start, typed, kind, row in session.execute(query):
+            found[number].append(Hidden(start, typed, kind, row))
     return found
 
 
