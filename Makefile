@@ -40,11 +40,11 @@ bench: install-dev
 	$(BIN)/python -m benchmarks.identifiers $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ranking $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_labels $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_thresholds $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_thresholds $(DATA) --seeds 3
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_offers $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_speed $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_notes $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA) --phrases 10000000 --sweep 15
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_quality $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_aggregation $(DATA)
 	$(BIN)/python -m benchmarks.icd_scale

@@ -36,7 +36,10 @@ def _likeliest(memory: Memory, topic: str | None, taken: Integers, count: int) -
         return []
     order, bounds = learner.corpus.by_wording
     runs = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-    fresh = ~np.isin(runs, runs[np.isin(memory.phrases[order], taken)])
+    is_taken = np.isin(memory.phrases[order], taken)
+    # A wording that was answered before the topic was added has yet to be asked about it.
+    not_asked = np.isin(order, learner.answered.rows[~learner.answered.asked[:, t]])
+    fresh = ~is_taken & ~np.isin(runs, runs[is_taken & ~not_asked])
     rows, runs = order[fresh], runs[fresh]
     best = np.argsort(-learner.scores()[rows, t], kind="stable")
     firsts = np.sort(np.unique(runs[best], return_index=True)[1])[:count]
