@@ -138,7 +138,7 @@ def test_answers_saved_claims_only_what_the_curves_show(capsys, chosen, drawn, s
 def test_a_patient_on_both_sides_is_reported(wardrank, write):
     train, test = (
         write("a.csv", HEADER + labels("a")),
-        write("b.csv", HEADER + labels("a", note="b")),
+        write("b.csv", HEADER + labels("a", note="b", word="särky")),
     )
     result = wardrank("rank", "evaluate", train, test, "--language", "fi", "--json")
     assert json.loads(result.stdout)["shared_patients"] == 1
