@@ -41,7 +41,7 @@ def to_stored(shifts: Shifts, offset: int) -> int:
 
 
 def to_supplied(shifts: Shifts, offset: int) -> int:
-    return _carry(shifts, offset, 1, 0)
+    return _carry(shifts, offset, 1, 0) if shifts else offset
 
 
 def locate(
