@@ -1,7 +1,6 @@
 """Note files: one row per note."""
 
 import hashlib
-import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from annotation import limits
 from annotation.files.alignment import markup_shifts
+from annotation.files.formats.garbling import UTF8_AS_WINDOWS
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.reading import open_table
@@ -34,7 +34,6 @@ NOTE_COLUMNS = ("patient_id", "note_id", "text")
 COLUMNS = Columns(["patient_id", "text"], ["note_id", "written_at"], OF_NOTES)
 # Each line of JSON has keys of its own.
 _KEYS_LOOKED_AT = 100
-_SAVED_GARBLED = re.compile("Ã[¤¶¥„–]|Â°|â€[™œ“]")
 _NO_IDS = "The file has no note ids. Each note got one from its patient, time and text."
 
 
@@ -90,7 +89,7 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
 
     def note(row: Row) -> SuppliedNote:
         nonlocal garbled
-        if not garbled and (garbled := bool(_SAVED_GARBLED.search(row.cells["text"]))):
+        if not garbled and (garbled := bool(UTF8_AS_WINDOWS.search(row.cells["text"]))):
             table.remarks.append(
                 f"Letters are garbled, as in Ã¤ for ä, first in {row.place}. The file was once "
                 "opened in the wrong encoding and saved so. Export it again from its source."

@@ -12,11 +12,12 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import Study
 from annotation.files import diagnoses, notes
 from annotation.files.formats.first_rows import first_rows
+from annotation.files.formats.garbling import WrongEncoding
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.lookalikes import LookalikeIds
 from annotation.files.formats.mistakes import SeveralMistakes, each_of
 from annotation.files.formats.reading import is_text
-from annotation.files.formats.text import ENCODINGS, WrongEncoding
+from annotation.files.formats.text import ENCODINGS
 from annotation.files.headings import with_doubtful
 from annotation.files.kept import can_be_kept
 from annotation.files.label_columns import label_columns, label_format

@@ -133,10 +133,10 @@ def _tell_of(tell: Callable[[str], object], path: Path, remark: str) -> None:
 
 def _hint(error: WardrankError) -> str:
     """The options that would put it right."""
+    from annotation.files.formats.garbling import WrongEncoding
     from annotation.files.formats.headers import MissingColumns
     from annotation.files.formats.lookalikes import LookalikeIds
     from annotation.files.formats.mistakes import each_of
-    from annotation.files.formats.text import WrongEncoding
 
     hints = {
         MissingColumns: "Use --column OURS=THEIRS for other headings.",

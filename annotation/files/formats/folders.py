@@ -89,7 +89,7 @@ def _rows(
         try:
             with open_file(name) as file:
                 # Enough to tell that a note is too long, in any encoding.
-                text = storable(decode(file.read(limits.ROW_CHARACTERS), source, place))
+                text = decode(file.read(limits.ROW_CHARACTERS), source, place)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
             raise Row(place, {}).error(
                 "it cannot be unpacked. Make the zip again, with no password."

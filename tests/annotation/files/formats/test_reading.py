@@ -62,10 +62,8 @@ def test_an_encoding_that_shows_only_late_in_a_file_is_still_found(tmp_path):
     content = f"{HEADER}p,1,{'a' * 1_500_000}\np,2,yö\n"
     assert notes_in(saved(tmp_path, content.encode("cp1252")))[1] == ("p", "2", "yö")
     mixed = content.replace("p,1,", "p,0,ä\np,1,").replace("p,2", f"p,3,{'a' * 99_999}\np,2")
-    assert notes_in(saved(tmp_path, mixed.encode() + b"p,4,y\xf6\n"))[-2:] == [
-        ("p", "2", "yö"),
-        ("p", "4", "yö"),
-    ]
+    with pytest.raises(WardrankError, match="line 6: this is not utf-8 text"):
+        notes_in(saved(tmp_path, mixed.encode() + b"p,4,y\xf6\n"))
 
 
 FINNISH = "Osasto 7, joulukuu\n\nKuka;Numero;text;Mitä\n007;n1;x;Ei kipuja, nukkuu, syö\n"

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from xlsxwriter import Workbook
 
 from annotation.files.diagnoses import read_diagnoses
+from annotation.files.formats.garbling import WrongEncoding
 from annotation.files.formats.lookalikes import LookalikeIds
 from annotation.files.formats.mistakes import MOST_LISTED, SeveralMistakes
 from annotation.files.formats.source import Reading, Source, together
-from annotation.files.formats.text import WrongEncoding
 from annotation.files.labels import read_labels
 from annotation.files.notes import open_notes, read_notes
 from annotation.files.phrases import read_phrases
@@ -36,9 +36,12 @@ def texts(source):
     return [note.text for note in read_notes(source).values()]
 
 
-def test_rows_in_two_encodings_are_each_read_rightly(file):
-    joined = f"{HEADER}a,1,Yö hyvä\n".encode() + "b,2,Syö 37°\n".encode("cp1252")
-    assert texts(file(joined)) == ["Yö hyvä", "Syö 37°"]
+@pytest.mark.parametrize("text", ["Yö hyvä", "“Fine”", "37°", "5 → 6"])
+@pytest.mark.parametrize(("mark", "line"), [("", 2), ("\ufeff", 3)])
+def test_rows_in_two_encodings_are_refused_with_a_line_of_one(file, text, mark, line):
+    joined = f"{mark}{HEADER}a,1,{text}\n".encode() + "b,2,Syö 37°\n".encode("cp1252")
+    with pytest.raises(WrongEncoding, match=f"a.csv, line {line}: .* import them one by one"):
+        texts(file(joined))
 
 
 def test_letters_that_were_garbled_before_the_file_was_saved_are_remarked_on(file):

@@ -1,0 +1,48 @@
+"""Refusing text whose letters are garbled, before a nurse or a model reads it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.source import Source, storable
+
+UTF8_AS_WINDOWS = re.compile("Ã[¤¶¥©„–…]|Â[°µ±\xa0]|â[€†‰–\x80]")
+"""What Windows-1252 makes of UTF-8's letters, signs and punctuation."""
+# What it makes of the ä, ö and å of MS-DOS, and then of the Macintosh. It has no \x80 to \x9f.
+_OLD_AS_WINDOWS = re.compile(
+    r"[A-Za-z]„|[a-z][”†][a-z”]|\b[yY]”|[A-Z]Ž|Ž[A-Z]|[a-z][ŠŒ]|[yY]š|šš|[A-Z]{2}€|[\x80-\x9f]"
+)
+# A line with none of these is sound, and looking for them is ten times as quick.
+_SUSPECT = re.compile("[ÃÂâ„”†ŽŠŒš€\x80-\x9f\0\udc80-\udcff]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_JOINED = "If files were joined to make it, import them one by one."
+
+
+class WrongEncoding(Mistake):
+    """Its owner can name the right one."""
+
+
+def checked_lines(lines: Iterable[str], encoding: str, source: Source, place: str) -> Iterator[str]:
+    """The lines, fit for storing. The first garbled one is one of the source's mistakes."""
+    cause = ""
+    for number, line in enumerate(lines, start=1):
+        if _SUSPECT.search(line):
+            if not cause and (cause := _cause(line, encoding, bool(source.reading.encoding))):
+                source.mistakes.add(WrongEncoding(f"{place}, line {number}: {cause}"))
+            line = storable(line)
+        yield line
+
+
+def _cause(line: str, encoding: str, named: bool) -> str:
+    if _UNDECODED.search(line):
+        return f"this is not {encoding} text. {'Name another encoding.' if named else _JOINED}"
+    if named or encoding.startswith("utf"):
+        return ""
+    if UTF8_AS_WINDOWS.search(line):
+        return f"this line is in UTF-8, and others are not, so its letters get garbled. {_JOINED}"
+    if _OLD_AS_WINDOWS.search(line):
+        return (
+            "its letters come out garbled, as they do if it was saved for MS-DOS or the Macintosh. "
+            "Name its encoding, such as cp850 or mac-roman."
+        )
+    return ""
