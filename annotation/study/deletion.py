@@ -102,6 +102,11 @@ def deleted_studies(session: Session) -> list[int]:
     return list(session.scalars(select(Study.id).filter_by(state="deleted")))
 
 
+def all_deleted(session: Session, study_ids: Sequence[int]) -> bool:
+    in_use = select(Study.id).where(Study.id.in_(study_ids), Study.state != "deleted")
+    return session.scalar(in_use.limit(1)) is None
+
+
 def studies_wiped(session: Session) -> list[int]:
     """The deleted ones of which only blank rows are left, and nothing in Label Studio."""
     waiting = select(Member.study_id).join(Seat).where(Seat.state == "stale")

@@ -20,6 +20,7 @@ from flask_wtf.csrf import CSRFError
 from annotation.db.tables import Member, User
 from annotation.labelling.answers import member_offered
 from annotation.people import accounts, members
+from annotation.study.deletion import all_deleted
 from learners.languages import Language
 from server.web.access import ask_to_sign_in, is_same_origin
 from server.web.rate_limit import attempt
@@ -48,6 +49,8 @@ def install(app: Flask) -> None:
 
 @blueprint.get("/login")
 def form() -> ResponseReturnValue:
+    if _studies_deleted():
+        return _form_saying("your_study_deleted", 200)
     reason = request.args.get("why")
     return _form_saying(reason if reason in ("sign_in_ended", "answer_unsaved") else None, 200)
 
@@ -69,6 +72,10 @@ def admit(user: User) -> ResponseReturnValue:
     _end_sign_in()
     with services().database.write() as database:
         login_user(Visitor(user.id, user.name, accounts.begin_sign_in(database, user.id)))
+        # Nothing of a deleted study stays here, so only her browser can know that it was hers.
+        hers = members.memberships(database, user.id)
+        if all(member.role != "lead" for member in hers):
+            session["studies"] = [member.study_id for member in hers]
     return redirect(url_for("sign_in.start", correct=request.args.get("correct")))
 
 
@@ -130,6 +137,14 @@ def _start_page(member: Member) -> str:
 
 def _form_saying(message: str | None, status: int) -> ResponseReturnValue:
     return render_template("sign_in.html", message=message), status
+
+
+def _studies_deleted() -> bool:
+    """Whether this browser's sign-in went with its studies. That is told once."""
+    if current_user.is_authenticated or not (studies := session.pop("studies", None)):
+        return False
+    with services().database.read() as database:
+        return all_deleted(database, studies)
 
 
 def _end_sign_in() -> None:

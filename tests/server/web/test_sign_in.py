@@ -99,6 +99,18 @@ def test_removing_a_person_closes_the_study_to_her_at_once(wardrank, sign_in):
     assert sign_in("ward-a").get("/studies/ward/answers").status_code == 404
 
 
+def test_a_nurse_is_told_once_that_her_only_study_has_been_deleted(wardrank, sign_in):
+    nurse, removed, lead = sign_in("ward-a"), sign_in("ward-b"), sign_in("ward-lead")
+    wardrank("user", "remove", "ward-b", "--study", "ward")
+    assert "deleted" not in removed.get("/", follow_redirects=True).text
+    wardrank("study", "delete", "ward", "--yes")
+    wardrank("study", "create", "ward", "--language", "en")
+    page = nurse.get("/studies/ward/label", follow_redirects=True)
+    assert "Your study has been deleted" in page.text
+    assert "deleted" not in nurse.get("/login").text + lead.get("/login").text
+    assert "If your study has been deleted" in sign_in("ward-a").reply.text
+
+
 def test_only_her_right_password_tells_a_removed_nurse_that_her_part_has_ended(wardrank, sign_in):
     wardrank("user", "remove", "ward-a", "--study", "ward")
     right, wrong = sign_in(" Ward-A"), sign_in("ward-a", "wrong")
