@@ -13,6 +13,8 @@ _BULLET = r"(?<=[\r\n])(?: *+- *+[^\W\d][^\r\n(|!]*+(?![(|!]))"
 _FORMULA = rf'(?>(?:{GUARD})*)(?>(?:[^\S\t\r\n]++|"++)*)[=+\-@]'
 _INSIDE = re.compile(rf"(?<=[;\t\r\n])(?={_FORMULA})(?!{_BULLET})")
 _GUARDED = re.compile(rf"(?<=[;\t\r\n]){GUARD}(?={_FORMULA})")
+# How report tools keep Excel from dropping an id's zeros.
+_SHOWN_AS_TEXT = re.compile(r'="([^"]*)"')
 
 
 def escape(cell: str) -> str:
@@ -23,6 +25,9 @@ def escape(cell: str) -> str:
 
 
 def unescape(cell: str) -> str:
+    """The cell as it was before `escape`, or as a spreadsheet shows it."""
+    if cell.startswith("=") and (shown := _SHOWN_AS_TEXT.fullmatch(cell)):
+        return shown[1]
     if GUARD not in cell:
         return cell
     return _GUARDED.sub("", cell.removeprefix(GUARD) if _RISKY.match(cell) else cell)

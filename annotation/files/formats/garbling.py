@@ -34,6 +34,8 @@ def checked_lines(lines: Iterable[str], encoding: str, source: Source, place: st
 
 
 def _cause(line: str, encoding: str, named: bool) -> str:
+    if not named and re.search(r"(?:\w\0){4}", line):
+        return "this seems to be UTF-16 with no byte-order mark. Name its encoding, utf-16-le."
     if _UNDECODED.search(line):
         return f"this is not {encoding} text. {'Name another encoding.' if named else _JOINED}"
     if named or encoding.startswith("utf"):

@@ -61,6 +61,18 @@ def test_dos_and_macintosh_text_is_refused_until_its_encoding_is_named(file, enc
     assert texts(file(content, encoding=encoding)) == [text]
 
 
+def test_utf_16_with_no_mark_is_refused_until_it_is_named(file):
+    content = f"{HEADER}a,1,Yö\n".encode("utf-16-le")
+    with pytest.raises(WardrankError, match="line 1: this seems to be UTF-16"):
+        texts(file(content))
+    assert texts(file(content, encoding="utf-16-le")) == ["Yö"]
+
+
+def test_an_id_that_a_report_wrote_as_a_formula_is_read_as_excel_shows_it(file):
+    notes = read_notes(file(f'{HEADER}="00123",1,Yö\n"=""00123""",2,Yö\n00123,3,Yö\n'))
+    assert [note.patient for note in notes.values()] == ["00123"] * 3
+
+
 def test_windows_quotes_and_signs_are_not_taken_for_garbling(file):
     text = "Sanoi ”kipeä” ja ”väsynyt” – 5 € † “okay”"
     assert texts(file(f"{HEADER}a,1,{text}\n".encode("cp1252"))) == [text]
