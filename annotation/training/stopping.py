@@ -19,6 +19,8 @@ FEWEST_OF_EACH = 20
 """Of phrases that most nurses ticked, and of phrases that they did not."""
 LEVEL_GAIN = 0.02
 """A curve is level when the second half of the phrases added less average precision than this."""
+LEVEL_FROM = 300
+"""Before so many phrases, a curve can be level only because the topic's words still do the work."""
 STEADY_KAPPA = 0.9
 CLOSE_KAPPA = 0.1
 WORDS = 15
@@ -172,6 +174,9 @@ def advise(
         sentences.append("There is no agreement between nurses to compare it with yet.")
     if not (level and steady):
         return Advice("go_on", " ".join([go_on, *sentences]))
+    if phrases < LEVEL_FROM and gain.whole < 1 - LEVEL_GAIN:
+        early = f"Under {LEVEL_FROM} phrases, a model that has stood still often improves again."
+        return Advice("cannot_tell", " ".join([go_on, *sentences, early]))
     if behind:
         sentences.append("To close that gap, try more example words or other patients' notes.")
     return Advice("can_stop", " ".join(["More answers are unlikely to help much.", *sentences]))

@@ -16,6 +16,8 @@ RISING = [CurvePoint(n, n / 10) for n in range(1, 9)]
         ((500, 490, LEVEL, 1.0, 0.7, 0.7), "cannot_tell", "about something else"),
         ((60, 30, LEVEL, 1.0, 0.7, 0.7), "cannot_tell", "are answered to tell: 60"),
         ((500, 50, [], None, 0.7, 0.7), "cannot_tell", "not been measured"),
+        ((299, 50, LEVEL, 1.0, 0.7, 0.7), "cannot_tell", "often improves again"),
+        ((100, 50, [CurvePoint(1, 0.99)] * 8, 1.0, 0.7, 0.7), "can_stop", "unlikely to help"),
         ((500, 50, RISING, 1.0, 0.9, 0.7), "go_on", "by 0.40"),
         ((500, 50, LEVEL, 0.8, 0.7, 0.7), "go_on", "still changed"),
         ((500, 50, LEVEL, 0.95, 0.7, 0.75), "can_stop", "about as well as"),

@@ -47,9 +47,9 @@ def check_every_figure_downloads(lead, path):
             assert len(numbers) == len(figure.select("tbody tr, li"))
 
 
-@pytest.mark.parametrize("page", ["agreement", "ranker"])
-def test_every_table_and_chart_downloads(lead, page):
-    check_every_figure_downloads(lead, f"/studies/ward/{page}")
+def test_every_table_and_chart_downloads(lead):
+    for page in ("agreement", "ranker"):
+        check_every_figure_downloads(lead, f"/studies/ward/{page}")
 
 
 def test_the_classifiers_tables_download(database, sign_in):
