@@ -50,6 +50,7 @@ class SuppliedNote:
     kept: dict[str, str] = field(default_factory=dict)
     """Its value, masked, in each of the extra columns that are kept."""
     had_markup: bool = False
+    has_made_id: bool = False
 
     def as_supplied(self, start: int, end: int, hidden: str) -> tuple[int, int, str]:
         """A phrase's offsets and text as the file has them, unless they are masked in `hidden`.
@@ -101,7 +102,8 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
             table.remarks.append(_NO_IDS)
         read = note_in(row, patient, "", time, names, kept)
         # The names that a study lists change, and the id must not.
-        return replace(read, key=_made_id(note_in(row, patient, "", time, ()) if names else read))
+        text = note_in(row, patient, "", time, ()).text if names else read.text
+        return replace(read, key=made_id(patient, time, text), has_made_id=True)
 
     def notes() -> Iterator[SuppliedNote]:
         yield from source.mistakes.map(note, chain(first, table.rows))
@@ -116,12 +118,12 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
         yield NoteFile(notes(), table.remarks, kept)
 
 
-def _made_id(note: SuppliedNote) -> str:
+def made_id(patient: str, written_at: datetime | None, text: str) -> str:
     """The same for the same note, in whichever file, row and format it comes.
 
     It is made of the masked text, since trying every number would find a masked one from it.
     """
-    whole = f"{note.patient}\n{note.written_at}\n{note.text}"
+    whole = f"{patient}\n{written_at}\n{text}"
     return f"note-{hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()}"
 
 

@@ -23,6 +23,7 @@ from annotation.imports.cutting import Pending, cut_notes
 from annotation.imports.guessing import guessing_remarks, hide_in_notes
 from annotation.imports.ids import ids_by_key, patient_ids, with_real_ids
 from annotation.imports.kept import add_kept_cells
+from annotation.imports.made_ids import under_earlier_ids
 from annotation.imports.staging import Staging
 from annotation.patients.redaction import as_in_note, change_phrases
 from annotation.privacy.masking import masking_remarks
@@ -43,6 +44,8 @@ class NotesImported:
     """Notes that the study had already."""
     empty_notes: int = 0
     """Notes with no text. They are left out, since holding one out would test nothing."""
+    repeated_rows: int = 0
+    """Rows that hold the same note as an earlier row."""
     marked_up: int = 0
     repeats: int = 0
     """Training phrases that no nurse will be asked about, since another is the same."""
@@ -72,6 +75,10 @@ class NotesImported:
             remarks.append(f"Values kept from the extra columns. {listed}.")
         if self.known_notes:
             remarks.append(f"Notes that the study had already: {self.known_notes:,}.")
+        if self.repeated_rows:
+            remarks.append(
+                f"Rows left out because an earlier row holds the same note: {self.repeated_rows:,}."
+            )
         if self.empty_notes:
             remarks.append(f"Notes left out because their text is empty: {self.empty_notes:,}.")
         return remarks + self.on_file
@@ -107,6 +114,7 @@ def add_notes(
         written = [note for note in batch if note.text.strip()]
         result.empty_notes += len(batch) - len(written)
         with staging.read() as session:
+            written = under_earlier_ids(session, study, written, before.last_note)
             stored = find_stored(session, study, written)
         same = partial(_as_stored, stored, before.last_note)
         written = list(staging.mistakes.map(same, written))
@@ -136,6 +144,7 @@ def add_notes(
         progress(read := read + len(batch), None)
     watch.check()
     staging.mistakes.check()
+    result.repeated_rows = read - result.empty_notes - result.known_notes - len(added)
     if added:
         with staging.read() as session:
             texts = {note: pending.text for note, pending in filling.pending.items()}

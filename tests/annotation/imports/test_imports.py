@@ -33,6 +33,22 @@ def test_importing_twice_adds_nothing(ward):
     assert (notes.notes, notes.known_notes, labels.answers, labels.known_answers) == (0, 3, 0, 2)
 
 
+def test_notes_with_no_ids_are_known_again_whatever_is_masked_by_then(ward, monkeypatch):
+    def counts(*days):
+        text = "{}.3.2026 soitettu Kertulle, puh 040 123 4567, k@example.org"
+        rows = [{"patient_id": "a", "text": text.format(day)} for day in days]
+        done = import_notes(ward.session, ward.study, ward.file(rows))
+        return done.notes, done.known_notes, done.repeated_rows
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr("annotation.privacy.masking.find_emails", lambda text: [])
+        assert counts(1, 1) == (1, 0, 1)
+    ward.study.masked_names = ["Kerttu", "Kertulle"]
+    assert counts(1, 2) == (1, 1, 0)
+    monkeypatch.setattr("annotation.privacy.masking.find_phone_numbers", lambda text: [])
+    assert counts(1, 2, 3) == (1, 2, 0)
+
+
 def test_a_known_note_id_takes_no_other_text_or_patient(ward):
     ward.notes("a/1")
     with pytest.raises(WardrankError, match="other text"):
