@@ -162,7 +162,8 @@ def note_in(
     names: Sequence[str],
     keep: Sequence[str] = (),
 ) -> SuppliedNote:
-    supplied = row.text("text")
+    # A database writes that for no text. "NA" may be a nurse's own word.
+    supplied = "" if row.cells["text"] == "NULL" else row.text("text")
     if len(supplied) > limits.NOTE_CHARACTERS:
         raise row.error(
             f"the note is longer than the limit, {limits.NOTE_CHARACTERS:,} characters. "

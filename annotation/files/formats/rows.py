@@ -65,7 +65,8 @@ class Row:
 
     def word(self, column: str) -> str:
         """The cell without its padding. Empty if the table has no such column."""
-        return unicodedata.normalize("NFC", self.cells.get(column, "")).strip()
+        # A file that was joined to another keeps its byte-order mark.
+        return unicodedata.normalize("NFC", self.cells.get(column, "")).lstrip("\ufeff").strip()
 
     def text(self, column: str) -> str:
         cell = self.cells[column]

@@ -73,6 +73,11 @@ def test_an_id_that_a_report_wrote_as_a_formula_is_read_as_excel_shows_it(file):
     assert [note.patient for note in notes.values()] == ["00123"] * 3
 
 
+def test_a_joined_files_mark_makes_no_other_patient_and_null_is_no_text(file):
+    notes = read_notes(file(f"\ufeff{HEADER}a,1,NA\n\ufeffa,2,NULL\n")).values()
+    assert [(note.patient, note.text) for note in notes] == [("a", "NA"), ("a", "")]
+
+
 def test_windows_quotes_and_signs_are_not_taken_for_garbling(file):
     text = "Sanoi ”kipeä” ja ”väsynyt” – 5 € † “okay”"
     assert texts(file(f"{HEADER}a,1,{text}\n".encode("cp1252"))) == [text]
