@@ -38,11 +38,11 @@ def _cause(line: str, encoding: str, named: bool) -> str:
         return "this seems to be UTF-16 with no byte-order mark. Name its encoding, utf-16-le."
     if _UNDECODED.search(line):
         return f"this is not {encoding} text. {'Name another encoding.' if named else _JOINED}"
-    if named or encoding.startswith("utf"):
+    if encoding.lower().startswith("utf"):
         return ""
     if UTF8_AS_WINDOWS.search(line):
-        return f"this line is in UTF-8, and others are not, so its letters get garbled. {_JOINED}"
-    if _OLD_AS_WINDOWS.search(line):
+        return f"this line is in UTF-8, but the file is read as {encoding}. {_JOINED}"
+    if not named and _OLD_AS_WINDOWS.search(line):
         return (
             "its letters come out garbled, as they do if it was saved for MS-DOS or the Macintosh. "
             "Name its encoding, such as cp850 or mac-roman."

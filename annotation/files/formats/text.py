@@ -4,7 +4,6 @@ import gzip
 import io
 from collections.abc import Generator
 from functools import partial
-from typing import IO
 
 from bs4 import UnicodeDammit
 
@@ -22,6 +21,8 @@ ENCODINGS = {
 }
 """Those that are offered. Any that Python knows can be named."""
 
+_Bytes = io.BytesIO | io.BufferedReader | gzip.GzipFile
+
 
 def decode(data: bytes, source: Source, place: str) -> str:
     """A small file, whole."""
@@ -34,7 +35,7 @@ def read_lines(source: Source, longest: int = limits.ROW_CHARACTERS) -> Generato
         yield from _lines(data, source, source.name, longest)
 
 
-def _lines(data: IO[bytes], source: Source, place: str, longest: int) -> Generator[str, None, None]:
+def _lines(data: _Bytes, source: Source, place: str, longest: int) -> Generator[str, None, None]:
     encoding = source.reading.encoding or _encoding(data)
     try:
         with io.TextIOWrapper(data, encoding, "surrogateescape", newline="") as file:
@@ -52,7 +53,7 @@ def _lines(data: IO[bytes], source: Source, place: str, longest: int) -> Generat
         raise WrongEncoding(f"{place}: this is not {encoding} text, or it is cut short.") from None
 
 
-def _encoding(data: IO[bytes]) -> str:
+def _encoding(data: _Bytes) -> str:
     """Judged from the first part that is not plain ASCII, so that the file is never held whole."""
     while (sample := data.read(1 << 20)) and sample.isascii():
         pass

@@ -42,6 +42,8 @@ def test_rows_in_two_encodings_are_refused_with_a_line_of_one(file, text, mark, 
     joined = f"{mark}{HEADER}a,1,{text}\n".encode() + "b,2,Syö 37°\n".encode("cp1252")
     with pytest.raises(WrongEncoding, match=f"a.csv, line {line}: .* import them one by one"):
         texts(file(joined))
+    with pytest.raises(WardrankError, match="line 2: this line is in UTF-8"):
+        texts(file(joined.removeprefix(mark.encode()), encoding="latin-1"))
 
 
 def test_letters_that_were_garbled_before_the_file_was_saved_are_remarked_on(file):
