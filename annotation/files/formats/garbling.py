@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.source import Source, storable
 
-UTF8_AS_WINDOWS = re.compile("Ã[¤¶¥©„–…]|Â[°µ±\xa0]|â[€†‰–\x80]")
+UTF8_AS_WINDOWS = re.compile("Ã[¤¶¥©„–…]|Â[°µ±\xa0]|â[€†‰–\x80-\x9f]")
 """What Windows-1252 makes of UTF-8's letters, signs and punctuation."""
 # What it makes of the ä, ö and å of MS-DOS, and then of the Macintosh. It has no \x80 to \x9f.
 _OLD_AS_WINDOWS = re.compile(
