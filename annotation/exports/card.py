@@ -12,8 +12,9 @@ from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Chosen, Diagnosis, Note, Patient, Phrase, Study, now
+from annotation.db.tables import Diagnosis, Note, Patient, Phrase, Study, now
 from annotation.exports.models import Model
+from annotation.kinds import Chosen
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.study.guidelines import plain_text
 from annotation.study.hours import duration, measure_hours

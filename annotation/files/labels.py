@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, get_args
 
-from annotation.db.tables import Chosen, Plan, Split
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.mistakes import AT_ONCE, Mistake, Mistakes
 from annotation.files.formats.rows import Row
@@ -21,9 +20,10 @@ from annotation.files.label_columns import (
     open_label_rows,
 )
 from annotation.files.offsets import Shifts, could_span, locate, normalise
+from annotation.kinds import Chosen, Plan, Split
 from annotation.limits import NOTE_CHARACTERS
+from annotation.privacy.guesses import Hidden
 from annotation.privacy.masking import mask, masked_like
-from annotation.privacy.originals import Hidden
 from learners.splitting.characters import MASK
 
 

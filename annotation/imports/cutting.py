@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from annotation.batches import batches
-from annotation.db.tables import Note, Phrase, Split, Study
+from annotation.db.tables import Note, Phrase, Study
 from annotation.db.turns import Turns
 from annotation.files.phrases import CHARACTERS_AT_ONCE, phrase_key
 from annotation.imports.repeats import Repeats
 from annotation.imports.workers import NOTES_AT_ONCE, over_notes
+from annotation.kinds import Split
+from annotation.privacy.guesses import Hidden
 from annotation.privacy.hiding import decided_words
 from annotation.privacy.masking import wholly_masked
-from annotation.privacy.originals import Hidden, conceal, originals_in, reveal
+from annotation.privacy.originals import conceal, originals_in, reveal
 from learners.copies import context_hashes
 from learners.languages import Language
 from learners.splitting import split_note

@@ -17,8 +17,9 @@ from annotation.imports.staging import Staging
 from annotation.imports.workers import NOTES_AT_ONCE, over_notes
 from annotation.patients.doubts import look_for_doubts_again
 from annotation.patients.redaction import rewrite_notes
+from annotation.privacy.guesses import Hidden
 from annotation.privacy.hiding import Hiding
-from annotation.privacy.originals import Hidden, conceal, original_rows
+from annotation.privacy.originals import conceal, original_rows
 
 
 def hide_in_notes(

@@ -16,11 +16,12 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.database import Database
-from annotation.db.tables import Base, Import, Note, Patient, Phrase, Split, Study, now
+from annotation.db.tables import Base, Import, Note, Patient, Phrase, Study, now
 from annotation.db.turns import Turns
 from annotation.db.visibility import look_again, seeing
 from annotation.files.formats.mistakes import AT_ONCE
 from annotation.imports.tidying import corpus_lease, tidy_imports
+from annotation.kinds import Split
 from annotation.study.holdout import Moves
 from learners.errors import WardrankError
 

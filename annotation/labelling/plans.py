@@ -4,7 +4,8 @@ from typing import get_args
 
 from sqlalchemy import ColumnElement, and_, or_
 
-from annotation.db.tables import Phrase, Split, Study
+from annotation.db.tables import Phrase, Study
+from annotation.kinds import Split
 
 
 def answers_wanted(study: Study, split: Split) -> int:

@@ -3,7 +3,8 @@
 from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Import, Note, Phrase, Split, Study
+from annotation.db.tables import Import, Note, Phrase, Study
+from annotation.kinds import Split
 
 # As an equality, so that the pool's index takes it.
 _UNASKED = Phrase.opened_at.is_(None) & (Phrase.is_repeat == literal(False))

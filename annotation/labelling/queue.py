@@ -6,7 +6,8 @@ from functools import cache
 from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Split, Study, now
+from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Study, now
+from annotation.kinds import Split
 from annotation.labelling.plans import answers_wanted
 from annotation.labelling.pool import from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase

@@ -5,10 +5,6 @@ The rules take a phrase's values or its columns, so that files and queries follo
 
 from typing import Any
 
-from sqlalchemy import and_
-
-from annotation.db.tables import Phrase
-
 
 def is_unsteered(chosen: Any) -> Any:
     """Whether neither the ranker, the example words nor a lead had a say in asking about it."""
@@ -18,8 +14,3 @@ def is_unsteered(chosen: Any) -> Any:
 def is_fair_test(split: Any, chosen: Any) -> Any:
     """Imported labels can put a phrase that a model chose on the test side, so both count."""
     return (split == "test") & is_unsteered(chosen)
-
-
-IN_TEST_SET = and_(
-    Phrase.opened_at.is_not(None), Phrase.use == "study", is_fair_test(Phrase.split, Phrase.chosen)
-)

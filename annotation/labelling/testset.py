@@ -9,12 +9,16 @@ with labels have the lot 0.
 import json
 from collections import defaultdict
 
-from sqlalchemy import ColumnElement, Text, cast, func, select
+from sqlalchemy import ColumnElement, Text, and_, cast, func, select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Phrase, Study
 from annotation.labelling.pool import lowest_lot, lowest_lots
-from annotation.labelling.sampling import IN_TEST_SET
+from annotation.labelling.sampling import is_fair_test
+
+IN_TEST_SET = and_(
+    Phrase.opened_at.is_not(None), Phrase.use == "study", is_fair_test(Phrase.split, Phrase.chosen)
+)
 
 
 def next_test_phrase(session: Session, study: Study) -> Phrase | None:

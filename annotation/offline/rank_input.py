@@ -7,10 +7,10 @@ from itertools import compress
 
 import numpy as np
 
-from annotation.db.tables import Split
 from annotation.files.formats.source import File, Source, together
 from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, side_of
 from annotation.files.phrases import read_phrases
+from annotation.kinds import Split
 from annotation.labelling.ranks import Tally, tally_phrases
 from annotation.labelling.sampling import is_fair_test
 from annotation.offline.copies import copied_notes

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Note, Phrase, Study
 from annotation.db.turns import Turns
-from annotation.privacy.originals import Hidden, Part, originals_in, reveal
+from annotation.privacy.guesses import Hidden
+from annotation.privacy.originals import Part, originals_in, reveal
 
 _OWN = or_(Note.text.is_(None), Phrase.start.is_(None))
 _CONTEXT = 60

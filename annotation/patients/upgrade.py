@@ -8,17 +8,18 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import GuessKind, Original, Removal, Study, now
+from annotation.db.tables import Original, Removal, Study, now
 from annotation.db.turns import Turns
 from annotation.exports.holding import SnapshotSearch
 from annotation.exports.snapshots import snapshots_of
+from annotation.kinds import GuessKind
 from annotation.patients.doubts import look_for_doubts_again
 from annotation.patients.redaction import store_texts
 from annotation.patients.removals import discard_copies
 from annotation.patients.texts import Text, all_texts, texts_again
-from annotation.privacy.guesses import Guess, apart
+from annotation.privacy.guesses import Guess, Hidden, apart
 from annotation.privacy.hiding import Hiding
-from annotation.privacy.originals import Hidden, conceal, original_rows
+from annotation.privacy.originals import conceal, original_rows
 from learners.splitting.characters import MASK
 
 _MASKED = re.compile(f"{MASK}+")

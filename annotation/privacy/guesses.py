@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from annotation.db.tables import GuessKind
+from annotation.kinds import GuessKind
 from annotation.privacy.dates import find_dates
 from annotation.privacy.emails import find_emails
 from annotation.privacy.identity_codes import find_identity_codes
@@ -29,6 +29,24 @@ class Guess(NamedTuple):
     start: int
     end: int
     kind: GuessKind
+
+
+class Hidden(NamedTuple):
+    """One guess, with what it hides."""
+
+    start: int
+    typed: str
+    kind: GuessKind
+    id: int = 0
+    """Of its row, once it is stored."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.typed)
+
+    @property
+    def word(self) -> str:
+        return word_key(self.typed)
 
 
 def find_guesses(

@@ -7,9 +7,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Decision, Patient, Study, Verdict
-from annotation.privacy.guesses import find_guesses
+from annotation.privacy.guesses import Hidden, find_guesses
 from annotation.privacy.masking import mask
-from annotation.privacy.originals import Hidden, conceal
+from annotation.privacy.originals import conceal
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
 

@@ -3,36 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import GuessKind, Original
+from annotation.db.tables import Original
 from annotation.db.visibility import seeing
-from annotation.privacy.guesses import word_key
+from annotation.privacy.guesses import Hidden
 from annotation.privacy.masking import hide
 
 Part = Literal["note", "phrase", "comment"]
-
-
-class Hidden(NamedTuple):
-    """One guess, with what it hides."""
-
-    start: int
-    typed: str
-    kind: GuessKind
-    id: int = 0
-    """Of its row, once it is stored."""
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.typed)
-
-    @property
-    def word(self) -> str:
-        return word_key(self.typed)
 
 
 def conceal(text: str, hidden: Iterable[Hidden]) -> str:

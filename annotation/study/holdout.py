@@ -10,8 +10,9 @@ from sqlalchemy import exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import Note, Patient, Phrase, Split, Study
+from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.files.formats.rows import Row
+from annotation.kinds import Split
 from annotation.study.copies import Copies, groups_of_copies
 
 TEST_SHARE = 0.25

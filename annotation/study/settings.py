@@ -9,7 +9,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import DEFAULT_PANEL, LARGEST_PANEL, Phrase, Plan, Study
+from annotation.db.tables import DEFAULT_PANEL, LARGEST_PANEL, Phrase, Study
+from annotation.kinds import Plan
 from annotation.study.guidelines import plain_text, publish
 from annotation.study.library import read_library
 from annotation.study.topics import Row, first_topics

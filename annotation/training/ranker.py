@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
-from annotation.labelling.sampling import IN_TEST_SET, is_unsteered
+from annotation.labelling.sampling import is_unsteered
+from annotation.labelling.testset import IN_TEST_SET
 from annotation.training.likeliest import choose_likeliest
 from annotation.training.passages import with_ids
 from annotation.training.ranker_cache import Memory, in_use, recall

@@ -4,17 +4,14 @@ from annotation.db.tables.base import (
     DEFAULT_PANEL,
     LARGEST_PANEL,
     Base,
-    Chosen,
     Imported,
     Kind,
-    Plan,
     Role,
-    Split,
     new_key,
     now,
 )
 from annotation.db.tables.corpus import Diagnosis, KeptCell, Note, Patient, Phrase
-from annotation.db.tables.guesses import Decision, Doubt, GuessKind, Original, Verdict
+from annotation.db.tables.guesses import Decision, Doubt, Original, Verdict
 from annotation.db.tables.labelling import Answer, Offer
 from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
 from annotation.db.tables.people import (
@@ -40,7 +37,6 @@ __all__ = [
     "Base",
     "BlobPart",
     "Candidate",
-    "Chosen",
     "Decision",
     "Departure",
     "Diagnosis",
@@ -48,7 +44,6 @@ __all__ = [
     "Encoding",
     "Event",
     "Forgotten",
-    "GuessKind",
     "Guideline",
     "Import",
     "Imported",
@@ -62,7 +57,6 @@ __all__ = [
     "Original",
     "Patient",
     "Phrase",
-    "Plan",
     "Prediction",
     "Receipt",
     "Release",
@@ -74,7 +68,6 @@ __all__ = [
     "SentPhrase",
     "SignIn",
     "Snapshot",
-    "Split",
     "Study",
     "Task",
     "Topic",

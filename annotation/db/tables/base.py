@@ -14,10 +14,6 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Role = Literal["nurse", "lead", "modeller"]
-Split = Literal["train", "test"]
-Chosen = Literal["random", "examples", "uncertainty", "lead", "imported"]
-Plan = Literal["corpus", "ranker"]
-"""With `corpus` the whole panel answers every phrase, and with `ranker` only test phrases."""
 Kind = Literal["ranker", "icd"]
 
 LARGEST_PANEL = 9

@@ -7,7 +7,8 @@ from typing import Literal
 from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import LARGEST_PANEL, Base, Chosen, Imported, Plan, Split
+from annotation.db.tables.base import LARGEST_PANEL, Base, Imported
+from annotation.kinds import Chosen, Plan, Split
 
 
 class Patient(Imported, Base):

@@ -6,8 +6,8 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, Imported
+from annotation.kinds import GuessKind
 
-GuessKind = Literal["name", "address", "number", "date", "link", "patient id"]
 Decision = Literal["confirmed", "restored", "left"]
 
 

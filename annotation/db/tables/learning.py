@@ -6,7 +6,8 @@ from typing import Any, Literal
 from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from annotation.db.tables.base import Base, Chosen, Kind, now
+from annotation.db.tables.base import Base, Kind, now
+from annotation.kinds import Chosen
 
 
 class Candidate(Base):

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from annotation.db.tables.base import DEFAULT_PANEL, Base, Plan, new_key, now
+from annotation.db.tables.base import DEFAULT_PANEL, Base, new_key, now
+from annotation.kinds import Plan
 from learners.languages import Language
 
 

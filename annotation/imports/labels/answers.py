@@ -9,24 +9,13 @@ from sqlalchemy import case, delete, exists, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from annotation.batches import batches
-from annotation.db.tables import (
-    Answer,
-    Chosen,
-    Member,
-    Note,
-    Offer,
-    Original,
-    Phrase,
-    Plan,
-    Study,
-    new_key,
-    now,
-)
+from annotation.db.tables import Answer, Member, Note, Offer, Original, Phrase, Study, new_key, now
 from annotation.db.turns import update_rows
 from annotation.files.labels import Label
 from annotation.imports.ids import ids_by_key
 from annotation.imports.labels.phrases import Answerable
 from annotation.imports.staging import Overtaken, Staging
+from annotation.kinds import Chosen, Plan
 from annotation.labelling.ranks import Said
 from annotation.people.members import members_of
 from annotation.privacy.originals import original_rows

@@ -9,13 +9,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import Chosen, Note, Patient, Phrase, Split, Study
+from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.files.formats.lookalikes import lookalike
 from annotation.files.formats.mistakes import Mistakes
 from annotation.files.labels import LabelledPhrase, side_of
 from annotation.imports.cutting import coverage
 from annotation.imports.ids import by_key, lookalike_notes, patient_ids
 from annotation.imports.staging import Staging
+from annotation.kinds import Chosen, Split
 from annotation.privacy.masking import same_but_for_masks
 from annotation.privacy.pseudonyms import plain_id
 from annotation.study.holdout import Moves

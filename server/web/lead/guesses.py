@@ -6,8 +6,8 @@ from typing import get_args
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from annotation.db.tables import GuessKind
 from annotation.db.turns import Turns
+from annotation.kinds import GuessKind
 from annotation.patients import review
 from annotation.patients.redaction import list_names, search_for_names, typed_names
 from annotation.patients.removals import latest_review

@@ -1,0 +1,9 @@
+"""The values that tables and files share. Work on files alone thus needs no SQLAlchemy."""
+
+from typing import Literal
+
+Split = Literal["train", "test"]
+Chosen = Literal["random", "examples", "uncertainty", "lead", "imported"]
+Plan = Literal["corpus", "ranker"]
+"""With `corpus` the whole panel answers every phrase, and with `ranker` only test phrases."""
+GuessKind = Literal["name", "address", "number", "date", "link", "patient id"]
