@@ -1,10 +1,13 @@
 """Drawing at random from the phrases that nobody has been given."""
 
+from string import punctuation, whitespace
+
 from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Import, Note, Phrase, Study
 from annotation.kinds import Split
+from learners.splitting.characters import MASK
 
 # As an equality, so that the pool's index takes it.
 _UNASKED = Phrase.opened_at.is_(None) & (Phrase.is_repeat == literal(False))
@@ -12,6 +15,11 @@ _UNASKED = Phrase.opened_at.is_(None) & (Phrase.is_repeat == literal(False))
 _IN_POOL: ColumnElement[bool] = _UNASKED & ~exists().where(
     Note.id == Phrase.note_id, Note.split != Phrase.split
 )
+
+READABLE: ColumnElement[bool] = ~Phrase.text.contains(MASK) | (
+    func.ltrim(Phrase.text, f"{MASK}{punctuation}{whitespace}\xa0–—’“”•…") != ""
+)
+"""A phrase that guesses hid wholly after it was handed out waits until a word is restored."""
 
 
 def lowest_lot(session: Session, study: Study, split: Split) -> Phrase | None:

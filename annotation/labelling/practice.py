@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
 from annotation.labelling.disagreements import Opened
-from annotation.labelling.pool import lowest_lot
+from annotation.labelling.pool import READABLE, lowest_lot
 
 
 def practice_done(session: Session, study: Study, member: Member) -> int | None:
@@ -22,6 +22,7 @@ def next_practice_phrase(session: Session, study: Study, member: Member) -> Phra
         trains.where(
             Phrase.opened_at.is_not(None),
             Phrase.use == "practice",
+            READABLE,
             ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member.id),
         ).order_by(Phrase.opened_at)
     ) or lowest_lot(session, study, "train")

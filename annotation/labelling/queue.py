@@ -9,10 +9,11 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Study, now
 from annotation.kinds import Split
 from annotation.labelling.plans import answers_wanted
-from annotation.labelling.pool import from_pool, lowest_lot
+from annotation.labelling.pool import READABLE, from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
 from annotation.labelling.sendings import next_sent_phrase
 from annotation.labelling.testset import next_test_phrase
+from annotation.privacy.masking import wholly_masked
 
 HOLD = timedelta(minutes=30)
 """How long a phrase waits for a nurse who has gone away, before another may take her place."""
@@ -30,7 +31,8 @@ def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]
     for offer in session.scalars(waiting).all():
         places = answers_wanted(study, offer.phrase.split)
         free = select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member, places))
-        if offer.phrase.use == "practice" or session.scalar(free):
+        practises = offer.phrase.use == "practice" and not wholly_masked(offer.phrase.text)
+        if practises or session.scalar(free):
             offer.held_until = now() + HOLD
             offers.append(offer)
         else:
@@ -72,7 +74,7 @@ def _takes(member: Member, places: int) -> ColumnElement[bool]:
         Offer.held_until > now(),
     )
     answered = exists().where(Answer.phrase_id == Phrase.id, Answer.member_id == member.id)
-    return ~answered & (Phrase.answer_count + held.scalar_subquery() < places)
+    return READABLE & ~answered & (Phrase.answer_count + held.scalar_subquery() < places)
 
 
 def _oldest_waiting(session: Session, study: Study, member: Member, *sides: Split) -> Phrase | None:
