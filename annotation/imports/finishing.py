@@ -12,7 +12,7 @@ from annotation.failures import log_failure
 from annotation.imports.repeats import review_repeats
 from annotation.imports.tidying import corpus_lease, cut_again, tidy_imports
 from annotation.imports.uploads import delete_spent_files, upload_lease
-from annotation.patients.lost_words import drop_lost_verdicts, drop_lost_words, erase_lost_ids
+from annotation.patients.lost_words import drop_lost_verdicts, drop_lost_words
 from annotation.patients.redaction import mask_listed_names
 from annotation.patients.removals import under_review, unfinished_removals
 from annotation.patients.upgrade import hide_old_guesses
@@ -81,7 +81,6 @@ def _finish(database: Database, study: Study, at_once: bool) -> None:
             review_repeats(turns, study)
             has_own_words = drop_lost_words(turns, study_id)
             drop_lost_verdicts(turns, study_id)
-            erase_lost_ids(turns, study_id)
         delete_spent_files(database)
         delete_left_over(turns, study_id)
         clear_backup_drafts(database, study_id)

@@ -7,6 +7,7 @@ the last turn, which also checks that nurses have done nothing meanwhile that co
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from sqlalchemy import select, update
@@ -22,6 +23,7 @@ from annotation.db.visibility import look_again, seeing
 from annotation.files.formats.mistakes import AT_ONCE
 from annotation.imports.tidying import corpus_lease, tidy_imports
 from annotation.kinds import Split
+from annotation.patients.newcomers import Mentions
 from annotation.study.holdout import Moves
 from learners.errors import WardrankError
 
@@ -143,6 +145,8 @@ def run_import(
             try:
                 staging = Staging(target, study_id, table, actor)
                 result = work(staging)
+                mentions = Mentions(staging, staging.study, staging.id)
+                staging.last_steps.append(partial(mentions.hide, actor=actor))
                 with staging.write() as session:
                     staging.publish(session, summary(result))
                     when_published(session, result)

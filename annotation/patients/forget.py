@@ -3,13 +3,15 @@
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from annotation.batches import batches
 from annotation.db import audit
-from annotation.db.tables import Answer, Note, Patient, Phrase, Removal, Study
+from annotation.db.tables import Answer, Note, Original, Patient, Phrase, Removal, Study
 from annotation.db.visibility import seeing
 from annotation.exports.snapshots import snapshots_of
 from annotation.patients.forgotten import remember
 from annotation.patients.quotations import erase_quotations
 from annotation.patients.removals import begin_removal
+from annotation.privacy.own_ids import id_key
 from annotation.privacy.pseudonyms import prefix, pseudonym
 from learners.errors import WardrankError
 
@@ -38,6 +40,7 @@ def forget_patient(session: Session, study: Study, patient: Patient, actor: str)
     erase_quotations(session, study, patient)
     remember(session, study, patient, actor)
     with seeing(session):
+        _erase_her_id(session, study, patient)
         phrases = select(Phrase.id).filter_by(patient_id=patient.id)
         session.execute(delete(Answer).where(Answer.phrase_id.in_(phrases)))
         for table in (Phrase, Note):
@@ -45,3 +48,16 @@ def forget_patient(session: Session, study: Study, patient: Patient, actor: str)
     session.delete(patient)
     session.flush()
     return begin_removal(session, study, "patient", actor, held)
+
+
+def _erase_her_id(session: Session, study: Study, patient: Patient) -> None:
+    """Another patient's note may name her. Before she joined, that was guessed to be a number."""
+    her_id = id_key(patient.key)
+    alike = Original.word.startswith(her_id.partition(" ")[0])
+    words = session.scalars(
+        select(Original.word).filter_by(study_id=study.id).where(alike).distinct()
+    )
+    for batch in batches([word for word in words if id_key(word) == her_id]):
+        session.execute(
+            delete(Original).filter_by(study_id=study.id).where(Original.word.in_(batch))
+        )

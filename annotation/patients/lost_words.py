@@ -1,15 +1,16 @@
 """Taking out of vocabularies and reviews what has been masked or removed in the notes."""
 
 import re
+from itertools import chain
 
 from sqlalchemy import select
 
-from annotation.db.tables import Note, Original, Patient, Phrase, Study, Topic, Verdict, Word
+from annotation.db.tables import Note, Phrase, Study, Topic, Verdict, Word
 from annotation.db.turns import Turns
 from annotation.patients.texts import all_texts
 from annotation.privacy.names import find_names
-from annotation.privacy.own_ids import id_key
 from annotation.study.vocabulary import holds
+from annotation.study.wording import all_wording
 from learners.inflection import fold
 
 _PARTS = re.compile(r"\w+").findall
@@ -47,8 +48,10 @@ def drop_lost_verdicts(turns: Turns, study_id: int) -> None:
         study = session.get_one(Study, study_id)
         verdicts = session.execute(select(Verdict.id, Verdict.word).filter_by(study_id=study_id))
         unseen = {id: (word, set(_PARTS(word))) for id, word in verdicts}
-    for texts in all_texts(turns, study) if unseen else ():
-        text = " ".join(" ".join(text.in_view for text in texts).casefold().split())
+        wording = all_wording(session, study)
+    stored = ([text.in_view for text in texts] for texts in all_texts(turns, study))
+    for texts in chain([wording], stored) if unseen else ():
+        text = " ".join(" ".join(texts).casefold().split())
         parts = set(_PARTS(text))
         unseen = {
             id: (word, own)
@@ -58,12 +61,3 @@ def drop_lost_verdicts(turns: Turns, study_id: int) -> None:
         if not unseen:
             break
     turns.delete(Verdict, list(unseen))
-
-
-def erase_lost_ids(turns: Turns, study_id: int) -> None:
-    """Another patient's note may have named one who is forgotten."""
-    with turns.read() as session:
-        ids = set(map(id_key, session.scalars(select(Patient.key).filter_by(study_id=study_id))))
-        named = select(Original.id, Original.word).filter_by(study_id=study_id, kind="patient id")
-        lost = [original for original, word in session.execute(named) if id_key(word) not in ids]
-    turns.delete(Original, lost)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from annotation import limits
 from annotation.batches import batches
 from annotation.db import audit
-from annotation.db.tables import Answer, KeptCell, Note, Patient, Phrase, Removal, Study
+from annotation.db.tables import Answer, KeptCell, Note, Original, Patient, Phrase, Removal, Study
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
 from annotation.exports.holding import SnapshotSearch
@@ -21,10 +21,10 @@ from annotation.labelling.skips import take_out
 from annotation.patients.doubts import look_for_doubts_again
 from annotation.patients.removals import begin_removal, discard_copies
 from annotation.patients.texts import Text, note_texts, phrase_texts, with_own_text
-from annotation.privacy.guesses import word_key
+from annotation.privacy.guesses import Hidden, word_key
 from annotation.privacy.masking import Span, hide, mask, masked_like, wholly_masked
 from annotation.privacy.names import find_names
-from annotation.privacy.originals import Part, conceal, erase
+from annotation.privacy.originals import Part, conceal, erase, original_rows
 from annotation.privacy.pseudonyms import Kind, pseudonym
 from annotation.study.wording import erase_in_wording, erase_names
 from learners.errors import WardrankError
@@ -227,6 +227,18 @@ def store_texts(
     update_rows(session, Phrase, [{"id": id, "comment": t} for id, t in of("comment").items()])
     change_phrases(session, study, of("phrase"), for_good=for_good)
     rewrite_notes(session, study, of("note"), for_good=for_good)
+
+
+def store_guesses(
+    session: Session, study: Study, found: Sequence[tuple[Text, list[Hidden]]]
+) -> int:
+    """Hide new guesses in stored texts, so that they can be restored. Counts them."""
+    rows = [row for t, own in found for row in original_rows(study.id, t.part, t.owner, own)]
+    if rows:
+        session.connection().execute(insert(Original), rows)
+        hidden = [text._replace(stored=conceal(text.stored, own)) for text, own in found]
+        store_texts(session, study, hidden, for_good=False)
+    return len(rows)
 
 
 def _mask_notes(session: Session, study: Study, notes: Sequence[int], masker: _Masker) -> int:

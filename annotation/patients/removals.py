@@ -43,13 +43,18 @@ def begin_removal(
 
 def discard_copies(session: Session, study: Study) -> None:
     """Give up whatever was made from the text, or may bring it again."""
+    discard_derived(session, study)
+    session.execute(delete(Upload).filter_by(study_id=study.id))
+    running = update(Import).filter_by(study_id=study.id, state="writing")
+    session.execute(running.values(state="withdrawn"))
+
+
+def discard_derived(session: Session, study: Study) -> None:
+    """Give up whatever was made from the text."""
     discard_models(session, study)
     restart_release(session, study)
     session.execute(delete(Doubt).filter_by(study_id=study.id))
     look_for_doubts_again(study)
-    session.execute(delete(Upload).filter_by(study_id=study.id))
-    running = update(Import).filter_by(study_id=study.id, state="writing")
-    session.execute(running.values(state="withdrawn"))
     retire_seats(session, study, "stale")
 
 

@@ -11,9 +11,12 @@ from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.tables import Decision, Doubt, Note, Original, Removal, Study, Verdict
 from annotation.db.turns import Turns
+from annotation.labelling.studio.retire import retire_seats
 from annotation.patients.texts import Place, around, note_texts, phrase_texts, with_own_text
+from annotation.privacy.guesses import word_key
 from annotation.privacy.names import forms_hidden
 from annotation.privacy.unreviewed import is_open_doubt, is_open_guess
+from annotation.study.wording import all_wording, hidden_parts
 
 SAMPLE = 2000
 """How many notes, and how many loose phrases, a name is tried on while a lead waits."""
@@ -109,6 +112,18 @@ def decide(
 
     turns.each(ordered := sorted(words), record)
     return removal
+
+
+def restore_wording(session: Session, study: Study, typed: Collection[str], actor: str) -> int:
+    """Take back guesses in what a lead has written. They come back in the notes too."""
+    guessed = hidden_parts(session, study, all_wording(session, study)).guessed
+    words = set(map(word_key, typed)).intersection(map(word_key, guessed))
+    if words:
+        decide(Turns(session), study, "restored", words, actor)
+        study.changed(phrases=True, text_stays=True)
+        # A screen is made with its topics' names.
+        retire_seats(session, study, "gone")
+    return len(words)
 
 
 def what_names_hide(session: Session, study: Study, names: Sequence[str]) -> str:

@@ -4,22 +4,22 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
-from annotation.db.tables import Original, Removal, Study, now
+from annotation.db.tables import Removal, Study, now
 from annotation.db.turns import Turns
 from annotation.exports.holding import SnapshotSearch
 from annotation.exports.snapshots import snapshots_of
 from annotation.kinds import GuessKind
 from annotation.patients.doubts import look_for_doubts_again
-from annotation.patients.redaction import store_texts
+from annotation.patients.old_markup import as_seen
+from annotation.patients.redaction import store_guesses
 from annotation.patients.removals import discard_copies
 from annotation.patients.texts import Text, all_texts, texts_again
 from annotation.privacy.guesses import Guess, Hidden, apart
 from annotation.privacy.hiding import Hiding
-from annotation.privacy.originals import conceal, original_rows
 from learners.splitting.characters import MASK
 
 _MASKED = re.compile(f"{MASK}+")
@@ -33,9 +33,10 @@ def awaited_upgrade(session: Session, study_id: int) -> Removal | None:
 
 def snapshots_from_before(session: Session, study: Study) -> list[str]:
     """Those that hold words which are now hidden, and have not been withdrawn."""
-    holding = session.scalar(select(Removal.holding).filter_by(study_id=study.id, kind="upgrade"))
+    lists = select(Removal.holding).filter_by(study_id=study.id, kind="upgrade")
+    holding = {name for names in session.scalars(lists) for name in names}
     released = snapshots_of(session, study) if holding else []
-    return [s.name for s in reversed(released) if s.name in (holding or ()) and not s.withdrawn_at]
+    return [s.name for s in reversed(released) if s.name in holding and not s.withdrawn_at]
 
 
 def hide_old_guesses(turns: Turns, removal: Removal) -> None:
@@ -53,13 +54,8 @@ def hide_old_guesses(turns: Turns, removal: Removal) -> None:
 
     def store(session: Session, some: Sequence[Text]) -> None:
         found = [(text, guesses_in(text)) for text in texts_again(session, some)]
-        rows = [row for t, own in found for row in original_rows(study.id, t.part, t.owner, own)]
-        if rows:
-            session.connection().execute(insert(Original), rows)
-        hidden = [text._replace(stored=conceal(text.stored, own)) for text, own in found]
-        store_texts(session, session.get_one(Study, study.id), hidden, for_good=False)
         record = session.get_one(Removal, removal.id)
-        record.places += len(rows)
+        record.places += store_guesses(session, session.get_one(Study, study.id), found)
         record.reached = max([record.reached, *(t.owner for t in some if t.part == "note")])
 
     for texts in all_texts(turns, study, after_note=reached):
@@ -81,6 +77,15 @@ def hide_old_guesses(turns: Turns, removal: Removal) -> None:
 
 
 def _guesses(hiding: Hiding, text: str) -> list[Hidden]:
+    """As it is stored, and as its markup was meant to be seen."""
+    found = _found(hiding, text)
+    if marked_up := as_seen(text):
+        seen, sources = marked_up
+        found += [Guess(sources[s][0], sources[e - 1][1], k) for s, e, k in _found(hiding, seen)]
+    return [Hidden(start, text[start:end], kind) for start, end, kind in apart(found)]
+
+
+def _found(hiding: Hiding, text: str) -> list[Guess]:
     """With what today's masks find and the old ones missed, which can thus be restored too."""
     masked = hiding.mask(text)
     found = [Guess(place.start, place.end, place.kind) for place in hiding.guess(masked)]
@@ -89,4 +94,4 @@ def _guesses(hiding: Hiding, text: str) -> list[Hidden]:
             is_number = any(map(str.isdigit, typed))
             kind: GuessKind = "link" if "@" in typed else "number" if is_number else "name"
             found.append(Guess(*run.span(), kind))
-    return [Hidden(start, text[start:end], kind) for start, end, kind in apart(found)]
+    return found

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -20,6 +20,7 @@ from annotation.privacy.guesses import word_key
 from annotation.privacy.hiding import Hiding
 from annotation.privacy.lexicon import look_up
 from annotation.privacy.masking import Span, hide
+from annotation.privacy.originals import conceal
 from annotation.study.guidelines import versions
 from annotation.study.library import read_library
 from learners.languages import Language
@@ -37,6 +38,12 @@ class _Known:
     hidden: dict[str, str] = field(default_factory=dict)
 
 
+class HiddenParts(NamedTuple):
+    certain: list[str]
+    guessed: list[str]
+    """These can be restored."""
+
+
 _kept: dict[str, _Known] = study_cache()
 
 
@@ -45,10 +52,7 @@ def hide_texts(session: Session, study: Study, texts: Iterable[str]) -> list[str
     texts, public = list(texts), _library_texts(study.language)
     if public.issuperset(texts):
         return texts
-    basis = study.phrases_revision, study.patients_revision, study.masked_names
-    known = _kept.get(study.secret)
-    if known is None or known.basis != basis or len(known.hidden) > _MOST_REMEMBERED:
-        known = _kept[study.secret] = _Known(basis, Hiding.of(session, study))
+    known = _known(session, study)
     new = {t: known.hiding.hide(t) for t in texts if t not in public and t not in known.hidden}
     names = _hidden_in_notes(session, study, new.values())
     known.hidden.update(
@@ -77,13 +81,26 @@ def hidden_versions(session: Session, study: Study) -> list[Guideline]:
     return found
 
 
-def hidden_parts(session: Session, study: Study, texts: Sequence[str] | None = None) -> list[str]:
+def hidden_parts(session: Session, study: Study, texts: Sequence[str] | None = None) -> HiddenParts:
     """What others do not see of the texts, or of the present guideline, for its lead to know."""
     texts = _strings([getattr(*at) for at in _current(study)]) if texts is None else texts
     pairs = zip(texts, hide_texts(session, study, texts), strict=True)
-    runs = re.compile(f"{MASK}+(?: {MASK}+)*").finditer
-    parts = (text[slice(*run.span())] for text, shown in pairs for run in runs(shown))
-    return list(dict.fromkeys(part for part in parts if part.strip(f"{MASK} ")))
+    changed = [(text, shown) for text, shown in pairs if text != shown]
+    certain: list[str] = []
+    guessed: list[str] = []
+    for text, shown in changed:
+        hiding = _known(session, study).hiding
+        guesses = hiding.guess(masked := hiding.mask(text))
+        certain += _lost(text, masked, f"{MASK}+(?: {MASK}+)*")
+        guessed += [place.typed for place in guesses]
+        guessed += _lost(conceal(masked, guesses), shown, f"{MASK}+")
+    words = {word_key(typed): typed for typed in guessed}
+    return HiddenParts(list(dict.fromkeys(certain)), list(words.values()))
+
+
+def _lost(text: str, shown: str, run: str) -> list[str]:
+    parts = (text[slice(*found.span())].strip(f"{MASK} ") for found in re.finditer(run, shown))
+    return list(filter(None, parts))
 
 
 def all_wording(session: Session, study: Study) -> list[str]:
@@ -123,6 +140,14 @@ def find_named(text: str, names: set[str], language: Language) -> list[Span]:
         if word_key(word[0]) in names
         and not (word[0].islower() and look_up(word[0], language).ordinary)
     ]
+
+
+def _known(session: Session, study: Study) -> _Known:
+    basis = study.phrases_revision, study.patients_revision, study.masked_names
+    known = _kept.get(study.secret)
+    if known is None or known.basis != basis or len(known.hidden) > _MOST_REMEMBERED:
+        known = _kept[study.secret] = _Known(basis, Hiding.of(session, study))
+    return known
 
 
 def _hidden_in_notes(session: Session, study: Study, texts: Iterable[str]) -> set[str]:

@@ -69,7 +69,7 @@ class Removal(Base):
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     actor: Mapped[str]
     kind: Mapped[Literal["names", "redaction", "patient", "import", "study", "review", "upgrade"]]
-    """A `review` carries out verdicts. An `upgrade` hides guesses in a study from before them."""
+    """A `review` carries out verdicts. An `upgrade` hides guesses in text that was in view."""
     state: Mapped[Literal["masking", "applying", "scrubbing", "scrubbed"]] = mapped_column(
         index=True
     )

@@ -96,6 +96,18 @@ def add() -> ResponseReturnValue:
     return done(said, ".index", kind="doubtful")
 
 
+@blueprint.post("/wording")
+def restore_wording() -> ResponseReturnValue:
+    """From the Guideline page, or from a topic's words."""
+    with writing() as (session, study):
+        count = review.restore_wording(
+            session, study, request.form.getlist("restore"), g.member.name
+        )
+        is_topic = (key := request.args.get("key")) in study.topic_keys
+    said = f"Restored: {count:,}." if count else "Nothing was changed."
+    return done(said, "words.topic", key=key) if is_topic else done(said, "settings.guideline")
+
+
 def _kind(*more: str) -> str | None:
     kind = request.args.get("kind")
     return kind if kind in (None, *get_args(GuessKind), *more) else abort(404)

@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 from annotation.db.tables import (
     Answer,
     Doubt,
+    Member,
     Note,
     Original,
     Patient,
@@ -21,15 +22,19 @@ from annotation.imports import import_labels, import_notes
 from annotation.imports.tidying import cut_again, tidy_imports
 from annotation.imports.undo import plan_undoing, undo_import
 from annotation.labelling.disagreements import rule
+from annotation.labelling.queue import open_offers
 from annotation.patients import review
 from annotation.patients.doubts import list_doubts
 from annotation.patients.forget import forget_patient
-from annotation.patients.lost_words import drop_lost_verdicts, erase_lost_ids
+from annotation.patients.lost_words import drop_lost_verdicts
 from annotation.patients.redaction import list_names, mask_listed_names, redact_words
 from annotation.patients.upgrade import hide_old_guesses
 from annotation.patients.verdicts import apply_verdicts
 from annotation.privacy.hiding import Hiding
 from annotation.privacy.unreviewed import count_unreviewed
+from annotation.study.library import read_library
+from annotation.study.vocabulary import edit_words, ranker_words
+from annotation.study.wording import hidden_parts, hide_texts
 from tests.annotation.wards import label
 
 NOTE = "Tri Virtanen kävi 13.10.2025. Matti Korhonen. Nukkuu hyvin."
@@ -170,7 +175,6 @@ def test_forgetting_erases_her_guesses_her_restored_words_and_her_id_in_other_no
     decide(ward, "restored", "korhonen", "mäkinen")
     forget_patient(ward.session, ward.study, ward.all(Patient)[0], "lead")
     drop_lost_verdicts(Turns(ward.session), ward.study.id)
-    erase_lost_ids(Turns(ward.session), ward.study.id)
     assert (kept(ward), [verdict.word for verdict in ward.all(Verdict)]) == ([], ["mäkinen"])
 
 
@@ -228,3 +232,99 @@ def test_an_upgrade_hides_as_an_import_does_loses_nothing_and_can_be_stopped(war
     decide(ward, "restored", *review.open_guesses(ward.session, ward.study))
     current = select(Answer.id).filter_by(replaced_at=None)
     assert (spans(ward), texts(ward, note_id=None), ward.session.scalars(current).all()) == old
+
+
+def upgrade(ward):
+    removal = Removal(study_id=ward.study.id, actor="upgrade", kind="upgrade", state="masking")
+    ward.session.add(removal)
+    ward.session.flush()
+    hide_old_guesses(Turns(ward.session), removal)
+    ward.session.expire_all()
+
+
+@pytest.mark.parametrize("by_labels", [False, True])
+def test_a_new_patients_id_is_hidden_in_older_text_and_undoing_loses_nothing(ward, by_labels):
+    ward.notes("a/1", text="Sama huone kuin tx4001. Nukkuu.")
+    ward.labels(label("", text="Kuten tx4001"))
+    before = texts(ward)
+    assert kept(ward) == []
+    ward.labels(label("tx4001/1")) if by_labels else ward.notes("tx4001/1")
+    assert "tx4001" not in "".join(filter(None, texts(ward) + texts(ward, Note)))
+    assert count_unreviewed(ward.session, ward.study).guessed == {"patient id": 1}
+    undo_import(ward.session, ward.study, plan_undoing(ward.session, ward.study).record.id, "lead")
+    tidy_imports(Turns(ward.session), ward.study.id)
+    decide(ward, "restored", "tx4001")
+    assert texts(ward) == before
+
+
+def test_forgetting_erases_her_id_where_it_was_taken_for_a_number(ward):
+    ward.notes("a/1", text="Sama huone kuin AB48213907.")
+    assert [original.kind for original in ward.all(Original)] == ["number"]
+    ward.notes("AB48213907/1")
+    forget_patient(ward.session, ward.study, ward.all(Patient)[1], "lead")
+    assert kept(ward) == []
+
+
+def test_a_phrase_that_an_upgrade_hides_wholly_waits_until_it_is_restored(ward, monkeypatch):
+    with monkeypatch.context() as before:
+        before.setattr(Hiding, "guess", lambda *_: [])
+        ward.notes("a/1", text="Matti Korhonen.")
+    ward.study.practice_size = 0
+    ward.offer(ward.all(Phrase)[0])
+    nurses = [*ward.all(Member), Member(study_id=ward.study.id, name="new", role="nurse")]
+    ward.session.add_all(nurses)
+    upgrade(ward)
+    assert [open_offers(ward.session, nurse) for nurse in nurses] == [[], []]
+    decide(ward, "restored", "matti")
+    assert [o.phrase.text for o in open_offers(ward.session, nurses[1])] == ["Matti ████████"]
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("<p>Soita %s illalla</p>", "040&nbsp;123&nbsp;4567"),
+        ("<p>Soita <b>%s illalla</p>", "040</b> 123 <i>4567"),
+        ("Hetu %s.", "131052&#8209;308T"),
+        ("Soita %s.", "040&amp;nbsp;123&amp;nbsp;4567"),
+        ("Posti %s.", "aino&#64;example.org"),
+        ("Tri&nbsp;%s kävi.", "Zark&auml;l&auml;"),
+        (r"Soita:\n%s\nIllalla.", "040 123 4567"),
+        (r"{\rtf1\ansi Soita\par %s\par}", r"040\~123\~{\b 4567"),
+        (r"{\rtf1\ansi Tri %s sanoi\par}", r"Zark\'e4l\'e4"),
+    ],
+)
+def test_an_upgrade_finds_what_markup_hid_from_the_first_release(ward, form, secret):
+    ward.notes("a/1")
+    ward.session.execute(update(Note).values(text=form % secret))
+    upgrade(ward)
+    assert (texts(ward, Note), kept(ward)) == ([form % ("█" * len(secret))], [secret])
+
+
+def test_a_wrong_guess_in_what_a_lead_wrote_can_be_restored(ward):
+    session, study = ward.session, ward.study
+    study.guideline = "Kysy, mitä tri Zarkala sanoi 1.2.2026. Soita 040 123 4567."
+    edit_words(session, study, study.topics[0], [], ["Virtanen"], "lead")
+    assert hidden_parts(session, study) == (["040 123 4567"], ["Zarkala", "1.2.2026"])
+    assert "Virtanen" not in ranker_words(session, study)["pain"]
+    assert review.restore_wording(session, study, ["Zarkala", "Virtanen", "Korhonen"], "lead") == 2
+    drop_lost_verdicts(Turns(session), study.id)
+    study.changed(phrases=True)
+    assert hide_texts(session, study, [study.guideline])[0].startswith("Kysy, mitä tri Zarkala s")
+    assert "Virtanen" in ranker_words(session, study)["pain"]
+
+
+@pytest.mark.parametrize("language", ["fi", "en"])
+def test_the_masks_take_nothing_from_the_library_even_once_a_lead_has_edited_it(language):
+    library, hide = read_library(language), Hiding(language).hide
+    own = ([t.label, t.description, *t.examples] for t in library.topics.values())
+    written = [library.guideline, *(text for texts in own for text in texts)]
+    assert [text for text in written if hide(text) != text] == []
+
+
+def test_the_librarys_vocabularies_lose_no_word_to_a_name_in_the_notes(ward):
+    topics = read_library("fi").topics
+    ward.notes("a/1", text="Poika Aki ja tri Ford kävivät. Potilaalla Kefexin ja Pamol.")
+    assert kept(ward) == ["Aki", "Ford"]
+    words = [word for topic in topics.values() for word in topic.vocabulary]
+    assert {"AKI", "ford"} <= set(words)
+    assert hide_texts(ward.session, ward.study, words) == words

@@ -110,6 +110,15 @@ def test_no_snapshot_model_export_api_reply_or_nurses_page_has_them(database, st
     assert leaked(page.select_one("#hidden").text) == list(PLANTED.values())
 
 
+def test_she_can_restore_a_guess_on_the_guideline_page(database, study, sign_in):
+    with database.write() as session:
+        session.get_one(type(study), study.id).guideline = "Use the chart of Dr Zarkaley."
+    lead = sign_in("ward-lead")
+    assert "Zarkaley" in soup(lead.get("/studies/ward/guideline")).select_one("#hidden").text
+    form_on(lead, "guideline", "#hidden form").send(restore="Zarkaley")
+    assert "Zarkaley" not in soup(lead.get("/studies/ward/guideline")).select_one("#hidden").text
+
+
 def test_she_can_preview_the_card_and_that_releases_nothing(database, study, sign_in):
     lead = sign_in("ward-lead")
     form = form_on(lead, "snapshots", "main form")
