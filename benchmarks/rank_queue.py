@@ -28,6 +28,7 @@ from threadpoolctl import threadpool_limits
 from annotation.batches import batches
 from annotation.db.database import Database
 from annotation.db.tables import DEFAULT_PANEL, Answer, Member, Phrase, Study, now
+from annotation.files.formats.writing import write_table
 from annotation.imports import import_notes
 from annotation.labelling.answers import save_answer
 from annotation.labelling.queue import open_offers
@@ -72,6 +73,12 @@ def invented_notes(data: Path, seed: int) -> Iterator[tuple[str, list[tuple[int,
                     text += f"{phrase}. "
                 text = f"{text[:-1]}\n"
             yield text, phrases
+
+
+def write_notes(data: Path, path: Path, count: int) -> None:
+    notes = enumerate(islice(invented_notes(data, seed=0), count))
+    rows = ([number // 10, number, text] for number, (text, _) in notes)
+    write_table(path, ["patient_id", "note_id", "text"], rows)
 
 
 def fill(path: Path, data: Path, study_id: int, notes: int) -> None:

@@ -118,7 +118,8 @@ def test_a_pages_commands_run_in_their_order_and_then_its_python(
         wardrank("study", "create", "icu", "--language", "en")
         wardrank("import", "notes", "icu", "notes.csv")
     for line in commands_in(page):
-        arguments = shlex.split(line, comments=True)[1:]
+        # The invented notes are English.
+        arguments = shlex.split(line.replace("icu --language fi", "icu --language en"), True)[1:]
         if PARSED_ONLY.search(line):
             parse(main, arguments)
         else:
@@ -144,6 +145,11 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall("^#+ (.+)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_benchmark_can_be_imported():
+    names = [f"benchmarks.{path.stem}" for path in (ROOT / "benchmarks").glob("*.py")]
+    subprocess.run([sys.executable, "-c", f"import {', '.join(names)}"], cwd=ROOT, check=True)
 
 
 def test_make_bench_runs_every_benchmark_that_the_figures_name():

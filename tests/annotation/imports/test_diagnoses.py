@@ -2,6 +2,7 @@ import pytest
 
 from annotation.db.tables import Note
 from annotation.imports import import_diagnoses
+from tests.annotation.wards import UNLIKE
 
 
 def test_importing_codes_twice_adds_nothing(ward, codes_file):
@@ -39,9 +40,9 @@ def test_codes_are_exported_as_given_and_come_back_as_the_same(ward, codes_file,
 
 def test_patients_with_only_codes_take_no_part_in_the_draw_until_their_notes_come(ward, codes_file):
     import_diagnoses(ward.session, ward.study, codes_file(*(f"{n};486" for n in range(40))))
-    assert ward.notes("0/1", "0/2").patients == 1
+    assert ward.notes("0/1", "0/2", text=UNLIKE).patients == 1
     assert (len(ward.side("test", Note)), ward.side("test")) == (1, [])
-    ward.notes(*(f"{n}/1" for n in range(1, 8)))
+    ward.notes(*(f"{n}/1" for n in range(1, 8)), text=UNLIKE)
     assert len({*ward.side("test")} & {*"1234567"}) == len(ward.side("test")) == 2
 
 

@@ -39,14 +39,14 @@ def test_the_page_says_when_notes_are_held_out_instead_of_patients(
 
 def test_a_lead_sees_answers_only_by_opening_them(database, sign_in):
     with database.write() as session:
-        study = make_study(session, notes={"p": "Says <b>ouch</b> loudly"})
+        study = make_study(session, notes={"p": "Says <x>ouch</x> loudly"})
         for name, ticks in zip("abc", (["pain"], [], []), strict=True):
             answer_next(session, member(session, study, name), ticks=ticks)
     lead, path = sign_in("ward-lead"), "/studies/ward/disagreements"
     closed = lead.get(path).text
     assert "ouch" not in closed
     shown = lead.post(path, data={"csrf_token": csrf_token(closed)}, follow_redirects=True)
-    assert "<mark>Says &lt;b&gt;ouch&lt;/b&gt; loudly" in shown.text
+    assert "<mark>Says &lt;x&gt;ouch&lt;/x&gt; loudly" in shown.text
 
 
 def test_a_nurse_is_asked_to_wait_while_label_studio_is_down(app, database, sign_in):
@@ -93,9 +93,9 @@ def test_a_patients_top_phrases_follow_the_topic_and_the_least_rank(database, si
 def test_pasted_text_is_highlighted_and_not_stored(database, home, sign_in):
     labelled_study(database)
     lead = sign_in("ward-lead")
-    page = post(lead, "paste", text="<i>Zebra</i> crossing\r\nThe pain is noted", topic="pain")
+    page = post(lead, "paste", text="<x>Zebra</x> crossing\r\nThe pain is noted", topic="pain")
     assert rows(page, "top")[0].startswith("The pain is noted")
-    assert soup(page).select_one(".wr-marked").text.startswith("<i>Zebra</i>")
+    assert soup(page).select_one(".wr-marked").text.startswith("<x>Zebra</x>")
     assert not any(b"Zebra" in path.read_bytes() for path in home.path.iterdir())
     assert "too long" in post(lead, "paste", text="a" * 100_001).text
 
