@@ -23,9 +23,9 @@
 
   /** Give a form the values that the server has handed back. */
   function refill(form, values) {
-    for (const field of form.querySelectorAll("input, textarea")) {
+    for (const field of form.querySelectorAll("input, select, textarea")) {
       const given = values.getAll(field.name);
-      if (field.type === "checkbox") field.checked = given.includes(field.value);
+      if (["checkbox", "radio"].includes(field.type)) field.checked = given.includes(field.value);
       else if (given.length === 1) field.value = given[0];
     }
   }
@@ -112,6 +112,15 @@
     const tooLarge = target.files[0]?.size > Number(target.dataset.limit);
     target.setCustomValidity(tooLarge ? target.dataset.tooLarge : "");
     target.reportValidity();
+  });
+
+  // A format that holds only one table is never left beside another.
+  document.addEventListener("change", ({ target }) => {
+    const only = target.form?.querySelector("option[data-table]:checked")?.dataset.table;
+    if (!only) return;
+    const { table, format } = target.form.elements;
+    if (target === format) table.value = only;
+    else if (table.value !== only) format.selectedIndex = 0;
   });
 
   // Pages that keep themselves up to date.

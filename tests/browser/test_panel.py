@@ -73,3 +73,27 @@ def test_her_time_leaves_out_the_guideline_another_window_and_walking_away(
     nurse.answer("0")
     [(reading,), (away,)] = stored(served, study, Answer.seconds)
     assert 0 < away < 120 <= reading
+
+
+def test_an_old_tab_gets_the_new_plan_and_saves_the_one_that_it_shows(server, served, page_of):
+    study = server.study(served)
+    lead = page_of(f"{study.name}-lead")
+    old = lead.context.new_page()
+    for page in (lead, old):
+        page.goto(f"/studies/{study.name}/settings")
+    lead.get_by_label("A good ranker in few hours").check()
+    lead.get_by_role("button", name="Save panel and plan").click()
+    expect(lead.get_by_text("the plan is ranker")).to_be_visible()
+    old.locator("[name=panel]").fill("2")
+    old.keyboard.press("Enter")
+    expect(old.get_by_text("Nothing was done")).to_be_visible()
+    expect(old.get_by_label("A good ranker in few hours")).to_be_checked()
+    old.get_by_label("A corpus to publish").check()
+    old.locator("[name=panel]").press("Enter")
+    expect(old.get_by_text("The panel is 2, and the plan is corpus")).to_be_visible()
+
+    lead.goto(f"/studies/{study.name}/export")
+    lead.select_option("[name=format]", "json")
+    expect(lead.locator("[name=table]")).to_have_value("labels")
+    lead.select_option("[name=table]", "notes")
+    expect(lead.locator("[name=format]")).to_have_value("xlsx")
