@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 from learners.errors import WardrankError
 
@@ -28,6 +28,8 @@ class Device:
 
 
 def choose_device(choice: DeviceChoice) -> Device:
+    if choice not in get_args(DeviceChoice):
+        raise WardrankError(f"There is no device '{choice}'. Choose from auto, cpu, cuda.")
     if choice == "cpu":
         return Device("cpu")
     obstacle = _obstacle()

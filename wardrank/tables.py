@@ -16,13 +16,18 @@ from learners.errors import WardrankError
 from learners.languages import LANGUAGES, Language
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 Place: TypeAlias = str | os.PathLike[str]
 Table: TypeAlias = Union["DataFrame", Place, Source]
 """A DataFrame, the path of a CSV, Excel, JSON Lines or Parquet file, or what `table` returns."""
 
 _DTYPES: dict[type, str] = {str: "str", int: "int64", float: "float64", datetime: "datetime64[us]"}
+_KINDS: dict[str, type] = {
+    **dict.fromkeys(["integer", "boolean"], int),
+    **dict.fromkeys(["floating", "mixed-integer-float"], float),
+    **dict.fromkeys(["datetime", "datetime64"], datetime),
+}
 
 
 class WardrankWarning(UserWarning):
@@ -56,12 +61,28 @@ def table(
 def write_table(frame: "DataFrame", path: Place) -> None:
     """Write a .csv, .jsonl, .xlsx or .parquet file that only its owner may read.
 
-    Unlike pandas, this keeps a spreadsheet from running a phrase as a formula.
+    Unlike pandas, this keeps a spreadsheet from running a phrase as a formula. An index that has
+    a name is written as a column, True and False as 1 and 0, and what is no number or time as text.
     """
-    kinds = {"i": int, "u": int, "f": float, "M": datetime}
-    columns = {str(name): kinds.get(dtype.kind, str) for name, dtype in frame.dtypes.items()}
-    cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    writing.write_table(path_of(path), columns, cells)
+    from annotation.files.formats.frames import with_named_index
+
+    frame = with_named_index(frame)
+    names = [str(name) for name in frame.columns]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise WardrankError(f"The DataFrame has several columns called {twice[0]}.")
+    typed = [_typed(column) for _, column in frame.items()]
+    columns = dict(zip(names, (kind for kind, _ in typed), strict=True))
+    writing.write_table(path_of(path), columns, zip(*(cells for _, cells in typed), strict=True))
+
+
+def _typed(column: "Series") -> tuple[type, Iterable[writing.Cell]]:
+    from pandas.api.types import infer_dtype
+
+    cells, known = column.astype(object), column.notna()
+    # A column of objects or categories may hold anything.
+    kind = _KINDS.get(infer_dtype(cells[known] if column.dtype.kind == "O" else column), str)
+    plain = (lambda cell: cell) if kind is datetime else kind
+    return kind, (plain(cell) if has else None for cell, has in zip(cells, known, strict=True))
 
 
 def path_of(place: Place) -> Path:
@@ -73,6 +94,9 @@ def source_of(data: Table, role: str) -> Source:
     if isinstance(data, Source):
         return data
     tell = cache(logging.getLogger("wardrank").info)
+    if isinstance(data, str) and ("\n" in data or len(max(data.split("/"), key=len)) > 255):
+        # The usual error would repeat it, and a note does not belong in a log.
+        raise WardrankError(f"{role} is text, and no path. Give a DataFrame or a file's path.")
     if isinstance(data, str | os.PathLike):
         return Source(path_of(data), os.fspath(data), tell=tell)
     from pandas import DataFrame

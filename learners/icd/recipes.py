@@ -25,6 +25,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_hours(self.first_hours)
+        if not 0 <= self.seed < 2**32:
+            raise WardrankError(f"A seed is a number from 0 to {2**32 - 1}.")
 
 
 def check_hours(hours: float | None) -> None:

@@ -70,6 +70,8 @@ def test_bad_input_names_its_cause(labels, notes, tmp_path):
         (lambda: wardrank.load_ranker(tmp_path / "none"), "none: cannot read it"),
         (lambda: wardrank.train_ranker(labels, "en", examples={"pain": "sore"}), "as a list"),
         (lambda: wardrank.open_snapshot(tmp_path), "this is no snapshot"),
+        (lambda: wardrank.train_classifier(notes, notes, "en", seed=-1), "A seed is a number"),
+        (lambda: wardrank.train_classifier(notes, notes, "en", device="gpu"), "no device 'gpu'"),
     ]:
         with pytest.raises(WardrankError, match=message):
             work()
@@ -129,3 +131,35 @@ def test_the_ranker_warns_of_phrases_in_the_other_language(labels):
         wardrank.train_ranker(labels, "en").predict(finnish)
     with pytest.warns(wardrank.WardrankWarning, match="in English, but the model is for Finnish"):
         wardrank.train_ranker(labels, "fi")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx", ".parquet"])
+def test_any_column_that_pandas_makes_is_written(tmp_path, suffix):
+    frame = pd.DataFrame(
+        {
+            "flag": [True, False],
+            "maybe": pd.array([True, None], "boolean"),
+            "group": pd.Categorical([7, 8]),
+            "count": pd.Series([None, 2], dtype=object),
+            "mixed": [1, "two"],
+            "day": pd.to_datetime(["2020-01-02", None]).date,
+        }
+    ).set_axis(pd.Index(["a", "b"], name="patient_id"))
+    wardrank.write_table(frame, path := tmp_path / f"out{suffix}")
+    back = {
+        ".csv": lambda: pd.read_csv(path),
+        ".jsonl": lambda: pd.read_json(path, lines=True),
+        ".xlsx": lambda: pd.read_excel(path, engine="calamine"),
+        ".parquet": lambda: pd.read_parquet(path),
+    }[suffix]()
+    assert back.fillna({"maybe": -1, "count": -1, "day": ""}).to_numpy().tolist() == [
+        ["a", 1, 1, 7, -1, "1", "2020-01-02"],
+        ["b", 0, -1, 8, 2, "two", ""],
+    ]
+
+
+@pytest.mark.parametrize("note", ["Chest pain.\nSlept well.", "Chest pain. " * 30])
+def test_a_note_in_place_of_a_path_is_refused_without_being_repeated(ranker, note):
+    with pytest.raises(wardrank.WardrankError, match=r"^notes is text, and no path") as caught:
+        ranker.rank_notes(note)
+    assert "Chest" not in str(caught.value)

@@ -14,10 +14,15 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 500
 
 
+def with_named_index(frame: "DataFrame") -> "DataFrame":
+    """An index that has a name counts as a column."""
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(named) if named else frame
+
+
 def read_frame(frame: "DataFrame", source: Source, columns: Columns) -> Generator[Row, None, None]:
-    """An index that has a name counts as a column. Messages count the rows from 1."""
-    if named := [name for name in frame.index.names if name is not None and name not in frame]:
-        frame = frame.reset_index(named)
+    """Messages count the rows from 1."""
+    frame = with_named_index(frame)
     parts = (frame.iloc[at : at + _ROWS_AT_ONCE] for at in range(0, len(frame), _ROWS_AT_ONCE))
     values = (
         row for part in parts for row in part.astype(object).where(part.notna(), None).to_numpy()
