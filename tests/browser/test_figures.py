@@ -7,6 +7,9 @@ from tests.running import eventually
 pytestmark = pytest.mark.browser
 
 ASTRAY = """() => [...document.querySelectorAll("main :is(th, td)")].filter((cell) => {
+  if (cell.closest(".wr-stacked") && innerWidth <= 640) {
+    return cell.getBoundingClientRect().right > innerWidth && !cell.closest("thead");
+  }
   const heading = cell.closest("table").tHead?.rows[0].cells[cell.cellIndex] ?? cell;
   const gap = heading.getBoundingClientRect().left - cell.getBoundingClientRect().left;
   return getComputedStyle(cell).display !== "table-cell" || Math.abs(gap) > 1;

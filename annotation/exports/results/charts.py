@@ -98,8 +98,12 @@ def draw_lines(
     return _draw("lines", title, lines, x, y, x_title, y_title, marks, width, max(720 // width, 1))
 
 
-def draw_histograms(title: str, found: Histogram) -> str:
-    return _draw("histograms", title, found, Scale([found.edges[0], found.edges[-1]], 8, 412))
+def draw_histograms(name: str, found: Histogram) -> str:
+    """The axis names the topic, since a downloaded chart has no heading beside it."""
+    title = f"The ranker's scores for {name}, for each rank that the nurses gave"
+    x_title = f"The ranker's score for {name if len(name) <= 32 else name[:31] + '…'}"
+    x = Scale([found.edges[0], found.edges[-1]], 8, 412)
+    return _draw("histograms", title, found, x, x_title)
 
 
 def _draw(macro: str, *arguments: object) -> str:

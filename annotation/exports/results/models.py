@@ -38,9 +38,7 @@ def score_chart(name: str, scored: Sequence[Sequence[float]], panel: int) -> Res
             for rank, counts in enumerate(found.counts)
             for edges, count in zip(pairwise(found.edges), counts, strict=True)
         ],
-        draw_histograms(
-            f"The ranker's scores for {name}, for each rank that the nurses gave", found
-        ),
+        draw_histograms(name, found),
     )
 
 
@@ -98,12 +96,9 @@ def run_table(runs: Sequence[Training]) -> Result:
 def icd_table(quality: Stored) -> Result:
     """The measures of both of the ICD-9 paper's tables."""
     return Result(
-        ["measure", "mean", "standard_error", "baseline", "remark"],
+        ["measure", "mean", "standard_error", "remark", "baseline", "baseline_remark"],
         [
-            [
-                *(m["name"], m["mean"], m["error"], m["baseline"]),
-                remark(m["reason"], m["baseline_reason"]),
-            ]
+            [m["name"], m["mean"], m["error"], m["reason"], m["baseline"], m["baseline_reason"]]
             for m in quality["metrics"]
         ],
     )

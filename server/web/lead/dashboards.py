@@ -105,7 +105,9 @@ def result(file: str) -> ResponseReturnValue:
     data = download_result(services().database, g.member, file, all_phrases=every, version=version)
     if data is None:
         abort(404, "The study has no such figures now. Reload the page that you came from.")
-    return attachment(data, f"{g.member.study.name}-{file}")
+    # Figures of different phrases must not be taken for each other in a folder of downloads.
+    covers = f"{f'guideline-{version}-' if version else ''}{'all-phrases-' if every else ''}"
+    return attachment(data, f"{g.member.study.name}-{covers}{file}")
 
 
 @blueprint.get("/audit")

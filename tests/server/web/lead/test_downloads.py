@@ -90,6 +90,12 @@ def test_a_download_follows_the_pages_filter(lead, database):
         session.get_one(Study, 1).changed(phrases=True)
     link = soup(lead.get("/studies/ward/agreement?version=1")).select(".wr-downloads a")[1]
     assert set(pd.read_csv(io.BytesIO(lead.get(link["href"]).data)).pain_n) == {40}
+    links = soup(lead.get("/studies/ward/agreement?version=1&phrases=all")).select(
+        ".wr-downloads a"
+    )
+    names = [lead.get(a["href"]).headers["Content-Disposition"] for a in (links[0], links[-1])]
+    assert "ward-guideline-1-kappa.csv" in names[0]
+    assert "ward-guideline-1-all-phrases-who-ticked.csv" in names[1]
 
 
 def test_only_a_lead_downloads_and_only_what_there_is(lead, sign_in):
@@ -106,11 +112,16 @@ def test_markup_in_a_topics_name_stays_text_in_a_chart(lead, database):
         session.get_one(Study, 1).topics[0].label = '<script>"x"</script>'
     for file in ("kappa-over-time.svg", "scores-breathing.svg"):
         drawn = ElementTree.fromstring(lead.get(f"{RESULTS}/{file}").data)
-        assert '<script>"x"</script>' in drawn.get("aria-label") + "".join(drawn.itertext())
+        assert '<script>"x"</script>' in "".join(drawn.itertext())
 
 
 def test_a_snapshot_holds_the_papers_tables_and_histograms(lead):
     release(lead)
     bundle = zipfile.ZipFile(io.BytesIO(lead.get("/studies/ward/snapshots/v1/download").data))
-    for file in ("kappa.csv", "tau.csv", "scores-pain.csv", "scores-pain.svg"):
-        assert bundle.read(f"v1/results/{file}") == lead.get(f"{RESULTS}/{file}").data
+    assert bundle.read("v1/results/kappa.csv") == lead.get(f"{RESULTS}/kappa.csv").data
+    # Its ranker is trained anew from its own files, so the scores are not the live one's.
+    tau, bars = (pd.read_csv(bundle.open(f"v1/results/{n}.csv")) for n in ("tau", "scores-pain"))
+    assert f"{tau.tau_b[2]:.3f}" in bundle.read("v1/README.md").decode()
+    ranks = bars.groupby("rank").phrases.sum()
+    assert ranks.equals(table(lead, "scores-pain.csv").groupby("rank").phrases.sum())
+    assert f"Rank 0 (phrases: {ranks[0]}," in bundle.read("v1/results/scores-pain.svg").decode()
