@@ -51,8 +51,8 @@ def measure_hours(session: Session, study: Study) -> Hours:
     )
 
 
-def duration(hours: float) -> str:
+def duration(hours: float, *, about: bool = False) -> str:
     minutes = round(hours * 60)
-    if minutes >= 60:
-        return f"{hours:,.1f} h"
-    return f"{minutes} min" if minutes or not hours else "under 1 min"
+    if hours and not minutes:
+        return "under 1 min"
+    return "about " * about + (f"{hours:,.1f} h" if minutes >= 60 else f"{minutes} min")

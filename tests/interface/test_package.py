@@ -149,7 +149,7 @@ def test_any_column_that_pandas_makes_is_written(tmp_path, suffix):
     back = {
         ".csv": lambda: pd.read_csv(path),
         ".jsonl": lambda: pd.read_json(path, lines=True),
-        ".xlsx": lambda: pd.read_excel(path, engine="calamine"),
+        ".xlsx": lambda: pd.read_excel(path, engine="openpyxl"),
         ".parquet": lambda: pd.read_parquet(path),
     }[suffix]()
     assert back.fillna({"maybe": -1, "count": -1, "day": ""}).to_numpy().tolist() == [

@@ -43,3 +43,7 @@ def test_the_estimate_is_what_the_test_set_then_takes(session, plan):
 def test_a_short_time_is_in_minutes():
     said = ["0 min", "under 1 min", "30 min", "1.0 h", "1,200.0 h"]
     assert [duration(hours) for hours in (0, 0.001, 0.5, 0.999, 1200)] == said
+    assert [duration(hours, about=True) for hours in (0.001, 0.5)] == [
+        "under 1 min",
+        "about 30 min",
+    ]
