@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -15,11 +16,12 @@ from annotation.exports.snapshots import snapshots_of
 from annotation.kinds import GuessKind
 from annotation.patients.doubts import look_for_doubts_again
 from annotation.patients.old_markup import as_seen
-from annotation.patients.redaction import store_guesses
+from annotation.patients.redaction import find_words, store_guesses
 from annotation.patients.removals import discard_copies
 from annotation.patients.texts import Text, all_texts, texts_again
 from annotation.privacy.guesses import Guess, Hidden, apart
 from annotation.privacy.hiding import Hiding
+from annotation.study.wording import all_wording, hidden_parts
 from learners.splitting.characters import MASK
 
 _MASKED = re.compile(f"{MASK}+")
@@ -62,18 +64,26 @@ def hide_old_guesses(turns: Turns, removal: Removal) -> None:
         known.clear()
         turns.each(list(filter(guesses_in, texts)), store)
     with turns.read() as session:
-        # A card has a date and links of its own, so only the tables tell.
+        # A card has a date and links of its own, so it is searched only for what was written.
         search = SnapshotSearch(partial(_guesses, hiding), only={})
         places = session.get_one(Removal, removal.id).places
         holding = search.snapshots(session, study) if places else []
+        study = session.get_one(Study, study.id)
+        written = list(chain(*hidden_parts(session, study, all_wording(session, study))))
+        holding += _with_cards_that_hold(session, study, written)
     with turns.write() as session:
         study, record = session.get_one(Study, study.id), session.get_one(Removal, removal.id)
         # The originals stay in the database, so rewriting it would remove nothing.
         record.state, record.holding, record.finished_at = "scrubbed", holding, now()
         look_for_doubts_again(study)
-        if record.places:
+        if record.places or written:
             discard_copies(session, study)
         audit.record(session, study.id, record.actor, "Hid guesses", f"Places: {record.places:,}")
+
+
+def _with_cards_that_hold(session: Session, study: Study, parts: list[str]) -> list[str]:
+    cards = {snapshot.name: snapshot.card or "" for snapshot in snapshots_of(session, study)}
+    return [name for name, card in cards.items() if any(find_words(card, p) for p in parts)]
 
 
 def _guesses(hiding: Hiding, text: str) -> list[Hidden]:

@@ -1,10 +1,14 @@
 """A guess is hidden however its text came in, and can be restored or confirmed."""
 
+import gzip
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 from sqlalchemy import select, update
 
+from annotation.db.database import Database
 from annotation.db.tables import (
     Answer,
     Doubt,
@@ -14,11 +18,13 @@ from annotation.db.tables import (
     Patient,
     Phrase,
     Removal,
+    Study,
     Verdict,
     now,
 )
 from annotation.db.turns import Turns
 from annotation.imports import import_labels, import_notes
+from annotation.imports.finishing import finish_study
 from annotation.imports.tidying import cut_again, tidy_imports
 from annotation.imports.undo import plan_undoing, undo_import
 from annotation.labelling.disagreements import rule
@@ -28,13 +34,14 @@ from annotation.patients.doubts import list_doubts
 from annotation.patients.forget import forget_patient
 from annotation.patients.lost_words import drop_lost_verdicts
 from annotation.patients.redaction import list_names, mask_listed_names, redact_words
-from annotation.patients.upgrade import hide_old_guesses
+from annotation.patients.upgrade import hide_old_guesses, snapshots_from_before
 from annotation.patients.verdicts import apply_verdicts
 from annotation.privacy.hiding import Hiding
 from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.library import read_library
 from annotation.study.vocabulary import edit_words, ranker_words
 from annotation.study.wording import hidden_parts, hide_texts
+from tests.annotation.db.test_migrations import FIRST
 from tests.annotation.wards import label
 
 NOTE = "Tri Virtanen kävi 13.10.2025. Matti Korhonen. Nukkuu hyvin."
@@ -328,3 +335,14 @@ def test_the_librarys_vocabularies_lose_no_word_to_a_name_in_the_notes(ward):
     words = [word for topic in topics.values() for word in topic.vocabulary]
     assert {"AKI", "ford"} <= set(words)
     assert hide_texts(ward.session, ward.study, words) == words
+
+
+def test_an_upgrade_names_a_snapshot_whose_guideline_alone_names_someone(tmp_path):
+    (tmp_path / "database").write_bytes(gzip.decompress(FIRST.read_bytes()))
+    with closing(sqlite3.connect(tmp_path / "database")) as old, old:
+        old.execute("UPDATE guidelines SET text = 'Ask Dr Zarkaley.' WHERE version = 1")
+        old.execute("UPDATE snapshots SET card = card || 'Ask Dr Zarkaley.'")
+    with closing(Database(tmp_path / "database")) as database:
+        finish_study(database, 1)
+        with database.read() as session:
+            assert snapshots_from_before(session, session.get_one(Study, 1)) == ["v1"]
