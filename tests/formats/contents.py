@@ -5,7 +5,7 @@ import hashlib
 from sqlalchemy import func, select
 
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Answer, Offer, Prediction, Snapshot
+from annotation.db.tables import Answer, Offer, Original, Prediction, Snapshot, Word
 from annotation.exports.snapshots import bundle_of
 from annotation.exports.tables import TABLES, table_rows
 from annotation.people.members import members_of
@@ -21,7 +21,7 @@ NOTES = [["Slept, pneumonia and oedema."], ["A smoker walked.", "Lunch."]]
 
 
 def study_contents(session, like=None):
-    """With the columns that `like` has, since exports have gained others."""
+    """With the columns and parts that `like` has, since later formats hold more."""
     study = find_study(session, "ward")
     tables = {}
     for name in TABLES:
@@ -29,7 +29,7 @@ def study_contents(session, like=None):
         kept = like[name][0] if like else list(columns)
         cells = (dict(zip(columns, map(str, row), strict=True)) for row in rows)
         tables[name] = [kept, *([row[column] for column in kept] for row in cells)]
-    return tables | {
+    parts = tables | {
         "kappa": [
             pair.figure.kappa and round(pair.figure.kappa, 9)
             for pairs in measure_agreement(session, study).topics.values()
@@ -43,7 +43,10 @@ def study_contents(session, like=None):
         ).hexdigest(),
         "ranker": load_ranker(latest_model(session, study.id, "ranker")).phrases,
         "predictions": session.scalars(select(Prediction.evidence).order_by(Prediction.id)).all(),
+        "hidden": session.scalars(select(Original.typed).order_by(Original.id)).all(),
+        "vocabulary": session.scalar(select(func.count(Word.id))),
     }
+    return {name: parts[name] for name in like or parts}
 
 
 def model_output(path):

@@ -13,7 +13,7 @@ from annotation.exports.backups import back_up
 from annotation.exports.release import request_release, work_on
 from annotation.exports.tables import table_rows
 from annotation.files.formats.writing import write_table
-from annotation.imports.diagnoses import import_diagnoses
+from annotation.imports import import_diagnoses
 from annotation.labelling.answers import save_answer, skip
 from annotation.labelling.disagreements import open_answers, rule
 from annotation.labelling.queue import open_offers
@@ -33,6 +33,7 @@ def fill(database, folder):
     notes, codes = invented(24)
     texts = zip(invented_notes(24, 3).values(), notes, strict=True)
     both = {f"p{n:02}": f"{first}\nYö 😀 {second}" for n, (first, [second]) in enumerate(texts)}
+    both["p00"] += "\nSeen by Dr Holmberg on 13/03/2026."
     with database.write() as session:
         study = make_study(session, notes=both)
         import_diagnoses(session, study, write_cohort(folder, notes, codes)[1])
