@@ -114,16 +114,18 @@ def decide(
     return removal
 
 
-def restore_wording(session: Session, study: Study, typed: Collection[str], actor: str) -> int:
-    """Take back guesses in what a lead has written. They come back in the notes too."""
+def guessed_in_wording(session: Session, study: Study, typed: Collection[str]) -> set[str]:
+    """Those of these words that a guess hides in what a lead has written."""
     guessed = hidden_parts(session, study, all_wording(session, study)).guessed
-    words = set(map(word_key, typed)).intersection(map(word_key, guessed))
-    if words:
-        decide(Turns(session), study, "restored", words, actor)
-        study.changed(phrases=True, text_stays=True)
-        # A screen is made with its topics' names.
-        retire_seats(session, study, "gone")
-    return len(words)
+    return set(map(word_key, typed)).intersection(map(word_key, guessed))
+
+
+def restore_wording(session: Session, study: Study, words: Collection[str], actor: str) -> None:
+    """Take back such guesses. They come back in the notes too."""
+    decide(Turns(session), study, "restored", words, actor)
+    study.changed(phrases=True, text_stays=True)
+    # A screen is made with its topics' names.
+    retire_seats(session, study, "gone")
 
 
 def what_names_hide(session: Session, study: Study, names: Sequence[str]) -> str:

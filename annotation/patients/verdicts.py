@@ -13,7 +13,7 @@ from annotation.patients.redaction import store_texts
 from annotation.patients.texts import Text, note_texts, phrase_texts, texts_again
 from annotation.privacy.hiding import decided_words
 from annotation.privacy.originals import erase, reveal
-from annotation.study.wording import erase_names
+from annotation.study.wording import erase_in_wording, erase_names, without_guessed
 
 Cut = Callable[[Turns, Study, list[int]], int]
 """Adds the phrases that these notes lack."""
@@ -49,6 +49,8 @@ def _erase(turns: Turns, study: Study, removal: Removal) -> None:
         confirmed = select(Verdict.id).filter_by(study_id=study.id, decision="confirmed")
         verdicts = session.scalars(confirmed).all()
         originals = session.scalars(_decided(study, "confirmed")).all()
+        words = decided_words(session, study.id, "confirmed")
+        written = without_guessed(session, study, words) if words else {}
 
     def erase_some(session: Session, some: Sequence[int]) -> None:
         for batch in batches(some):
@@ -57,8 +59,9 @@ def _erase(turns: Turns, study: Study, removal: Removal) -> None:
 
     if verdicts:
         with turns.write() as session:
-            words = decided_words(session, study.id, "confirmed")
-            erase_names(session, session.get_one(Study, study.id), words)
+            study = session.get_one(Study, study.id)
+            erase_in_wording(session, study, lambda text: written.get(text, text))
+            erase_names(session, study, words)
     turns.each(originals, erase_some)
     turns.delete(Verdict, verdicts)
 

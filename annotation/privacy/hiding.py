@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Decision, Patient, Study, Verdict
+from annotation.db.tables import Decision, Forgotten, Patient, Study, Verdict
+from annotation.privacy.forgotten_ids import WithForgotten
 from annotation.privacy.guesses import Hidden, find_guesses
 from annotation.privacy.masking import mask
 from annotation.privacy.originals import conceal
@@ -25,11 +26,13 @@ class Hiding:
 
     @staticmethod
     def of(session: Session, study: Study, more_patients: Iterable[str] = ()) -> "Hiding":
-        patients = session.scalars(select(Patient.key).filter_by(study_id=study.id))
+        ids = [*session.scalars(select(Patient.key).filter_by(study_id=study.id)), *more_patients]
+        hashes = session.scalars(select(Forgotten.lookalikes).filter_by(study_id=study.id))
+        forgotten = list(filter(None, hashes))
         return Hiding(
             study.language,
             study.masked_names,
-            OwnIds([*patients, *more_patients]),
+            WithForgotten(ids, study.secret, forgotten) if forgotten else OwnIds(ids),
             decided_words(session, study.id, "restored"),
         )
 

@@ -31,7 +31,11 @@ def plain_id(key: str) -> str:
 
 
 def lookalike_hash(study: "Study", patient: str) -> str:
-    return _digest(study.secret, f"lookalike:{plain_id(patient)}")
+    return lookalike_hash_under(study.secret, patient)
+
+
+def lookalike_hash_under(secret: str, patient: str) -> str:
+    return _digest(secret, f"lookalike:{plain_id(patient)}")
 
 
 def time_shift(study: "Study", patient: str) -> timedelta:

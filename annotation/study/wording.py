@@ -26,7 +26,7 @@ from annotation.study.library import read_library
 from learners.languages import Language
 from learners.splitting.characters import MASK
 
-_WORD = re.compile(r"[^\W\d_]{2,}(?:['’-][^\W\d_]{2,})*")
+_WORD = re.compile(r"(?:\b[ODLodl]['’])?[^\W\d_]{2,}")
 _TOPIC_TEXTS = ("label", "description", "examples")
 _MOST_REMEMBERED = 50_000
 
@@ -130,6 +130,18 @@ def erase_names(session: Session, study: Study, words: Collection[str]) -> None:
     hidden = _hidden_in_notes(session, study, all_wording(session, study))
     if names := hidden.intersection(words):
         erase_in_wording(session, study, lambda t: hide(t, find_named(t, names, study.language)))
+
+
+def without_guessed(session: Session, study: Study, words: Collection[str]) -> dict[str, str]:
+    """The texts in which any of these words is guessed, each with those hidden. It is slow."""
+    texts = all_wording(session, study)
+    pairs = zip(texts, hide_texts(session, study, texts), strict=True)
+    erased = {}
+    for text in (text for text, shown in pairs if text != shown):
+        hiding = _known(session, study).hiding
+        if found := [place for place in hiding.guess(hiding.mask(text)) if place.word in words]:
+            erased[text] = conceal(text, found)
+    return erased
 
 
 def find_named(text: str, names: set[str], language: Language) -> list[Span]:

@@ -99,12 +99,13 @@ def add() -> ResponseReturnValue:
 @blueprint.post("/wording")
 def restore_wording() -> ResponseReturnValue:
     """From the Guideline page, or from a topic's words."""
-    with writing() as (session, study):
-        count = review.restore_wording(
-            session, study, request.form.getlist("restore"), g.member.name
-        )
+    with reading() as (session, study):
+        words = review.guessed_in_wording(session, study, request.form.getlist("restore"))
         is_topic = (key := request.args.get("key")) in study.topic_keys
-    said = f"Restored: {count:,}." if count else "Nothing was changed."
+    if words:
+        with writing() as (session, study):
+            review.restore_wording(session, study, words, g.member.name)
+    said = f"Restored: {len(words):,}." if words else "Nothing was changed."
     return done(said, "words.topic", key=key) if is_topic else done(said, "settings.guideline")
 
 

@@ -313,7 +313,9 @@ def test_a_wrong_guess_in_what_a_lead_wrote_can_be_restored(ward):
     edit_words(session, study, study.topics[0], [], ["Virtanen"], "lead")
     assert hidden_parts(session, study) == (["040 123 4567"], ["Zarkala", "1.2.2026"])
     assert "Virtanen" not in ranker_words(session, study)["pain"]
-    assert review.restore_wording(session, study, ["Zarkala", "Virtanen", "Korhonen"], "lead") == 2
+    words = review.guessed_in_wording(session, study, ["Zarkala", "Virtanen", "Korhonen"])
+    assert words == {"zarkala", "virtanen"}
+    review.restore_wording(session, study, words, "lead")
     drop_lost_verdicts(Turns(session), study.id)
     study.changed(phrases=True)
     assert hide_texts(session, study, [study.guideline])[0].startswith("Kysy, mitä tri Zarkala s")
@@ -346,3 +348,21 @@ def test_an_upgrade_names_a_snapshot_whose_guideline_alone_names_someone(tmp_pat
         finish_study(database, 1)
         with database.read() as session:
             assert snapshots_from_before(session, session.get_one(Study, 1)) == ["v1"]
+
+
+def test_confirming_erases_a_word_of_any_kind_from_the_guideline(ward):
+    ward.notes("a/1", text="Tri Zarkala-Quill ja tri O'Zeel. Esimerkkitie 12 A 4, 13.10.2025.")
+    ward.study.guideline = "Kuten zarkala-quill ja o'zeel: Esimerkkitie 12 A 4, 13.10.2025."
+    ward.session.flush()
+    hidden = "Kuten ███████-█████ ja ██████: ███████████████████, "
+    assert hide_texts(ward.session, ward.study, [ward.study.guideline]) == [f"{hidden}██████████."]
+    decide(ward, "confirmed", *review.open_guesses(ward.session, ward.study) - {"13.10.2025"})
+    assert ward.study.guideline == f"{hidden}13.10.2025."
+
+
+def test_a_forgotten_patients_id_is_hidden_in_later_notes(ward):
+    ward.notes("TX-4001/1", "120/1", "a/1")
+    for patient in ward.all(Patient)[:2]:
+        forget_patient(ward.session, ward.study, patient, "lead")
+    ward.notes("b/1", text="Kuten (tx-4001), ei tx-4002. Syke 120. Potilasnumero 120.")
+    assert texts(ward, Note)[-1] == "Kuten (███████), ei tx-4002. Syke 120. Potilasnumero ███."
