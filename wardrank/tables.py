@@ -81,8 +81,10 @@ def _typed(column: "Series") -> tuple[type, Iterable[writing.Cell]]:
     cells, known = column.astype(object), column.notna()
     # A column of objects or categories may hold anything.
     kind = _KINDS.get(infer_dtype(cells[known] if column.dtype.kind == "O" else column), str)
-    plain = (lambda cell: cell) if kind is datetime else kind
-    return kind, (plain(cell) if has else None for cell, has in zip(cells, known, strict=True))
+    return kind, (
+        None if not has else cell if kind is datetime else kind(cell)
+        for cell, has in zip(cells, known, strict=True)
+    )
 
 
 def path_of(place: Place) -> Path:

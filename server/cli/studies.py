@@ -67,6 +67,7 @@ def create(
     from annotation.files.formats.reading import read_text
     from annotation.study.copying import create_like
     from annotation.study.settings import create_study, find_study
+    from annotation.study.vocabulary import unready_topics
 
     if like and (topics or guideline):
         raise click.UsageError("--like brings the topics and the guideline. Change them later.")
@@ -84,7 +85,13 @@ def create(
                     f"'{source.name}' is in another language. Leave --language out."
                 )
             made = create_like(session, source, name, panel=panel, plan=plan)
+        own = [topic.key for topic in unready_topics(session, made)]
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
+    if own:
+        click.echo(
+            f"Still without a description or words: {', '.join(own)}. "
+            "Topics that are not in the library get them under Guideline and Topic words."
+        )
 
 
 @study.command()

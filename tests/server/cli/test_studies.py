@@ -14,6 +14,12 @@ def test_a_study_has_its_topics_and_guideline_in_its_language(wardrank, database
     assert "korostettu ilmaus" in study.guideline
 
 
+def test_a_misspelt_library_topic_is_seen_to_have_no_words(wardrank):
+    topics = ("--topic", "pain", "--topic", "slep")
+    said = wardrank("study", "create", "s", "--language", "en", *topics)
+    assert "without a description or words: slep." in said.output
+
+
 def test_a_study_takes_its_own_topics_and_guideline(wardrank, database, tmp_path):
     guideline = tmp_path / "ohje.txt"
     guideline.write_bytes("Älä arvaa.\r\nLue.".encode("windows-1252"))
