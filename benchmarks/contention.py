@@ -61,7 +61,8 @@ def main() -> None:
             home = replace(home, settings=Settings(database_url=url))
         database = stack.enter_context(closing(Database(home.database_location)))
         server = stack.enter_context(closing(Server(home)))
-        studies = [server.study(database, notes=invented_notes(100, 40)) for _ in range(2)]
+        pool = invented_notes(100, 40)
+        studies = [server.study(database, language="fi", notes=pool) for _ in range(2)]
         lead = stack.enter_context(closing(Lead(server, database, studies[0], folder)))
         names = [f"{study.name}-{nurse}" for study in studies for nurse in NURSES]
         nurses = stack.enter_context(Answering(server, names, pause=1))
