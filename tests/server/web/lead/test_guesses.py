@@ -151,5 +151,17 @@ def test_an_old_study_shows_nothing_until_it_is_upgraded_and_then_names_its_snap
     assert "Upgrading the study" in lead.get("/studies/ward/", follow_redirects=True).text
     assert "Zarkaley" not in notes(database)
     assert statuses() == [200, 200, 200]
-    assert "such words: v2." in lead.get("/studies/ward/").text
+    assert "hidden on a guess: v2." in lead.get("/studies/ward/").text
     assert "such words" not in post(lead, "snapshots/v2/withdraw").text
+
+
+def test_she_is_told_which_snapshots_hold_the_id_of_a_patient_who_joins(database, sign_in):
+    with database.write() as session:
+        study = make_study(session, notes={"p": "Shares a room with zk5520."})
+        request_release(session, member(session, study, "lead"), "v1")
+    work_on(database, study.id)
+    with database.write() as session:
+        add_notes(session, study, {"zk5520": "Slept well."})
+    page = soup(sign_in("ward-lead").get("/studies/ward/hidden"))
+    assert "v1" in page.select_one("#holding").text
+    assert page.select_one(".wr-found b").text == "zk5520"
