@@ -46,6 +46,7 @@ _THEN_ACTS = re.compile(
     r"tutki(?:nut)?|konsultoi(?:nut)?|ohjeist(?:i|anut)|vierail(?:i|lut)|katso(?:i|nut)|luvalla|"
     r"määräyksestä|ohjeistamana|ohjeen|kiersi|kierrolla)\b"
 )
+_PATIENT_HAS = re.compile(r"(?:potilaa|asiakkaa|asukkaa)(ll[ae]|lta)", re.IGNORECASE)
 _SCOTS_OR_IRISH = re.compile(r"(?:Ma?c|O['’])[A-Z][a-z]{2,}")
 _HYPHENATED = re.compile(rf"(?:-{_CAPITAL}[^\W\d_]+){{0,3}}")
 _VERB_FORM = re.compile(r"\w{3}(?:[nlrs][uy]t|[nlrs]eet|[tl]t[uy]|[tlds](?:aan|ään)|sti)$")
@@ -242,6 +243,11 @@ def _is_cued(token: _Token, cue: _Context, language: Language) -> bool:
     word, before = token.word, look_up(cue.word, language)
     if not (before.title or before.role):
         return False
+    # "Potilaalla Pamol" says what she has. Her name would be in the same case.
+    if (has := _PATIENT_HAS.fullmatch(cue.word)) and not token.typed.lower().endswith(
+        (has[1].lower(), has[1].lower().replace("a", "ä"))
+    ):
+        return word.familiar and not (word.eponym or word.clinical or word.everyday)
     short = len(cue.word) <= 4 and cue.word.lower() not in ("wife", "son", "name", "miss")
     gap = cue.gap.strip()
     if "\n" in cue.gap and not (before.title and word.name and not word.everyday):
@@ -271,8 +277,9 @@ def _is_name_alone(token: _Token, before: _Context, language: Language) -> bool:
     if word.everyday or word.eponym or word.clinical or word.grammatical or len(token.typed) < 3:
         return False
     if token.shouted:
-        # Among small letters, ELISA is a test.
-        acronym = word.first_name and language == "en" and not before.word.isupper()
+        # Among small letters, ELISA is a test, and AKI a kidney's injury in Finnish too.
+        likely = language == "en" or len(token.typed) == 3
+        acronym = word.first_name and likely and not before.word.isupper()
         return word.familiar and (token.unknown or word.popular) and not acronym
     known = word.familiar or (language == "fi" and word.proper)
     if word.popular or (known and (not word.ordinary or (before.inside_sentence and word.proper))):

@@ -155,3 +155,18 @@ def test_a_long_row_of_one_thing_is_settled(piece):
     """With a round for each piece, some of these would take minutes."""
     text = piece * 3000
     assert find_guesses(hide_guesses(text, find_guesses(text, "en")), "en") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"),
+    [
+        ("Potilaalla Babinski positiivinen.", []),
+        ("Potilaalle Swan-Ganz ja Zorvex.", []),
+        ("Potilaalla Glasgow 14, epäily AKI.", []),
+        ("Potilaalla Zarkalalla kuumetta.", ["Zarkalalla"]),
+        ("Potilaalle Matti Virtaselle kerrottu.", ["Matti", "Virtaselle"]),
+        ("Poika AKI soitti.", ["AKI"]),
+    ],
+)
+def test_what_a_finnish_patient_has_is_not_her_name(text, hidden):
+    assert [text[start:end] for start, end, _ in find_guesses(text, "fi")] == hidden

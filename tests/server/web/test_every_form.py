@@ -23,7 +23,7 @@ TYPED = {
     "review.ruling": {"ruling": "pain"},
     "settings.sizes": {"test": "999"},
     "settings.topics": {"pain-label": "Aches"},
-    "settings.revise": {"text": "Read it twice."},
+    "settings.revise": {"text": "Read it twice, as Dr Holmberg says."},
     "settings.names": {"names": "Virtanen"},
     "patients.codes": {"codes": "428.0"},
     "patients.redact": {"words": "appetite"},
@@ -35,6 +35,7 @@ TYPED = {
     "steering.send_hits": {"count": "1"},
     "words.edit": {"words": "wheeze"},
     "guesses.add": {"names": "Korhonen"},
+    "guesses.restore_wording": {"restore": "Holmberg"},
     "imports.step": {"action": "discard"},
 }
 """Where a form needs more than a word in each required field, and its first button."""
