@@ -26,8 +26,9 @@ from annotation.db.tables import Base, Offer, now
 
 Item = TypeVar("Item")
 
-SHORT, LONG = 0.004, 0.1
-"""The seconds of work in a turn: while nurses are labelling in any study, and while none is."""
+SHORT, LONGER, LONG = 0.004, 0.03, 0.1
+"""The seconds of work in a turn: the least and the most while nurses are labelling in any study,
+and those while none is."""
 MOST_ITEMS = 20_000
 PATIENCE = 3600
 """Long work is not given up because the database is being rewritten."""
@@ -45,7 +46,7 @@ class Turns:
     @property
     def is_watched(self) -> bool:
         """Whether nurses may be labelling, as of the last turn."""
-        return self._length == SHORT
+        return self._length < LONG
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -63,13 +64,17 @@ class Turns:
             return
         # SQLite has no queue of writers: those who wait look now and then, and must find a gap.
         time.sleep(max(0.0, self._resting_until - time.monotonic()))
+        asked = time.monotonic()
         with self._target.write(PATIENCE) as session:
-            began = time.monotonic()
             latest = session.scalar(select(Offer.held_until).order_by(Offer.id.desc()).limit(1))
             watched = latest is not None and latest > now()
+            # On PostgreSQL it is the first statement that waits for the lock.
+            began = time.monotonic()
             yield session
+            worked = time.monotonic() - began
         ended = time.monotonic()
-        self._length = SHORT if watched else LONG
+        # Where getting and committing a turn is slow, shorter ones would hardly get anything done.
+        self._length = min(max(ended - asked - worked, SHORT), LONGER) if watched else LONG
         self._resting_until = ended + min(ended - began, LONG) * (1 if watched else 0.25)
 
     def each(
