@@ -11,12 +11,12 @@ from annotation.db.tables import Answer, Base, Import, Note, Patient, Phrase, St
 from annotation.exports.tables import TABLES, table_rows
 from annotation.imports import import_diagnoses, import_labels, import_notes
 from annotation.imports.finishing import finish_study
-from annotation.imports.staging import Staging
 from annotation.imports.undo import plan_undoing, undo_import
 from annotation.labelling.queue import open_offers
 from annotation.patients.codes import codes_of, set_codes
 from annotation.patients.forget import forget_patient
 from annotation.patients.lookup import list_patients
+from annotation.patients.newcomers import Mentions
 from annotation.people.members import members_of
 from annotation.study.progress import measure_progress
 from annotation.study.settings import set_panel
@@ -65,14 +65,15 @@ IMPORTS = {
 
 def just_before_publishing(action):
     """Act once, between an import's last hidden turn and the one that publishes it."""
-    write, waiting = Staging.write, [action]
+    waiting = [action]
 
-    def interleaved(staging):
-        if staging.last_steps and staging.last_steps[-1].__name__ == "publish" and waiting:
+    def last_look(*arguments):
+        mentions = Mentions(*arguments)
+        if waiting:
             waiting.pop()()
-        return write(staging)
+        return mentions
 
-    return patch.object(Staging, "write", interleaved)
+    return patch("annotation.imports.staging.Mentions", last_look)
 
 
 def seen(database, study):

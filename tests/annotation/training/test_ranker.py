@@ -252,6 +252,9 @@ class Letters:
     def __init__(self):
         self.texts = []
 
+    def to(self, device):
+        return self
+
     def encode(self, texts, **_):
         self.texts += [text for text in texts if "noted" in text]
         return np.array([[text.count(letter) / 5 for letter in "aeiop"] for text in texts])
