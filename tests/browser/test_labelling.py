@@ -49,7 +49,7 @@ def test_she_labels_skips_corrects_and_signs_out_in_finnish(server, served, nurs
 
 
 def test_markup_in_a_note_or_a_topic_stays_text(server, served, nurse_of):
-    text, label = "Says <b>$offer</b> {{x}} & 😀", '<i>$phrase</i> "&"'
+    text, label = "Says <x>$offer</x> {{x}} & 😀", '<i>$phrase</i> "&"'
     study = server.study(served, notes={"p": text}, topics=[f"none={label}", "b=$before"])
     nurse = nurse_of(study)
     assert nurse.read() == text

@@ -124,7 +124,7 @@ class Lead:
             sent = self.post("import", "import", {"file": (path.name, file)}, table=table)
         self.wait_for(sent, "A sample")
         step = f"import/{sent.url.path.rpartition('/')[2]}"
-        self.wait_for(self.post(step, step, action="import"), "To the overview")
+        self.wait_for(self.post("import", step, action="import"), "To the overview")
 
     def list_names(self, names):
         self.wait_for(self.post("settings", "settings/names", names=names), "names are masked")
