@@ -29,6 +29,8 @@ def test_words_are_restored_confirmed_and_added_by_keyboard(server, served, page
         (["ArrowDown"], "Dates"),
         (["ArrowDown"], "Doubtful: 1"),
     ):
+        # Any sooner, Enter would be taken for the last page's, pressed twice.
+        lead.wait_for_timeout(600)
         for key in [*keys, "Enter"]:
             lead.keyboard.press(key)
         expect(lead.locator("[aria-current=true]")).to_contain_text(then, timeout=60_000)
