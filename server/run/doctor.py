@@ -52,7 +52,7 @@ def _database(home: Home) -> Finding:
         with closing(Database(home.database_location, migrate=False)) as database:
             current, defect = database.is_current(), _defect(database)
     except WardrankError as error:
-        return Finding(part, "fault", str(error), "Upgrade it, and run this again.")
+        return Finding(part, "fault", str(error), "Install the newer version, and try again.")
     except DBAPIError as error:
         remedy = (
             "Check that PostgreSQL runs, and the host, database, user and password in the setting."

@@ -15,6 +15,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 from annotation.db.tables import Candidate, Offer, Phrase
 from annotation.study.settings import find_study
+from annotation.study.vocabulary import vocabulary_of
 from annotation.training.runs import latest_run
 from learners.ranking import load_ranker
 from tests.making import PASSWORD
@@ -50,7 +51,8 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
 
     with served.read() as session:
         topics = find_study(session, "icu").topics
-        examples = {word for topic in topics for word in " ".join(topic.examples).lower().split()}
+        given = [word for topic in topics for word in (*topic.examples, *vocabulary_of(topic))]
+        examples = set(re.findall(r"[a-zåäö]+", " ".join(given).lower()))
 
     def current_run():
         with served.read() as session:

@@ -11,12 +11,17 @@ from tests.running import eventually
 
 pytestmark = pytest.mark.browser
 
+DAYS = ("early", "late", "dark", "light")
 MOUTH = "Teeth brushed\nGums are pink\nTeeth checked\nTongue coated\nTeeth clean\nLips dry"
 
 
 @pytest.fixture
 def study(server, served):
-    notes = {patient: f"{MOUTH}\n{text}" for patient, text in invented_notes(4, 30).items()}
+    # With the same neighbours too, they would be copies.
+    notes = {
+        patient: f"{MOUTH}\n{text}".replace("\n", f"\nIt is {day}\n", 6)
+        for (patient, text), day in zip(invented_notes(4, 30).items(), DAYS, strict=True)
+    }
     return server.study(served, notes=notes, topics=["mouth", "pain"])
 
 

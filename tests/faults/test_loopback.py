@@ -109,6 +109,7 @@ def export_and_release(server, lead, folder):
     server.run("export", "ward", "-o", folder / "phrases.parquet")
     assert NOTE_TEXT in post(lead, "export", table="labels", format="csv").text
     assert post(lead, "snapshots", name="v1").is_success
+    eventually(lambda: "snapshots/v1/download" in lead.get("/studies/ward/snapshots").text)
     pages = (post(lead, "tokens", name="t"), post(lead, "people", name="new", role="nurse"))
     shown = re.compile(r'wr-secret.*?value="[^"]*?([\w-]+)"', re.S)
     return [shown.search(page.text)[1] for page in pages]
@@ -129,7 +130,9 @@ def provoke_errors(server, database, lead, tokens):
         for change in ("INSERT", "UPDATE"):
             refusal = "BEGIN SELECT RAISE(ABORT, 'refused'); END"
             session.execute(text(f"CREATE TRIGGER no_{change} BEFORE {change} ON notes {refusal}"))
-    pages.append(post(lead, "notes/1/redact", words="breathing"))
+    asked = post(lead, "notes/1/redact", words="breathing")
+    agreed = re.search(r'name="agreed" value="([^"]*)"', asked.text)[1]
+    pages.append(post(lead, "notes/1/redact", words="breathing", agreed=agreed))
     assert [page.status_code for page in pages[3:]] == [400, 403, 500]
     assert all(page.is_error for page in pages)
 

@@ -95,7 +95,9 @@ def test_pages_and_card_follow_the_panel_the_plan_and_a_late_topic(database, sig
         "Ours 0 undefined No random phrase has an answer about it.",
     ]
 
-    card = make_bundle(database, Release(study_id=study.id, name="v1", notes_checked=4)).card
+    card = make_bundle(
+        database, Release(study_id=study.id, name="v1", notes_checked=4, description="")
+    ).card
     for line in (
         f"| Time spent answering | {spent}, on {answers} timed answers |",
         f"Rank {panel} |\n|{'---|' * (panel + 2)}\n",
