@@ -11,15 +11,15 @@ from tests.running import eventually
 
 pytestmark = pytest.mark.browser
 
-DAYS = ("early", "late", "dark", "light")
-MOUTH = "Teeth brushed\nGums are pink\nTeeth checked\nTongue coated\nTeeth clean\nLips dry"
+DAYS = ("today", "again", "still", "too")
+MOUTH = "Teeth brushed\nGums pink {0}\nTeeth checked\nTongue coated {0}\nTeeth clean\nLips dry {0}"
 
 
 @pytest.fixture
 def study(server, served):
     # With the same neighbours too, they would be copies.
     notes = {
-        patient: f"{MOUTH}\n{text}".replace("\n", f"\nIt is {day}\n", 6)
+        patient: f"{MOUTH.format(day)}\n{text}"
         for (patient, text), day in zip(invented_notes(4, 30).items(), DAYS, strict=True)
     }
     return server.study(served, notes=notes, topics=["mouth", "pain"])

@@ -138,8 +138,6 @@ def provoke_errors(server, database, lead, tokens):
 
     file = ("n.csv", f"patient_id,note_id,text\nnew,new,The pain {NOTE_TEXT}\n")
     status = post(lead, "import", files={"file": file}, table="notes").url
-    eventually(lambda: "A sample" in lead.get(status).text)
-    post(lead, f"import/{status.path.rpartition('/')[2]}", action="import")
     eventually(lambda: "failed with IntegrityError" in lead.get(status).text)
     return [page.text for page in (*pages, lead.get(status))]
 
