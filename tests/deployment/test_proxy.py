@@ -8,6 +8,7 @@ import httpx
 import pytest
 from sqlalchemy import func, select
 
+from annotation.db.blobs import read_blob
 from annotation.db.tables import Answer, Phrase, Upload
 from tests.browser.people import Nurse, sign_in
 from tests.making import invented_notes, stored_answers
@@ -62,7 +63,7 @@ def test_an_upload_far_over_nginxs_own_limit_arrives(cluster):
     assert reply.is_redirect
     with cluster.database.write() as session:
         upload = session.scalars(select(Upload).filter_by(study_id=study.id)).one()
-        assert upload.data == file[1]
+        assert b"".join(read_blob(session, upload.blob)) == file[1]
         session.delete(upload)
 
 
