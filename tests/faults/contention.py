@@ -75,12 +75,14 @@ class Answering:
 
     def wrongly_stored(self, database):
         """Answers that were acknowledged, on phrases that are still there, and are not stored."""
+        # Nurses may still be answering, and a later save is not in what is read here.
+        saves = list(self.saves)
         hers = (Answer.phrase_id == Offer.phrase_id) & (Answer.member_id == Offer.member_id)
         with database.read() as session:
             stored = dict(
                 session.execute(select(Offer.key, Answer.ticks).outerjoin(Answer, hers)).all()
             )
-        return [save for save in self.saves if stored.get(save.offer, save.ticks) != save.ticks]
+        return [save for save in saves if stored.get(save.offer, save.ticks) != save.ticks]
 
 
 class Lead:
