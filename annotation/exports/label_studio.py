@@ -13,6 +13,7 @@ from xml.sax.saxutils import quoteattr
 from annotation.files.formats.drafts import replacing
 from annotation.files.formats.writing import Cell, Rows
 from annotation.files.label_columns import beside
+from annotation.files.label_studio import TEXT_AREAS
 
 SUFFIX = ".json"
 CHOICES = {1: "Yes", 0: "No"}
@@ -79,8 +80,4 @@ def _annotation(topics: Sequence[str], answer: Answer) -> dict[str, Any]:
 
 
 def _typed(topics: Sequence[str]) -> list[str]:
-    return [
-        "annotator",
-        "guideline_version",
-        *(beside(topics, c) for c in ("not_asked", "given_at")),
-    ]
+    return [beside(topics, column) for column in TEXT_AREAS]

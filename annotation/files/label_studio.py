@@ -25,7 +25,8 @@ _YES = """
     liittyy mainittu on"""
 _NO = "irrelevant nonrelevant unrelated absent n epärelevantti epäolennainen ei_liity ei_ole"
 _VERDICTS = TICKS | dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_TYPED = ("annotator", "guideline_version", "not_asked", "given_at")
+TEXT_AREAS = ("annotator", "guideline_version", "not_asked", "given_at")
+"""The columns that our own export writes into each annotation."""
 _DENIAL = re.compile(r"(?:not|non|no|ei)_(.+)")
 
 
@@ -196,7 +197,7 @@ def _typed(result: list[Any]) -> dict[str, str]:
     cells = {}
     for part in result:
         match part:
-            case {"from_name": str(name), "value": {"text": [str(text)]}} if name in _TYPED:
+            case {"from_name": str(name), "value": {"text": [str(text)]}} if name in TEXT_AREAS:
                 cells[name] = text
     return cells
 
