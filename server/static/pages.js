@@ -74,8 +74,7 @@
 
   document.addEventListener("submit", (event) => {
     const { target: form, submitter } = event;
-    const asker = [submitter, form.querySelector("option[data-confirm]:checked"), form];
-    const question = asker.map((element) => element?.dataset.confirm).find(Boolean);
+    const question = submitter?.dataset.confirm ?? form.dataset.confirm;
     if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
     if (!("inline" in form.dataset)) return;
     event.preventDefault();

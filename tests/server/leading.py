@@ -51,6 +51,10 @@ def form_on(client, path, selector):
     return Form(client, client.get(path), selector)
 
 
+def agree(client, question):
+    return Form(client, question, "#wr-again[data-question]").send()
+
+
 def said(page):
     return " ".join(soup(page).select_one("#wr-cause, [role=status]").get_text(" ").split())
 

@@ -15,6 +15,7 @@ from annotation.exports.tables import TABLES
 from annotation.study.settings import checked_name
 from annotation.training.runs import current_run
 from server.web import snapshots as snapshot_pages
+from server.web.questions import ask
 from server.web.responses import FORMATS, attachment, done, exported_table
 from server.web.services import reading, services, writing
 
@@ -68,5 +69,6 @@ def cancel(release_id: int) -> ResponseReturnValue:
 def withdraw(name: str) -> ResponseReturnValue:
     with writing() as (session, study):
         snapshot = snapshots.find_snapshot(session, study, name) or abort(404)
+        ask("Withdraw this snapshot for good?")
         snapshots.withdraw(session, snapshot, g.member.name)
     return done("The snapshot is withdrawn.", "snapshots.index")

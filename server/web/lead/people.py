@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from annotation.db.tables import Member, Role
 from annotation.people import invitations, members
 from learners.errors import WardrankError
+from server.web.questions import ask
 from server.web.responses import done
 from server.web.services import owned, reading, writing
 
@@ -41,6 +42,10 @@ def invite() -> ResponseReturnValue:
             leaver = owned(session, Member, replaced)
             if not role == leaver.role == "nurse":
                 raise WardrankError("Only a nurse can replace a nurse.")
+            ask(
+                f"Replace {leaver.name}? She loses access at once, even before the new link is "
+                "used. Her answers stay."
+            )
             members.remove_member(session, study, leaver.name, g.member.name)
     return index(token, name)
 
@@ -58,6 +63,7 @@ def remove(member_id: int) -> ResponseReturnValue:
         raise WardrankError("Another lead has to remove you, so that the study keeps a lead.")
     with writing() as (session, study):
         name = owned(session, Member, member_id).name
+        ask(f"End {name}'s access to this study? Her answers stay.")
         members.remove_member(session, study, name, g.member.name)
     return done(f"{name} no longer has access. Her answers stay.", ".index")
 

@@ -20,7 +20,7 @@ from annotation.labelling.practice import practice_answers
 from annotation.people.members import nurses_of
 from learners.errors import WardrankError
 from server.web.paging import requested_page
-from server.web.questions import Fact, Facts, check_seen
+from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
 from server.web.services import owned, reading, writing
 
@@ -94,12 +94,18 @@ def settle(phrase_id: int) -> ResponseReturnValue:
                 skips.offer_again(session, study, phrase, actor)
                 said = "The phrase is offered again."
             case ["drop"]:
+                ask(f"Drop this phrase? Answers that are set aside: {phrase.answer_count}.")
                 skips.drop(session, study, phrase, actor)
                 said = "The phrase is dropped."
             case ["split"]:
+                ask(
+                    "Split this phrase? Both parts are labelled anew. "
+                    f"Answers that are set aside: {phrase.answer_count}."
+                )
                 skips.split(session, study, phrase, request.form.get("cut", 0, type=int), actor)
                 said = "The phrase is split. The nurses get both parts anew."
             case ["merge", neighbour] if neighbour.isdecimal():
+                _ask_before_merging(row, int(neighbour))
                 skips.merge(session, study, phrase, int(neighbour), actor)
                 said = "The phrases are merged. The nurses get the new one anew."
             case _:
@@ -135,6 +141,13 @@ def _ruling(study: Study, phrase: Phrase) -> Facts:
         "ruling": Fact("The ruling", ticked, ", ".join(labels[k] for k in ticked) or "No ruling"),
         "comment": Fact("The comment", phrase.comment or ""),
     }
+
+
+def _ask_before_merging(row: skips.Skipped, neighbour_id: int) -> None:
+    for neighbour in (row.before, row.after):
+        if neighbour and neighbour.id == neighbour_id:
+            lost = row.phrase.answer_count + neighbour.answer_count
+            ask(f"Merge it with “{neighbour.text}”? Answers that are set aside: {lost}.")
 
 
 def _at_stake(row: skips.Skipped, *, merging: bool = True) -> Facts:

@@ -9,7 +9,7 @@ from annotation.people.accounts import find_user
 from annotation.people.invitations import invite_first_lead
 from annotation.people.members import add_member
 from tests.making import PASSWORD, make_study, member
-from tests.server.leading import post, secret_in
+from tests.server.leading import agree, post, said, secret_in
 
 NEW = {"password": "a new password", "again": "a new password"}
 
@@ -91,7 +91,7 @@ def test_she_changes_her_own_password_and_is_signed_out_elsewhere(sign_in):
 def test_someone_who_left_her_last_study_can_be_invited_afresh(app, database, sign_in, studies):
     lead, hers = sign_in("ward-lead"), id_of(database, studies[0], "modeller")
     post(lead, f"people/{hers}/reset")
-    post(lead, f"people/{hers}/remove")
+    agree(lead, post(lead, f"people/{hers}/remove"))
     link = secret_in(post(lead, "people", name="ward-modeller", role="modeller"))
     assert "Snapshots" in post(app.test_client(), link, **NEW).text
 
@@ -114,7 +114,13 @@ def test_a_password_is_reset_only_by_a_lead_of_all_her_studies(app, database, si
 
 def test_replacing_a_nurse_ends_her_access_and_is_in_the_audit_trail(database, sign_in, studies):
     lead, nurse = sign_in("ward-lead"), sign_in("ward-a")
-    post(lead, "people", name="new", role="nurse", replaces=id_of(database, studies[0], "a"))
+    asked = post(
+        lead, "people", name="new", role="nurse", replaces=id_of(database, studies[0], "a")
+    )
+    assert said(asked).startswith("Replace ward-a? She loses access at once")
+    assert nurse.get("/studies/ward/answers").status_code == 200
+    assert "Invited" not in lead.get("/studies/ward/people").text
+    agree(lead, asked)
     assert nurse.get("/studies/ward/answers").location == "/login"
     trail = lead.get("/studies/ward/audit").text
     assert all(line in trail for line in ("Signed in", "Took a role away", "new: nurse"))

@@ -16,7 +16,7 @@ from annotation.exports.release import work_on
 from annotation.labelling.answers import Closed, save_answer
 from learners.ranking import load_ranker
 from tests.making import answer_next, by_subject, invented_notes, make_study, member
-from tests.server.leading import labelled_study, post, secret_in, soup
+from tests.server.leading import agree, labelled_study, post, secret_in, soup
 
 INDEX = "/studies/ward/snapshots"
 DOWNLOAD = f"{INDEX}/v1/download"
@@ -40,7 +40,7 @@ def bearer(client):
 
 def test_a_release_needs_a_name_of_its_own(lead):
     release(lead)
-    post(lead, "snapshots/v1/withdraw")
+    agree(lead, post(lead, "snapshots/v1/withdraw"))
     assert lead.get(DOWNLOAD).status_code == 404
     assert "another name" in post(lead, "snapshots", name="v1").text
 
@@ -262,5 +262,5 @@ def test_a_reply_names_the_snapshot_that_answered_and_can_be_held_to_one(lead, a
     release(lead)
     assert (answering(), answering("?snapshot=v1")) == ([None, None], ["v1", "v1"])
     assert answering("?snapshot=v2") == [422, 422]
-    post(lead, "snapshots/v1/withdraw")
+    agree(lead, post(lead, "snapshots/v1/withdraw"))
     assert answering("?snapshot=v1") == [422, 422]

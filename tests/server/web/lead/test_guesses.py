@@ -14,7 +14,7 @@ from annotation.patients.removals import copies_before, studies_with_removals
 from annotation.people.tokens import create_api_token
 from annotation.privacy.hiding import Hiding
 from tests.making import add_notes, make_study, member
-from tests.server.leading import Form, form_on, post, said, soup
+from tests.server.leading import Form, agree, form_on, post, said, soup
 
 NOTE = "Dr Zarkaley aware. Daughter Quillaston called. Spoke to Brontavius. Born 13/10/1952."
 
@@ -152,7 +152,7 @@ def test_an_old_study_shows_nothing_until_it_is_upgraded_and_then_names_its_snap
     assert "Zarkaley" not in notes(database)
     assert statuses() == [200, 200, 200]
     assert "hidden on a guess: v2." in lead.get("/studies/ward/").text
-    assert "such words" not in post(lead, "snapshots/v2/withdraw").text
+    assert "such words" not in agree(lead, post(lead, "snapshots/v2/withdraw")).text
 
 
 def test_she_is_told_which_snapshots_hold_the_id_of_a_patient_who_joins(database, sign_in):

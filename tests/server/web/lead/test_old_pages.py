@@ -9,7 +9,7 @@ from annotation.labelling.practice import practice_answers
 from annotation.labelling.queue import open_offers
 from annotation.people.tokens import token_holder
 from tests.making import PASSWORD, answer_next, make_study, member
-from tests.server.leading import Form, form_on, labelled_study, post, said, secret_in, soup
+from tests.server.leading import Form, agree, form_on, labelled_study, post, said, secret_in, soup
 
 
 @pytest.fixture
@@ -150,8 +150,25 @@ def test_split_tells_of_answers_that_came_since_and_spares_a_complete_phrase(
 @pytest.mark.usefixtures("skipped")
 def test_a_skip_is_settled_once(lead, one, other, cause):
     first, second = two_tabs(lead, "skipped", "main form")
-    first.send(action=one)
+    if (asked := first.send(action=one)).status_code == 409:
+        agree(lead, asked)
     assert cause in said(second.send(action=other))
+
+
+@pytest.mark.parametrize("button", ["[value=drop]", "[value=split]", "[value^=merge]"])
+def test_a_form_without_a_script_asks_before_answers_are_set_aside(database, lead, skipped, button):
+    def use():
+        with database.read() as session:
+            return session.get_one(Phrase, phrase_id).use
+
+    with database.read() as session:
+        phrase_id = session.get_one(Offer, skipped).phrase_id
+    form = form_on(lead, "skipped", "main form")
+    asked = form.send(action=form.element.select_one(button)["value"])
+    assert "Answers that are set aside: " in said(asked)
+    assert use() != "dropped"
+    agree(lead, asked)
+    assert use() == "dropped"
 
 
 def test_revoke_from_an_old_page_spares_a_later_token(database, lead):
