@@ -4,17 +4,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Event
+from learners.messages import Message
 
 COMMAND_LINE = "command line"
 """The actor of what is done in a terminal."""
 
-EXPORTED, DOWNLOADED, BACKED_UP = COPIES = ("Exported", "Downloaded", "Backed up")
-"""The actions that put a copy of patient text out of our reach."""
 
-
-def record(session: Session, study_id: int, actor: str, action: str, detail: str = "") -> None:
+def record(
+    session: Session, study_id: int, actor: str, action: Message, detail: Message | None = None
+) -> None:
     """`detail` names a patient by pseudonym only, and never quotes a note."""
-    session.add(Event(study_id=study_id, actor=actor, action=action, detail=detail))
+    session.add(Event(study_id=study_id, actor=actor, action=action, detail=detail or ""))
 
 
 def trail(session: Session, study_id: int, limit: int, offset: int = 0) -> list[Event]:

@@ -31,7 +31,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.database import Database, migration_config, upgrade
 from annotation.db.ownership import belongs_to
 from annotation.db.sqlite import check_keys
@@ -54,6 +54,7 @@ from annotation.db.tables import (
 from annotation.files.formats.drafts import clear_drafts, draft_beside, replacing
 from annotation.study.deletion import deleted_studies
 from learners.errors import WardrankError
+from learners.messages import Message
 
 LEFT_OUT = {
     table.__tablename__ for table in (SignIn, Invitation, Receipt, Seat, Task, Upload, Release)
@@ -95,7 +96,7 @@ def back_up(database: Database, path: Path, actor: str) -> list[str]:
 def clear_backup_drafts(database: Database, study_id: int) -> None:
     """Delete what killed backups have left where the file system gave their drafts a name."""
     with database.read() as session:
-        made = select(Event.detail).filter_by(study_id=study_id, action=audit.BACKED_UP)
+        made = select(Event.detail).filter_by(study_id=study_id, action=actions.BACKED_UP)
         folders = {Path(path).parent for path in session.scalars(made)}
     for folder in folders:
         clear_drafts(folder)
@@ -123,7 +124,7 @@ def restore(database: Database, path: Path, scratch: Path, actor: str) -> list[s
         session.execute(delete(Invitation))
         _copy(copy, session.connection())
         _continue_numbering(session.connection())
-        _record(session, actor, "Restored", path)
+        _record(session, actor, actions.RESTORED, path)
         return list(session.scalars(select(Study.name).order_by(Study.name)))
 
 
@@ -145,7 +146,7 @@ def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
         # A mistyped WARDRANK_HOME must not replace last night's backup with an empty one.
         if session.scalar(_IN_USE.limit(1)) is None:
             raise WardrankError("There is no study to back up. Is WARDRANK_HOME right?")
-        _record(session, actor, audit.BACKED_UP, path)
+        _record(session, actor, actions.BACKED_UP, path)
         lines = [line for line in session.new if isinstance(line, Event)]
     try:
         yield
@@ -155,7 +156,7 @@ def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
         raise
 
 
-def _record(session: Session, actor: str, action: str, path: Path) -> None:
+def _record(session: Session, actor: str, action: Message, path: Path) -> None:
     for study_id in session.scalars(_IN_USE).all():
         audit.record(session, study_id, actor, action, str(path.parent.resolve() / path.name))
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.blobs import delete_blob, write_blob
 from annotation.db.database import Database
 from annotation.db.errors import Busy
@@ -75,7 +75,7 @@ def request_release(session: Session, lead: Member, name: str, description: str 
     release.description = card_description(session, study, description)
     session.add(release)
     detail = f"{name}. {count_unreviewed(session, study)}"
-    audit.record(session, study.id, lead.name, "Asked for a snapshot", detail)
+    audit.record(session, study.id, lead.name, actions.ASKED_FOR_A_SNAPSHOT, detail)
 
 
 def release_of(session: Session, study_id: int) -> Release | None:
@@ -90,7 +90,7 @@ def cancel_release(session: Session, lead: Member, release_id: int) -> None:
             "That snapshot is no longer being made. If it has been released, you can withdraw it."
         )
     session.delete(release)
-    audit.record(session, lead.study_id, lead.name, "Cancelled a snapshot", release.name)
+    audit.record(session, lead.study_id, lead.name, actions.CANCELLED_A_SNAPSHOT, release.name)
 
 
 def restart_release(session: Session, study: Study) -> None:
@@ -162,7 +162,7 @@ def _attempt(database: Database, release: Release) -> None:
         kept = session.get_one(Release, release.id)
         kept.blob, kept.attempts, kept.failure = None, 0, failure
         if failure:
-            audit.record(session, kept.study_id, kept.actor, "A snapshot failed", kept.name)
+            audit.record(session, kept.study_id, kept.actor, actions.A_SNAPSHOT_FAILED, kept.name)
 
 
 def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
@@ -186,4 +186,4 @@ def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
         )
         later = f". Notes that came after the request: {bundle.later_notes:,}"
         detail = release.name + (later if bundle.later_notes else "")
-        audit.record(session, study.id, release.actor, "Released a snapshot", detail)
+        audit.record(session, study.id, release.actor, actions.RELEASED_A_SNAPSHOT, detail)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.blobs import read_blob
 from annotation.db.database import Database
 from annotation.db.tables import Kind, Member, Snapshot, Study, Training, now
@@ -34,7 +34,7 @@ def download(database: Database, member: Member, name: str) -> bytes | None:
     with database.write() as session:
         if (snapshot := find_snapshot(session, member.study, name)) is None:
             return None
-        audit.record(session, member.study_id, member.name, audit.DOWNLOADED, f"Snapshot {name}")
+        audit.record(session, member.study_id, member.name, actions.DOWNLOADED, f"Snapshot {name}")
     with database.read() as session:
         snapshot = find_snapshot(session, member.study, name)
         return bundle_of(session, snapshot) if snapshot else None
@@ -66,7 +66,7 @@ def withdraw(session: Session, snapshot: Snapshot, actor: str) -> None:
     """
     snapshot.blob, snapshot.card, snapshot.patients = None, None, []
     snapshot.withdrawn_at = now()
-    audit.record(session, snapshot.study_id, actor, "Withdrew a snapshot", snapshot.name)
+    audit.record(session, snapshot.study_id, actor, actions.WITHDREW_A_SNAPSHOT, snapshot.name)
 
 
 def withdraw_named(session: Session, study: Study, names: Collection[str], actor: str) -> None:
@@ -86,6 +86,6 @@ def download_model(database: Database, member: Member, kind: Kind) -> tuple[byte
 
     with database.write() as session:
         run_in(session)
-        audit.record(session, member.study_id, member.name, audit.DOWNLOADED, name)
+        audit.record(session, member.study_id, member.name, actions.DOWNLOADED, name)
     with database.read() as session:
         return run_in(session).model or b"", name

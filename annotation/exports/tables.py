@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.database import Database
 from annotation.db.tables import Answer, Diagnosis, Member, Note, Patient, Phrase, Removal, Study
 from annotation.db.turns import Turns
@@ -104,7 +104,7 @@ def export_table(
                 lock_answers(session, study, Answer.id > newest)
             name = f"{study.name}-{table}{path.suffix}"
             detail = f"{name}, with {'real ids' if real_ids else 'pseudonyms'}"
-            audit.record(session, study_id, actor, audit.EXPORTED, detail)
+            audit.record(session, study_id, actor, actions.EXPORTED, detail)
 
     def then_record(rows: Rows) -> Iterator[Sequence[Cell]]:
         yield from rows

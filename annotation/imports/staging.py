@@ -15,7 +15,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.database import Database
 from annotation.db.tables import Base, Import, Note, Patient, Phrase, Study, now
 from annotation.db.turns import Turns
@@ -114,7 +114,7 @@ class Staging(Turns):
         record.state = "settling" if self._moved or self.opens_phrases else "published"
         record.summary, record.notes, record.created_at = summary, self.filled, now()
         # A file may be named after its patient, so the trail holds the counts alone.
-        audit.record(session, study.id, record.actor, f"Imported {record.table}", summary)
+        audit.record(session, study.id, record.actor, actions.IMPORTED[record.table], summary)
         if self._empty and not (self.filled or self._moved):
             session.delete(record)
         look_again(session)

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import (
     Answer,
     Import,
@@ -142,7 +142,7 @@ def undo_import(
     _release_members(session, record)
     record.state = "withdrawn"
     look_again(session)
-    audit.record(session, study.id, actor, f"Undid an import of {record.table}", record.summary)
+    audit.record(session, study.id, actor, actions.UNDID[record.table], record.summary)
     return begin_removal(session, study, "import", actor, plan.snapshots)
 
 

@@ -11,7 +11,7 @@ from typing import IO, Any, Literal, get_args
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.blobs import delete_blob, read_blob, write_blob
 from annotation.db.database import Database
 from annotation.db.errors import Busy
@@ -54,7 +54,7 @@ def receive(
         if (kept := session.get(Upload, upload.id)) is None:
             raise WardrankError("Text was removed from the study meanwhile. Send the file again.")
         kept.state = "checking"
-        audit.record(session, lead.study_id, lead.name, f"Sent a file of {table}")
+        audit.record(session, lead.study_id, lead.name, actions.SENT[table])
     return upload
 
 
@@ -66,7 +66,7 @@ def discard(session: Session, upload: Upload, actor: str) -> None:
     if upload.state in ("importing", "imported"):
         raise WardrankError("This file has been confirmed for import. Undo the import instead.")
     session.delete(upload)
-    audit.record(session, upload.study_id, actor, f"Discarded a file of {upload.table}")
+    audit.record(session, upload.study_id, actor, actions.DISCARDED[upload.table])
 
 
 def delete_spent_files(database: Database) -> None:
@@ -200,7 +200,7 @@ def _update(database: Database, upload: Upload, **values: Any) -> None:
             session.execute(change.values(options=upload.options, **values))
             if values["state"] == "refused":
                 # Its name and the cause may name a patient.
-                action = f"Had a file of {upload.table} refused"
+                action = actions.REFUSED[upload.table]
                 audit.record(session, upload.study_id, upload.actor, action)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Answer, Original, Phrase, Study, now
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.labelling.answers import lock_answers
@@ -78,7 +78,7 @@ def open_answers(session: Session, study: Study, phrases: list[int], actor: str)
         return
     session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
     lock_answers(session, study, Answer.phrase_id.in_(phrases))
-    audit.record(session, study.id, actor, "Opened disagreements", f"Phrases: {len(phrases)}")
+    audit.record(session, study.id, actor, actions.OPENED_DISAGREEMENTS, f"Phrases: {len(phrases)}")
 
 
 def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
@@ -121,7 +121,11 @@ def rule(
         return "Nothing was changed."
     ruling = "no ruling" if phrase.ruling is None else ", ".join(phrase.ruling) or "no topic"
     audit.record(
-        session, study.id, actor, "Ruled", f"{pseudonym(study, 'phrase', phrase.key)}: {ruling}"
+        session,
+        study.id,
+        actor,
+        actions.RULED,
+        f"{pseudonym(study, 'phrase', phrase.key)}: {ruling}",
     )
     if phrase.ruling is not None:
         return "The ruling is saved."

@@ -13,10 +13,11 @@ from sqlalchemy import ColumnElement, case, delete, exists, func, insert, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Note, Patient, Phrase, Sending, Sent, SentPhrase, Study
 from annotation.labelling.pool import from_pool
 from learners.errors import WardrankError
+from learners.messages import Message
 
 MOST_PHRASES = 500
 """In one sending, whose rows are written while nurses' saves wait."""
@@ -105,7 +106,7 @@ def send(session: Session, study: Study, kind: Sent, picked: Picked, actor: str)
         raise WardrankError(f"Nothing was sent.{remark or ' There are no phrases to send.'}")
     session.add(sending := Sending(study_id=study.id, actor=actor, kind=kind, size=0))
     _queue(session, sending, still.phrases)
-    _record(session, study, sending, actor, "Sent phrases to the nurses", sending.size)
+    _record(session, study, sending, actor, actions.SENT_PHRASES_TO_THE_NURSES, sending.size)
     held = "" if study.state == "open" else f" They wait while the study is {study.state}."
     return f"Phrases sent: {sending.size:,}.{remark}{held}"
 
@@ -129,7 +130,7 @@ def ask_for_likeliest(session: Session, study: Study, topic: str, count: int, ac
     sending.size = checked_count(count)
     session.add(sending)
     study.changed()
-    _record(session, study, sending, actor, "Sent phrases to the nurses", count)
+    _record(session, study, sending, actor, actions.SENT_PHRASES_TO_THE_NURSES, count)
 
 
 def checked_count(count: int) -> int:
@@ -160,7 +161,7 @@ def take_back(session: Session, study: Study, sending: Sending, actor: str) -> i
     if count:
         session.execute(delete(SentPhrase).filter_by(sending_id=sending.id))
         sending.taken_back, sending.choosing = count, False
-        _record(session, study, sending, actor, "Took phrases back", count)
+        _record(session, study, sending, actor, actions.TOOK_PHRASES_BACK, count)
     return count
 
 
@@ -212,6 +213,6 @@ def _name(study: Study, sending: Sending) -> str:
 
 
 def _record(
-    session: Session, study: Study, sending: Sending, actor: str, action: str, count: int
+    session: Session, study: Study, sending: Sending, actor: str, action: Message, count: int
 ) -> None:
     audit.record(session, study.id, actor, action, f"{_name(study, sending)}: {count:,}")

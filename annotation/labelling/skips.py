@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, new_key, now
 from annotation.labelling.plans import answers_wanted, wants_answers
 from annotation.labelling.sampling import is_unsteered
@@ -102,7 +102,7 @@ def _check_in_study(phrase: Phrase) -> None:
 
 def _record(session: Session, study: Study, phrase: Phrase, actor: str, how: str) -> None:
     detail = f"{pseudonym(study, 'phrase', phrase.key)}: {how}"
-    audit.record(session, study.id, actor, "Settled a skip", detail)
+    audit.record(session, study.id, actor, actions.SETTLED_A_SKIP, detail)
 
 
 def _add(session: Session, old: list[Phrase], start: int, end: int) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation import limits
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Diagnosis, Patient, Study, now
 from annotation.db.visibility import seeing
 from annotation.files.diagnoses import DiagnosesFile, check_system
@@ -47,7 +47,7 @@ def set_codes(
         study.changed(codes=True)
         study.coded_at = now()
     audit.record(
-        session, study.id, actor, "Entered codes", pseudonym(study, "patient", patient.key)
+        session, study.id, actor, actions.ENTERED_CODES, pseudonym(study, "patient", patient.key)
     )
     return read.remarks()
 

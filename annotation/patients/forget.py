@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Answer, Note, Original, Patient, Phrase, Removal, Study
 from annotation.db.visibility import seeing
 from annotation.exports.snapshots import snapshots_of
@@ -36,7 +36,7 @@ def forget_patient(session: Session, study: Study, patient: Patient, actor: str)
     """Her rows go at once. The removal takes what is left of them out of the files."""
     held = [s.name for s in snapshots_of(session, study) if patient.id in s.patients]
     alias = pseudonym(study, "patient", patient.key)
-    audit.record(session, study.id, actor, "Forgot a patient", alias)
+    audit.record(session, study.id, actor, actions.FORGOT_A_PATIENT, alias)
     erase_quotations(session, study, patient)
     remember(session, study, patient, actor)
     with seeing(session):

@@ -5,7 +5,7 @@ from functools import cached_property
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Forgotten, Note, Patient, Phrase, Study
 from annotation.db.turns import Turns
 from annotation.privacy.pseudonyms import Kind, lookalike_hash, pseudonym
@@ -49,7 +49,9 @@ def lift(session: Session, study: Study, name: str, actor: str) -> str:
         raise WardrankError(f"'{study.name}' keeps out no patient with that id or pseudonym.")
     for record in found:
         session.delete(record)
-        audit.record(session, study.id, actor, "Let a forgotten patient in again", record.pseudonym)
+        audit.record(
+            session, study.id, actor, actions.LET_A_FORGOTTEN_PATIENT_IN_AGAIN, record.pseudonym
+        )
     return "The patient can be imported again. Nothing of hers has come back yet."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Note, Patient, Phrase, Removal, Study, now
 from annotation.db.turns import Turns
 from annotation.exports.holding import SnapshotSearch
@@ -39,7 +39,9 @@ class Mentions:
             record.places, record.finished_at = places, now()
             record.holding = self._search.snapshots(session, study)
             session.add(record)
-            audit.record(session, study.id, actor, "Hid new patients' ids", f"Places: {places:,}")
+            audit.record(
+                session, study.id, actor, actions.HID_NEW_PATIENTS_IDS, f"Places: {places:,}"
+            )
 
     def _naming(self, session: Session, study: Study, import_id: int) -> Iterator[Text]:
         older = select(Note.id, Note.text).filter_by(study_id=study.id)

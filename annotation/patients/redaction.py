@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotation import limits
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Answer, KeptCell, Note, Original, Patient, Phrase, Removal, Study
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
@@ -72,7 +72,9 @@ def redact_words(
     if not (places := places or in_phrases):
         where = "this note" if isinstance(unit, Note) else "these phrases"
         raise WardrankError(f"Those words are not in {where}. Select or type whole words.")
-    audit.record(session, study.id, actor, "Redacted", pseudonym(study, _kind(unit), unit.key))
+    audit.record(
+        session, study.id, actor, actions.REDACTED, pseudonym(study, _kind(unit), unit.key)
+    )
     held = (search or search_for_words(study, unit, typed)).snapshots(session, study)
     removal = begin_removal(session, study, "redaction", actor, held)
     removal.places = places
@@ -116,7 +118,7 @@ def list_names(
     """
     names, search = typed_names(typed), search or search_for_names(study, typed)
     new, study.masked_names = set(names).difference(study.masked_names), names
-    audit.record(session, study.id, actor, "Listed names to mask", f"Names: {len(names)}")
+    audit.record(session, study.id, actor, actions.LISTED_NAMES_TO_MASK, f"Names: {len(names)}")
     if not new:
         return None
     # The masking waits for a release under way, which would publish the names first.

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions
 from annotation.db.tables import Doubt, Event, Import, Member, Removal, Seat, Study, Upload, now
 from annotation.exports.release import restart_release
 from annotation.exports.snapshots import withdraw_named
@@ -94,7 +94,7 @@ def stage_of(session: Session, removal: Removal) -> Stage | None:
 
 def copies_before(session: Session, removal: Removal) -> list[Event]:
     """The downloads and backups that may hold the text. Only backups hold what guesses hid."""
-    backups = (Event.action == audit.BACKED_UP) & (Event.at <= (removal.finished_at or now()))
-    before = Event.action.in_(audit.COPIES) & (Event.at <= removal.created_at)
+    backups = (Event.action == actions.BACKED_UP) & (Event.at <= (removal.finished_at or now()))
+    before = Event.action.in_(actions.COPIES) & (Event.at <= removal.created_at)
     copies = select(Event).where(backups if removal.kind == "review" else backups | before)
     return list(session.scalars(copies.filter_by(study_id=removal.study_id).order_by(Event.id)))

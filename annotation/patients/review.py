@@ -8,7 +8,7 @@ from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Decision, Doubt, Note, Original, Removal, Study, Verdict
 from annotation.db.turns import Turns
 from annotation.labelling.studio.retire import retire_seats
@@ -62,7 +62,7 @@ def doubtful_words(
 
 def view_guesses(session: Session, study: Study, kind: str | None, actor: str) -> None:
     """Record that someone is about to read what is hidden."""
-    audit.record(session, study.id, actor, "Viewed hidden words", kind or "")
+    audit.record(session, study.id, actor, actions.VIEWED_HIDDEN_WORDS, kind or "")
 
 
 def latest_guess(session: Session) -> int:
@@ -105,7 +105,7 @@ def decide(
         if rows := [{"study_id": study.id, "word": word, "decision": decision} for word in new]:
             session.connection().execute(insert(Verdict), rows)
         if some[0] == ordered[0]:
-            action = {"left": "Left doubtful words"}.get(decision, f"{decision.title()} guesses")
+            action = actions.DECIDED[decision]
             audit.record(session, study.id, actor, action, f"Words: {len(ordered):,}")
         if decision != "left":
             removal = _review_under_way(session, study, actor)

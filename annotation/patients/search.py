@@ -16,7 +16,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.labelling.sendings import STANDING, Picked, Standing, checked_count
 from annotation.privacy.pseudonyms import pseudonym
@@ -140,7 +140,7 @@ def record_search(session: Session, study: Study, shown: Sequence[Hit], actor: s
     keys = dict.fromkeys(hit.patient.key for hit in shown if hit.patient)
     whose = ", ".join(pseudonym(study, "patient", key) for key in keys)
     detail = f"Hits shown: {len(shown)}" + (f", of {whose}" if whose else "")
-    audit.record(session, study.id, actor, "Searched the notes", detail)
+    audit.record(session, study.id, actor, actions.SEARCHED_THE_NOTES, detail)
 
 
 def _texts(

@@ -8,7 +8,7 @@ from itertools import chain
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Removal, Study, now
 from annotation.db.turns import Turns
 from annotation.exports.holding import SnapshotSearch
@@ -78,7 +78,9 @@ def hide_old_guesses(turns: Turns, removal: Removal) -> None:
         look_for_doubts_again(study)
         if record.places or written:
             discard_copies(session, study)
-        audit.record(session, study.id, record.actor, "Hid guesses", f"Places: {record.places:,}")
+        audit.record(
+            session, study.id, record.actor, actions.HID_GUESSES, f"Places: {record.places:,}"
+        )
 
 
 def _with_cards_that_hold(session: Session, study: Study, parts: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from argon2.exceptions import VerificationError
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import ApiToken, Departure, Invitation, Member, SignIn, User, now
 from annotation.people.tokens import digest, new_token
 from learners.errors import WardrankError
@@ -88,7 +88,7 @@ def set_password(session: Session, user: User, password: NewPassword, actor: str
     members = select(Member.id).filter_by(user_id=user.id)
     session.execute(delete(ApiToken).where(ApiToken.member_id.in_(members)))
     for member in session.scalars(select(Member).filter_by(user_id=user.id)).all():
-        audit.record(session, member.study_id, actor, "Set a new password", member.name)
+        audit.record(session, member.study_id, actor, actions.SET_A_NEW_PASSWORD, member.name)
 
 
 def new_password(new: str, user: User | None = None, current: str = "") -> NewPassword:
@@ -144,7 +144,7 @@ def begin_sign_in(session: Session, user_id: int) -> str:
     session.execute(delete(SignIn).where(SignIn.expires_at < now()))
     session.add(SignIn(user_id=user_id, token_hash=digest(token), expires_at=now() + SIGN_IN_LASTS))
     for member in session.scalars(select(Member).filter_by(user_id=user_id)).all():
-        audit.record(session, member.study_id, member.name, "Signed in")
+        audit.record(session, member.study_id, member.name, actions.SIGNED_IN)
     return token
 
 
@@ -156,7 +156,7 @@ def signed_in_user(session: Session, token: str) -> User | None:
 def end_sign_in(session: Session, token: str) -> None:
     hers = select(Member).join(SignIn, SignIn.user_id == Member.user_id)
     for member in session.scalars(hers.filter_by(token_hash=digest(token))).all():
-        audit.record(session, member.study_id, member.name, "Signed out")
+        audit.record(session, member.study_id, member.name, actions.SIGNED_OUT)
     session.execute(delete(SignIn).filter_by(token_hash=digest(token)))
 
 

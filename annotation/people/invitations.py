@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Invitation, Member, Role, User, now
 from annotation.people import accounts, members
 from annotation.people.tokens import digest, new_token
@@ -28,7 +28,7 @@ def invite(session: Session, lead: Member, name: str, role: Role) -> str:
     for earlier in pending(session, lead.study_id):
         if accounts.plain_name(earlier.name or "") == accounts.plain_name(name):
             session.delete(earlier)
-    audit.record(session, lead.study_id, lead.name, "Invited", f"{name}: {role}")
+    audit.record(session, lead.study_id, lead.name, actions.INVITED, f"{name}: {role}")
     invitation = Invitation(study_id=lead.study_id, name=name, role=role, inviter_id=lead.user_id)
     return _issue(session, invitation)
 
@@ -42,7 +42,7 @@ def cancel(session: Session, lead: Member, invitation_id: int) -> None:
         )
     session.delete(invitation)
     detail = f"{invitation.name}: {invitation.role}"
-    audit.record(session, lead.study_id, lead.name, "Cancelled a link", detail)
+    audit.record(session, lead.study_id, lead.name, actions.CANCELLED_A_LINK, detail)
 
 
 def may_reset(session: Session, lead_user: int | None, user: int | None) -> bool:
@@ -60,7 +60,7 @@ def invite_to_reset(session: Session, lead: Member, member: Member) -> str:
             f"You can reset {member.name}'s password only if you lead all of her studies."
         )
     session.execute(delete(Invitation).filter_by(user_id=member.user_id))
-    audit.record(session, lead.study_id, lead.name, "Made a password link", member.name)
+    audit.record(session, lead.study_id, lead.name, actions.MADE_A_PASSWORD_LINK, member.name)
     invitation = Invitation(name=member.name, user_id=member.user_id, inviter_id=lead.user_id)
     return _issue(session, invitation)
 

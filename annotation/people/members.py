@@ -3,7 +3,7 @@
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import ApiToken, Departure, Invitation, Member, Offer, Role, Study, User
 from annotation.people.accounts import checked_person, delete_user, end_sign_ins, plain_name
 from learners.errors import WardrankError
@@ -73,7 +73,7 @@ def add_member(
     session.add(member)
     session.flush()
     session.execute(delete(Departure).filter_by(member_id=member.id))
-    audit.record(session, study.id, actor, "Gave a role", f"{member.name}: {role}")
+    audit.record(session, study.id, actor, actions.GAVE_A_ROLE, f"{member.name}: {role}")
     return member
 
 
@@ -96,4 +96,6 @@ def remove_member(
         password_hash = session.get_one(User, user_id).password_hash
         session.add(Departure(member_id=member.id, password_hash=password_hash))
         delete_user(session, user_id)
-    audit.record(session, study.id, actor, "Took a role away", f"{member.name}: {member.role}")
+    audit.record(
+        session, study.id, actor, actions.TOOK_A_ROLE_AWAY, f"{member.name}: {member.role}"
+    )

@@ -6,7 +6,7 @@ import secrets
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import ApiToken, Member
 from learners.errors import WardrankError
 
@@ -24,7 +24,7 @@ def create_api_token(session: Session, member: Member, name: str) -> str:
         raise WardrankError("Give the token a name of up to 100 characters.")
     token = new_token()
     session.add(ApiToken(member_id=member.id, name=name, token_hash=digest(token)))
-    audit.record(session, member.study_id, member.name, "Created an API token", name)
+    audit.record(session, member.study_id, member.name, actions.CREATED_AN_API_TOKEN, name)
     return token
 
 
@@ -38,7 +38,7 @@ def revoke_api_token(session: Session, member: Member, token_id: int) -> None:
     token = next((token for token in api_tokens(session, member) if token.id == token_id), None)
     if token is None:
         raise WardrankError("That token has been revoked already.")
-    audit.record(session, member.study_id, member.name, "Revoked an API token", token.name)
+    audit.record(session, member.study_id, member.name, actions.REVOKED_AN_API_TOKEN, token.name)
     session.delete(token)
 
 

@@ -3,7 +3,7 @@
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Guideline, Study, Word
 from annotation.study.guidelines import publish
 from annotation.study.settings import create_study
@@ -51,5 +51,7 @@ def create_like(
         ]
     session.execute(delete(Guideline).filter_by(study_id=study.id))
     publish(session, study)
-    audit.record(session, source.id, actor, "Copied the topics and guideline", f"To {study.name}")
+    audit.record(
+        session, source.id, actor, actions.COPIED_THE_TOPICS_AND_GUIDELINE, f"To {study.name}"
+    )
     return study

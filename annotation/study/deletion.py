@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import JSON, Text, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions
 from annotation.db.ownership import belongs_to, children_first
 from annotation.db.tables import (
     Answer,
@@ -68,7 +68,7 @@ def plan_deletion(session: Session, study: Study) -> Losses:
         for member in members_of(session, study)
         if member.user_id and member.role != "lead" and _has_no_other(session, member.user_id)
     ]
-    copies = select(Event).where(Event.study_id == study.id, Event.action.in_(audit.COPIES))
+    copies = select(Event).where(Event.study_id == study.id, Event.action.in_(actions.COPIES))
     return Losses(counts, accounts, list(session.scalars(copies.order_by(Event.id))))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Guideline, Member, Seat, Study, Task
 from learners.errors import WardrankError
 
@@ -49,7 +49,7 @@ def revise(
         return False
     publish(session, study)
     version = f"Version {study.guideline_version}"
-    audit.record(session, study.id, actor, "Changed the guideline", version)
+    audit.record(session, study.id, actor, actions.CHANGED_THE_GUIDELINE, version)
     return True
 
 

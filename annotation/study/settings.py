@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import DEFAULT_PANEL, LARGEST_PANEL, Phrase, Study
 from annotation.kinds import Plan
 from annotation.study.guidelines import plain_text, publish
@@ -49,7 +49,7 @@ def create_study(
     session.add(study)
     session.flush()
     publish(session, study)
-    audit.record(session, study.id, actor, "Created the study", ", ".join(study.topic_keys))
+    audit.record(session, study.id, actor, actions.CREATED_THE_STUDY, ", ".join(study.topic_keys))
     return study
 
 
@@ -77,7 +77,7 @@ def set_state(
     if study.state == state:
         return
     study.state = state
-    audit.record(session, study.id, actor, "Changed the study's state", state)
+    audit.record(session, study.id, actor, actions.CHANGED_THE_STUDYS_STATE, state)
 
 
 def set_sizes(session: Session, study: Study, test: int, practice: int, actor: str) -> str:
@@ -92,7 +92,7 @@ def set_sizes(session: Session, study: Study, test: int, practice: int, actor: s
     said = f"The test size is {test:,}, and the practice size {practice}."
     if (test, practice) != (study.test_size, study.practice_size):
         study.test_size, study.practice_size = test, _checked_practice(practice)
-        audit.record(session, study.id, actor, "Changed the sizes", said)
+        audit.record(session, study.id, actor, actions.CHANGED_THE_SIZES, said)
     return said
 
 
@@ -113,7 +113,7 @@ def set_panel(session: Session, study: Study, panel: int, plan: str, actor: str)
     if wanted != (study.panel, study.plan):
         study.panel, study.plan = wanted
         study.changed()
-        audit.record(session, study.id, actor, "Changed the panel or the plan", said)
+        audit.record(session, study.id, actor, actions.CHANGED_THE_PANEL_OR_THE_PLAN, said)
     return said
 
 
@@ -136,7 +136,7 @@ def set_recipe(
 ) -> None:
     study.recipe, study.encoder = recipe, encoder
     study.changed(phrases=True)
-    audit.record(session, study.id, actor, "Changed the ranker's recipe", recipe)
+    audit.record(session, study.id, actor, actions.CHANGED_THE_RANKERS_RECIPE, recipe)
 
 
 def _checked_panel(panel: int) -> int:

@@ -9,7 +9,7 @@ from itertools import chain, count
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, Topic, Word
 from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.labelling.studio.retire import retire_seats
@@ -85,7 +85,7 @@ def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) 
     session.expire(study, ["topics"])
     publish(session, study)
     detail = ", ".join(f"{key}: {label}" for key, label in wanted.items())
-    audit.record(session, study.id, actor, "Changed the topics", detail)
+    audit.record(session, study.id, actor, actions.CHANGED_THE_TOPICS, detail)
     return True
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Origin, Phrase, Removal, Study, Topic, Word
 from annotation.study.library import read_library
 from annotation.study.wording import harmless_words
@@ -118,7 +118,7 @@ def decide_offer(
     if vocabulary_of(topic) != before:
         _changed(session, study, topic, before, actor)
     elif topic.words != earlier:
-        action = "Left an offered word" if choice == "leave" else "Undid leaving a word"
+        action = actions.LEFT_AN_OFFERED_WORD if choice == "leave" else actions.UNDID_LEAVING_A_WORD
         audit.record(session, study.id, actor, action, topic.key)
 
 
@@ -150,5 +150,5 @@ def _changed(session: Session, study: Study, topic: Topic, before: list[str], ac
         return "Nothing was changed."
     study.changed()
     said = f"Words added: {len(new - old):,}, removed: {len(old - new):,}."
-    audit.record(session, study.id, actor, "Changed a vocabulary", f"{topic.key}. {said}")
+    audit.record(session, study.id, actor, actions.CHANGED_A_VOCABULARY, f"{topic.key}. {said}")
     return said

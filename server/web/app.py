@@ -21,6 +21,7 @@ from server.web import (
     api,
     gateway,
     https,
+    language,
     lead,
     nurse,
     passwords,
@@ -69,14 +70,8 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(largest_panel=LARGEST_PANEL)
-    app.jinja_env.filters.update(
-        grouped="{:,}".format,
-        decimals=lambda value, places=2: f"{value:z.{places}f}",
-        percent="{:.0%}".format,
-        share="{:.1%}".format,
-        duration=duration,
-        moment="{:%Y-%m-%d %H:%M}".format,
-    )
+    app.jinja_env.filters.update(duration=duration)
+    language.install(app)
     for module in (sign_in, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):
         app.register_blueprint(module.blueprint)
     app.add_url_rule("/healthz", view_func=healthz)
@@ -130,7 +125,7 @@ def _error_page(error: HTTPException) -> ResponseReturnValue:
 
 
 def _mistake(error: WardrankError) -> ResponseReturnValue:
-    return _error_page(UnprocessableEntity(str(error)))
+    return _error_page(UnprocessableEntity(error.message))
 
 
 def _unstorable(error: DataError) -> ResponseReturnValue:

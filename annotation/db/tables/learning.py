@@ -7,6 +7,7 @@ from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, Kind, now
+from annotation.db.tables.messages import MessageJson, MessageText
 from annotation.kinds import Chosen
 
 
@@ -36,16 +37,16 @@ class Training(Base):
     kind: Mapped[Kind]
     revision: Mapped[int]
     state: Mapped[Literal["running", "trained", "waiting", "failed"]]
-    reason: Mapped[str | None]
+    reason: Mapped[str | None] = mapped_column(MessageText)
     """Why there was nothing to learn from yet, or what failed."""
     started_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
     size: Mapped[int] = mapped_column(default=0)
     """How many phrases, or coded patients, it learned from."""
     device: Mapped[str] = mapped_column(default="cpu")
-    quality: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    quality: Mapped[dict[str, Any] | None] = mapped_column(MessageJson)
     """Each topic's figures on the complete test phrases, or the classifier's across folds."""
-    report: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
+    report: Mapped[dict[str, Any] | None] = mapped_column(MessageJson, deferred=True)
     """What else the lead's pages show. It may hold words from notes."""
     model: Mapped[bytes | None] = mapped_column(deferred=True)
     """Like `report`, kept for the latest trained run only."""

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from annotation.db.tables.base import Base, Imported, Role, now
 from annotation.db.tables.studies import Study
+from learners.languages import Language
 
 
 class User(Base):
@@ -18,6 +19,8 @@ class User(Base):
     password_hash: Mapped[str]
     founder: Mapped[bool] = mapped_column(default=False)
     """The first lead of an installation, who can create a study before she leads one."""
+    language: Mapped[Language | None]
+    """Of her pages. None until she has chosen one, or joined by a link."""
 
 
 class SignIn(Base):

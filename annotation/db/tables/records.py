@@ -7,6 +7,7 @@ from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, now
+from annotation.db.tables.messages import ActionCode, MessageJson, MessageText
 
 
 class BlobPart(Base):
@@ -29,8 +30,8 @@ class Upload(Base):
     name: Mapped[str]
     options: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
     state: Mapped[Literal["receiving", "checking", "checked", "importing", "imported", "refused"]]
-    preview: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
-    message: Mapped[str | None]
+    preview: Mapped[dict[str, Any] | None] = mapped_column(MessageJson)
+    message: Mapped[str | None] = mapped_column(MessageText)
     attempts: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
@@ -55,7 +56,7 @@ class Import(Base):
 
     While it is `settling`, unopened phrases follow the notes that it has moved to the other side.
     """
-    summary: Mapped[str] = mapped_column(default="")
+    summary: Mapped[str] = mapped_column(MessageText, default="")
     notes: Mapped[list[int]] = mapped_column(JSON, default=list, deferred=True)
     """The older notes that it gave their text or, once it is undone, that are to be cut again."""
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -83,7 +84,7 @@ class Removal(Base):
     """How many have been masked."""
     withdrawn: Mapped[list[str]] = mapped_column(JSON, default=list)
     """The snapshots that held the text."""
-    failure: Mapped[str | None]
+    failure: Mapped[str | None] = mapped_column(MessageText)
     failed_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -112,5 +113,5 @@ class Event(Base):
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     at: Mapped[datetime] = mapped_column(default=now)
     actor: Mapped[str]
-    action: Mapped[str]
-    detail: Mapped[str]
+    action: Mapped[str] = mapped_column(ActionCode)
+    detail: Mapped[str] = mapped_column(MessageText)

@@ -6,6 +6,7 @@ from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, now
+from annotation.db.tables.messages import MessageText
 
 
 class Release(Base):
@@ -23,7 +24,7 @@ class Release(Base):
     blob: Mapped[str | None]
     """The name under which the attempt under way is storing the bundle."""
     attempts: Mapped[int] = mapped_column(default=0)
-    failure: Mapped[str | None]
+    failure: Mapped[str | None] = mapped_column(MessageText)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

@@ -1,6 +1,7 @@
 """A migration loses no row, also where SQLite has to copy and drop a table."""
 
 import gzip
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
+from annotation.db.actions import BY_CODE
 from annotation.db.database import Database
 from annotation.db.tables import Answer, Base, Offer, Phrase
 from learners.errors import WardrankError
@@ -46,6 +48,11 @@ def test_every_stored_value_of_the_first_format_survives_the_upgrade(first):
     for snapshot in after["snapshots"]:
         parts = [part["data"] for part in after["blob_parts"] if part["name"] == snapshot["blob"]]
         snapshot["bundle"] = b"".join(parts)
+    for event in after["events"]:
+        event["detail"] = json.loads(event["detail"])
+        event["action"] = BY_CODE[event["action"]]
+    for run in after["trainings"]:
+        run["reason"] = run["reason"] and json.loads(run["reason"])
     for table, rows in before.items():
         assert len(after[table]) == len(rows)
         for old, new in zip(rows, after[table], strict=True):

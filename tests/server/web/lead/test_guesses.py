@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from annotation.db import audit
+from annotation.db import actions, audit
 from annotation.db.tables import Note, Removal, Study
 from annotation.exports.release import request_release, work_on
 from annotation.imports.finishing import finish_study
@@ -118,7 +118,7 @@ def test_a_backup_that_is_made_before_a_name_is_masked_counts_as_a_copy(database
     Form(lead, post(lead, "settings/names", names="Brontavius"), "#wr-again").send()
     for name in ("meanwhile", "afterwards"):
         with database.write() as session:
-            audit.record(session, 1, "lead", audit.BACKED_UP, name)
+            audit.record(session, 1, "lead", actions.BACKED_UP, name)
         finish_study(database, 1)
     with database.read() as session:
         copies = copies_before(session, session.scalar(select(Removal)))

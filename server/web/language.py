@@ -1,0 +1,72 @@
+"""The language of a page, and saying messages, numbers and times in it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, cast
+
+from babel.support import NullTranslations
+from flask import Flask, g, request
+from flask_babel import Babel, Domain, format_datetime, get_locale, gettext
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
+from learners.languages import Language
+from server.translations import number, translate, translations
+
+
+class _Catalogues(Domain):  # type: ignore[misc]
+    def get_translations(self) -> NullTranslations:
+        return translations(page_language())
+
+
+def install(app: Flask) -> None:
+    Babel(app, locale_selector=_choose).domain_instance = _Catalogues()
+    pages = app.jinja_env
+    pages.policies["ext.i18n.trimmed"] = True
+    # With the context, Jinja cannot say a constant once, while compiling, for every language.
+    pages.finalize = pass_context(lambda _, value: say(value))
+    for name in ("gettext", "ngettext", "pgettext", "npgettext"):
+        pages.globals[name] = _saying_values(pages.globals[name])
+    filters: dict[str, Callable[..., str]] = {
+        "say": say,
+        "grouped": lambda value: number(value, ",", page_language()),
+        "decimals": lambda value, places=2: number(value, f"z.{places}f", page_language()),
+        "percent": lambda value: number(value, ".0%", page_language()),
+        "share": lambda value: number(value, ".1%", page_language()),
+        "moment": moment,
+    }
+    pages.filters.update({name: _at_each_view(apply) for name, apply in filters.items()})
+
+
+def page_language() -> Language:
+    return cast(Language, get_locale().language)
+
+
+def say(text: str) -> str:
+    """A message in the page's language. Whatever a template prints goes through this."""
+    return translate(text, page_language())
+
+
+def moment(when: datetime) -> str:
+    # Translators: a pattern for a date and a time, in the letters of Unicode's CLDR.
+    return str(format_datetime(when, gettext("yyyy-MM-dd HH:mm"), rebase=False))
+
+
+def _choose() -> str:
+    if request.path.startswith("/api/"):
+        return "en"
+    if (member := g.get("member")) and member.role == "nurse":
+        return str(member.study.language)
+    return request.accept_languages.best_match(["en", "fi"], "en")
+
+
+def _saying_values(look_up: Any) -> Callable[..., str]:
+    @pass_context
+    def said(context: Context, /, *words: Any, **values: Any) -> Any:
+        return look_up(context, *words, **{k: say(v) for k, v in values.items()})
+
+    return said
+
+
+def _at_each_view(apply: Callable[..., str]) -> Callable[..., str]:
+    return pass_context(lambda _, *values, **named: apply(*values, **named))
