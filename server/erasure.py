@@ -1,4 +1,4 @@
-"""Getting removed text out of the database's files and out of Label Studio."""
+"""Getting removed text out of the database's files, and old projects out of Label Studio."""
 
 import shutil
 import time
@@ -13,28 +13,25 @@ from annotation.labelling.studio.client import Studio, StudioDown
 from annotation.labelling.studio.retire import mark_wiped, stale_seats
 from learners.errors import WardrankError
 from server.home import Home
-from server.processes.supervisor import Child
 
 PATIENCE = 60
 OWN_STUDIO = "label-studio"
 """The lease of the `serve` whose child Label Studio is."""
 
 
-def wipe_folder(home: Home, database: Database, studio: Child | None = None) -> None:
-    """If our own Label Studio holds text that must go, end it and delete its folder."""
+def wipe_folder(home: Home, database: Database) -> None:
+    """While our own Label Studio is not running, delete its folder if a project must go."""
     with database.read() as session:
         stale = stale_seats(session)
     if not stale:
         return
-    if studio is not None:
-        studio.stop()
     shutil.rmtree(home.studio, ignore_errors=True)
     with database.write() as session:
         mark_wiped(session, stale)
 
 
 def wipe_projects(database: Database, studio: Studio) -> None:
-    """In a Label Studio that runs elsewhere, delete the projects that hold text that must go."""
+    """In a Label Studio that is running, delete the projects that must go."""
     with database.read() as session:
         stale = stale_seats(session)
     for seat in stale:
@@ -69,15 +66,9 @@ def finish_removal(home: Home, database: Database, removal: Removal) -> None:
 
 def beyond_reach(home: Home) -> list[str]:
     """Where other servers may keep text that has been removed."""
-    places = []
     if home.settings.database_url:
-        places.append("PostgreSQL's write-ahead log, its archives, standbys and backups.")
-    if url := home.settings.studio_url:
-        places.append(
-            f"The database files, logs and backups of the Label Studio at {url}. "
-            "Its projects that held the text are deleted."
-        )
-    return places
+        return ["PostgreSQL's write-ahead log, its archives, standbys and backups."]
+    return []
 
 
 def _wipe_elsewhere(home: Home, database: Database) -> None:

@@ -55,7 +55,8 @@ def discard_derived(session: Session, study: Study) -> None:
     restart_release(session, study)
     session.execute(delete(Doubt).filter_by(study_id=study.id))
     look_for_doubts_again(study)
-    retire_seats(session, study, "stale")
+    # An open screen may still show the text, in its guideline or its phrase.
+    retire_seats(session, study, "gone")
 
 
 def studies_with_removals(session: Session) -> list[int]:

@@ -12,9 +12,8 @@ from annotation.db.errors import Busy
 from annotation.imports import uploads
 from annotation.labelling.studio.client import StudioDown
 from annotation.training.runs import fail_lost_runs
-from server.erasure import wipe_folder, wipe_projects
+from server.erasure import wipe_projects
 from server.jobs import QUEUE_ERRORS
-from server.processes.supervisor import Child
 from server.web.services import Services
 
 log = logging.getLogger(__name__)
@@ -23,15 +22,11 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Chores:
     services: Services
-    studio: Child | None
-    """None for a Label Studio that runs elsewhere."""
     _faults: dict[str, str] = field(default_factory=dict)
 
-    def do(self) -> None:
+    def do(self, *, studio_is_ready: bool = True) -> None:
         parts, database = self.services, self.services.database
-        if self.studio:
-            self._try("wipe Label Studio", lambda: wipe_folder(parts.home, database, self.studio))
-        else:
+        if studio_is_ready:
             self._try("wipe Label Studio", lambda: wipe_projects(database, parts.studio))
         self._try("look for lost runs", lambda: fail_lost_runs(database))
         self._try("queue the jobs", parts.jobs.queue_due)

@@ -48,8 +48,8 @@ def check_settings(settings: Settings, queues: Sequence[Queue], *, plain_http: b
     studio = urlsplit(settings.studio_url)
     if studio.scheme == "http" and not (plain_http or is_loopback(studio.hostname or "")):
         raise WardrankError(
-            "Patient text would go to Label Studio unencrypted. Give WARDRANK_STUDIO_URL an "
-            "https:// address, or accept that with --allow-plain-http."
+            "The scripts that show patient text would come from Label Studio unencrypted. Give "
+            "WARDRANK_STUDIO_URL an https:// address, or accept that with --allow-plain-http."
         )
 
 
@@ -84,10 +84,10 @@ def run_server(
         home.address.write_text(address_of(listener))
         children = [own_studio] if own_studio else []
         children += [worker_child(home, queue) for queue in queues]
-        chores = Chores(services, own_studio)
+        chores = Chores(services)
         ready, said = False, None
         for _ in stack.enter_context(supervise(children)):
-            chores.do()
+            chores.do(studio_is_ready=ready)
             if not ready:
                 check_starts(children)
                 fault = studio.fault()

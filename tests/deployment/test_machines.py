@@ -157,13 +157,15 @@ def test_a_forgotten_patient_is_in_no_table_file_and_no_project(cluster, postgre
         task = nurse.next_task().json()
         postgres.administer("ANALYZE", name)
         assert is_in_the_files()
-        assert word in studio.get(f"/api/tasks/{task['id']}/").text
+        assert word in task["data"]["phrase"]
+        assert set(studio.get(f"/api/tasks/{task['id']}/").json()["data"].values()) == {""}
 
         said = cluster.webs[0].run("forget", study.name, "gone", "--yes").stdout
         assert not is_in_the_files()
-        assert studio.get(f"/api/tasks/{task['id']}/").status_code == 404
         assert nurse.save(task, "pain").status_code == 409
+        with cluster.database.read() as session:
+            assert session.scalar(select(func.count(Phrase.id)).filter_by(study_id=study.id)) == 0
+
+        cluster.webs[0].run("study", "delete", study.name, "--yes")
+        assert studio.get(f"/api/tasks/{task['id']}/").status_code == 404
     assert "PostgreSQL's write-ahead log" in said
-    assert f"the Label Studio at {cluster.studio.url}" in said
-    with cluster.database.read() as session:
-        assert session.scalar(select(func.count(Phrase.id)).filter_by(study_id=study.id)) == 0

@@ -43,7 +43,10 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
             with database.read() as session:
                 return release_of(session, study.id) is None
 
-        with closing(Visitor(server, f"{study.name}-a")) as nurse:
+        with (
+            closing(Visitor(server, f"{study.name}-a")) as nurse,
+            closing(Visitor(server, f"{server.study(database).name}-a")) as bystander,
+        ):
             while WORD[:7] not in (task := nurse.next_task().json())["data"]["phrase"]:
                 nurse.save(task, "-")
             with database.write() as session:
@@ -54,7 +57,8 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
                 request_release(session, lead, "v1")
             eventually(released)
             server.run("export", study.name, "-o", home.path.parent / "out.csv")
-            assert any("label_studio" in name for name in files_with(home, WORD))
+            assert files_with(home, WORD)
+            assert not any("label_studio" in name for name in files_with(home, WORD))
 
             said = server.run("forget", study.name, patient.key, "--yes").stdout
             assert files_with(home, WORD) == files_with(home, patient.key) == []
@@ -62,11 +66,14 @@ def test_a_forgotten_patient_is_in_no_file_of_the_data_folder(home, database):
             assert "Exported" in said
             assert nurse.save(task, "-").status_code == 409
             assert nurse.next_task().status_code == 410
+            assert bystander.save(bystander.next_task().json(), "-").status_code == 201
         assert load_ranker(eventually(model)).topics == study.topic_keys
-        eventually(server.is_healthy)
+        studio = server.child("studio").pid
         with closing(Visitor(server, f"{study.name}-a")) as nurse:
             assert nurse.save(nurse.next_task().json(), "-").status_code == 201
         assert files_with(home, WORD) == []
+        server.run("study", "delete", study.name, "--yes")
+        assert server.child("studio").pid == studio
 
 
 def test_a_redacted_word_goes_from_the_note_its_phrases_and_waiting_files(database, home, sign_in):

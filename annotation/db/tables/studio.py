@@ -22,7 +22,8 @@ class Seat(Base):
     topics: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
     """The keys of those that its project asks about."""
     state: Mapped[Literal["live", "stale", "gone"]] = mapped_column(default="live", index=True)
-    """A stale seat holds text that has been masked or forgotten, and waits to be wiped."""
+    """A stale seat's project waits to be deleted: its study has been, or it is from a version
+    that gave Label Studio the phrases' text."""
 
     member: Mapped[Member] = relationship()
 

@@ -3,7 +3,7 @@
 import secrets
 import ssl
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -28,7 +28,7 @@ class SeatLost(Exception):
 class Studio:
     def __init__(self, url: str, token: str) -> None:
         # One client serves every nurse, so it must remember nobody's cookie. Nor may it follow
-        # the environment's proxy settings with patient text.
+        # the environment's proxy settings with a token.
         self._http = httpx.Client(
             base_url=url,
             timeout=15,
@@ -131,7 +131,9 @@ class Studio:
         if not reply.is_success and reply.status_code != 404:
             raise StudioDown(f"Deleting a project was answered with {reply.status_code}")
 
-    def create_task(self, cookie: str, project: int, data: Mapping[str, str]) -> int:
+    def create_task(self, cookie: str, project: int, fields: Iterable[str]) -> int:
+        """A task whose fields are blank, so that Label Studio has no text to keep or to leak."""
+        data = dict.fromkeys(fields, "")
         # As the nurse: in a Label Studio that was rebuilt, the same number is another's project.
         reply = self.send(cookie, "POST", "api/tasks/", body={"project": project, "data": data})
         if not reply.is_success:

@@ -1,4 +1,4 @@
-"""Seats whose copies of text must go, or that no longer fit their study."""
+"""Seats that no longer fit their study, or whose projects must go."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from annotation.db.tables import Member, Seat, Study
 
 
 def retire_seats(session: Session, study: Study, state: Literal["stale", "gone"]) -> None:
-    """Open screens move to new seats. `stale` also has the server wipe what the old ones hold."""
+    """Open screens move to new seats. `stale` also has the server delete the old ones' projects."""
     members = select(Member.id).filter_by(study_id=study.id)
     seats = update(Seat).where(Seat.member_id.in_(members), Seat.state != "stale")
     session.execute(seats.values(state=state))

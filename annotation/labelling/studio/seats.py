@@ -51,7 +51,7 @@ def find_task(session: Session, seat: Seat, number: int) -> Task | None:
 
 
 def task_for(database: Database, studio: Studio, seat: Seat, data: Mapping[str, str]) -> int | None:
-    """The number of an unspent task that shows this data, or None if its offer has gone."""
+    """The number of an unspent, blank task for this data, or None if its offer has gone."""
     offer = select(Offer.id).filter_by(key=data["offer"], member_id=seat.member_id)
     with database.read() as session:
         number = session.scalar(
@@ -61,7 +61,7 @@ def task_for(database: Database, studio: Studio, seat: Seat, data: Mapping[str, 
         )
     if number is not None:
         return number
-    number = studio.create_task(seat.cookie, seat.project, data)
+    number = studio.create_task(seat.cookie, seat.project, data.keys())
     with database.write() as session:
         if (offer_id := session.scalar(offer)) is None:
             return None
@@ -69,15 +69,17 @@ def task_for(database: Database, studio: Studio, seat: Seat, data: Mapping[str, 
     return number
 
 
-def present_task(studio: Studio, seat: Seat, number: int) -> dict[str, Any]:
-    """Have Label Studio serve one task as the next in its stream."""
+def present_task(
+    studio: Studio, seat: Seat, number: int, data: Mapping[str, str]
+) -> dict[str, Any]:
+    """Have Label Studio serve one task as the next in its stream, and fill its fields in."""
     only = {"selectedItems": {"all": False, "included": [number]}}
     query: dict[str, str | int] = {"id": "next_task", "project": seat.project}
     reply = studio.send(seat.cookie, "POST", "api/dm/actions", query, only)
     task: dict[str, Any] = reply.json() if reply.is_success else {}
     if task.get("id") != number:
         raise StudioDown(f"The next task was answered with {reply.status_code}")
-    return task
+    return task | {"data": data}
 
 
 def spend_tasks(session: Session, offer: Offer) -> None:

@@ -33,7 +33,7 @@ class Screen:
                 return None
             data = self._data(offers[0])
         number = task_for(self.database, self.studio, self.seat, data)
-        return None if number is None else present_task(self.studio, self.seat, number)
+        return None if number is None else present_task(self.studio, self.seat, number, data)
 
     def prepare_ahead(self) -> None:
         """Make the task after this one while she reads."""
