@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
 
 HEADER = "model.json"
 # What zipfile, json, NumPy and torch raise between them on data that is not what they expect.
@@ -54,9 +54,9 @@ def open_model(
         with ZipFile(io.BytesIO(data)) as archive:
             header = json.loads(archive.read(HEADER))
             if header["format"] != format:
-                raise WardrankError(f"The file is not a Wardrank {kind} model.")
+                raise CommandError(f"The file is not a Wardrank {kind} model.")
             if header["version"] > version:
-                raise WardrankError(
+                raise CommandError(
                     f"The model was written by a newer Wardrank: its format is version "
                     f"{header['version']}, and this one reads version {version}. Upgrade Wardrank."
                 )
@@ -65,4 +65,4 @@ def open_model(
         raise
     except _UNREADABLE as error:
         message = f"The file is not a Wardrank {kind} model, or it is damaged."
-        raise WardrankError(message) from error
+        raise CommandError(message) from error

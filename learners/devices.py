@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeVar, get_args
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
+from learners.messages import Message
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
 Result = TypeVar("Result")
@@ -23,13 +24,13 @@ _NO_ROOM = (
 @dataclass(frozen=True)
 class Device:
     name: str
-    note: str | None = None
+    note: Message | None = None
     """Why `auto` fell back to the CPU."""
 
 
 def choose_device(choice: DeviceChoice) -> Device:
     if choice not in get_args(DeviceChoice):
-        raise WardrankError(f"There is no device '{choice}'. Choose from auto, cpu, cuda.")
+        raise CommandError(f"There is no device '{choice}'. Choose from auto, cpu, cuda.")
     if choice == "cpu":
         return Device("cpu")
     obstacle = _obstacle()
@@ -48,7 +49,7 @@ def run_on(choice: DeviceChoice, work: Callable[[str], Result]) -> tuple[Result,
             raise
     # Only outside the handler has the traceback let go of the GPU's tensors.
     torch.cuda.empty_cache()
-    device = _fall_back(choice, "the GPU ran out of memory")
+    device = _fall_back(choice, Message("device.full", "the GPU ran out of memory"))
     return work(device.name), device
 
 
@@ -59,22 +60,24 @@ def is_full(error: RuntimeError) -> bool:
     return isinstance(error, torch.OutOfMemoryError) or any(s in str(error) for s in _NO_ROOM)
 
 
-def _fall_back(choice: DeviceChoice, obstacle: str) -> Device:
+def _fall_back(choice: DeviceChoice, obstacle: Message) -> Device:
     if choice == "cuda":
-        raise WardrankError(f"Cannot train on cuda: {obstacle}. Use --device cpu or auto.")
-    return Device("cpu", f"Using the CPU: {obstacle}.")
+        raise CommandError(f"Cannot train on cuda: {obstacle}. Use --device cpu or auto.")
+    return Device(
+        "cpu", Message("device.using_cpu", "Using the CPU: {obstacle}.", obstacle=obstacle)
+    )
 
 
-def _obstacle() -> str | None:
+def _obstacle() -> Message | None:
     import torch
 
     if not torch.cuda.is_available():
         if torch.version.cuda is None:
-            return "this build of torch has no GPU support"
-        return "no CUDA GPU was found"
+            return Message("device.no_support", "this build of torch has no GPU support")
+        return Message("device.none", "no CUDA GPU was found")
     try:
         # A GPU that is too old for this torch, or is full, is still listed as available.
         (torch.ones(1, device="cuda") + 1).item()
     except RuntimeError:
-        return "torch found a GPU but cannot run on it"
+        return Message("device.unusable", "torch found a GPU but cannot run on it")
     return None

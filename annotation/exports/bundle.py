@@ -24,6 +24,7 @@ from annotation.offline.examples import EXAMPLE_COLUMNS
 from annotation.study.vocabulary import ranker_words
 from annotation.study.wording import hide_wording
 from learners.errors import WardrankError
+from learners.messages import Message
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,8 +64,7 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
     later_notes = max(rows["notes"] - release.notes_checked, 0)
     card = data_card(facts, release.name, rows, models, later_notes)
     files |= {MODEL_FILES[kind]: model.file for kind, model in models.items() if model.file}
-    names = {topic.key: topic.label for topic in study.topics}
-    files |= paper_files(facts["headline"], names, study.panel, **models)
+    files |= paper_files(facts["headline"], study.topic_labels, study.panel, **models)
     files[AGREEMENT_FILE] = json.dumps(agreement, indent=2).encode()
     files["README.md"] = card.encode()
     sums = (f"{hashlib.sha256(data).hexdigest()}  {file}\n" for file, data in files.items())
@@ -76,7 +76,12 @@ def check_not_empty(session: Session, study: Study) -> None:
     notes = select(Note.id).where(Note.study_id == study.id, Note.text.is_not(None))
     answered = select(Phrase.id).where(Phrase.study_id == study.id, Phrase.answer_count > 0)
     if not any(session.scalar(rows.limit(1)) for rows in (notes, answered)):
-        raise WardrankError("There is nothing to release: the study has no notes and no answers.")
+        raise WardrankError(
+            Message(
+                "release.empty",
+                "There is nothing to release: the study has no notes and no answers.",
+            )
+        )
 
 
 def _write_tables(session: Session, study: Study, folder: Path) -> dict[str, int]:

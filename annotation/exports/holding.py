@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Snapshot, Study
 from annotation.exports.snapshots import MODEL_FILES, bundle_of, snapshots_of
+from learners.messages import Message
 from learners.ranking import load_ranker
 
 _TABLES = ("phrases.parquet", "notes.parquet")
@@ -61,5 +62,9 @@ class SnapshotSearch:
                     yield from filter(None, set(rows[column].to_pylist()))
 
 
-def withdrawal_warning(snapshots: list[str]) -> str:
-    return f"These snapshots hold that text, and will be withdrawn: {', '.join(snapshots)}."
+def withdrawal_warning(snapshots: list[str]) -> Message:
+    return Message(
+        "snapshot.will_be_withdrawn",
+        "These snapshots hold that text, and will be withdrawn: {snapshots}.",
+        snapshots=snapshots,
+    )

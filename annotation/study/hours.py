@@ -11,6 +11,7 @@ from annotation.labelling.plans import answers_wanted
 from annotation.labelling.pool import count_pool
 from annotation.labelling.queue import TRAINING_PER_TEST
 from annotation.labelling.testset import still_to_test
+from learners.messages import Message
 
 FEWEST_TIMED = 20
 """The first few answers are too slow, and too unlike each other, to estimate from."""
@@ -51,8 +52,13 @@ def measure_hours(session: Session, study: Study) -> Hours:
     )
 
 
-def duration(hours: float, *, about: bool = False) -> str:
+def duration(hours: float, *, about: bool = False) -> Message:
     minutes = round(hours * 60)
     if hours and not minutes:
-        return "under 1 min"
-    return "about " * about + (f"{hours:,.1f} h" if minutes >= 60 else f"{minutes} min")
+        return Message("duration.under_a_minute", "under 1 min")
+    time = (
+        Message("duration.hours", "{hours:,.1f} h", hours=hours)
+        if minutes >= 60
+        else Message("duration.minutes", "{minutes} min", minutes=minutes)
+    )
+    return Message("duration.about", "about {time}", time=time) if about else time

@@ -15,6 +15,7 @@ from learners.icd.progress import Progress, silent
 from learners.icd.recipes import DEFAULT, FEATURES, NETWORKS, Settings
 from learners.icd.tags.model import PaperModel, fit_paper
 from learners.languages import Language
+from learners.messages import Message
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,15 @@ class Classifier:
         return self.model.follow(counts.take(patients), self.language)
 
 
-def describe_negation(negation: bool) -> str:
+def describe_negation(negation: bool) -> Message:
     if negation:
-        return "Words that a note denies, as in “no fever”, are left out."
-    return (
+        return Message(
+            "icd.denied_left_out", "Words that a note denies, as in “no fever”, are left out."
+        )
+    return Message(
+        "icd.denied_count",
         "Words that a note denies, as in “no fever”, count, since cross-validation on these "
-        "patients was worse without them. They are never named as evidence."
+        "patients was worse without them. They are never named as evidence.",
     )
 
 

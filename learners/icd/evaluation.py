@@ -14,6 +14,7 @@ from learners.icd.labels import Labels, learnable_groups, why_not_learnable
 from learners.icd.metrics import METRICS, Scores, auprc, auroc, calibration_error
 from learners.icd.progress import Progress, silent, tracked
 from learners.icd.recipes import Settings
+from learners.messages import Message
 
 FOLDS = 5
 BASELINE = "frequency"
@@ -30,7 +31,7 @@ class Figure:
     error: float | None
     """The standard error of the mean over the folds."""
     folds: list[float | None]
-    reason: str | None
+    reason: Message | None
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class GroupQuality:
     auprc: float | None
     folds: int
     """The figures are means over this many folds: those with patients on both sides."""
-    reason: str | None
+    reason: Message | None
 
 
 @dataclass(frozen=True)
@@ -133,10 +134,17 @@ def assess(labels: Labels, scores: Scores, folds: Folds) -> Quality:
     )
 
 
-def _figure(folds: list[float | None], undefined: str) -> Figure:
+def _figure(folds: list[float | None], undefined: Message | None) -> Figure:
     values = [value for value in folds if value is not None]
     if missing := len(folds) - len(values):
-        return Figure(None, None, folds, f"In {missing} of {len(folds)} folds, {undefined}.")
+        reason = Message(
+            "metric.undefined",
+            "In {missing} of {folds} folds, {cause}.",
+            missing=missing,
+            folds=len(folds),
+            cause=undefined,
+        )
+        return Figure(None, None, folds, reason)
     error = np.std(values, ddof=1) / np.sqrt(len(values))
     return Figure(float(np.mean(values)), float(error), folds, None)
 
@@ -148,6 +156,7 @@ def _assess_group(labels: Labels, scores: Scores, folds: Folds) -> GroupQuality:
     figures = [(auroc(labels[t], scores[t]), auprc(labels[t], scores[t])) for _, t in folds]
     defined = [pair for pair in figures if None not in pair]
     if not defined:
-        return GroupQuality(having, None, None, 0, "No fold has patients both with and without it.")
+        reason = Message("icd.no_fold_varies", "No fold has patients both with and without it.")
+        return GroupQuality(having, None, None, 0, reason)
     roc, precision = np.array(defined).mean(axis=0).tolist()
     return GroupQuality(having, roc, precision, len(defined), None)

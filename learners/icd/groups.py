@@ -5,27 +5,30 @@ from functools import cache
 from importlib.resources import files
 
 from learners.errors import WardrankError
+from learners.messages import Message, joined
 
-TITLES: dict[str, str] = {
-    "001-139": "Infectious and parasitic diseases",
-    "140-239": "Neoplasms",
-    "240-279": "Endocrine, nutritional, metabolic and immune disorders",
-    "280-289": "Blood and blood-forming organs",
-    "290-319": "Mental disorders",
-    "320-389": "Nervous system and sense organs",
-    "390-459": "Circulatory system",
-    "460-519": "Respiratory system",
-    "520-579": "Digestive system",
-    "580-629": "Genitourinary system",
-    "630-679": "Pregnancy, childbirth and the puerperium",
-    "680-709": "Skin and subcutaneous tissue",
-    "710-739": "Musculoskeletal system and connective tissue",
-    "740-759": "Congenital anomalies",
-    "780-789": "Symptoms",
-    "790-796": "Nonspecific abnormal findings",
-    "797-799": "Ill-defined and unknown causes",
-    "800-999": "Injury and poisoning",
-    "V-E": "Health status factors and external causes",
+TITLES: dict[str, Message] = {
+    "001-139": Message("icd_group.001_139", "Infectious and parasitic diseases"),
+    "140-239": Message("icd_group.140_239", "Neoplasms"),
+    "240-279": Message(
+        "icd_group.240_279", "Endocrine, nutritional, metabolic and immune disorders"
+    ),
+    "280-289": Message("icd_group.280_289", "Blood and blood-forming organs"),
+    "290-319": Message("icd_group.290_319", "Mental disorders"),
+    "320-389": Message("icd_group.320_389", "Nervous system and sense organs"),
+    "390-459": Message("icd_group.390_459", "Circulatory system"),
+    "460-519": Message("icd_group.460_519", "Respiratory system"),
+    "520-579": Message("icd_group.520_579", "Digestive system"),
+    "580-629": Message("icd_group.580_629", "Genitourinary system"),
+    "630-679": Message("icd_group.630_679", "Pregnancy, childbirth and the puerperium"),
+    "680-709": Message("icd_group.680_709", "Skin and subcutaneous tissue"),
+    "710-739": Message("icd_group.710_739", "Musculoskeletal system and connective tissue"),
+    "740-759": Message("icd_group.740_759", "Congenital anomalies"),
+    "780-789": Message("icd_group.780_789", "Symptoms"),
+    "790-796": Message("icd_group.790_796", "Nonspecific abnormal findings"),
+    "797-799": Message("icd_group.797_799", "Ill-defined and unknown causes"),
+    "800-999": Message("icd_group.800_999", "Injury and poisoning"),
+    "V-E": Message("icd_group.v_e", "Health status factors and external causes"),
 }
 GROUPS: tuple[str, ...] = tuple(TITLES)
 
@@ -56,20 +59,38 @@ def parse_code(text: str) -> str:
     if (match := _ICD9.fullmatch(code)) and _in_range(match[1] or match[2]):
         return code.replace(".", "")
     if not code:
-        raise WardrankError("The code is empty.")
+        raise WardrankError(Message("icd.empty_code", "The code is empty."))
     if _SHORT.fullmatch(code):
         raise WardrankError(
-            f"{code} is not an ICD-9 diagnosis code, which has three digits before its dot. "
-            "A spreadsheet may have removed its leading zeros, or it is a procedure code."
+            Message(
+                "icd.short_code",
+                "{code} is not an ICD-9 diagnosis code, which has three digits before its dot. "
+                "A spreadsheet may have removed its leading zeros, or it is a procedure code.",
+                code=code,
+            )
         )
     if _ICD10.fullmatch(code):
-        raise LooksLikeIcd10(f"{code} is not an ICD-9 code. {LooksLikeIcd10.SAYS}")
-    # Anything longer, or with words in it, may be note text from the wrong column.
-    name = code if re.fullmatch(r"[A-Z]?[0-9.,]{1,7}", code) else "This"
-    raise WardrankError(
-        f"{name} is not an ICD-9 code. Those run from 001 to 999.99, from V01 to V91.99, "
-        "from E000 to E030 and from E800 to E999.9."
+        raise LooksLikeIcd10(
+            Message(
+                "icd.like_icd10", "{code} is not an ICD-9 code. It looks like ICD-10.", code=code
+            )
+        )
+    refusal = (
+        Message("icd.not_icd9", "{code} is not an ICD-9 code.", code=code)
+        if is_quotable(code)
+        else Message("icd.text_not_icd9", "This is not an ICD-9 code.")
     )
+    ranges = Message(
+        "icd.ranges",
+        "Those run from 001 to 999.99, from V01 to V91.99, "
+        "from E000 to E030 and from E800 to E999.9.",
+    )
+    raise WardrankError(joined([refusal, ranges]))
+
+
+def is_quotable(typed: str) -> bool:
+    """Anything longer than a code, or with words in it, may be note text from the wrong column."""
+    return bool(re.fullmatch(r"[A-Z]?[0-9.,]{1,7}", typed))
 
 
 def dotted(code: str) -> str:

@@ -7,7 +7,8 @@ from functools import cache
 from importlib import resources
 
 from learners.errors import WardrankError
-from learners.icd.groups import dotted, group_of
+from learners.icd.groups import dotted, group_of, is_quotable
+from learners.messages import Message
 
 # THL adds ZA, ZB and ZC to WHO's codes. Finnish records mark a cause or a symptom with a sign after
 # the code, and put a drug's ATC code after a "#".
@@ -54,8 +55,11 @@ def parse_icd10(text: str) -> list[str]:
     typed = _SPACED_SIGN.sub(r"\1", text.strip().upper())
     parts: list[str] = _UP_TO_SIGN.findall(typed)
     if not (parts and all(map(_CODE.fullmatch, parts))):
-        name = typed if re.fullmatch(r"[A-Z]?[0-9.,]{1,7}", typed) else "This"
-        raise WardrankError(f"{name} is not an ICD-10 code, such as I50.9.")
+        raise WardrankError(
+            Message("icd.not_icd10", "{code} is not an ICD-10 code, such as I50.9.", code=typed)
+            if is_quotable(typed)
+            else Message("icd.text_not_icd10", "This is not an ICD-10 code, such as I50.9.")
+        )
     return parts
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from learners.errors import WardrankError
 from learners.icd.codes import Code
 from learners.icd.groups import GROUPS, group_of
+from learners.messages import Message, counted
 
 Labels = NDArray[np.bool_]
 """Patients × groups."""
@@ -23,13 +24,27 @@ def label_patients(codes: Iterable[Iterable[Code | str]]) -> Labels:
     return np.array(rows, dtype=bool).reshape(-1, len(GROUPS))
 
 
-def why_not_learnable(having: int, patients: int) -> str | None:
-    for count, verb in ((having, "have"), (patients - having, "lack")):
-        if count < LEAST_EXAMPLES:
-            return (
-                f"Not learnable yet: it takes {LEAST_EXAMPLES} coded patients who {verb} this "
-                f"group, and there {'is' if count == 1 else 'are'} {count}."
-            )
+def why_not_learnable(having: int, patients: int) -> Message | None:
+    if having < LEAST_EXAMPLES:
+        return counted(
+            "icd.too_few_having",
+            "Not learnable yet: it takes {needed} coded patients who have this group, "
+            "and there is {count}.",
+            "Not learnable yet: it takes {needed} coded patients who have this group, "
+            "and there are {count}.",
+            having,
+            needed=LEAST_EXAMPLES,
+        )
+    if patients - having < LEAST_EXAMPLES:
+        return counted(
+            "icd.too_few_lacking",
+            "Not learnable yet: it takes {needed} coded patients who lack this group, "
+            "and there is {count}.",
+            "Not learnable yet: it takes {needed} coded patients who lack this group, "
+            "and there are {count}.",
+            patients - having,
+            needed=LEAST_EXAMPLES,
+        )
     return None
 
 
@@ -40,11 +55,22 @@ def learnable_groups(labels: Labels) -> NDArray[np.bool_]:
 def check_enough(labels: Labels) -> None:
     if len(labels) < LEAST_PATIENTS:
         raise WardrankError(
-            f"The classifier needs {LEAST_PATIENTS} patients who have both notes and diagnoses, "
-            f"and there {'is' if len(labels) == 1 else 'are'} {len(labels)}."
+            counted(
+                "icd.too_few_patients",
+                "The classifier needs {needed} patients who have both notes and diagnoses, "
+                "and there is {count}.",
+                "The classifier needs {needed} patients who have both notes and diagnoses, "
+                "and there are {count}.",
+                len(labels),
+                needed=LEAST_PATIENTS,
+            )
         )
     if not learnable_groups(labels).any():
         raise WardrankError(
-            f"No group is learnable yet: it takes {LEAST_EXAMPLES} coded patients who have the "
-            f"group and {LEAST_EXAMPLES} who lack it."
+            Message(
+                "icd.no_group_learnable",
+                "No group is learnable yet: it takes {needed} coded patients who have the "
+                "group and {needed} who lack it.",
+                needed=LEAST_EXAMPLES,
+            )
         )

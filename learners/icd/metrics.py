@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from learners.icd.labels import Labels
+from learners.messages import Message
 
 Scores = NDArray[np.float64]
 Measure = Callable[[Labels, Scores], float | None]
@@ -19,9 +20,9 @@ BINS = 10
 
 @dataclass(frozen=True)
 class Metric:
-    name: str
+    name: Message
     measure: Measure
-    undefined: str = ""
+    undefined: Message | None = None
     """When it has no value."""
 
 
@@ -92,25 +93,41 @@ def _of_decisions(measure: Measure, labels: Labels, scores: Scores) -> float | N
     return measure(labels, (scores > THRESHOLD).astype(np.float64))
 
 
-_ONE_CLASS = "the patients all have every group, or none"
-_NO_GROUP_VARIES = "no group has patients both with and without it"
-_NO_PAIR = "no patient has one group and lacks another"
-_NO_ORDER = "there is only one group, or no patient has any"
+_ONE_CLASS = Message("metric.one_class", "the patients all have every group, or none")
+_NO_GROUP_VARIES = Message(
+    "metric.no_group_varies", "no group has patients both with and without it"
+)
+_NO_PAIR = Message("metric.no_pair", "no patient has one group and lacks another")
+_NO_ORDER = Message("metric.no_order", "there is only one group, or no patient has any")
+_NO_GROUP = Message("metric.no_group", "no group is present or predicted")
+_ALL_ALIKE = Message("metric.all_alike", "the predictions or the outcomes are all yes or all no")
 
 METRICS = {
-    "accuracy": Metric("Accuracy", _accuracy),
-    "micro_f1": Metric("Micro F1", _f1, "no group is present or predicted"),
-    "mcc": Metric("MCC", _mcc, "the predictions or the outcomes are all yes or all no"),
-    "ranking_loss": Metric("Ranking loss", _ranking_loss, _NO_PAIR),
-    "coverage_error": Metric("Coverage error", _coverage_error, _NO_ORDER),
-    "micro_auprc": Metric("Micro AUPRC", auprc, _ONE_CLASS),
-    "macro_auroc": Metric("Macro AUROC", partial(_macro, auroc), _NO_GROUP_VARIES),
-    "macro_auprc": Metric("Macro AUPRC", partial(_macro, auprc), _NO_GROUP_VARIES),
-    "micro_auroc": Metric("Micro AUROC", auroc, _ONE_CLASS),
-    "ranking_loss_01": Metric("0/1 ranking loss", partial(_of_decisions, _ranking_loss), _NO_PAIR),
-    "coverage_error_01": Metric(
-        "0/1 coverage error", partial(_of_decisions, _coverage_error), _NO_ORDER
+    "accuracy": Metric(Message("metric.accuracy", "Accuracy"), _accuracy),
+    "micro_f1": Metric(Message("metric.micro_f1", "Micro F1"), _f1, _NO_GROUP),
+    "mcc": Metric(Message("metric.mcc", "MCC"), _mcc, _ALL_ALIKE),
+    "ranking_loss": Metric(Message("metric.ranking_loss", "Ranking loss"), _ranking_loss, _NO_PAIR),
+    "coverage_error": Metric(
+        Message("metric.coverage_error", "Coverage error"), _coverage_error, _NO_ORDER
     ),
-    "brier": Metric("Brier score", _brier),
+    "micro_auprc": Metric(Message("metric.micro_auprc", "Micro AUPRC"), auprc, _ONE_CLASS),
+    "macro_auroc": Metric(
+        Message("metric.macro_auroc", "Macro AUROC"), partial(_macro, auroc), _NO_GROUP_VARIES
+    ),
+    "macro_auprc": Metric(
+        Message("metric.macro_auprc", "Macro AUPRC"), partial(_macro, auprc), _NO_GROUP_VARIES
+    ),
+    "micro_auroc": Metric(Message("metric.micro_auroc", "Micro AUROC"), auroc, _ONE_CLASS),
+    "ranking_loss_01": Metric(
+        Message("metric.ranking_loss_01", "0/1 ranking loss"),
+        partial(_of_decisions, _ranking_loss),
+        _NO_PAIR,
+    ),
+    "coverage_error_01": Metric(
+        Message("metric.coverage_error_01", "0/1 coverage error"),
+        partial(_of_decisions, _coverage_error),
+        _NO_ORDER,
+    ),
+    "brier": Metric(Message("metric.brier", "Brier score"), _brier),
 }
 PAPER_METRICS = tuple(METRICS)[:7]

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from learners.archives import open_model, read_array, write_array, write_header
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.icd.classifier import Classifier
 from learners.icd.default.lexicon import Lexicon
 from learners.icd.default.model import DefaultModel, Vocabulary
@@ -50,7 +50,7 @@ def load_classifier(data: bytes) -> Classifier:
     with open_model(data, "ICD-9", FORMAT, VERSION) as (header, archive):
         packed = header["classifier"]
         if packed["recipe"] not in RECIPES or packed["language"] not in LANGUAGES:
-            raise WardrankError(
+            raise CommandError(
                 "The model needs a recipe or a language that this Wardrank lacks. Upgrade Wardrank."
             )
         classifier: Classifier = _unpack(packed, archive)

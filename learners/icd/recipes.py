@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import Language
 
 DEFAULT = "default"
@@ -26,14 +26,14 @@ class Settings:
     def __post_init__(self) -> None:
         check_hours(self.first_hours)
         if not 0 <= self.seed < 2**32:
-            raise WardrankError(f"A seed is a number from 0 to {2**32 - 1}.")
+            raise CommandError(f"A seed is a number from 0 to {2**32 - 1}.")
 
 
 def check_hours(hours: float | None) -> None:
     if hours is not None and not 0 < hours < float("inf"):
-        raise WardrankError("The first hours must be a number above 0, such as 24.")
+        raise CommandError("The first hours must be a number above 0, such as 24.")
 
 
 def check_recipe(recipe: str) -> None:
     if recipe not in RECIPES:
-        raise WardrankError(f"There is no recipe '{recipe}'. Choose from {', '.join(RECIPES)}.")
+        raise CommandError(f"There is no recipe '{recipe}'. Choose from {', '.join(RECIPES)}.")

@@ -10,7 +10,7 @@ from itertools import chain, count
 import numpy as np
 from scipy.sparse import csr_array
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import LANGUAGES, Language
 from learners.ranking.inputs import AROUND, Flags, Floats, Integers, Passage
 from learners.ranking.ngrams import numbered
@@ -116,7 +116,7 @@ def read_corpus(
 ) -> Corpus:
     """A corpus with no vectors yet. Reading is quicker where no model needs it done `widely`."""
     if language not in LANGUAGES:
-        raise WardrankError(
+        raise CommandError(
             f"There is no language '{language}'. Choose from: {', '.join(LANGUAGES)}."
         )
     text_of = defaultdict(count(1).__next__, {"": 0})

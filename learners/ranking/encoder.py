@@ -11,6 +11,7 @@ import numpy as np
 
 from learners.devices import run_on
 from learners.errors import WardrankError
+from learners.messages import Message
 from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Floats
 
@@ -77,7 +78,12 @@ def load_encoder(name: str, *, download: bool = False) -> Encoder:
         name = str(Path(folder).resolve())
     elif name.startswith((".", "/", "~")):
         raise WardrankError(
-            f"There is no encoder in '{name}': it is not a folder. Give its place with --encoder."
+            Message(
+                "encoder.no_folder",
+                "There is no encoder in '{name}': it is not a folder. "
+                "Give its place with --encoder.",
+                name=name,
+            )
         )
     if found := _last.get(name):
         return found
@@ -86,13 +92,22 @@ def load_encoder(name: str, *, download: bool = False) -> Encoder:
         model = _open(name, local=False)
     if model is None and download:
         raise WardrankError(
-            f"Cannot load the encoder '{name}'. Give a sentence-transformers model that needs no "
-            "code of its own, as a folder, or as a hub id if this machine can reach the hub."
+            Message(
+                "encoder.cannot_load",
+                "Cannot load the encoder '{name}'. Give a sentence-transformers model that needs "
+                "no code of its own, as a folder, or as a hub id if this machine can reach "
+                "the hub.",
+                name=name,
+            )
         )
     if model is None:
         raise WardrankError(
-            f"The encoder '{name}' is not on this machine. Wardrank downloads one only when you "
-            f"name it, as with --encoder {name}"
+            Message(
+                "encoder.not_here",
+                "The encoder '{name}' is not on this machine. Wardrank downloads one only when "
+                "you name it, as with --encoder {name}",
+                name=name,
+            )
         )
     encoder = Encoder(name, model)
     _last.clear()
@@ -106,7 +121,10 @@ def _open(name: str, *, local: bool) -> Any:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise WardrankError(
-            "The encoder recipe needs an extra: pip install 'wardrank[encoder]'"
+            Message(
+                "encoder.needs_extra",
+                "The encoder recipe needs an extra: pip install 'wardrank[encoder]'",
+            )
         ) from error
     from huggingface_hub import constants
     from transformers.utils import logging

@@ -7,13 +7,43 @@ from typing import Literal
 import numpy as np
 
 from learners.bootstrap import ENOUGH_UNITS, percentile_interval
+from learners.messages import Message, joined
 from learners.ranking.inputs import TOP_RANK, Flags, Floats, Integers, Passage, is_majority
 from learners.ranking.kendall import tau_b
 from learners.ranking.ranker import Ranker
 
-_NO_PHRASES = "No test phrase has all its answers about this topic yet."
+_NO_PHRASES = Message("test.no_phrases", "No test phrase has all its answers about this topic yet.")
 
 Unit = Literal["patients", "notes", "phrases"]
+
+_TOO_FEW: dict[Unit, Message] = {
+    "patients": Message(
+        "test.few_patients",
+        "The figure rests on so few test patients that its precision cannot be estimated.",
+    ),
+    "notes": Message(
+        "test.few_notes",
+        "The figure rests on so few test notes that its precision cannot be estimated.",
+    ),
+    "phrases": Message(
+        "test.few_phrases",
+        "The figure rests on so few test phrases that its precision cannot be estimated.",
+    ),
+}
+_TOO_ALIKE: dict[Unit, Message] = {
+    "patients": Message(
+        "test.alike_patients",
+        "The test patients show too little variation to estimate how precise the figure is.",
+    ),
+    "notes": Message(
+        "test.alike_notes",
+        "The test notes show too little variation to estimate how precise the figure is.",
+    ),
+    "phrases": Message(
+        "test.alike_phrases",
+        "The test phrases show too little variation to estimate how precise the figure is.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -31,9 +61,9 @@ class TopicQuality:
     low: float | None
     high: float | None
     average_precision: float | None
-    reason: str | None
-    interval_reason: str | None
-    precision_reason: str | None
+    reason: Message | None
+    interval_reason: Message | None
+    precision_reason: Message | None
     resampled: Unit
     panel: int
 
@@ -132,51 +162,62 @@ def _numbered(keys: Sequence[Hashable]) -> Integers:
     return np.array([number_of.setdefault(key, len(number_of)) for key in keys])
 
 
-def why_no_tau_b(ranks: Integers, predicted: Integers, model: str = "The model") -> str | None:
+def why_no_tau_b(ranks: Integers, predicted: Integers, model: str | None = None) -> Message | None:
+    """`model` names one of several."""
     if len(ranks) == 0:
         return _NO_PHRASES
     if len(ranks) == 1:
-        return "There is only one test phrase, so there is no order to compare."
+        return Message(
+            "test.one_phrase", "There is only one test phrase, so there is no order to compare."
+        )
     if np.ptp(ranks) == 0:
-        return (
-            f"The nurses gave every test phrase rank {ranks[0]}, so there is no order to compare."
+        return Message(
+            "test.nurses_one_rank",
+            "The nurses gave every test phrase rank {rank}, so there is no order to compare.",
+            rank=ranks[0],
         )
-    if np.ptp(predicted) == 0:
-        return (
-            f"{model} gave every test phrase rank {predicted[0]}, so there is no order to compare."
+    if np.ptp(predicted) > 0:
+        return None
+    if model:
+        return Message(
+            "test.named_one_rank",
+            "{model} gave every test phrase rank {rank}, so there is no order to compare.",
+            model=model,
+            rank=predicted[0],
         )
-    return None
+    return Message(
+        "test.model_one_rank",
+        "The model gave every test phrase rank {rank}, so there is no order to compare.",
+        rank=predicted[0],
+    )
 
 
 def explained(
     interval: tuple[float, float] | None, resampled: Unit
-) -> tuple[float, float, None] | tuple[None, None, str]:
+) -> tuple[float, float, None] | tuple[None, None, Message]:
     """A bootstrap interval's ends, or why it says nothing."""
     if interval is None:
-        return (
-            None,
-            None,
-            f"The figure rests on so few test {resampled} that its precision cannot be "
-            "estimated. More test phrases about this topic are needed.",
-        )
+        more = Message("test.more_on_topic", "More test phrases about this topic are needed.")
+        return None, None, joined([_TOO_FEW[resampled], more])
     low, high = interval
     if np.isclose(low, high):
-        return (
-            None,
-            None,
-            f"The test {resampled} show too little variation to estimate how precise the "
-            "figure is. More test phrases are needed.",
-        )
+        more = Message("test.more", "More test phrases are needed.")
+        return None, None, joined([_TOO_ALIKE[resampled], more])
     return low, high, None
 
 
-def average_precision(positive: Flags, scores: Floats) -> tuple[float, None] | tuple[None, str]:
+def average_precision(positive: Flags, scores: Floats) -> tuple[float, None] | tuple[None, Message]:
     if len(positive) == 0:
         return None, _NO_PHRASES
     if not positive.any():
-        return None, "No test phrase was ticked by most nurses, so there is none to find."
+        return None, Message(
+            "test.none_ticked",
+            "No test phrase was ticked by most nurses, so there is none to find.",
+        )
     if positive.all():
-        return None, "Every test phrase was ticked by most nurses, so any order is right."
+        return None, Message(
+            "test.all_ticked", "Every test phrase was ticked by most nurses, so any order is right."
+        )
     # scikit-learn is slow to import, and scoring does not need it.
     from sklearn.metrics import average_precision_score
 

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from learners.archives import open_model, read_array, write_array, write_header
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import LANGUAGES
 from learners.ranking.features import BELLS, NEAR_ROLES, ROLES, Context
 from learners.ranking.inputs import TOP_RANK
@@ -58,7 +58,7 @@ def load_ranker(data: bytes) -> Ranker:
     """Raises WardrankError for a file that is no model, is damaged or is too new."""
     with open_model(data, "ranking", FORMAT, VERSION) as (header, archive):
         if header["recipe"] not in RECIPES or header["language"] not in LANGUAGES:
-            raise WardrankError(
+            raise CommandError(
                 f"The model needs the recipe '{header['recipe']}' in the language "
                 f"'{header['language']}', which this Wardrank does not have. Upgrade Wardrank."
             )
@@ -81,7 +81,7 @@ def load_ranker(data: bytes) -> Ranker:
             **arrays,
         )
         if not _is_consistent(ranker):
-            raise WardrankError("The model file is damaged: its parts do not fit together.")
+            raise CommandError("The model file is damaged: its parts do not fit together.")
     return ranker
 
 

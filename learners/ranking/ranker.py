@@ -6,6 +6,7 @@ from functools import cached_property
 
 from learners.errors import WardrankError
 from learners.languages import Language
+from learners.messages import Message
 from learners.ranking import features
 from learners.ranking.corpus import read_corpus, word_terms
 from learners.ranking.encoder import load_encoder
@@ -64,7 +65,11 @@ class Ranker:
             encoder = load_encoder(self.encoder)
             if not encoder.matches(self.probe):
                 raise WardrankError(
-                    f"'{self.encoder}' is not the encoder that the model was trained with."
+                    Message(
+                        "encoder.another",
+                        "'{name}' is not the encoder that the model was trained with.",
+                        name=self.encoder,
+                    )
                 )
             corpus = replace(corpus, vectors=encoder.encode([p.text for p in passages]))
         terms, holding, by_term = self._terms

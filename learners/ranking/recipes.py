@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import Language
 from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Flags
@@ -104,5 +104,5 @@ DEFAULT_RECIPE = _DEFAULT.name
 
 def find_recipe(name: str) -> Recipe:
     if name not in RECIPES:
-        raise WardrankError(f"There is no recipe '{name}'. Choose from: {', '.join(RECIPES)}.")
+        raise CommandError(f"There is no recipe '{name}'. Choose from: {', '.join(RECIPES)}.")
     return RECIPES[name]

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.ranking.corpus import Corpus
 from learners.ranking.evaluation import average_precision, rank_tables
 from learners.ranking.inputs import Answered, Floats, Integers, Labelled
@@ -77,9 +77,9 @@ def replay(
     """
     everything = train.answered()
     if reason := why_nothing_to_learn(everything):
-        raise WardrankError(reason)
+        raise CommandError(reason)
     if not (scored := _scored(test)):
-        raise WardrankError(
+        raise CommandError(
             "There is nothing to measure: no topic has complete test phrases that most nurses "
             "ticked, and others that they did not."
         )

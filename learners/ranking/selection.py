@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from learners.messages import Message
 from learners.ranking import rls
 from learners.ranking.corpus import Corpus
 from learners.ranking.inputs import TOP_RANK, Answered, Flags, Floats, Integers
@@ -31,14 +32,19 @@ class Batch:
     chosen: Literal["examples", "uncertainty", "random"]
 
 
-def why_no_model(answered: Answered) -> str | None:
+def why_no_model(answered: Answered) -> Message | None:
     return why_too_few(len(answered)) or why_nothing_to_learn(answered)
 
 
-def why_too_few(phrases: int) -> str | None:
+def why_too_few(phrases: int) -> Message | None:
     if phrases >= FEWEST_PHRASES:
         return None
-    return f"The ranker starts at {FEWEST_PHRASES} answered training phrases; there are {phrases}."
+    return Message(
+        "ranker.too_few_phrases",
+        "The ranker starts at {needed} answered training phrases; there are {phrases}.",
+        needed=FEWEST_PHRASES,
+        phrases=phrases,
+    )
 
 
 def next_batch(

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
 from learners.languages import Language
+from learners.messages import Message
 from learners.ranking.corpus import Corpus, read_corpus
 from learners.ranking.encoder import Encoder, named_encoder
 from learners.ranking.inputs import Answered, Labelled, Passage
@@ -56,7 +57,7 @@ def new_learner(
     """One that has read the passages, and seen no answer. A named encoder may be downloaded."""
     found = find_recipe(recipe)
     if encoder and not found.encoding:
-        raise WardrankError(f"The {recipe} recipe has no encoder. Use the encoder recipe.")
+        raise CommandError(f"The {recipe} recipe has no encoder. Use the encoder recipe.")
     own = [(examples or {}).get(topic, ()) for topic in labelled.topics]
     corpus = read_corpus(labelled.passages, language, found, own)
     model = named_encoder(encoder) if found.encoding else None
@@ -69,12 +70,15 @@ def with_vectors(corpus: Corpus, passages: Sequence[Passage], encoder: Encoder |
     return replace(corpus, vectors=encoder.encode([passage.text for passage in passages]))
 
 
-def why_nothing_to_learn(answered: Answered) -> str | None:
+def why_nothing_to_learn(answered: Answered) -> Message | None:
     if len(answered) == 0:
-        return "There is nothing to learn from: no phrase has been labelled."
+        return Message(
+            "ranker.no_labels", "There is nothing to learn from: no phrase has been labelled."
+        )
     if not answered.varies.any():
-        return (
+        return Message(
+            "ranker.one_rank",
             "There is nothing to learn from: in each topic, every phrase has the same rank. "
-            "The ranker needs phrases that were ticked and phrases that were not."
+            "The ranker needs phrases that were ticked and phrases that were not.",
         )
     return None

@@ -55,6 +55,11 @@ class Study(Base):
     def topic_keys(self) -> tuple[str, ...]:
         return tuple(topic.key for topic in self.topics)
 
+    @property
+    def topic_labels(self) -> dict[str, str]:
+        """By key."""
+        return {topic.key: topic.label for topic in self.topics}
+
     def changed(
         self,
         *,

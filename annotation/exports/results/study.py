@@ -31,7 +31,7 @@ def agreement_results(
 ) -> Results:
     """Nurses go by their pseudonyms, as in every export."""
     covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
-    names = {topic.key: topic.label for topic in study.topics}
+    names = study.topic_labels
     changes = [] if version else versions(session, study)
     pairs = partial(measure_agreement, session, study, version=version, pseudonyms=True)
     return {
@@ -48,7 +48,7 @@ def agreement_results(
 def ranker_results(session: Session, study: Study) -> Results:
     found: Results = {"runs": lambda: models.run_table(recent_runs(session, study.id, MOST_RUNS))}
     if run := current_run(session, study.id, "ranker"):
-        names = {topic.key: topic.label for topic in study.topics}
+        names = study.topic_labels
         found |= _tested(Model(quality=run.quality, report=run.report), names, study.panel)
         if report := run.report:
             found["advice"] = partial(models.advice_table, report)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from learners.errors import WardrankError
+from learners.icd.default.grammar import GRAMMATICAL
 from learners.icd.default.lexicon import Lexicon
 from learners.icd.default.scoring import Design, Floats, Weights, score_notes, score_patients
 from learners.icd.default.words import NoteCounts, WordCounts, incidence, ngrams_of, places
@@ -16,6 +17,7 @@ from learners.icd.groups import GROUPS
 from learners.icd.progress import Progress, silent
 from learners.icd.recipes import Settings
 from learners.languages import Language
+from learners.messages import Message
 from learners.stems import stems
 
 Evidence = dict[str, list[str]]
@@ -72,10 +74,12 @@ class DefaultModel:
     ) -> tuple[NDArray[np.float64], list[Evidence]]:
         """With `nameable`, a patient's evidence is only of her words in that."""
         allowed = nameable.over(patients.words) if nameable else None
+        grammatical = np.array([word in GRAMMATICAL[language] for word in patients.words], bool)
         logits, evidence = [], []
         design = self.vocabulary.design(patients, Spelling.of(patients.words, language))
         for row, scored in enumerate(score_patients(design, self.weights)):
             logits.append(scored.logits)
+            scored.shares[grammatical[scored.words]] = 0
             if allowed is not None:
                 scored.shares[~np.isin(scored.words, allowed[[row]].indices)] = 0
             named = {}
@@ -144,7 +148,9 @@ def fit_default(
 
     words = patients.words
     if not words:
-        raise WardrankError("The coded patients' notes have no words to learn from.")
+        raise WardrankError(
+            Message("icd.no_words", "The coded patients' notes have no words to learn from.")
+        )
     users = np.bincount(patients.counts.indices, minlength=len(words) + 1)
     spelling = Spelling.of(words, settings.language)
     vocabulary = Vocabulary(

@@ -9,7 +9,7 @@ from functools import cache
 
 import simplemma
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.icd.tags.aggregation import kept_notes
 from learners.languages import Language
 from learners.placeholders import without_placeholders
@@ -45,7 +45,7 @@ def frequent_terms(aggregates: Sequence[Aggregate]) -> tuple[str, ...]:
     notes = Counter(term for aggregate in aggregates for note in aggregate for term in set(note))
     terms = tuple(sorted(term for term, count in notes.items() if count >= LEAST_NOTES))
     if not terms:
-        raise WardrankError(
+        raise CommandError(
             f"The paper's recipes need words that occur in {LEAST_NOTES} or more notes, and the "
             "training notes have none. Add patients, or use the default recipe."
         )

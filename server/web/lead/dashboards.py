@@ -73,7 +73,7 @@ def agreement() -> ResponseReturnValue:
             groups=group_agreement(covered, study.panel),
             cautions=agreement_cautions(session, study, version=version),
             trend=trend,
-            chart=trend_chart({topic.key: topic.label for topic in study.topics}, trend).svg,
+            chart=trend_chart(study.topic_labels, trend).svg,
         )
 
 
