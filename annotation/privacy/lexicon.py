@@ -6,11 +6,11 @@ Everything is loaded when it is first needed, from the installed libraries and `
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module, resources
 
+from annotation.privacy.dictionaries import dictionary
 from learners.languages import Language
 
 _HOME_LOCALES: dict[Language, str] = {
@@ -69,10 +69,10 @@ def plain(word: str) -> str:
 @lru_cache(maxsize=50_000)
 def look_up(word: str, language: Language) -> Word:
     lower = word.lower()
-    dictionary = _dictionary(language)
-    lemma, capitalised = dictionary.get(lower), dictionary.get(lower.capitalize())
+    lemmas = dictionary(language)
+    lemma, capitalised = lemmas.get(lower), lemmas.get(lower.capitalize())
     if language == "fi" and not (lemma or capitalised) and len(lower) > 7:
-        lemma = dictionary.get(CLITIC.sub("", lower))
+        lemma = lemmas.get(CLITIC.sub("", lower))
     ordinary = bool(lemma and lemma.islower())
     proper = bool(capitalised and not capitalised.islower())
     bases = named = {lower}
@@ -155,14 +155,6 @@ def _is_compound_role(base: str) -> bool:
 @cache
 def _lists() -> dict[str, str]:
     return tomllib.loads(resources.files(__package__).joinpath("words.toml").read_text("utf-8"))
-
-
-@cache
-def _dictionary(language: Language) -> Mapping[str, str]:
-    # The default factory would hold Finnish in 400 MB.
-    from simplemma.strategies.dictionaries import StreamDictionaryFactory
-
-    return StreamDictionaryFactory().get_dictionary(language)
 
 
 @cache
