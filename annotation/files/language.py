@@ -6,6 +6,8 @@ alone are counted.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 
 from learners.errors import WardrankError
 from learners.languages import Language
@@ -82,10 +84,13 @@ class OtherLanguage(WardrankError):
 def language_signs(text: str) -> dict[str, int]:
     """How many of the text's first words can only be of each language."""
     words = _WORD.findall(without_placeholders(text[:_LOOKED_AT]).lower())
-    return {
-        language: sum(word in known or bool(_SPELLING[language].search(word)) for word in words)
-        for language, known in _WORDS.items()
-    }
+    signs = list(chain.from_iterable(map(_languages_of, words)))
+    return {language: signs.count(language) for language in _WORDS}
+
+
+@lru_cache(maxsize=20_000)
+def _languages_of(word: str) -> tuple[str, ...]:
+    return tuple(code for code in _WORDS if word in _WORDS[code] or _SPELLING[code].search(word))
 
 
 class LanguageWatch:

@@ -179,10 +179,11 @@ def note_in(
     else:
         shifts = [] if text == supplied else find_shifts(supplied)
     text, masked = mask(text, names)
-    kept, in_kept = kept_cells(row, keep, names) if keep else ({}, Counter[str]())
-    return SuppliedNote(
-        row, patient, key, text, shifts, written_at, masked + in_kept, kept, had_markup
-    )
+    kept: dict[str, str] = {}
+    if keep:
+        kept, in_kept = kept_cells(row, keep, names)
+        masked += in_kept
+    return SuppliedNote(row, patient, key, text, shifts, written_at, masked, kept, had_markup)
 
 
 def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from stdnum.fi import hetu
 
+from annotation.privacy.shapes import has_digits_together
+
 _DATE = r"[0-3](?:(?<=0)[1-9]|(?<=[12])\d|(?<=3)[01])\n?(?:0[1-9]|1[0-2])\n?\d\d"
 _CODE = re.compile(
     rf"({_DATE})(\s?[-+A-FU-Y‐‑–—−]? ?(?:\n *+)?)(\d\n?\d\n?\d\n?[0-9A-Y])",
@@ -15,6 +17,8 @@ _CUE = re.compile(r"(?:hetu|sotu|tunnus|\bht|\bid)\W{0,3}$", re.IGNORECASE)
 
 
 def find_identity_codes(text: str) -> Iterator[tuple[int, int]]:
+    if not has_digits_together(text, len("DDMMYY")):
+        return
     position = done = 0
     while found := _CODE.search(text, position):
         start, end = found.span()

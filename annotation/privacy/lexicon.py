@@ -69,19 +69,8 @@ def plain(word: str) -> str:
 @lru_cache(maxsize=50_000)
 def look_up(word: str, language: Language) -> Word:
     lower = word.lower()
-    lemmas = dictionary(language)
-    lemma, capitalised = lemmas.get(lower), lemmas.get(lower.capitalize())
-    if language == "fi" and not (lemma or capitalised) and len(lower) > 7:
-        lemma = lemmas.get(CLITIC.sub("", lower))
-    ordinary = bool(lemma and lemma.islower())
-    proper = bool(capitalised and not capitalised.islower())
-    bases = named = {lower}
+    bases, named, ordinary, proper = _in_dictionary(lower, language)
     medical = language == "en" and lower in _medical_words()
-    if language == "fi":
-        # Cutting endings off a word that the dictionary knows would only find chance likenesses.
-        guessed = set() if ordinary or proper else _uninflected(lower)
-        named = {lower, (capitalised or lower).lower(), *guessed}
-        bases = {*named, (lemma or lower).lower()}
     ordinary = ordinary or medical
     # In Finnish, the dots on ä and ö tell words apart.
     keys = named if ordinary or language == "fi" else set(map(plain, named))
@@ -92,7 +81,7 @@ def look_up(word: str, language: Language) -> Word:
         return not words(key).isdisjoint(bases)
 
     return Word(
-        bases=frozenset(bases),
+        bases=bases,
         name=name,
         familiar=not keys.isdisjoint(familiar),
         first_name=not keys.isdisjoint(first),
@@ -107,15 +96,34 @@ def look_up(word: str, language: Language) -> Word:
         or listed("drugs")
         or (not name and _is_drug(bases, ordinary or proper)),
         title=listed("titles"),
-        role=listed("roles") or (language == "fi" and any(map(_is_compound_role, bases))),
+        role=_is_role(bases, language),
         head=listed("heads"),
     )
 
 
+@lru_cache(maxsize=50_000)
 def is_cue(word: str, language: Language) -> bool:
-    """Whether a name often follows."""
-    found = look_up(word, language)
-    return found.title or found.role
+    """Whether a name often follows: a title or a role. This is quicker than `look_up`."""
+    bases, *_ = _in_dictionary(word.lower(), language)
+    return not words("titles").isdisjoint(bases) or _is_role(bases, language)
+
+
+@lru_cache(maxsize=1000)
+def _in_dictionary(lower: str, language: Language) -> tuple[frozenset[str], set[str], bool, bool]:
+    """The word's bases, those that a name would have, and whether it is ordinary and proper."""
+    lemmas = dictionary(language)
+    lemma, capitalised = lemmas.get(lower), lemmas.get(lower.capitalize())
+    if language == "fi" and not (lemma or capitalised) and len(lower) > 7:
+        lemma = lemmas.get(CLITIC.sub("", lower))
+    ordinary = bool(lemma and lemma.islower())
+    proper = bool(capitalised and not capitalised.islower())
+    bases = named = {lower}
+    if language == "fi":
+        # Cutting endings off a word that the dictionary knows would only find chance likenesses.
+        guessed = set() if ordinary or proper else _uninflected(lower)
+        named = {lower, (capitalised or lower).lower(), *guessed}
+        bases = {*named, (lemma or lower).lower()}
+    return frozenset(bases), named, ordinary, proper
 
 
 def _uninflected(word: str) -> set[str]:
@@ -131,7 +139,7 @@ def _uninflected(word: str) -> set[str]:
     return bases
 
 
-def _is_drug(bases: set[str], in_dictionary: bool) -> bool:
+def _is_drug(bases: frozenset[str], in_dictionary: bool) -> bool:
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extractOne
 
@@ -148,8 +156,14 @@ def _is_drug(bases: set[str], in_dictionary: bool) -> bool:
     return any(len(s) > 6 and (s.endswith(endings) or f"{s}e".endswith(endings)) for s in spellings)
 
 
+def _is_role(bases: frozenset[str], language: Language) -> bool:
+    if not words("roles").isdisjoint(bases):
+        return True
+    return language == "fi" and any(map(_is_compound_role, bases))
+
+
 def _is_compound_role(base: str) -> bool:
-    return any(base[cut:] in words("roles") for cut in range(3, min(len(base), 30) - 3))
+    return not words("roles").isdisjoint([base[cut:] for cut in range(3, min(len(base), 30) - 3)])
 
 
 @cache

@@ -51,12 +51,14 @@ _SCOTS_OR_IRISH = re.compile(r"(?:Ma?c|O['’])[A-Z][a-z]{2,}")
 _HYPHENATED = re.compile(rf"(?:-{_CAPITAL}[^\W\d_]+){{0,3}}")
 _VERB_FORM = re.compile(r"\w{3}(?:[nlrs][uy]t|[nlrs]eet|[tl]t[uy]|[tlds](?:aan|ään)|sti)$")
 _SURE_TITLES = ("Mr ", "Mr. ", "Mrs ", "Mrs. ")
+_WHOLE_CUES = ("wife", "son", "name", "miss")
 _INSTITUTIONS = ("Hospital", "Clinic", "University", "Center", "Centre")
 _MAY_BE_CUED = re.compile(r"(?<=[^\n])(?<![\w%)]{5}\. )(?<![\d%]\. )(?<!\n[-*] )(?<!\n-)")
 _BACKWARDS = re.compile(rf"(?: {MASK}{{1,30}}(?= ))?([\s,:(/.\-–\"“]{{0,4}})([^\W\d_]*+)")
 _THEN_A_CAPITAL = re.compile(r"(?:['’]s?)?(?:, | |-)[a-zåäö]*+[^\W\d_]")
 _CONTEXT = 64
 _FURTHEST_JOINT = 44
+_LONGEST_CLIPPED = 4
 
 
 @dataclass(slots=True)
@@ -159,32 +161,34 @@ def _runs(text: str, language: Language) -> Iterator[list[_Token]]:
         else:
             runs.append([found])
         last_start, end = start, found.end()
-    backwards = text[::-1]
     for run in runs:
-        if len(run) > 1 or _has_a_chance(run[0], backwards, language):
+        if len(run) > 1 or _has_a_chance(text, run[0], language):
             yield [_Token(*word.span(), word[0], look_up(word[0], language)) for word in run]
 
 
-def _has_a_chance(lone: re.Match[str], backwards: str, language: Language) -> bool:
-    if _may_stand_alone(lone[0], language):
-        return True
-    before = _BACKWARDS.match(backwards, len(backwards) - lone.start())
-    assert before
-    return _is_cue_backwards(before[2], language) or bool(
-        _THEN_A_CAPITAL.match(lone.string, lone.end())
+def _has_a_chance(text: str, lone: re.Match[str], language: Language) -> bool:
+    start, end = lone.span()
+    alone, may_act = _chances(lone[0], language)
+    return bool(
+        alone
+        or _THEN_A_CAPITAL.match(text, end)
+        or (may_act and _is_spoken_of(text, start, end))
+        or _is_cue(_Context.of(text, start), language)
     )
 
 
 @lru_cache(maxsize=50_000)
-def _may_stand_alone(typed: str, language: Language) -> bool:
+def _chances(typed: str, language: Language) -> tuple[bool, bool]:
+    """Whether the word may be a name by itself, and whether it may be one by what it does."""
     token = _Token(0, len(typed), typed, look_up(typed, language))
-    may_act = language == "fi" and not token.shouted and (token.unknown or token.word.familiar)
-    return may_act or _is_name_alone(token, _Context("ANY", " "), language)
+    return _is_name_alone(token, _Context("ANY", " "), language), _may_act(token, language)
 
 
-@lru_cache(maxsize=50_000)
-def _is_cue_backwards(backwards: str, language: Language) -> bool:
-    return is_cue(backwards[:_CONTEXT][::-1], language)
+def _is_cue(before: _Context, language: Language) -> bool:
+    word, gap = before
+    # Only an abbreviation's full stop ends no sentence. Most words are ruled out unseen so.
+    ended = len(word) > _LONGEST_CLIPPED and gap.strip() == "." and not _PATIENT_HAS.fullmatch(word)
+    return bool(word) and not ended and is_cue(word, language)
 
 
 @lru_cache(maxsize=50_000)
@@ -220,7 +224,7 @@ def _judge(text: str, run: list[_Token], language: Language) -> None:
                 or (first < at and before.gap in (".", ". ") and _takes_initial(token, language))
                 or (following is not None and _opens_name(text, token, following, language))
                 or _is_announced_after(text, token, language)
-                or (language == "fi" and _acts_as_a_person(text, token))
+                or _acts_as_a_person(text, token, language)
             )
             and not _is_eponym(text, token, language)
         )
@@ -238,17 +242,15 @@ def _judge(text: str, run: list[_Token], language: Language) -> None:
 
 
 def _is_cued(token: _Token, cue: _Context, language: Language) -> bool:
-    if not cue.word:
+    if not _is_cue(cue, language):
         return False
     word, before = token.word, look_up(cue.word, language)
-    if not (before.title or before.role):
-        return False
     # "Potilaalla Pamol" says what she has. Her name would be in the same case.
     if (has := _PATIENT_HAS.fullmatch(cue.word)) and not token.typed.lower().endswith(
         (has[1].lower(), has[1].lower().replace("a", "ä"))
     ):
         return word.familiar and not (word.eponym or word.clinical or word.everyday)
-    short = len(cue.word) <= 4 and cue.word.lower() not in ("wife", "son", "name", "miss")
+    short = len(cue.word) <= _LONGEST_CLIPPED and cue.word.lower() not in _WHOLE_CUES
     gap = cue.gap.strip()
     if "\n" in cue.gap and not (before.title and word.name and not word.everyday):
         return False
@@ -341,17 +343,24 @@ def _is_announced_after(text: str, token: _Token, language: Language) -> bool:
     return inverted or after[1].lower() in words("credentials")
 
 
-def _acts_as_a_person(text: str, token: _Token) -> bool:
+def _acts_as_a_person(text: str, token: _Token, language: Language) -> bool:
     """As in "Soitettu Zarkalalle" and "Zarkala kävi". No drug is rung up, or pays a visit."""
+    return (
+        _may_act(token, language)
+        and _is_spoken_of(text, token.start, token.end)
+        and not (_VERB_FORM.search(token.typed) or _is_compound(token.typed))
+    )
+
+
+def _may_act(token: _Token, language: Language) -> bool:
     word = token.word
     if token.shouted or word.clinical or word.eponym or word.everyday or word.grammatical:
         return False
-    if not (token.unknown or (word.familiar and word.proper)):
-        return False
-    return bool(
-        _THEN_ACTS.match(text, token.end)
-        or _SPOKEN_TO.search(text, max(0, token.start - 16), token.start)
-    ) and not (_VERB_FORM.search(token.typed) or _is_compound(token.typed))
+    return language == "fi" and (token.unknown or (word.familiar and word.proper))
+
+
+def _is_spoken_of(text: str, start: int, end: int) -> bool:
+    return bool(_THEN_ACTS.match(text, end) or _SPOKEN_TO.search(text, max(0, start - 16), start))
 
 
 @lru_cache(maxsize=50_000)

@@ -7,6 +7,7 @@ import phonenumbers
 from phonenumbers import PhoneNumberType
 
 from annotation.privacy.readings import is_labelled
+from annotation.privacy.shapes import has_digits_together
 
 _SPACE = r"[ \u00a0\u2007\u2009\u202f]"
 _GAP = (
@@ -49,9 +50,12 @@ _GOES_ON = re.compile(r"[.,:/]\d{1,3}(?!\d)| ?(?:[lg]|(?i:[mµu][lg]|mmhg|kcal|i
 _DIGITS = re.compile(r"\d+")
 _PERSONAL = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE, PhoneNumberType.UAN)
 _HOME_COUNTRIES = (358, 44)
+_FEWEST_DIGITS = 6
 
 
 def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
+    if not has_digits_together(text, _FEWEST_DIGITS):
+        return
     if american := list(_find_american(text)):
         # `mask` looks again once these are hidden, so spans need no merging.
         yield from american
@@ -132,7 +136,7 @@ def _round(groups: list[str]) -> bool:
 def _is_phone_number(typed: str, before: str) -> bool:
     groups = _DIGITS.findall(typed)
     digits = "".join(groups)
-    if not 6 <= len(digits) <= 15:
+    if not _FEWEST_DIGITS <= len(digits) <= 15:
         return False
     cued = bool(_CUE.search(before))
     if "\n" in typed and not _may_wrap(typed, before):

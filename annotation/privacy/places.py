@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 from annotation.privacy.lexicon import look_up, words
 from annotation.privacy.readings import has_unit
@@ -84,7 +86,10 @@ def _street_kinds() -> re.Pattern[str]:
     large, small = sorted(words("streets")), sorted(words("small_streets"))
     forms = [*large, *map(str.upper, large), *map(str.capitalize, [*large, *small])]
     forms += [word.upper() for word in small if word in ("drive", "close", "court", "ave", "rd")]
-    return re.compile(rf"\s(?=[A-Zabcghlmprst])({'|'.join(forms)})\b")
+    # Under their first letters, most are ruled out with one comparison.
+    alike = groupby(sorted(forms), itemgetter(0))
+    kinds = (f"{first}(?:{'|'.join(form[1:] for form in own)})" for first, own in alike)
+    return re.compile(rf"\s({'|'.join(kinds)})\b")
 
 
 def _english_streets(text: str) -> Iterator[tuple[int, int]]:
@@ -127,7 +132,8 @@ def _finnish_streets(text: str) -> Iterator[tuple[int, int]]:
         sure = street[2].lower().startswith(("kat", "kad", "kuj"))
         if sure or not (_OF_THE_BODY.match(name) or (name.islower() and street[2] != "tie")):
             yield at - 1 - len(name), house.end()
-    for kind in _FINNISH_STREET_ALONE.finditer(text):
+    may_have = any(map(text.__contains__, ("katu", "kadu", "kujalla", "ntiel")))
+    for kind in _FINNISH_STREET_ALONE.finditer(text) if may_have else ():
         if name_so_far := _WORD_SO_FAR.search(text, max(0, kind.start() - 32), kind.start()):
             yield name_so_far.start(), kind.end()
 

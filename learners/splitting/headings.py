@@ -7,8 +7,8 @@ be a section's name or stands alone on its line.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from learners.languages import Language
 from learners.splitting.lexicon import LEXICONS, Lexicon
@@ -30,8 +30,7 @@ _SHORTEST_ABBREVIATION = 4
 _SHORTEST_MISSPELLING = 7
 
 
-@dataclass(frozen=True)
-class Opening:
+class Opening(NamedTuple):
     """How a sentence opens a section."""
 
     heading: str
@@ -60,11 +59,9 @@ def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening |
     # A word or two is no speech, and needs its label: "Doctor: informed".
     if mark == ":" and name.lower() in lexicon.speakers and len(value.split()) > 2:
         return Opening(name, label.end())
-    parts = _parts(name, lexicon)
-    if not parts or not (lexicon.measures.isdisjoint(parts) and lexicon.replies.isdisjoint(parts)):
+    if not (title := _title(name, language)):
         return None
-    findings = [part for part in parts if part in lexicon.findings]
-    is_known = all(part in findings or _is_section(part, language) for part in parts)
+    parts, findings, is_known = title
     if not is_known:
         stands_alone = whole_line and mark == ":" and not value and not findings
         return Opening(name, label.end()) if stands_alone else None
@@ -86,6 +83,17 @@ def might_open(language: Language) -> Callable[[str], object]:
 def starts_with_label(sentence: str) -> bool:
     label = _LABEL.match(sentence) if ":" in sentence else None
     return label is not None and label["mark"] == ":"
+
+
+@lru_cache(maxsize=10_000)
+def _title(name: str, language: Language) -> tuple[list[str], list[str], bool] | None:
+    """For a label that could be a heading: its words, its findings, and whether all are known."""
+    lexicon = LEXICONS[language]
+    parts = _parts(name, lexicon)
+    if not parts or not (lexicon.measures.isdisjoint(parts) and lexicon.replies.isdisjoint(parts)):
+        return None
+    findings = [part for part in parts if part in lexicon.findings]
+    return parts, findings, all(part in findings or _is_section(part, language) for part in parts)
 
 
 def _starts_as_title(sentence: str, language: Language) -> bool:

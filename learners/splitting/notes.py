@@ -4,10 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from learners.languages import Language
-from learners.splitting.characters import WORD, skip_bullets, skip_list_marker, trim
+from learners.splitting.characters import WORD, Range, skip_bullets, skip_list_marker, trim
 from learners.splitting.clauses import clauses
 from learners.splitting.headings import might_open, opening, starts_with_label
 from learners.splitting.layout import plain_layout
@@ -25,27 +25,65 @@ class Span(NamedTuple):
     heading: str
 
 
+class _Section(NamedTuple):
+    """What a line leaves to the next."""
+
+    heading: str = ""
+    has_content: bool = False
+    heads_a_block: bool = False
+
+
+_Sentence = tuple[int, int, str, str]
+"""Where it starts in its line, where its content does, that content, and its heading."""
+_Item = TypeVar("_Item")
+_LineReader = Callable[[str, _Section], tuple[list[_Item], _Section]]
+
+
 def split_note(text: str, language: Language) -> list[Span]:
     """The note's phrases, in order and never overlapping. Offsets count code points."""
-    return _split(language, partial(_phrases_in, language), text)
+    return _split(language, partial(_phrases, language, partial(_phrases_in, language)), text)
 
 
 def splitter(language: Language) -> Callable[[str], list[Span]]:
-    """`split_note` for a batch of notes. It keeps their sentences, and cuts each only once."""
-    return partial(_split, language, cache(partial(_phrases_in, language)))
+    """`split_note` for a batch of notes. It keeps their lines and sentences, and cuts each once."""
+    phrases_in = cache(partial(_phrases_in, language))
+    return partial(_split, language, cache(partial(_phrases, language, phrases_in)))
 
 
-def _split(
-    language: Language, phrases_in: Callable[[str], list[tuple[int, int]]], text: str
-) -> list[Span]:
+def _split(language: Language, read: _LineReader[tuple[int, int, str]], text: str) -> list[Span]:
     return [
         Span(offset + start, offset + end, heading)
-        for _, offset, sentence, heading in _sentences(plain_layout(text, language), language)
-        for start, end in phrases_in(sentence)
+        for offset, phrases in _lines(text, language, read)
+        for start, end, heading in phrases
     ]
 
 
-def _phrases_in(language: Language, sentence: str) -> list[tuple[int, int]]:
+def _lines(
+    text: str, language: Language, read: _LineReader[_Item]
+) -> Iterator[tuple[int, list[_Item]]]:
+    """Where each line starts, and what is read in it."""
+    section, offset = _Section(), 0
+    for line in plain_layout(text, language).split("\n"):
+        if line.strip():
+            found, section = read(line, section)
+            yield offset, found
+        elif section.has_content and section.heading:
+            section = section._replace(heading="")
+        offset += len(line) + 1
+
+
+def _phrases(
+    language: Language, phrases_in: Callable[[str], list[Range]], line: str, section: _Section
+) -> tuple[list[tuple[int, int, str]], _Section]:
+    found, section = _sentences(language, line, section)
+    return [
+        (content + start, content + end, heading)
+        for _, content, sentence, heading in found
+        for start, end in phrases_in(sentence)
+    ], section
+
+
+def _phrases_in(language: Language, sentence: str) -> list[Range]:
     phrases = []
     for start, end in clauses(sentence, LEXICONS[language]):
         start, end = trim(sentence, start, end)
@@ -59,9 +97,10 @@ def _phrases_in(language: Language, sentence: str) -> list[tuple[int, int]]:
 def headings_at(text: str, language: Language, offsets: Iterable[int]) -> list[str]:
     """The heading in force at each offset, from one pass over the note."""
     starts, headings = [0], [""]
-    for start, _, _, heading in _sentences(plain_layout(text, language), language):
-        starts.append(start)
-        headings.append(heading)
+    for offset, found in _lines(text, language, partial(_sentences, language)):
+        for start, _, _, heading in found:
+            starts.append(offset + start)
+            headings.append(heading)
     return [headings[bisect_right(starts, offset, lo=1) - 1] for offset in offsets]
 
 
@@ -70,32 +109,22 @@ def heading_at(text: str, language: Language, offset: int) -> str:
     return headings_at(text, language, [offset])[0]
 
 
-def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, str, str]]:
-    """Where each sentence starts, where its content does, that content, and its heading."""
-    heading = ""
-    has_content = heads_a_block = False
-    offset = 0
-    may_open = might_open(language)
-    for line in text.split("\n"):
-        if not (line_end := len(line.rstrip())):
-            heading = "" if has_content else heading
-            offset += len(line) + 1
+def _sentences(language: Language, line: str, above: _Section) -> tuple[list[_Sentence], _Section]:
+    heading, has_content, heads_a_block = above
+    may_open, found = might_open(language), []
+    first, line_end = skip_list_marker(line), len(line.rstrip())
+    for start, end in sentences(line, first, language):
+        content = skip_bullets(line, start, end)
+        sentence = line[content:end]
+        if not (sentence[:1].isalnum() or WORD.search(sentence)):
             continue
-        first = skip_list_marker(line)
-        for start, end in sentences(line, first, language):
-            content = skip_bullets(line, start, end)
-            sentence = line[content:end]
-            if not (sentence[:1].isalnum() or WORD.search(sentence)):
-                continue
-            starts_line = start == first
-            whole_line = starts_line and end >= line_end
-            # An item of a list, such as "- Nutrition" in a plan, needs a colon to be a heading.
-            if first and whole_line and ":" not in sentence and line[:first].strip():
-                whole_line = False
-            has_content = True
-            if not (whole_line or may_open(sentence)):
-                yield offset + (0 if starts_line else start), offset + content, sentence, heading
-                continue
+        starts_line = start == first
+        whole_line = starts_line and end >= line_end
+        # An item of a list, such as "- Nutrition" in a plan, needs a colon to be a heading.
+        if first and whole_line and ":" not in sentence and line[:first].strip():
+            whole_line = False
+        has_content = True
+        if whole_line or may_open(sentence):
             section = opening(sentence, language, whole_line=whole_line)
             if section and not section.heading:
                 # A heading may follow the shift's name on the same line.
@@ -111,5 +140,6 @@ def _sentences(text: str, language: Language) -> Iterator[tuple[int, int, str, s
                 heading = ""
             sentence = line[content:end]
             has_content = sentence[:1].isalnum() or WORD.search(sentence) is not None
-            yield offset + (0 if starts_line else start), offset + content, sentence, heading
-        offset += len(line) + 1
+        found.append((0 if starts_line else start, content, sentence, heading))
+    below = heading, has_content, heads_a_block
+    return found, above if below == above else _Section(*below)

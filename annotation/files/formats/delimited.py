@@ -93,12 +93,16 @@ def _holds_rows(cells: list[str], delimiter: str) -> bool:
     for at, cell in enumerate(cells):
         if "\n" not in cell and "\r" not in cell:
             continue
-        if not any(delimiter in line for line in cell.splitlines()[1 : 3 if at else None]):
+        if delimiter not in "".join(cell.splitlines()[1 : 3 if at else None]):
             return False
         after = len(cells) - at - 1
         lines = filter(str.strip, delimiter.join(cells).splitlines())
-        rows = [line.split(delimiter) for line in lines]
-        if len(rows) < 2 or any(len(row) < len(cells) for row in rows):
+        rows = []
+        for line in lines:
+            rows.append(line.split(delimiter))
+            if len(rows[-1]) < len(cells):
+                return False
+        if len(rows) < 2:
             return False
         others = [row[:at] + row[len(row) - after :] for row in rows]
         codes = [index for index, other in enumerate(others[0]) if _CODE.fullmatch(other)]

@@ -177,9 +177,8 @@ def shown_heading(heading: str, index: int) -> str:
 
 def repeats_header(cells: Sequence[str], headings: Sequence[str]) -> bool:
     """Files that were joined end to end, and printed reports, repeat their header."""
-    return all(
-        len(cell) <= LONGEST_HEADING
-        and _squeezed(column_name(cell).strip('"')) == _squeezed(column_name(heading))
+    return max(map(len, cells[: len(headings)]), default=0) <= LONGEST_HEADING and all(
+        _squeezed(column_name(cell).strip('"')) == _squeezed(column_name(heading))
         for cell, heading in zip(cells, headings, strict=False)
     )
 

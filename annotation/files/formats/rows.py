@@ -22,6 +22,7 @@ TICKS = {
 _GAPS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A"})
 _DAY = 86_400
 _FORMULA_ERRORS = frozenset({"#NAME?", "#NIMI?", "#VALUE!", "#ARVO!"})
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _OUR_COLUMN = re.compile(r"^[a-z0-9_]+\b|\b[a-z0-9]+_[a-z0-9_]+")
 
 
@@ -95,7 +96,7 @@ class Row:
                 f"{column} is a number, which this workbook may show with leading zeros. "
                 "Save it as .xlsx or CSV, from which ids are read as they are shown."
             )
-        if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", key):
+        if _ROUNDED.fullmatch(key):
             # Rounding would make one patient of several.
             raise self.error(
                 f"a spreadsheet has rounded {column} to a number such as 1.23E+11. "

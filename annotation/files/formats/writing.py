@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from annotation.batches import batches
 from annotation.files.formats.drafts import replacing
-from annotation.files.formats.formulas import escape
+from annotation.files.formats.formulas import escape, is_harmless
 from annotation.files.formats.source import storable
 from learners.errors import WardrankError
 
@@ -76,14 +76,16 @@ def _write_csv(file: BinaryIO, table: _Table) -> None:
 
 def _as_csv(column: tuple[Cell, ...]) -> Iterable[Cell]:
     """Ids and times repeat from row to row, and each is worked on once."""
-    if set(map(type, column)) <= {int, float}:
+    kinds = set(map(type, column))
+    if kinds <= {int, float}:
         return column
+    cells: set[Any] = set(column)
     shown: dict[Cell, Cell] = {
         cell: escape(cell) if isinstance(cell, str) else str(cell)
-        for cell in set(column)
+        for cell in (filterfalse(is_harmless, cells) if kinds == {str} else cells)
         if isinstance(cell, (str, datetime))
     }
-    return map(shown.get, column, column)
+    return map(shown.get, column, column) if shown else column
 
 
 def _write_json_lines(file: BinaryIO, table: _Table) -> None:

@@ -1,5 +1,4 @@
 import weakref
-from dataclasses import astuple
 
 from annotation.training import ranker_cache
 from annotation.training.passages import stream_passages
@@ -13,7 +12,7 @@ NOTE = "BREATHING: Coughs at night. No wheeze heard.\nPAIN: Sore back today."
 
 def test_a_phrase_gets_its_heading_and_both_neighbours():
     first, second, third = (passage for _, passage in note_passages(NOTE, "en"))
-    assert astuple(second)[:4] == ("No wheeze heard", "BREATHING", first.text, third.text)
+    assert second[:4] == ("No wheeze heard", "BREATHING", first.text, third.text)
     assert (first.before, third.heading, third.after) == ("", "PAIN", "")
 
 
@@ -21,7 +20,7 @@ def test_a_phrase_that_was_cut_otherwise_gets_what_is_left_of_its_neighbours():
     start, end = NOTE.index("night"), NOTE.index(" wheeze")
     ((span, passage),) = note_passages(NOTE, "en", [(start, end)])
     assert (span.start, span.end) == (start, end)
-    assert astuple(passage)[:4] == ("night. No", "BREATHING", "Coughs at ", " wheeze heard")
+    assert passage[:4] == ("night. No", "BREATHING", "Coughs at ", " wheeze heard")
 
 
 def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):

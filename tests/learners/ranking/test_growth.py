@@ -17,7 +17,7 @@ EXAMPLES = (["cough"], [], ["ache", "mild ache"])
 
 def widely(passages):
     return [
-        replace(p, line=f"{p.before} {p.text}", around=(p.before, p.after), place=i % 4 / 4)
+        p._replace(line=f"{p.before} {p.text}", around=(p.before, p.after), place=i % 4 / 4)
         for i, p in enumerate(passages)
     ]
 
