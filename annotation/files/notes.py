@@ -28,6 +28,7 @@ from annotation.files.offsets import Shifts, find_shifts, normalise, to_supplied
 from annotation.privacy.masking import mask, same_but_for_masks
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
+from learners.splitting import Span
 from learners.splitting.characters import MASK
 
 NOTE_COLUMNS = ("patient_id", "note_id", "text")
@@ -52,16 +53,17 @@ class SuppliedNote:
     had_markup: bool = False
     has_made_id: bool = False
 
-    def as_supplied(self, start: int, end: int, hidden: str) -> tuple[int, int, str]:
-        """A phrase's offsets and text as the file has them, unless they are masked in `hidden`.
+    def as_supplied(self, spans: Sequence[Span], hidden: str) -> list[tuple[int, int, str]]:
+        """Phrases' offsets and text as the file has them, unless they are masked in `hidden`.
 
         Where the note had markup, they are those of its plain text.
         """
-        stored = hidden[start:end]
-        if self.had_markup:
-            return start, end, stored
-        start, end = to_supplied(self.shifts, start), to_supplied(self.shifts, end)
-        return start, end, stored if MASK in stored else self.row.cells["text"][start:end]
+        stored = [(start, end, hidden[start:end]) for start, end, _ in spans]
+        supplied, shifts = self.row.cells["text"], self.shifts
+        if self.had_markup or supplied == self.text:
+            return stored
+        moved = ((to_supplied(shifts, s), to_supplied(shifts, e), text) for s, e, text in stored)
+        return [(s, e, text if MASK in text else supplied[s:e]) for s, e, text in moved]
 
     def is_stored_as(self, text: str) -> bool:
         """Also where a study has it with its markup, as earlier versions stored it."""

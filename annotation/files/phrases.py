@@ -59,13 +59,14 @@ class CutNote(NamedTuple):
 
     def rows(self, *more: Cell) -> list[list[Cell]]:
         """Its phrases as `PHRASE_COLUMNS`, then these cells, and then its kept columns."""
-        note, hidden, rows = self.note, self.hidden, []
-        rest = (*more, *note.kept.values())
-        for span in self.spans:
-            key = phrase_key(note.key, span.start, span.end)
-            placed = note.as_supplied(span.start, span.end, hidden)
-            rows.append([key, note.patient, note.key, *placed, *rest])
-        return rows
+        note, spans = self.note, self.spans
+        patient, key, rest = note.patient, note.key, (*more, *note.kept.values())
+        return [
+            [phrase_key(key, start, end), patient, key, *placed, *rest]
+            for (start, end, _), placed in zip(
+                spans, note.as_supplied(spans, self.hidden), strict=True
+            )
+        ]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Notes in, ranked phrases out, a batch at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +16,7 @@ from annotation.files.predictions import prediction_cells, prediction_columns
 from learners.errors import WardrankError
 from learners.ranking import Passage, Ranker
 from learners.ranking.context import note_passages
+from learners.ranking.inputs import Floats
 from learners.ranking.ngrams import numbered
 from learners.splitting.characters import MASK
 
@@ -31,7 +32,8 @@ def open_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace) -> Ite
     if ranker.encoder:
         # It uses the GPU, or every core, by itself.
         pace = replace(pace, workers=1)
-    with cutting(notes, ranker.language, partial(_rank, ranker, top), pace) as (kept, batches):
+    work = partial(_rank, ranker, ranker.scorer(), top)
+    with cutting(notes, ranker.language, work, pace) as (kept, batches):
         columns = PHRASE_COLUMNS | {"written_at": datetime} | kept
         rows = (
             _best_of_all(batches, len(ranker.topics), top) if top else chain.from_iterable(batches)
@@ -39,8 +41,10 @@ def open_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace) -> Ite
         yield columns | prediction_columns(ranker.topics), rows
 
 
-def _rank(ranker: Ranker, top: int | None, notes: list[CutNote]) -> list[Row]:
-    scores = ranker.score([p for note in notes for p in _passages(note, ranker)])
+def _rank(
+    ranker: Ranker, score: Callable[[list[Passage]], Floats], top: int | None, notes: list[CutNote]
+) -> list[Row]:
+    scores = score([p for note in notes for p in _passages(note, ranker)])
     rows = [row for cut in notes for row in cut.rows(cut.note.written_at)]
     cells = zip(*prediction_cells(scores, ranker.rank(scores)), strict=True)
     for row, own in zip(rows, cells, strict=True):

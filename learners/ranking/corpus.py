@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, islice, repeat
+from operator import itemgetter
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,15 +14,17 @@ from scipy.sparse import csr_array
 from learners.errors import CommandError
 from learners.languages import LANGUAGES, Language
 from learners.ranking.inputs import AROUND, Flags, Floats, Integers, Passage
+from learners.ranking.known_words import KnownWords
 from learners.ranking.ngrams import numbered
-from learners.ranking.recipes import Recipe, stem_terms
+from learners.ranking.recipes import Recipe
 from learners.ranking.vocabulary import Matcher
 
 SAMPLE = 4000
 PLACES = 100
 _NEAR, _WIDE = 4, 1 + 2 * AROUND
 _BY_ROW = ("texts", "wide", "places", "notes", "vectors")
-_BLANKS = array("i", [0] * (_NEAR + _WIDE))
+_BLANKS = ("",) * _WIDE
+_PASSAGES_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,36 +116,38 @@ def read_corpus(
     examples: Sequence[Sequence[str]] = (),
     *,
     widely: bool = True,
+    known: KnownWords | None = None,
 ) -> Corpus:
-    """A corpus with no vectors yet. Reading is quicker where no model needs it done `widely`."""
+    """A corpus with no vectors yet.
+
+    Reading is quicker where no model needs it done `widely`, and where its words are `known` from
+    earlier reading in the same language, with the same recipe and examples.
+    """
     if language not in LANGUAGES:
         raise CommandError(
             f"There is no language '{language}'. Choose from: {', '.join(LANGUAGES)}."
         )
     text_of = defaultdict(count(1).__next__, {"": 0})
-    note_of: dict[str | int, int] = {}
+    note_of: dict[str | int, int] = defaultdict(count().__next__)
     own = tuple([text_of[word] for word in words] for words in examples)
     texts, places, notes = array("i"), array("i"), array("i")
-    near, number_of = recipe.reads_context, text_of.__getitem__
-    widely &= near
-    for row, p in enumerate(passages):
-        parts: tuple[str, ...] = (p.text, p.heading, p.before, p.after) if near else (p.text,)
-        if widely:
-            parts += (p.line, *p.around[: _WIDE - 1])
-        texts.extend(map(number_of, parts))
-        texts.extend(_BLANKS[len(parts) :])
-        places.append(
-            min(int(p.place * PLACES), PLACES - 1) if widely and p.place is not None else PLACES
-        )
-        notes.append(note_of.setdefault(p.note or row, len(note_of)))
+    widely &= recipe.reads_context
+    parts = _NEAR + _WIDE if widely else _NEAR if recipe.reads_context else 1
+    parts_of = _all_parts if widely else itemgetter(slice(parts))
+    passages = iter(passages)
+    while some := list(islice(passages, _PASSAGES_AT_ONCE)):
+        texts.extend(map(text_of.__getitem__, chain.from_iterable(map(parts_of, some))))
+        places.extend(map(_place, some) if widely else repeat(PLACES, len(some)))
+        keys = [p.note or row for row, p in enumerate(some, len(notes))]
+        notes.extend(map(note_of.__getitem__, keys))
 
     P, words = text_words(text_of, recipe)
-    T, terms = word_terms(words, language, recipe)
+    T, terms, is_stem, likeness = (known or KnownWords(language, recipe, examples)).describe(words)
     matches: Floats = np.zeros((len(text_of), len(examples)))
     if any(examples):
-        matcher = Matcher(list(text_of), P, words, recipe, language)
+        matcher = Matcher(list(text_of), P, likeness, recipe, language)
         matches = np.column_stack([matcher.match(own) for own in examples])
-    by_row = np.array(texts).reshape(-1, _NEAR + _WIDE)
+    by_row = np.pad(np.array(texts).reshape(-1, parts), ((0, 0), (0, _NEAR + _WIDE - parts)))
     return Corpus(
         recipe=recipe,
         language=language,
@@ -150,17 +155,25 @@ def read_corpus(
         wide=by_row[:, _NEAR:].copy(),
         places=np.array(places),
         notes=np.array(notes),
-        note_of=note_of,
+        note_of=dict(note_of),
         P=P,
         T=T,
         words=words,
         terms=terms,
-        is_stem=stem_terms(terms),
+        is_stem=is_stem,
         examples=tuple(map(tuple, examples)),
         example_texts=own,
         matches=matches,
         vectors=np.zeros((len(notes), 0)),
     )
+
+
+def _all_parts(p: Passage) -> tuple[str, ...]:
+    return (p.text, p.heading, p.before, p.after, p.line, *p.around, *_BLANKS)[: _NEAR + _WIDE]
+
+
+def _place(p: Passage) -> int:
+    return PLACES if p.place is None else min(int(p.place * PLACES), PLACES - 1)
 
 
 def text_words(texts: Iterable[str], recipe: Recipe) -> tuple[csr_array, list[str]]:

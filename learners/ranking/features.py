@@ -123,8 +123,10 @@ def _scaled(corpus: Corpus, holding: Floats, phrases: int) -> tuple[Floats, Floa
 
 def _squares(corpus: Corpus, D: Floats, wanted: Integers) -> Floats:
     """‖v‖² of the wanted texts, and 0 for the others."""
-    TD, squares = _times(corpus.T, D), np.zeros(corpus.P.shape[0])
-    texts = np.flatnonzero(np.bincount(wanted))
+    squares = np.zeros(corpus.P.shape[0])
+    if not wanted.any():
+        return squares  # The first text is the empty one.
+    TD, texts = _times(corpus.T, D), np.flatnonzero(np.bincount(wanted))
     for start in range(0, len(texts), _ROWS_AT_ONCE):
         some = texts[start : start + _ROWS_AT_ONCE]
         v = corpus.P[some] @ TD

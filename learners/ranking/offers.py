@@ -20,7 +20,7 @@ from learners.placeholders import without_placeholders
 from learners.ranking.corpus import text_words
 from learners.ranking.inputs import Floats, Passage
 from learners.ranking.recipes import DEFAULT_RECIPE, RECIPES
-from learners.ranking.vocabulary import SURE, Matcher
+from learners.ranking.vocabulary import SURE, Likeness, Matcher
 from learners.splitting.characters import MASK
 from learners.stems import stems, stop_words, tokens
 
@@ -59,7 +59,8 @@ class WordOffers:
         texts = [text_of.setdefault(text, len(text_of)) for text in parts]
         self._texts = np.array(texts, dtype=int).reshape(-1, len(_CHANCES))
         recipe = RECIPES[DEFAULT_RECIPE]
-        self._matcher = Matcher(list(text_of), *text_words(text_of, recipe), recipe, language)
+        P, words = text_words(text_of, recipe)
+        self._matcher = Matcher(list(text_of), P, Likeness(words, language), recipe, language)
 
         found = _candidates(self._phrases, language)
         self._number_of = {key: i for i, key in enumerate(found)}

@@ -1,8 +1,8 @@
 """A trained ranker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from learners.errors import WardrankError
 from learners.languages import Language
@@ -12,6 +12,7 @@ from learners.ranking.corpus import read_corpus, word_terms
 from learners.ranking.encoder import load_encoder
 from learners.ranking.features import Context, Weights
 from learners.ranking.inputs import Floats, Integers, Passage
+from learners.ranking.known_words import KnownWords
 from learners.ranking.recipes import RECIPES, stem_terms
 from learners.ranking.thresholds import apply_thresholds
 
@@ -58,8 +59,16 @@ class Ranker:
 
     def score(self, passages: Sequence[Passage]) -> Floats:
         """Phrases × topics. The model's encoder must be on this machine: none is downloaded."""
+        return self.scorer()(passages)
+
+    def scorer(self) -> Callable[[Sequence[Passage]], Floats]:
+        """`score` for batch after batch, in one thread. It is quicker with known words."""
+        return partial(self._score, KnownWords(self.language, RECIPES[self.recipe], self.examples))
+
+    def _score(self, known: KnownWords, passages: Sequence[Passage]) -> Floats:
+        recipe, widely = RECIPES[self.recipe], any(self.context)
         corpus = read_corpus(
-            passages, self.language, RECIPES[self.recipe], self.examples, widely=any(self.context)
+            passages, self.language, recipe, self.examples, widely=widely, known=known
         )
         if self.encoder is not None:
             encoder = load_encoder(self.encoder)

@@ -11,7 +11,7 @@ such as "room air" or "O2", counts only where they stand together.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from itertools import chain, count, repeat
 
@@ -39,48 +39,19 @@ _LETTER = r"[^\W\d_]"
 Entry = tuple[str, ...]
 
 
-class Matcher:
-    """For texts whose `words` P holds. It is slow to make and quick to ask."""
+class Likeness:
+    """Compares any words with its own. It is slow to make and quick to ask."""
 
-    def __init__(
-        self,
-        texts: Sequence[str],
-        P: csr_array,
-        words: Sequence[str],
-        recipe: Recipe,
-        language: Language,
-    ) -> None:
-        self._texts, self._P, self._holders = texts, P, csr_array(P.T)
-        self._recipe, self._language = recipe, language
+    def __init__(self, words: Sequence[str], language: Language) -> None:
+        self._language = language
         table, grams = ngram_table([_begun(word) for word in words], _GRAM_SIZES)
         self._grams, self._gram_of = csr_array(table.T), dict(zip(grams, count()))
         self._spread = np.diff(table.indptr) ** 0.2
         self._stems, stems = numbered(stem_words(words, language))
         self._stem_of = dict(zip(stems, count()))
-        self._holding: dict[Entry, list[int]] = {}
 
-    def match(self, examples: Iterable[str]) -> Floats:
-        """For each text, its match with one topic's words."""
-        split = (tuple(filter(str.isalnum, self._recipe.words(example))) for example in examples)
-        entries = [entry for entry in dict.fromkeys(split) if entry]
-        like = self._likeness([entry[0] for entry in entries if len(entry) == 1])
-        best, together = np.zeros(len(self._spread)), np.zeros(len(self._texts))
-        np.maximum.at(best, like.indices, like.data)
-        longer = [entry for entry in entries if len(entry) > 1]
-        if new := [entry for entry in longer if entry not in self._holding]:
-            parts = list(dict.fromkeys(chain.from_iterable(new)))
-            holders = csr_array(self._likeness(parts) > _SAME_STEM) @ self._holders
-            with_part = dict(
-                zip(parts, np.split(holders.indices, holders.indptr[1:-1]), strict=True)
-            )
-            for entry in new:
-                self._holding[entry] = self._together(entry, [with_part[part] for part in entry])
-        for entry in longer:
-            together[self._holding[entry]] = 1
-        return np.asarray(1 - np.exp(self._P @ np.log1p(-SURE * best)) * (1 - SURE * together))
-
-    def _likeness(self, wanted: list[str]) -> csr_array:
-        """These words × the texts': how much alike they are, where they are at all."""
+    def __call__(self, wanted: list[str]) -> csr_array:
+        """These words × its own: how much alike they are, where they are at all."""
         table, grams = ngram_table([_begun(word) for word in wanted], _GRAM_SIZES)
         rows = np.fromiter(map(self._gram_of.get, grams, repeat(-1)), int)
         like = table[:, rows >= 0] @ self._grams[rows[rows >= 0]]
@@ -98,6 +69,41 @@ class Matcher:
         like.eliminate_zeros()
         return like
 
+
+class Matcher:
+    """For the texts of P. `likeness` compares words with those of its columns."""
+
+    def __init__(
+        self,
+        texts: Sequence[str],
+        P: csr_array,
+        likeness: Callable[[list[str]], csr_array],
+        recipe: Recipe,
+        language: Language,
+    ) -> None:
+        self._texts, self._P, self._holders = texts, P, csr_array(P.T)
+        self._likeness, self._recipe, self._language = likeness, recipe, language
+        self._holding: dict[Entry, list[int]] = {}
+
+    def match(self, examples: Iterable[str]) -> Floats:
+        """For each text, its match with one topic's words."""
+        entries = entries_of(examples, self._recipe)
+        like = self._likeness([entry[0] for entry in entries if len(entry) == 1])
+        best, together = np.zeros(self._P.shape[1]), np.zeros(len(self._texts))
+        np.maximum.at(best, like.indices, like.data)
+        longer = [entry for entry in entries if len(entry) > 1]
+        if new := [entry for entry in longer if entry not in self._holding]:
+            parts = list(dict.fromkeys(chain.from_iterable(new)))
+            holders = csr_array(self._likeness(parts) > _SAME_STEM) @ self._holders
+            with_part = dict(
+                zip(parts, np.split(holders.indices, holders.indptr[1:-1]), strict=True)
+            )
+            for entry in new:
+                self._holding[entry] = self._together(entry, [with_part[part] for part in entry])
+        for entry in longer:
+            together[self._holding[entry]] = 1
+        return np.asarray(1 - np.exp(self._P @ np.log1p(-SURE * best)) * (1 - SURE * together))
+
     def _together(self, entry: Entry, with_each: list[Integers]) -> list[int]:
         """The texts in which its words stand side by side, from those that have each."""
         if not (found := reduce(partial(np.intersect1d, assume_unique=True), with_each).tolist()):
@@ -112,6 +118,11 @@ class Matcher:
             return re.escape(word)
         shared = Prefix.similarity(word, stem(word, self._language))
         return f"{re.escape(word[:shared])}{_LETTER}*"
+
+
+def entries_of(examples: Iterable[str], recipe: Recipe) -> list[Entry]:
+    split = (tuple(filter(str.isalnum, recipe.words(example))) for example in examples)
+    return [entry for entry in dict.fromkeys(split) if entry]
 
 
 def _begun(word: str) -> str:
