@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from annotation.files.formats.drafts import replacing
-from annotation.files.formats.writing import protect_inputs, write_table
 from annotation.files.phrases import Pace
 from annotation.offline import rank
 from annotation.offline.examples import Examples
 from annotation.offline.rank_input import Settings, Trained, read_test, read_training
-from annotation.offline.ranked_notes import open_ranked
+from annotation.offline.ranked_notes import open_ranked, write_ranked
 from learners import ranking
 from learners.languages import Language
 from wardrank.notes import Progress
@@ -97,10 +96,8 @@ class Ranker:
         progress: Progress | None = None,
     ) -> int:
         """Stream `rank_notes` to a file, and count its rows."""
-        source, path = note_source(notes, keep, any_language), path_of(output)
-        protect_inputs(path, source)
-        with open_ranked(self.model, source, top, Pace(workers, progress)) as table:
-            return write_table(path, *table)
+        source = note_source(notes, keep, any_language)
+        return write_ranked(self.model, source, top, Pace(workers, progress), path_of(output))
 
     def predict(self, phrases: Table, notes: Table | None = None) -> "DataFrame":
         """Each phrase_id once, with `<topic>_score` and `<topic>_rank`.

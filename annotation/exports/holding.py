@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import Snapshot, Study
 from annotation.exports.snapshots import MODEL_FILES, bundle_of, snapshots_of
 from learners.messages import Message
-from learners.ranking import load_ranker
 
 _TABLES = ("phrases.parquet", "notes.parquet")
 _OURS = {"patient_id", "note_id", "phrase_id", "split", "chosen", "plan", "not_asked", "topic"}
@@ -38,6 +37,8 @@ class SnapshotSearch:
     def _texts(self, session: Session, snapshot: Snapshot) -> Iterator[str]:
         import pyarrow.compute as pc
         from pyarrow.parquet import ParquetFile
+
+        from learners.ranking import load_ranker
 
         folder = zipfile.Path(io.BytesIO(bundle_of(session, snapshot)), f"{snapshot.name}/")
         if self._only is None:

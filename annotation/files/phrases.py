@@ -14,7 +14,14 @@ from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import File, Source, listing_mistakes
-from annotation.files.formats.writing import Cell, TypedRows, protect_inputs, write_table
+from annotation.files.formats.writing import (
+    Cell,
+    Packed,
+    TypedRows,
+    pack,
+    protect_inputs,
+    write_packed,
+)
 from annotation.files.headings import OF_PHRASES
 from annotation.files.label_columns import RESERVED_COLUMNS, TickColumns
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
@@ -134,8 +141,12 @@ def _phrase_rows(notes: list[CutNote]) -> list[list[Cell]]:
 def split_file(notes: File, language: Language, output: Path, pace: Pace | None = None) -> int:
     """Write `open_phrases`, and count them."""
     protect_inputs(output, notes)
-    with open_phrases(notes, language, pace or Pace()) as table:
-        return write_table(output, *table)
+    with cutting(notes, language, partial(_packed, output), pace or Pace()) as (kept, packed):
+        return write_packed(output, PHRASE_COLUMNS | kept, packed)
+
+
+def _packed(output: Path, notes: list[CutNote]) -> Packed:
+    return pack(output, _phrase_rows(notes))
 
 
 def read_phrases(path: File) -> list[LabelledPhrase]:

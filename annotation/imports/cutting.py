@@ -23,7 +23,7 @@ from annotation.privacy.masking import wholly_masked
 from annotation.privacy.originals import conceal, originals_in, reveal
 from learners.copies import context_hashes
 from learners.languages import Language
-from learners.splitting import split_note
+from learners.splitting import Span, splitter
 from learners.splitting.characters import MASK
 
 Spans = list[tuple[int, int]]
@@ -131,18 +131,17 @@ def _uncut(
 def _cut(
     language: Language, restored: set[str], notes: list[_Uncut]
 ) -> list[tuple[_Note, list[_Piece]]]:
-    return [
-        (note, _pieces(language, restored, content, guesses)) for note, content, guesses in notes
-    ]
+    split = splitter(language)
+    return [(note, _pieces(split, restored, content, guesses)) for note, content, guesses in notes]
 
 
 def _pieces(
-    language: Language, restored: set[str], content: Pending, guesses: list[Hidden]
+    split: Callable[[str], list[Span]], restored: set[str], content: Pending, guesses: list[Hidden]
 ) -> list[_Piece]:
     """Cut with the guesses in view, so that restoring one moves no phrase."""
     in_view = reveal(content.text, guesses)
     text = conceal(in_view, (place for place in guesses if place.word not in restored))
-    spans = [(start, end) for start, end, _ in split_note(in_view, language)]
+    spans = [(start, end) for start, end, _ in split(in_view)]
     if MASK in text:
         spans = [(start, end) for start, end in spans if not wholly_masked(text[start:end])]
     if placed := set(content.spans):

@@ -9,6 +9,7 @@ import numpy as np
 
 from annotation.files.formats.source import File, Source, together
 from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, side_of
+from annotation.files.language import phrase_warnings
 from annotation.files.phrases import read_phrases
 from annotation.kinds import Split
 from annotation.labelling.ranks import Tally, tally_phrases
@@ -66,6 +67,8 @@ class Comparison(LeftOut):
     """Patients with some notes in training and others in the test."""
     phrases_without_context: int
     """Those that cannot be found in the notes that were given."""
+    warnings: list[str]
+    """Of text that seems to be in another language than the model's."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,11 @@ def read_sides(
         training=training.summary,
         shared_patients=shared,
         phrases_without_context=unplaced if settings.notes else 0,
+        warnings=[
+            f"{file}: {warning}"
+            for file, own in ((train, trains), (test, held_out.phrases))
+            for warning in phrase_warnings([phrase.text for phrase in own], settings.language)
+        ],
     )
     return comparison, training, held_out
 

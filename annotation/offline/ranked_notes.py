@@ -6,12 +6,21 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
 from annotation.files.formats.source import File
-from annotation.files.formats.writing import Cell, TypedRows
-from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, cutting
+from annotation.files.formats.writing import (
+    Cell,
+    Packed,
+    TypedRows,
+    pack,
+    protect_inputs,
+    write_packed,
+    write_table,
+)
+from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, Result, cutting
 from annotation.files.predictions import prediction_cells, prediction_columns
 from learners.errors import WardrankError
 from learners.ranking import Passage, Ranker
@@ -21,6 +30,7 @@ from learners.ranking.ngrams import numbered
 from learners.splitting.characters import MASK
 
 Row = list[Cell]
+Scorer = Callable[[list[Passage]], Floats]
 _PATIENT = list(PHRASE_COLUMNS).index("patient_id")
 
 
@@ -29,21 +39,41 @@ def open_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace) -> Ite
     """The phrases in the file's order: all, or each patient's `top` for each topic."""
     if top is not None and top < 1:
         raise WardrankError("top is a number of phrases, from 1 up.")
-    if ranker.encoder:
-        # It uses the GPU, or every core, by itself.
-        pace = replace(pace, workers=1)
     work = partial(_rank, ranker, ranker.scorer(), top)
-    with cutting(notes, ranker.language, work, pace) as (kept, batches):
-        columns = PHRASE_COLUMNS | {"written_at": datetime} | kept
+    with _ranking(ranker, notes, work, pace) as (columns, batches):
         rows = (
             _best_of_all(batches, len(ranker.topics), top) if top else chain.from_iterable(batches)
         )
-        yield columns | prediction_columns(ranker.topics), rows
+        yield columns, rows
 
 
-def _rank(
-    ranker: Ranker, score: Callable[[list[Passage]], Floats], top: int | None, notes: list[CutNote]
-) -> list[Row]:
+def write_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace, output: Path) -> int:
+    """Write `open_ranked`, and count its rows."""
+    protect_inputs(output, notes)
+    if top is not None:
+        with open_ranked(ranker, notes, top, pace) as table:
+            return write_table(output, *table)
+    with _ranking(ranker, notes, partial(_packed, ranker, ranker.scorer(), output), pace) as table:
+        return write_packed(output, *table)
+
+
+@contextmanager
+def _ranking(
+    ranker: Ranker, notes: File, work: Callable[[list[CutNote]], Result], pace: Pace
+) -> Iterator[tuple[dict[str, type], Iterator[Result]]]:
+    if ranker.encoder:
+        # It uses the GPU, or every core, by itself.
+        pace = replace(pace, workers=1)
+    with cutting(notes, ranker.language, work, pace) as (kept, batches):
+        own = {"written_at": datetime} | kept | prediction_columns(ranker.topics)
+        yield PHRASE_COLUMNS | own, batches
+
+
+def _packed(ranker: Ranker, score: Scorer, output: Path, notes: list[CutNote]) -> Packed:
+    return pack(output, _rank(ranker, score, None, notes))
+
+
+def _rank(ranker: Ranker, score: Scorer, top: int | None, notes: list[CutNote]) -> list[Row]:
     scores = score([p for note in notes for p in _passages(note, ranker)])
     rows = [row for cut in notes for row in cut.rows(cut.note.written_at)]
     cells = zip(*prediction_cells(scores, ranker.rank(scores)), strict=True)

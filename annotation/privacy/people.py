@@ -138,14 +138,22 @@ class _Context(NamedTuple):
     @staticmethod
     def of(text: str, start: int) -> "_Context":
         """The word before, past a name that is hidden already."""
-        backwards = text[max(0, start - _CONTEXT) : start][::-1]
-        found = _BACKWARDS.match(backwards)
-        assert found
-        return _Context(found[2][::-1], found[1][::-1])
+        return _Context.turned(*_before(text, start))
+
+    @staticmethod
+    def turned(gap: str, word: str) -> "_Context":
+        return _Context(word[::-1], gap[::-1])
 
     @property
     def inside_sentence(self) -> bool:
         return bool(self.word) and self.gap in (" ", ", ", " (", "/", "\u00a0")
+
+
+def _before(text: str, start: int) -> tuple[str, ...]:
+    """The gap before a place and the word before that, both backwards."""
+    found = _BACKWARDS.match(text[start - _CONTEXT if start > _CONTEXT else 0 : start][::-1])
+    assert found
+    return found.groups()
 
 
 def _runs(text: str, language: Language) -> Iterator[list[_Token]]:
@@ -173,7 +181,7 @@ def _has_a_chance(text: str, lone: re.Match[str], language: Language) -> bool:
         alone
         or _THEN_A_CAPITAL.match(text, end)
         or (may_act and _is_spoken_of(text, start, end))
-        or _is_cue(_Context.of(text, start), language)
+        or _is_cue_backwards(_before(text, start), language)
     )
 
 
@@ -182,6 +190,11 @@ def _chances(typed: str, language: Language) -> tuple[bool, bool]:
     """Whether the word may be a name by itself, and whether it may be one by what it does."""
     token = _Token(0, len(typed), typed, look_up(typed, language))
     return _is_name_alone(token, _Context("ANY", " "), language), _may_act(token, language)
+
+
+@lru_cache(maxsize=50_000)
+def _is_cue_backwards(before: tuple[str, ...], language: Language) -> bool:
+    return _is_cue(_Context.turned(*before), language)
 
 
 def _is_cue(before: _Context, language: Language) -> bool:

@@ -7,7 +7,7 @@ gives the share of positives among the phrases that nobody has answered.
 """
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy  # It loads a subpackage at its first use, and scoring needs none of these.
 
 from learners.ranking.inputs import TOP_RANK, Floats
 from learners.ranking.thresholds import SAME_SCORE
@@ -36,11 +36,14 @@ def calibrated(
     some = others[:: -(-len(others) // _MOST_SCORES)]
     scores = np.concatenate([held_out, some])
     counts = np.repeat([stand_for, len(others) / len(some)], [len(held_out), len(some)])
-    chances = [np.clip(targets - 1, 0, 1), expit(height + slope * (some - TOP_RANK / 2))]
+    chances = [
+        np.clip(targets - 1, 0, 1),
+        scipy.special.expit(height + slope * (some - TOP_RANK / 2)),
+    ]
     share = np.average(np.concatenate(chances), weights=counts)
     below = 1 - np.minimum(share * np.array([_MOST, _LEAST]), 1)
     lowest, highest = np.quantile(scores, below, weights=counts, method="inverted_cdf")
-    highest = max(highest, TOP_RANK / 2 + (logit(_LEAST_CHANCE) - height) / slope)
+    highest = max(highest, TOP_RANK / 2 + (scipy.special.logit(_LEAST_CHANCE) - height) / slope)
     first, second, third = thresholds
     # Many phrases can share the score at a cut, and it must part none by rounding error.
     second = np.clip(second, lowest + SAME_SCORE, highest + SAME_SCORE)
@@ -48,15 +51,12 @@ def calibrated(
 
 
 def _curve(x: Floats, y: Floats, w: Floats) -> Floats:
-    # It is slow to import, and scoring does not need it.
-    from scipy.optimize import minimize
-
     X = np.column_stack([np.ones(len(x)), x])
 
     def loss(b: Floats) -> tuple[float, Floats]:
         z, off = X @ b, (b - _USUAL) / _SPREAD
         return w @ (np.logaddexp(0, z) - y * z) + off @ off / 2, X.T @ (
-            w * (expit(z) - y)
+            w * (scipy.special.expit(z) - y)
         ) + off / _SPREAD
 
-    return np.asarray(minimize(loss, _USUAL, jac=True).x)
+    return np.asarray(scipy.optimize.minimize(loss, _USUAL, jac=True).x)

@@ -31,9 +31,8 @@ whatever the label turns out to be.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
+import scipy  # It loads a subpackage at its first use, and scoring needs none of these.
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, cg
 
 from learners.ranking.inputs import Floats, Integers
 
@@ -63,7 +62,7 @@ def invert(K: Floats, noise: Floats) -> Floats:
     if len(G) == 0:
         return G
     G[np.diag_indices_from(G)] += noise
-    potrf, potri = get_lapack_funcs(("potrf", "potri"), (G,))
+    potrf, potri = scipy.linalg.get_lapack_funcs(("potrf", "potri"), (G,))
     # The transpose is the same matrix in Fortran's order, which LAPACK can work on in place.
     L, failed = potrf(G.T, lower=True, overwrite_a=True)
     if failed:
@@ -94,7 +93,7 @@ def without_rows(G: Floats, H: Integers) -> Floats:
 
 def _plus(G: Floats, U: Floats, S: Floats) -> Floats:
     """G + U S⁻¹ Uᵀ, in G's own memory."""
-    (gemm,) = get_blas_funcs(("gemm",), (G,))
+    (gemm,) = scipy.linalg.get_blas_funcs(("gemm",), (G,))
     # Rounding must not be let to part G from its transpose, since the gap would grow.
     right = np.linalg.solve((S + S.T) / 2, U.T)
     return np.asarray(gemm(1.0, U, right, 1.0, G.T, overwrite_c=True).T)
@@ -120,7 +119,7 @@ class Spectrum:
 
 def decompose(K: Floats, w: Floats) -> Spectrum:
     root = np.sqrt(w)[:, None]
-    e, Q = eigh((root * K * root.T).T, overwrite_a=True, driver="evd")
+    e, Q = scipy.linalg.eigh((root * K * root.T).T, overwrite_a=True, driver="evd")
     return Spectrum(e, root * Q)
 
 
@@ -134,8 +133,10 @@ def leave_one_out(spectrum: Spectrum, y: Floats, lambdas: Floats) -> Floats:
 
 def solve_iteratively(X: csr_array, noise: Floats, y: Floats, start: Floats) -> Floats:
     """One column of A by conjugate gradients, without forming K."""
-    system = LinearOperator((len(y), len(y)), lambda a: X @ (X.T @ a) + noise * a, dtype=float)
-    return np.asarray(cg(system, y, start, rtol=1e-7)[0])
+    system = scipy.sparse.linalg.LinearOperator(
+        (len(y), len(y)), lambda a: X @ (X.T @ a) + noise * a, dtype=float
+    )
+    return np.asarray(scipy.sparse.linalg.cg(system, y, start, rtol=1e-7)[0])
 
 
 def after_labelling(C: Floats, j: int, lam: float) -> Floats:

@@ -32,6 +32,8 @@ def describe_comparison(comparison: "Comparison", figures: dict[str, Any], as_js
             "or neighbours from --notes, so the figures run low.",
             err=True,
         )
+    for warning in comparison.warnings:
+        click.echo(f"Warning: {warning}", err=True)
     if as_json:
         click.echo(json.dumps(asdict(comparison) | figures, indent=2, allow_nan=False))
         return

@@ -45,13 +45,14 @@ def opened_study(name: str) -> Iterator[tuple["Database", "Study"]]:
     """For work that takes its own transactions."""
     from annotation.patients.upgrade import awaited_upgrade, snapshots_from_before
     from annotation.study.settings import find_study
-    from server.erasure import finish_removal
 
     with opened() as database:
         with database.read() as session:
             study = find_study(session, name)
             upgrade = awaited_upgrade(session, study.id)
         if upgrade:
+            from server.erasure import finish_removal
+
             click.echo(f"Hiding what seems to identify someone in '{name}', once.", err=True)
             finish_removal(Home.from_environment(), database, upgrade)
             with database.read() as session:

@@ -61,6 +61,39 @@ def write_table(
     return table.count
 
 
+@dataclass(frozen=True, repr=False)
+class Packed:
+    """A batch of rows for `write_packed`, as they are or as the lines of a CSV file."""
+
+    count: int
+    rows: Rows = ()
+    lines: bytes = b""
+
+
+def pack(path: Path, rows: Sequence[Sequence[Cell]]) -> Packed:
+    """As much of writing the rows to the path as another process can do."""
+    if _is_csv(path):
+        return Packed(len(rows), lines=_csv_lines(rows))
+    return Packed(len(rows), rows)
+
+
+def write_packed(path: Path, columns: Mapping[str, type], packed: Iterable[Packed]) -> int:
+    """As `write_table`, with rows that were packed for this path."""
+    if not _is_csv(path):
+        return write_table(path, columns, (row for batch in packed for row in batch.rows))
+    count = 0
+    with replacing(path) as file:
+        file.write(_csv_lines([list(columns)]))
+        for batch in packed:
+            file.write(batch.lines)
+            count += batch.count
+    return count
+
+
+def _is_csv(path: Path) -> bool:
+    return _FORMATS.get(path.suffix.lower()) is _write_csv
+
+
 def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
     if output.exists() and any(path and output.samefile(path) for path in inputs):
         raise WardrankError(f"{output}: this file is also an input. Name another output.")
@@ -69,9 +102,13 @@ def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
 def _write_csv(file: BinaryIO, table: _Table) -> None:
     rows = chain([table.columns], table)
     while some := list(islice(rows, 100)):
-        lines, columns = io.StringIO(), map(_as_csv, zip(*some, strict=True))
-        csv.writer(lines).writerows(zip(*columns, strict=True))
-        file.write(lines.getvalue().encode(errors="replace"))
+        file.write(_csv_lines(some))
+
+
+def _csv_lines(rows: Rows) -> bytes:
+    lines, columns = io.StringIO(), map(_as_csv, zip(*rows, strict=True))
+    csv.writer(lines).writerows(zip(*columns, strict=True))
+    return lines.getvalue().encode(errors="replace")
 
 
 def _as_csv(column: tuple[Cell, ...]) -> Iterable[Cell]:
