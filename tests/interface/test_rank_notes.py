@@ -5,12 +5,15 @@ import multiprocessing
 import os
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import wardrank as api
 from annotation.cores import on_cores
 from annotation.files import phrases
+from learners.ranking import known_words
+from learners.ranking.context import note_passages
 
 ODD = [
     "Pain:\r\nWife Margaret Thompson called. Sore back, slept badly on 12.3.2026. Pulse 80",
@@ -105,3 +108,23 @@ def test_work_is_read_only_a_little_ahead_and_a_dead_worker_is_reported():
     with pytest.raises(api.WardrankError, match="ended early"):
         list(results)
     assert multiprocessing.active_children() == []
+
+
+@pytest.mark.parametrize("most_words", [0, 30, 50_000])
+def test_a_scorer_gives_each_batch_what_it_would_get_alone(labels, notes, monkeypatch, most_words):
+    monkeypatch.setattr(known_words, "MOST_WORDS", most_words)
+    words = {"pain": ["sore back", "ache"], "breathing": ["room air", "cough"]}
+    model = api.train_ranker(labels, "en", notes=notes, examples=words).model
+    score = model.scorer()
+    for text in (*ODD, "Sore backs ache. Coughing on room air", *notes["text"][:3], ODD[0]):
+        passages = [passage for _, passage in note_passages(text, "en")]
+        np.testing.assert_allclose(score(passages), model.score(passages), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_rows_packed_by_workers_are_written_as_any_table_is(ranker, mixed, tmp_path, suffix):
+    streamed, whole = tmp_path / f"streamed{suffix}", tmp_path / f"whole{suffix}"
+    ranked = ranker.rank_notes(mixed, workers=1)
+    api.write_table(ranked, whole)
+    assert ranker.write_ranked_notes(mixed, streamed, workers=1) == len(ranked)
+    assert streamed.read_bytes() == whole.read_bytes()

@@ -83,6 +83,16 @@ def test_one_export_serves_as_both_train_and_test(wardrank, write):
     assert f"τ_b undefined. {sleep['reason']}" in wardrank(*command).stdout
 
 
+@pytest.mark.parametrize("command", [["evaluate"], ["replay", "--seeds", "1"]])
+def test_a_file_in_the_other_language_is_named_in_a_warning(wardrank, write, command):
+    write("train.csv", HEADER + labels("a"))
+    write("test.csv", HEADER + labels("b", word="she has had pain all night"))
+    said = wardrank("rank", *command, "train.csv", "test.csv", "--language", "fi", "--json")
+    (warning,) = json.loads(said.stdout)["warnings"]
+    assert warning.startswith("test.csv: 100% of the text seems to be in English")
+    assert f"Warning: {warning}" in said.stderr
+
+
 def test_example_words_from_a_table_lift_a_word_that_no_label_has(wardrank, write, tmp_path):
     write("labels.csv", HEADER + labels("a"))
     write("in.csv", "phrase_id,text\n1,jomotusta\n")
