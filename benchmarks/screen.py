@@ -126,7 +126,7 @@ def main() -> None:
             for name in NURSES:
                 answer_next(session, member(session, study, name), LABELLED, ticks)
             offers = open_offers(session, member(session, study, "b"), ROUNDS * ANSWERS + 1)
-            tasks = [task_data(study, offer, "?", "-") for offer in offers]
+            tasks = [task_data(study, offer) for offer in offers]
 
         def is_idle() -> bool:
             with database.read() as session:

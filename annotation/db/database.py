@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session, sessionmaker
 from annotation.db import postgresql, sqlite
 from annotation.db.tables import Base
 from annotation.db.visibility import hide_unpublished
-from learners.errors import WardrankError
+from learners.errors import CommandError
 
 
 class _Open(threading.local):
@@ -105,7 +105,7 @@ class Database:
         with self.engine.connect() as connection:
             current = MigrationContext.configure(connection).get_current_revision()
         if current and current not in {script.revision for script in scripts.walk_revisions()}:
-            raise WardrankError(
+            raise CommandError(
                 f"{self.engine.url.database} was written by a newer Wardrank. Upgrade to open it."
             )
         return current == scripts.get_current_head()

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from annotation.db.errors import Busy
 from annotation.db.tables import Base
-from learners.errors import WardrankError
+from learners.errors import CommandError
 
 OLDEST = 14
 """The first version with `idle_session_timeout`."""
@@ -117,7 +117,7 @@ def _rewrite(connection: Connection, table: str) -> bool:
 def check_version(number: int) -> None:
     """`number` is as the server gives it: 150018 for 15.18."""
     if number // 10_000 < OLDEST:
-        raise WardrankError(
+        raise CommandError(
             f"Wardrank needs PostgreSQL {OLDEST} or later, and this is version {number // 10_000}."
         )
 

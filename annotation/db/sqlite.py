@@ -13,7 +13,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
 
 from annotation.db.errors import Busy
-from learners.errors import WardrankError
+from learners.errors import CommandError
 
 _MOMENT = 0.02
 
@@ -90,7 +90,7 @@ def migrating(writer: Engine) -> Iterator[Connection]:
 
 def check_keys(connection: Connection) -> None:
     if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
-        raise WardrankError(
+        raise CommandError(
             f"Rows of {broken.table} would refer to {broken.parent} that do not exist, "
             "so the upgrade was undone and nothing was changed."
         )

@@ -11,7 +11,7 @@ from annotation.batches import batches
 from annotation.db.tables import Answer, Member, Offer, Study, now
 from annotation.db.turns import Turns
 from annotation.labelling.plans import answers_wanted
-from learners.errors import WardrankError
+from learners.errors import CommandError
 
 Refusal = Literal["fixed", "unneeded", "closed"]
 
@@ -19,7 +19,7 @@ LONGEST_ANSWER = 300.0
 """In seconds. Her screen leaves out time away, but a browser can report anything."""
 
 
-class Closed(WardrankError):
+class Closed(CommandError):
     """The phrase takes no answer from this nurse any more."""
 
     def __init__(self, why: Refusal) -> None:
@@ -75,9 +75,9 @@ def save_answer(
     study = session.get_one(Study, phrase.study_id)
     asked = {key for key in study.topic_keys if shown is None or key in shown}
     if unknown := set(ticked) - asked:
-        raise WardrankError(f"'{study.name}' has no topic '{min(unknown)}'.")
+        raise CommandError(f"'{study.name}' has no topic '{min(unknown)}'.")
     if not asked:
-        raise WardrankError(f"'{study.name}' has none of the topics that were shown.")
+        raise CommandError(f"'{study.name}' has none of the topics that were shown.")
     if seconds is not None:
         seconds = min(seconds, LONGEST_ANSWER) if seconds >= 0 else None
     if given := current_answer(session, offer):

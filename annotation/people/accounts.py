@@ -15,6 +15,7 @@ from annotation.db import actions, audit
 from annotation.db.tables import ApiToken, Departure, Invitation, Member, SignIn, User, now
 from annotation.people.tokens import digest, new_token
 from learners.errors import WardrankError
+from learners.messages import Message, verbatim
 
 SHORTEST_PASSWORD = 8
 SIGN_IN_LASTS = timedelta(hours=14)
@@ -55,7 +56,9 @@ def plain_name(name: str) -> str:
 def checked_person(name: str) -> str:
     name = unicodedata.normalize("NFC", name).strip()
     if not (name.isprintable() and 0 < len(name) <= 100):
-        raise WardrankError("A name has 1 to 100 characters, on one line.")
+        raise WardrankError(
+            Message("people.bad_name", "A name has 1 to 100 characters, on one line.")
+        )
     return name
 
 
@@ -73,7 +76,9 @@ def find_user(session: Session, name: str) -> User | None:
 
 def create_user(session: Session, name: str, password: NewPassword) -> User:
     if taken := find_user(session, name):
-        raise WardrankError(f"Someone signs in as {taken.name} already.")
+        raise WardrankError(
+            Message("people.name_taken", "Someone signs in as {name} already.", name=taken.name)
+        )
     user = User(name=checked_person(name), password_hash=password.hash)
     session.add(user)
     session.flush()
@@ -88,7 +93,9 @@ def set_password(session: Session, user: User, password: NewPassword, actor: str
     members = select(Member.id).filter_by(user_id=user.id)
     session.execute(delete(ApiToken).where(ApiToken.member_id.in_(members)))
     for member in session.scalars(select(Member).filter_by(user_id=user.id)).all():
-        audit.record(session, member.study_id, actor, actions.SET_A_NEW_PASSWORD, member.name)
+        audit.record(
+            session, member.study_id, actor, actions.SET_A_NEW_PASSWORD, verbatim(member.name)
+        )
 
 
 def new_password(new: str, user: User | None = None, current: str = "") -> NewPassword:
@@ -96,7 +103,9 @@ def new_password(new: str, user: User | None = None, current: str = "") -> NewPa
     if user and not check_password(user, current):
         raise WrongPassword
     if user and check_password(user, new):
-        raise WardrankError("The new password is the same as the old one.")
+        raise WardrankError(
+            Message("password.same", "The new password is the same as the old one.")
+        )
     return NewPassword(hash_password(new), user.password_hash if user else None)
 
 
@@ -114,7 +123,13 @@ def delete_user(session: Session, user_id: int) -> None:
 
 def hash_password(password: str) -> str:
     if len(password) < SHORTEST_PASSWORD:
-        raise WardrankError(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+        raise WardrankError(
+            Message(
+                "password.short",
+                "A password needs at least {least} characters.",
+                least=SHORTEST_PASSWORD,
+            )
+        )
     return _hasher.hash(unicodedata.normalize("NFC", password))
 
 

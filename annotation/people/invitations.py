@@ -10,6 +10,8 @@ from annotation.db.tables import Invitation, Member, Role, User, now
 from annotation.people import accounts, members
 from annotation.people.tokens import digest, new_token
 from learners.errors import WardrankError
+from learners.languages import Language
+from learners.messages import Message, verbatim
 
 LASTS = timedelta(days=7)
 
@@ -28,7 +30,7 @@ def invite(session: Session, lead: Member, name: str, role: Role) -> str:
     for earlier in pending(session, lead.study_id):
         if accounts.plain_name(earlier.name or "") == accounts.plain_name(name):
             session.delete(earlier)
-    audit.record(session, lead.study_id, lead.name, actions.INVITED, f"{name}: {role}")
+    audit.record(session, lead.study_id, lead.name, actions.INVITED, members.with_role(name, role))
     invitation = Invitation(study_id=lead.study_id, name=name, role=role, inviter_id=lead.user_id)
     return _issue(session, invitation)
 
@@ -37,11 +39,16 @@ def cancel(session: Session, lead: Member, invitation_id: int) -> None:
     invitation = next((i for i in pending(session, lead.study_id) if i.id == invitation_id), None)
     if invitation is None:
         raise WardrankError(
-            "That link has been used, replaced or cancelled meanwhile, or has expired. "
-            "Reload the page to see who has access."
+            Message(
+                "invitation.gone",
+                "That link has been used, replaced or cancelled meanwhile, or has expired. "
+                "Reload the page to see who has access.",
+            )
         )
     session.delete(invitation)
-    detail = f"{invitation.name}: {invitation.role}"
+    assert invitation.name is not None
+    assert invitation.role is not None
+    detail = members.with_role(invitation.name, invitation.role)
     audit.record(session, lead.study_id, lead.name, actions.CANCELLED_A_LINK, detail)
 
 
@@ -57,10 +64,16 @@ def may_reset(session: Session, lead_user: int | None, user: int | None) -> bool
 def invite_to_reset(session: Session, lead: Member, member: Member) -> str:
     if not may_reset(session, lead.user_id, member.user_id):
         raise WardrankError(
-            f"You can reset {member.name}'s password only if you lead all of her studies."
+            Message(
+                "invitation.may_not_reset",
+                "You can reset {name}'s password only if you lead all of that person's studies.",
+                name=member.name,
+            )
         )
     session.execute(delete(Invitation).filter_by(user_id=member.user_id))
-    audit.record(session, lead.study_id, lead.name, actions.MADE_A_PASSWORD_LINK, member.name)
+    audit.record(
+        session, lead.study_id, lead.name, actions.MADE_A_PASSWORD_LINK, verbatim(member.name)
+    )
     invitation = Invitation(name=member.name, user_id=member.user_id, inviter_id=lead.user_id)
     return _issue(session, invitation)
 
@@ -87,6 +100,15 @@ def find_invitation(session: Session, token: str) -> Invitation | None:
 def existing_account(session: Session, invitation: Invitation) -> User | None:
     """Someone who is invited under a name that signs in already must prove that it is hers."""
     return accounts.find_user(session, invitation.name or "") if invitation.study_id else None
+
+
+def language_for(session: Session, invitation: Invitation) -> Language | None:
+    """The language in which to greet whoever follows the link, if anything tells."""
+    if invitation.user_id:
+        return members.language_of(session, session.get_one(User, invitation.user_id))
+    if (known := existing_account(session, invitation)) and known.language:
+        return known.language
+    return invitation.study.language if invitation.study else None
 
 
 def accept(

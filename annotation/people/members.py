@@ -7,6 +7,18 @@ from annotation.db import actions, audit
 from annotation.db.tables import ApiToken, Departure, Invitation, Member, Offer, Role, Study, User
 from annotation.people.accounts import checked_person, delete_user, end_sign_ins, plain_name
 from learners.errors import WardrankError
+from learners.languages import Language
+from learners.messages import Message, joined
+
+ROLE_NAMES: dict[Role, Message] = {
+    "nurse": Message("role.nurse", "nurse"),
+    "lead": Message("role.lead", "lead"),
+    "modeller": Message("role.modeller", "modeller"),
+}
+
+
+def with_role(name: str, role: Role) -> Message:
+    return joined([name, ROLE_NAMES[role]], ": ")
 
 
 def members_of(session: Session, study: Study) -> list[Member]:
@@ -26,6 +38,14 @@ def find_member(session: Session, study: Study, name: str) -> Member | None:
 def memberships(session: Session, user_id: int) -> list[Member]:
     query = select(Member).filter_by(user_id=user_id).options(joinedload(Member.study))
     return sorted(session.scalars(query), key=lambda member: member.study.name)
+
+
+def language_of(session: Session, user: User) -> Language | None:
+    """The one stored for her. Without one, someone who is only a nurse has her study's."""
+    if user.language:
+        return user.language
+    hers = memberships(session, user.id)
+    return hers[0].study.language if {member.role for member in hers} == {"nurse"} else None
 
 
 def ended_parts(session: Session, user_id: int) -> list[Member]:
@@ -48,12 +68,25 @@ def check_role_is_free(session: Session, study: Study, name: str, role: Role) ->
     """Returns the member whose place, and answers, the name would take up again."""
     member = find_member(session, study, name)
     if member is not None and member.user_id is not None:
-        raise WardrankError(f"{member.name} is a {member.role} in '{study.name}' already.")
+        raise WardrankError(
+            Message(
+                "people.member_already",
+                "{name} is a {role} in '{study}' already.",
+                name=member.name,
+                role=ROLE_NAMES[member.role],
+                study=study.name,
+            )
+        )
     if member is not None and member.role != role:
         # A former lead has seen the others' answers, and could not label blind.
         raise WardrankError(
-            f"{member.name} has been a {member.role} in '{study.name}'. "
-            "A person has one role in a study."
+            Message(
+                "people.other_role",
+                "{name} has been a {role} in '{study}'. A person has one role in a study.",
+                name=member.name,
+                role=ROLE_NAMES[member.role],
+                study=study.name,
+            )
         )
     return member
 
@@ -73,7 +106,7 @@ def add_member(
     session.add(member)
     session.flush()
     session.execute(delete(Departure).filter_by(member_id=member.id))
-    audit.record(session, study.id, actor, actions.GAVE_A_ROLE, f"{member.name}: {role}")
+    audit.record(session, study.id, actor, actions.GAVE_A_ROLE, with_role(member.name, role))
     return member
 
 
@@ -83,7 +116,14 @@ def remove_member(
     """End a person's access to a study. Her answers stay, and the places she held are freed."""
     member = find_member(session, study, name)
     if member is None or member.user_id is None:
-        raise WardrankError(f"Nobody called '{name}' has access to '{study.name}'.")
+        raise WardrankError(
+            Message(
+                "people.no_access",
+                "Nobody called '{name}' has access to '{study}'.",
+                name=name,
+                study=study.name,
+            )
+        )
     user_id, member.user_id = member.user_id, None
     end_sign_ins(session, user_id)
     session.execute(delete(Offer).filter_by(member_id=member.id, state="open"))
@@ -97,5 +137,5 @@ def remove_member(
         session.add(Departure(member_id=member.id, password_hash=password_hash))
         delete_user(session, user_id)
     audit.record(
-        session, study.id, actor, actions.TOOK_A_ROLE_AWAY, f"{member.name}: {member.role}"
+        session, study.id, actor, actions.TOOK_A_ROLE_AWAY, with_role(member.name, member.role)
     )

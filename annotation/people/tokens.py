@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session, joinedload
 from annotation.db import actions, audit
 from annotation.db.tables import ApiToken, Member
 from learners.errors import WardrankError
+from learners.messages import Message, verbatim
 
 
 def new_token() -> str:
@@ -21,10 +22,14 @@ def digest(token: str) -> str:
 
 def create_api_token(session: Session, member: Member, name: str) -> str:
     if not 0 < len(name := name.strip()) <= 100:
-        raise WardrankError("Give the token a name of up to 100 characters.")
+        raise WardrankError(
+            Message("token.bad_name", "Give the token a name of up to 100 characters.")
+        )
     token = new_token()
     session.add(ApiToken(member_id=member.id, name=name, token_hash=digest(token)))
-    audit.record(session, member.study_id, member.name, actions.CREATED_AN_API_TOKEN, name)
+    audit.record(
+        session, member.study_id, member.name, actions.CREATED_AN_API_TOKEN, verbatim(name)
+    )
     return token
 
 
@@ -37,8 +42,10 @@ def api_tokens(session: Session, member: Member) -> list[ApiToken]:
 def revoke_api_token(session: Session, member: Member, token_id: int) -> None:
     token = next((token for token in api_tokens(session, member) if token.id == token_id), None)
     if token is None:
-        raise WardrankError("That token has been revoked already.")
-    audit.record(session, member.study_id, member.name, actions.REVOKED_AN_API_TOKEN, token.name)
+        raise WardrankError(Message("token.revoked", "That token has been revoked already."))
+    audit.record(
+        session, member.study_id, member.name, actions.REVOKED_AN_API_TOKEN, verbatim(token.name)
+    )
     session.delete(token)
 
 

@@ -2,6 +2,7 @@
 "use strict";
 
 (() => {
+  const said = document.currentScript.dataset;
   const parse = (html) => new DOMParser().parseFromString(html, "text/html");
   // A field called "action" or "id" hides the form's own property.
   const nameOf = (form) => form.getAttribute("id") ?? form.getAttribute("action");
@@ -56,7 +57,7 @@
     const reply = await fetch(form.getAttribute("action") ?? "", { method: "POST", body });
     const page = parse(await reply.text());
     if (new URL(reply.url).pathname === "/login") {
-      return complain(form, "Your sign-in has ended. Sign in again in another tab, and then send this again.");
+      return complain(form, said.signedOut);
     }
     if (reply.ok) {
       show(page, reply.url, form);
@@ -80,7 +81,7 @@
     event.preventDefault();
     form.ariaBusy = "true";
     send(form, new FormData(form, submitter))
-      .catch(() => complain(form, "The server did not answer. Try again."))
+      .catch(() => complain(form, said.unanswered))
       .finally(() => (form.ariaBusy = null));
   });
 
@@ -143,8 +144,9 @@
 
   function markAsOld(main) {
     if (main.querySelector(".wr-stale")) return;
-    const time = drawnAt.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-    main.prepend(notice("wr-stale", `The server does not answer, so this page is as it was on ${time}. Trying again…`));
+    const { lang } = document.documentElement;
+    const time = drawnAt.toLocaleString(lang === "en" ? "en-GB" : lang, { dateStyle: "medium", timeStyle: "short" });
+    main.prepend(notice("wr-stale", said.stale.replace("{time}", time)));
   }
 
   (async function tick() {

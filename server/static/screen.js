@@ -209,6 +209,17 @@
 
   window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
+  // A change of language waits for an answer that is on its way, and comes back to a correction.
+  one(".wr-languages").addEventListener("submit", async (event) => {
+    const { target: form, submitter } = event;
+    form.elements.back.value = location.pathname + location.search;
+    if (!sending && !unsaved) return;
+    event.preventDefault();
+    do await pause(20);
+    while (sending || unsaved);
+    form.requestSubmit(submitter);
+  });
+
   // The guideline, which counts as read when she closes it
 
   const isReading = () => guideline.matches(":popover-open");
@@ -264,6 +275,9 @@
     else if (seenSince === null) {
       seenSince = performance.now();
       one(".wr-note").tabIndex = 0; // so that keys can scroll it
+      for (const part of [one(".wr-note"), ...boxes().slice(0, -1).map((box) => box.closest("label"))]) {
+        part.lang = settings.language;
+      }
       resizes.disconnect();
       resizes.observe(one(".wr-note"));
     }

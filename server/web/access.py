@@ -108,6 +108,7 @@ RULES: dict[str, Rule] = {
     "healthz": anyone,
     "openapi.spec": anyone,
     **_each(anyone, "sign_in", "form submit sign_out"),
+    **_each(anyone, "switch", "choose"),
     **_each(anyone, "passwords", "join"),
     **_each(signed_in, "passwords", "password"),
     **_each(signed_in, "sign_in", "start studies"),

@@ -21,7 +21,7 @@ from annotation.exports.snapshots import (
 from annotation.files.language import language_warnings
 from annotation.privacy.hiding import Hiding
 from annotation.training.highlights import current_ranker, score_pasted
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.ranking import load_ranker
 from server.web import api_schemas as schemas
 from server.web import snapshots
@@ -46,7 +46,7 @@ def agreement(query: dict[str, Any]) -> Any:
                 session, study, all_phrases=query["all_phrases"], pseudonyms=not query["real_ids"]
             )
         if query["real_ids"]:
-            raise WardrankError("Only a lead can ask for real names, and only of the live study.")
+            raise CommandError("Only a lead can ask for real names, and only of the live study.")
         released = json.loads(released_file(session, snapshot, AGREEMENT_FILE) or b"")
     figures = released["all_phrases" if query["all_phrases"] else "headline"]
     return {"snapshot": snapshot.name} | figures

@@ -4,21 +4,20 @@ import hashlib
 from pathlib import Path
 
 from apiflask import APIFlask
-from flask import Flask, Response, current_app, g, render_template, request
+from flask import Flask, Response, current_app, g, request
 from flask.typing import ResponseReturnValue
 from flask_wtf import CSRFProtect
-from sqlalchemy.exc import DataError, DBAPIError, OperationalError
-from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError, UnprocessableEntity
+from sqlalchemy.exc import DBAPIError
 
 from annotation.db.errors import Busy
 from annotation.db.tables import LARGEST_PANEL
-from annotation.failures import log_failure
 from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
+from annotation.people.members import ROLE_NAMES
 from annotation.study.hours import duration
-from learners.errors import WardrankError
 from server.web import (
     access,
     api,
+    errors,
     gateway,
     https,
     language,
@@ -30,6 +29,7 @@ from server.web import (
     screen,
     sign_in,
     snapshots,
+    switch,
     upgrading,
 )
 from server.web.services import Services, services
@@ -69,10 +69,10 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
         SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(largest_panel=LARGEST_PANEL)
+    app.jinja_env.globals.update(largest_panel=LARGEST_PANEL, role_names=ROLE_NAMES)
     app.jinja_env.filters.update(duration=duration)
     language.install(app)
-    for module in (sign_in, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):
+    for module in (sign_in, switch, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):
         app.register_blueprint(module.blueprint)
     app.add_url_rule("/healthz", view_func=healthz)
     app.url_defaults(_name_the_study)
@@ -84,12 +84,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     csrf.exempt(api.blueprint)
     sign_in.install(app)
     https.install(app, parts.home.settings.public_url, plain_http=plain_http)
-    app.register_error_handler(HTTPException, _error_page)
-    app.register_error_handler(WardrankError, _mistake)
-    app.register_error_handler(DataError, _unstorable)
-    app.register_error_handler(Busy, _unavailable)
-    app.register_error_handler(OperationalError, _unavailable)
-    app.register_error_handler(Exception, _crash)
+    errors.install(app)
     app.after_request(_protect)
     repeats.install(app)
     questions.install(app)
@@ -116,40 +111,6 @@ def _name_the_study(endpoint: str, values: dict[str, object]) -> None:
 def _allow_upload() -> None:
     if request.endpoint == "imports.upload":
         request.max_content_length = LARGEST_REQUEST
-
-
-def _error_page(error: HTTPException) -> ResponseReturnValue:
-    if request.path.startswith(("/api/", "/studio/api/")):
-        return {"message": error.description}, error.code or 500
-    return render_template("error.html", error=error), error.code or 500
-
-
-def _mistake(error: WardrankError) -> ResponseReturnValue:
-    return _error_page(UnprocessableEntity(error.message))
-
-
-def _unstorable(error: DataError) -> ResponseReturnValue:
-    """PostgreSQL refuses some of what SQLite takes, such as a NUL in a text."""
-    log_failure(f"The route {request.endpoint}", error)
-    return _error_page(BadRequest("That holds a character or a number that cannot be stored."))
-
-
-def _unavailable(error: Busy | OperationalError) -> ResponseReturnValue:
-    if not isinstance(error, Busy):
-        log_failure(f"The route {request.endpoint}", error)
-    later = {"Retry-After": "5"}
-    if request.path.startswith(("/api/", "/studio/api/")):
-        return {"message": "The database is busy or out of reach. Try again."}, 503, later
-    # Not `render_template`, which would ask the database who is signed in.
-    page = current_app.jinja_env.get_template("busy.html").render()
-    return page, 503, later | ({"Refresh": "5"} if request.method == "GET" else {})
-
-
-def _crash(error: Exception) -> ResponseReturnValue:
-    log_failure(f"The route {request.endpoint}", error)
-    return _error_page(
-        InternalServerError("Something went wrong, and the server's log says where.")
-    )
 
 
 def _protect(response: Response) -> Response:

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from flask_babel import pgettext
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Member
 from annotation.labelling import answers
 from annotation.labelling.practice import practice_done
-from server.words import words
+from annotation.labelling.studio.config import NONE_OF_THESE
+from server.web.language import say
 
 
 def counter(session: Session, member: Member) -> dict[str, Any]:
@@ -37,9 +39,8 @@ def previous_correction(session: Session, member: Member, key: str | None) -> di
 def _offered(member: Member, line: answers.Earlier) -> dict[str, Any]:
     if line.refusal:
         return {"why": "gone" if line.refusal == "unneeded" else "fixed"}
-    said = words(member.study.language)
     if line.ticks is None:
-        was = [said["skipped"]]
+        was = [pgettext("answer", "Skipped")]
     else:
         was = [topic.label for topic in member.study.topics if topic.key in line.ticks]
-    return {"correction": {"offer": line.offer, "was": was or [said["none"]]}}
+    return {"correction": {"offer": line.offer, "was": was or [say(NONE_OF_THESE)]}}

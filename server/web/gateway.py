@@ -17,8 +17,8 @@ from annotation.people.accounts import PartEnded
 from annotation.study.guidelines import note_as_seen
 from learners.errors import WardrankError
 from server.web import captions
+from server.web.language import say
 from server.web.services import services
-from server.words import words
 
 blueprint = Blueprint("gateway", __name__, url_prefix="/studio/api")
 
@@ -61,12 +61,12 @@ def next_task() -> ResponseReturnValue:
     parts, study = services(), g.member.study
     if not is_current(g.seat, study) or _guideline_version() not in (None, study.guideline_version):
         raise SeatLost
-    screen = tasks.Screen(parts.database, parts.studio, g.seat, words(study.language))
+    screen = tasks.Screen(parts.database, parts.studio, g.seat)
     task = screen.next_task(correcting=_correcting())
     if task is None:
         return {"why": "empty" if study.state == "open" else study.state}, 404
     parts.errands.submit(screen.prepare_ahead)
-    return task
+    return task | {"data": {name: say(text) for name, text in task["data"].items()}}
 
 
 @blueprint.post("/tasks/<int(max=2147483647):task>/annotations")

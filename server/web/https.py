@@ -8,18 +8,17 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from flask import Flask
 from werkzeug import Request, Response
 
+from learners.languages import LANGUAGES
+from learners.messages import Message
 from server.settings import Settings, is_loopback
+from server.translations import translate
 
 _OF_PROXIES = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP")
 
-NOT_HTTPS = (
-    "Wardrank answers over HTTPS only, at {}\n"
-    "If that is where you are: the proxy must send X-Forwarded-Proto, and connect from 127.0.0.1 "
-    "or WARDRANK_PROXY_ADDRESS.\n"
-)
-NOT_LOCAL = (
+NOT_LOCAL = Message(
+    "https.not_local",
     "Wardrank answers only on its own machine.\n"
-    "To serve a network, put it behind a TLS proxy and set WARDRANK_PUBLIC_URL.\n"
+    "To serve a network, put it behind a TLS proxy and set WARDRANK_PUBLIC_URL.\n",
 )
 
 
@@ -43,14 +42,25 @@ def install(app: Flask, public_url: str, *, plain_http: bool) -> None:
         if public_url:
             # Links and the Origin check do not depend on what a proxy makes of Host.
             environ["HTTP_HOST"] = urlsplit(public_url).netloc
-            refusal = None if request.is_secure else NOT_HTTPS.format(public_url)
+            refusal = None if request.is_secure else _not_https(public_url)
         else:
             refusal = None if plain_http or _is_local(request) else NOT_LOCAL
         if refusal and request.path != "/healthz":
-            return Response(refusal, 403)(environ, start_response)
+            said = "\n".join(translate(refusal, code) for code in sorted(LANGUAGES))
+            return Response(said, 403)(environ, start_response)
         return inner(environ, start_response)
 
     app.wsgi_app = guard  # type: ignore[method-assign]
+
+
+def _not_https(public_url: str) -> Message:
+    return Message(
+        "https.not_https",
+        "Wardrank answers over HTTPS only, at {url}\n"
+        "If that is where you are: the proxy must send X-Forwarded-Proto, and connect from "
+        "127.0.0.1 or WARDRANK_PROXY_ADDRESS.\n",
+        url=public_url,
+    )
 
 
 def _is_local(request: Request) -> bool:

@@ -1,17 +1,20 @@
 """The language of a page, and saying messages, numbers and times in it."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, cast
 
 from babel.support import NullTranslations
-from flask import Flask, g, request
-from flask_babel import Babel, Domain, format_datetime, get_locale, gettext
+from flask import Flask, Response, after_this_request, g, request
+from flask_babel import Babel, Domain, format_datetime, get_locale, gettext, refresh
+from flask_login import current_user
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from learners.languages import Language
+from learners.languages import LANGUAGES, Language
 from server.translations import number, translate, translations
+
+COOKIE = "wardrank-language"
 
 
 class _Catalogues(Domain):  # type: ignore[misc]
@@ -22,6 +25,7 @@ class _Catalogues(Domain):  # type: ignore[misc]
 def install(app: Flask) -> None:
     Babel(app, locale_selector=_choose).domain_instance = _Catalogues()
     pages = app.jinja_env
+    pages.globals["page_language"] = page_language
     pages.policies["ext.i18n.trimmed"] = True
     # With the context, Jinja cannot say a constant once, while compiling, for every language.
     pages.finalize = pass_context(lambda _, value: say(value))
@@ -42,6 +46,36 @@ def page_language() -> Language:
     return cast(Language, get_locale().language)
 
 
+def as_language(code: str | None) -> Language | None:
+    return next((language for language in LANGUAGES if language == code), None)
+
+
+def browser_language(fallback: Language | None = None) -> Language:
+    """The one last used in this browser, or the fallback, or the one that the browser asks for."""
+    asked = as_language(request.accept_languages.best_match(["en", "fi"]))
+    return as_language(request.cookies.get(COOKIE)) or fallback or asked or "en"
+
+
+def keep_in_browser(language: Language) -> None:
+    @after_this_request
+    def set_cookie(response: Response) -> Response:
+        response.set_cookie(
+            COOKIE,
+            language,
+            max_age=timedelta(days=400),
+            secure=request.is_secure,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
+
+
+def address_a_guest(language: Language) -> None:
+    """This page is for whoever is at the browser, who need not be the one who is signed in."""
+    g.setdefault("guest_language", language)
+    refresh()
+
+
 def say(text: str) -> str:
     """A message in the page's language. Whatever a template prints goes through this."""
     return translate(text, page_language())
@@ -55,9 +89,15 @@ def moment(when: datetime) -> str:
 def _choose() -> str:
     if request.path.startswith("/api/"):
         return "en"
-    if (member := g.get("member")) and member.role == "nurse":
-        return str(member.study.language)
-    return request.accept_languages.best_match(["en", "fi"], "en")
+    if "guest_language" in g:
+        return str(g.guest_language)
+    if not current_user.is_authenticated:
+        return browser_language()
+    if member := g.get("member"):
+        of_study = member.study.language if member.role == "nurse" else None
+    else:
+        of_study = current_user.study_language
+    return str(current_user.language or of_study or browser_language())
 
 
 def _saying_values(look_up: Any) -> Callable[..., str]:

@@ -14,11 +14,13 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import BadRequest, Conflict, HTTPException
 
 from annotation.study.guidelines import plain_text
+from learners.messages import Message, joined
 from server.web import repeats
 from server.web.access import is_same_origin
 from server.web.sealing import keyed_hash
 
-_KEPT = "What you typed is kept: send it again to go ahead."
+_KEPT = Message("form.kept", "What you typed is kept: send it again to go ahead.")
+EXPIRED = Message("form.expired", "The page had been open too long. Reload it, and try again.")
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,9 @@ class Fact:
     """Something that a page shows, and that its form rests on."""
 
     subject: str
+    """A Message, or text that is translated already."""
     value: str | list[str]
-    """As the form holds it, if it is one of its fields."""
+    """As the form holds it, if it is one of its fields. It is the same in every language."""
     shown: str | None = None
     """For a value that a person cannot read."""
     is_field: bool = True
@@ -41,7 +44,7 @@ class HandedBack(Conflict):
     """Without `changes`, it asks a question."""
 
     def __init__(
-        self, description: str, form: MultiDict[str, str], changes: list[Fact] | None = None
+        self, description: Message, form: MultiDict[str, str], changes: list[Fact] | None = None
     ) -> None:
         super().__init__(description)
         self.form, self.changes = form, changes
@@ -75,15 +78,14 @@ def check_seen(facts: Facts) -> None:
             form.setlist(name, _values(fact.value))
     if changes:
         form["seen"] = fingerprints(facts)
-        raise HandedBack(
-            f"Nothing was done, because this has changed since you opened the page. {_KEPT}",
-            form,
-            changes,
+        said = Message(
+            "form.changed", "Nothing was done, because this has changed since you opened the page."
         )
+        raise HandedBack(joined([said, _KEPT]), form, changes)
 
 
-def ask(question: str) -> None:
-    """Hand the form back, unless she has said yes to this very question."""
+def ask(question: Message) -> None:
+    """Hand the form back, unless she has said yes to this very question, in any language."""
     if request.form.get("agreed") != _fingerprint(question):
         form = _copy()
         form["agreed"] = _fingerprint(question)
@@ -91,15 +93,16 @@ def ask(question: str) -> None:
 
 
 def _from_an_earlier_sign_in(_error: CSRFError) -> ResponseReturnValue:
-    refusal: HTTPException = BadRequest(
-        "The page had been open too long. Reload it, and try again."
-    )
+    refusal: HTTPException = BadRequest(EXPIRED)
     # Another site's form must not come back with a token that works.
     if is_same_origin() and repeats.FIELD in request.form:
         form = _copy()
         form["csrf_token"] = generate_csrf()
-        said = "Nothing was done, because this page is from before you signed in."
-        refusal = HandedBack(f"{said} {_KEPT}", form, changes=[])
+        said = Message(
+            "form.earlier_sign_in",
+            "Nothing was done, because this page is from before you signed in.",
+        )
+        refusal = HandedBack(joined([said, _KEPT]), form, changes=[])
     return current_app.handle_http_exception(refusal)
 
 

@@ -16,6 +16,7 @@ from typing import NoReturn, cast
 from cryptography.fernet import Fernet
 from flask import Flask, Response, abort, g, has_request_context, request, session
 from flask.json.tag import TaggedJSONSerializer
+from flask_babel import gettext
 from sqlalchemy import event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
@@ -66,7 +67,7 @@ def _leave_receipt(database: Session) -> None:
 
 def _stop_repeat() -> NoReturn:
     g.repeated = True
-    abort(409, "This was sent already. Reload the page to see what came of it.")
+    abort(409, gettext("This was sent already. Reload the page to see what came of it."))
 
 
 def _reply_once(response: Response) -> Response:

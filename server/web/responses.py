@@ -9,19 +9,22 @@ from flask import Response, flash, g, redirect, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.exports.tables import export_table
+from learners.messages import Message
+from server.web.language import say
 from server.web.services import services
 
-FORMATS = {
+FORMATS: dict[str, str] = {
     "xlsx": "Excel",
     "csv": "CSV",
     "jsonl": "JSON Lines",
     "parquet": "Parquet",
-    "json": "Label Studio JSON, for answers",
+    "json": Message("format.label_studio", "Label Studio JSON, for answers"),
 }
 
 
 def done(message: str, endpoint: str, **values: Any) -> ResponseReturnValue:
-    flash(message)
+    """Go to a page, and say there what was done: a Message, or text that is translated already."""
+    flash(say(message))
     return redirect(url_for(endpoint, **values))
 
 

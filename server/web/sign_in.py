@@ -1,7 +1,6 @@
 """Signing in and out, and the way to one's studies."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from flask import (
     Blueprint,
@@ -22,12 +21,34 @@ from annotation.labelling.answers import member_offered
 from annotation.people import accounts, members
 from annotation.study.deletion import all_deleted
 from learners.languages import Language
+from learners.messages import Message
 from server.web.access import ask_to_sign_in, is_same_origin
+from server.web.language import address_a_guest, browser_language, keep_in_browser
+from server.web.questions import EXPIRED
 from server.web.rate_limit import attempt
 from server.web.services import services
-from server.words import words
 
 blueprint = Blueprint("sign_in", __name__)
+
+_WRONG_PASSWORD = Message(
+    "sign_in.wrong_password",
+    "The name or the password is wrong. If your study has been deleted, so has your sign-in.",
+)
+_TOO_MANY = Message(
+    "sign_in.too_many_attempts", "Too many failed attempts. Wait five minutes and try again."
+)
+_STUDY_DELETED = Message(
+    "sign_in.study_deleted",
+    "Your study has been deleted, and your sign-in with it. Thank you for your work.",
+)
+_REASONS = {
+    "sign_in_ended": Message("sign_in.ended", "Your sign-in has ended. Sign in again to go on."),
+    "answer_unsaved": Message(
+        "sign_in.answer_unsaved",
+        "Your sign-in had ended, so your last answer was not saved. "
+        "Sign in, and answer that phrase again.",
+    ),
+}
 
 
 @dataclass(eq=False)
@@ -35,6 +56,10 @@ class Visitor(UserMixin):  # type: ignore[misc]
     id: int
     name: str
     token: str
+    language: Language | None = None
+    """The one that is stored for her."""
+    study_language: Language | None = None
+    """Stands in for it outside a study, if she is a nurse."""
 
     def get_id(self) -> str:
         return self.token
@@ -43,16 +68,15 @@ class Visitor(UserMixin):  # type: ignore[misc]
 def install(app: Flask) -> None:
     LoginManager(app).user_loader(_load_visitor)
     app.register_error_handler(401, ask_to_sign_in)
-    app.register_error_handler(429, lambda _: _form_saying("too_many_attempts", 429))
-    app.context_processor(_page_context)
+    app.register_error_handler(429, lambda _: _form_saying(_TOO_MANY, 429))
+    app.context_processor(lambda: {"member": g.get("member")})
 
 
 @blueprint.get("/login")
 def form() -> ResponseReturnValue:
     if _studies_deleted():
-        return _form_saying("your_study_deleted", 200)
-    reason = request.args.get("why")
-    return _form_saying(reason if reason in ("sign_in_ended", "answer_unsaved") else None, 200)
+        return _form_saying(_STUDY_DELETED, 200)
+    return _form_saying(_REASONS.get(request.args.get("why", "")), 200)
 
 
 @blueprint.post("/login")
@@ -64,7 +88,7 @@ def submit() -> ResponseReturnValue:
     except accounts.PartEnded as ended:
         return part_ended(ended)
     except accounts.WrongPassword:
-        return _form_saying("wrong_password", 401)
+        return _form_saying(_WRONG_PASSWORD, 401)
     return admit(user)
 
 
@@ -72,6 +96,7 @@ def admit(user: User) -> ResponseReturnValue:
     _end_sign_in()
     with services().database.write() as database:
         login_user(Visitor(user.id, user.name, accounts.begin_sign_in(database, user.id)))
+        keep_in_browser(members.language_of(database, user) or browser_language())
         # Nothing of a deleted study stays here, so only her browser can know that it was hers.
         hers = members.memberships(database, user.id)
         if all(member.role != "lead" for member in hers):
@@ -80,11 +105,9 @@ def admit(user: User) -> ResponseReturnValue:
 
 
 def part_ended(ended: accounts.PartEnded) -> ResponseReturnValue:
-    language = ended.member.study.language if ended.member.role == "nurse" else "en"
-    page = render_template(
-        "ended.html", part=ended.member, language=language, words=words(language)
-    )
-    return page, 403
+    part = ended.member
+    address_a_guest(browser_language(part.study.language if part.role == "nurse" else None))
+    return render_template("ended.html", part=part), 403
 
 
 @blueprint.post("/logout")
@@ -127,7 +150,7 @@ def form_expired(_error: CSRFError) -> ResponseReturnValue:
     # A tab that was open before a later sign-in has an old token, and must still sign her out.
     if request.endpoint == "sign_in.sign_out" and is_same_origin():
         return sign_out()
-    return _form_saying("form_expired", 400)
+    return _form_saying(EXPIRED, 400)
 
 
 def _start_page(member: Member) -> str:
@@ -135,7 +158,8 @@ def _start_page(member: Member) -> str:
     return url_for(pages[member.role], study=member.study.name)
 
 
-def _form_saying(message: str | None, status: int) -> ResponseReturnValue:
+def _form_saying(message: Message | None, status: int) -> ResponseReturnValue:
+    address_a_guest(browser_language())
     return render_template("sign_in.html", message=message), status
 
 
@@ -156,16 +180,8 @@ def _end_sign_in() -> None:
 
 def _load_visitor(token: str) -> Visitor | None:
     with services().database.read() as database:
-        user = accounts.signed_in_user(database, token)
-    return Visitor(user.id, user.name, token) if user else None
-
-
-def _page_context() -> dict[str, Any]:
-    """A nurse's pages are in her study's language, and those outside a study in her browser's."""
-    member: Member | None = g.get("member")
-    language: Language = "en"
-    if member is None and request.accept_languages.best_match(["en", "fi"]) == "fi":
-        language = "fi"
-    elif member is not None and member.role == "nurse":
-        language = member.study.language
-    return {"member": member, "language": language, "words": words(language)}
+        if (user := accounts.signed_in_user(database, token)) is None:
+            return None
+        return Visitor(
+            user.id, user.name, token, user.language, members.language_of(database, user)
+        )

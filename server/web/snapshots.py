@@ -2,6 +2,7 @@
 
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 from markdown_it import MarkdownIt
 
 from annotation.exports.models import is_awaiting_classifier
@@ -63,7 +64,7 @@ def issue() -> ResponseReturnValue:
 def revoke(token_id: int) -> ResponseReturnValue:
     with writing() as (session, _):
         revoke_api_token(session, g.member, token_id)
-    return done("The token no longer works.", ".tokens")
+    return done(gettext("The token no longer works."), ".tokens")
 
 
 def _as_html(card: str) -> str:

@@ -1,9 +1,11 @@
 """A study from before the guesses shows nothing, to anyone, until a worker has hidden them."""
 
-from flask import g, redirect, render_template, request, url_for
+from flask import g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.patients.upgrade import awaited_upgrade
+from learners.messages import Message
+from server.web.errors import try_later
 from server.web.services import reading, services
 
 
@@ -17,11 +19,8 @@ def hold_back() -> ResponseReturnValue | None:
         return None
     if request.endpoint == "removals.status":
         return None
-    later = {"Retry-After": "5"}
-    if request.blueprint in ("api", "gateway"):
-        return {"message": "The study is being upgraded. Try again."}, 503, later
-    if request.method != "GET":
-        return render_template("busy.html", upgrading=True), 503, later
-    if g.member.role == "lead":
+    if g.member.role == "lead" and request.method == "GET" and request.blueprint != "api":
         return redirect(url_for("removals.status", removal_id=upgrade.id))
-    return render_template("busy.html", upgrading=True), 503, later | {"Refresh": "5"}
+    return try_later(
+        Message("error.upgrading", "The study is being upgraded. It opens again in a few minutes.")
+    )

@@ -3,12 +3,20 @@
 from xml.sax.saxutils import quoteattr
 
 from annotation.db.tables import Offer, Study
-from learners.errors import WardrankError
+from learners.errors import CommandError
+from learners.messages import Message
 
 NONE = "-"
 """The choice "none of these". No topic's key can look like it."""
 CONTEXT = 2000
 """How many characters of the note are shown on each side of the phrase."""
+
+NONE_OF_THESE = Message("screen.none", "None of these")
+_PROMPT = Message("screen.prompt", "Which topics is the highlighted phrase about?")
+_PRACTICE_PROMPT = Message(
+    "screen.practice_prompt",
+    "Practice, which does not count: which topics is the highlighted phrase about?",
+)
 
 
 def label_config(study: Study) -> str:
@@ -31,7 +39,7 @@ def label_config(study: Study) -> str:
     </View></View>"""
 
 
-def task_data(study: Study, offer: Offer, prompt: str, none: str) -> dict[str, str]:
+def task_data(study: Study, offer: Offer) -> dict[str, str]:
     """The phrase in its note, and nothing that tells whose it is or why it was chosen."""
     phrase = offer.phrase
     assert phrase.note is not None
@@ -39,13 +47,13 @@ def task_data(study: Study, offer: Offer, prompt: str, none: str) -> dict[str, s
     assert note is not None
     assert start is not None
     assert end is not None
-    labels = [*(topic.label for topic in study.topics), none]
+    labels = [*(topic.label for topic in study.topics), NONE_OF_THESE]
     return {
         "before": note[:start] if start <= CONTEXT else f"…{note[start - CONTEXT : start]}",
         "phrase": phrase.text,
         "after": note[end:] if len(note) <= end + CONTEXT else f"{note[end : end + CONTEXT]}…",
         "offer": offer.key,
-        "prompt": prompt,
+        "prompt": _PRACTICE_PROMPT if phrase.use == "practice" else _PROMPT,
         **{f"choice_{position}": label for position, label in enumerate(labels)},
     }
 
@@ -60,4 +68,4 @@ def read_ticks(result: object) -> list[str]:
                 return []
             if NONE not in choices:
                 return list(choices)
-    raise WardrankError('An answer is one or more topics, or "none of these" alone.')
+    raise CommandError('An answer is one or more topics, or "none of these" alone.')

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
-from annotation.db.tables import Offer, Seat
+from annotation.db.tables import Seat
 from annotation.labelling.answers import Closed, current_answer, find_offer, save_answer, skip
 from annotation.labelling.queue import open_offers
 from annotation.labelling.studio.client import Studio
@@ -17,12 +17,11 @@ from annotation.labelling.studio.seats import find_task, present_task, spend_tas
 
 @dataclass(frozen=True)
 class Screen:
-    """One nurse's labelling screen, with the words of her language."""
+    """One nurse's labelling screen."""
 
     database: Database
     studio: Studio
     seat: Seat
-    words: Mapping[str, str]
 
     def next_task(self, correcting: str | None = None) -> dict[str, Any] | None:
         """The task to show: the offer that she is correcting, or the first that waits for her."""
@@ -31,20 +30,20 @@ class Screen:
             offers = [wanted] if wanted else open_offers(session, self.seat.member)
             if not offers:
                 return None
-            data = self._data(offers[0])
+            data = task_data(self.seat.member.study, offers[0])
         number = task_for(self.database, self.studio, self.seat, data)
-        return None if number is None else present_task(self.studio, self.seat, number, data)
+        if number is None:
+            return None
+        # Label Studio's copy is plain text, and the messages are yet to be said in her language.
+        return present_task(self.studio, self.seat, number, data) | {"data": data}
 
     def prepare_ahead(self) -> None:
         """Make the task after this one while she reads."""
         with self.database.write() as session:
-            ahead = [self._data(o) for o in open_offers(session, self.seat.member, count=2)[1:]]
+            offers = open_offers(session, self.seat.member, count=2)[1:]
+            ahead = [task_data(self.seat.member.study, offer) for offer in offers]
         for data in ahead:
             task_for(self.database, self.studio, self.seat, data)
-
-    def _data(self, offer: Offer) -> dict[str, str]:
-        prompt = self.words["practice_prompt" if offer.phrase.use == "practice" else "prompt"]
-        return task_data(self.seat.member.study, offer, prompt, self.words["none"])
 
 
 def record(

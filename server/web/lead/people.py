@@ -2,17 +2,17 @@
 
 from flask import Blueprint, abort, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 
-from annotation.db.tables import Member, Role
+from annotation.db.tables import Member
 from annotation.people import invitations, members
 from learners.errors import WardrankError
+from learners.messages import Message
 from server.web.questions import ask
 from server.web.responses import done
 from server.web.services import owned, reading, writing
 
 blueprint = Blueprint("people", __name__, url_prefix="/studies/<study>/people")
-
-ROLES: tuple[Role, ...] = ("nurse", "lead", "modeller")
 
 
 @blueprint.get("")
@@ -35,16 +35,24 @@ def index(token: str | None = None, name: str = "") -> ResponseReturnValue:
 @blueprint.post("")
 def invite() -> ResponseReturnValue:
     name = request.form["name"]
-    role = next((role for role in ROLES if role == request.form["role"]), None) or abort(400)
+    role = next(
+        (role for role in members.ROLE_NAMES if role == request.form["role"]), None
+    ) or abort(400)
     with writing() as (session, study):
         token = invitations.invite(session, g.member, name, role)
         if replaced := request.form.get("replaces", type=int):
             leaver = owned(session, Member, replaced)
             if not role == leaver.role == "nurse":
-                raise WardrankError("Only a nurse can replace a nurse.")
+                raise WardrankError(
+                    Message("people.not_a_nurse", "Only a nurse can replace a nurse.")
+                )
             ask(
-                f"Replace {leaver.name}? She loses access at once, even before the new link is "
-                "used. Her answers stay."
+                Message(
+                    "people.replace",
+                    "Replace {name}? This nurse loses access at once, even before the new link "
+                    "is used. The answers stay.",
+                    name=leaver.name,
+                )
             )
             members.remove_member(session, study, leaver.name, g.member.name)
     return index(token, name)
@@ -54,18 +62,27 @@ def invite() -> ResponseReturnValue:
 def cancel(invitation_id: int) -> ResponseReturnValue:
     with writing() as (session, _):
         invitations.cancel(session, g.member, invitation_id)
-    return done("The link no longer works.", ".index")
+    return done(gettext("The link no longer works."), ".index")
 
 
 @blueprint.post("/<int:member_id>/remove")
 def remove(member_id: int) -> ResponseReturnValue:
     if member_id == g.member.id:
-        raise WardrankError("Another lead has to remove you, so that the study keeps a lead.")
+        raise WardrankError(
+            Message(
+                "people.remove_self",
+                "Another lead has to remove you, so that the study keeps a lead.",
+            )
+        )
     with writing() as (session, study):
         name = owned(session, Member, member_id).name
-        ask(f"End {name}'s access to this study? Her answers stay.")
+        ask(
+            Message(
+                "people.remove", "End {name}'s access to this study? Any answers stay.", name=name
+            )
+        )
         members.remove_member(session, study, name, g.member.name)
-    return done(f"{name} no longer has access. Her answers stay.", ".index")
+    return done(gettext("%(name)s no longer has access. Any answers stay.", name=name), ".index")
 
 
 @blueprint.post("/<int:member_id>/reset")

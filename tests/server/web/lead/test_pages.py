@@ -1,6 +1,5 @@
 from annotation.db.tables import Phrase
 from annotation.training.runs import latest_run
-from server.words import words
 from tests.making import answer_next, make_study, member
 from tests.running import csrf_token
 from tests.server.leading import labelled_study, post, rows, soup
@@ -56,12 +55,6 @@ def test_a_nurse_is_asked_to_wait_while_label_studio_is_down(app, database, sign
     assert (page.status_code, page.headers["Refresh"]) == (503, "2")
     assert "Luokittelunäkymä käynnistyy" in page.text
     assert app.test_client().get("/healthz").status_code == 503
-
-
-def test_both_languages_have_every_word():
-    english, finnish = words("en"), words("fi")
-    assert english.keys() == finnish.keys()
-    assert english["screen"].keys() == finnish["screen"].keys()
 
 
 def test_a_ruling_is_kept_and_changes_no_rank_or_kappa(database, sign_in):

@@ -90,7 +90,7 @@ def test_words_steer_the_first_queue_but_reach_no_nurse_guideline_or_trail(
         first = open_offers(session, member(session, study, "a"), 2)
         assert [offer.phrase.chosen for offer in first] == ["examples"] * 2
         assert "Gums" in first[1].phrase.text
-        shown = [task_data(study, offer, "", "") for offer in first]
+        shown = [task_data(study, offer) for offer in first]
         assert len(session.scalars(select(Guideline)).all()) == study.guideline_version == 1
         shown += session.scalars(select(Event.detail))
     nurse = sign_in("ward-a")
