@@ -1,4 +1,7 @@
-"""Calls to Label Studio, as its owner or as a nurse."""
+"""Calls to Label Studio, as its owner or as a nurse.
+
+Not through its SDK, whose import costs a process over a second and 150 MB.
+"""
 
 import secrets
 import ssl
@@ -9,8 +12,6 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx
-from label_studio_sdk import LabelStudio
-from label_studio_sdk.core.api_error import ApiError
 
 VERSION = "1.23.2"
 """The gateway's allow-list and the screen's guard are written for this one."""
@@ -38,9 +39,6 @@ class Studio:
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
         self._owner = {"Authorization": f"Token {token}"}
-        self._sdk = LabelStudio(  # type: ignore[no-untyped-call]
-            base_url=url, api_key=token, httpx_client=self._http, timeout=15
-        )
         self._invitation = threading.Lock()
 
     def close(self) -> None:
@@ -90,7 +88,7 @@ class Studio:
                 reply = self._sign_up(invitation.json()["token"], form)
                 if reply.status_code != 403:
                     break
-            self._sdk.organizations.reset_token()
+            self._http.post("/api/invite/reset-token", headers=self._owner).raise_for_status()
         if not reply.is_redirect:
             raise StudioDown(f"Signing up was answered with {reply.status_code}")
         return reply.cookies["sessionid"]
@@ -108,18 +106,18 @@ class Studio:
 
     def create_project(self, config: str, mark: str) -> int:
         """`mark` is what `delete_project` knows it by."""
+        project = {
+            "title": "Wardrank",
+            "description": mark,
+            "label_config": config,
+            "sampling": "Sequential sampling",
+            "show_collab_predictions": False,
+            "enable_empty_annotation": False,
+            "skip_queue": "IGNORE_SKIPPED",
+        }
         with _failures():
-            project = self._sdk.projects.create(
-                title="Wardrank",
-                description=mark,
-                label_config=config,
-                sampling="Sequential sampling",
-                show_collab_predictions=False,
-                enable_empty_annotation=False,
-                skip_queue="IGNORE_SKIPPED",
-            )
-        assert project.id is not None
-        return int(project.id)
+            reply = self._http.post("/api/projects/", headers=self._owner, json=project)
+            return int(reply.raise_for_status().json()["id"])
 
     def delete_project(self, project: int, mark: str) -> None:
         """With its tasks. In a Label Studio that was rebuilt, the number is another's project."""
@@ -172,5 +170,5 @@ class Studio:
 def _failures() -> Iterator[None]:
     try:
         yield
-    except (httpx.HTTPError, ApiError) as error:
+    except httpx.HTTPError as error:
         raise StudioDown(type(error).__name__) from None
