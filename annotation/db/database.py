@@ -3,7 +3,7 @@
 import importlib.util
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -87,6 +87,11 @@ class Database:
                     yield
                     return
             time.sleep(0.1)
+
+    def watch(self) -> AbstractContextManager[Callable[[], object]]:
+        """Gives a cheap function whose value changes whenever any process has written."""
+        watch: AbstractContextManager[Callable[[], object]] = self._kind.watch(self.engine)
+        return watch
 
     def scrub(self) -> None:
         """Leave no deleted text in the files that are within reach.

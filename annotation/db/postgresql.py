@@ -1,7 +1,7 @@
 """A database that several machines share, made to behave as SQLite does: one writer at a time."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
@@ -82,6 +82,15 @@ def lease(engine: Engine, name: str) -> Iterator[bool]:
                 # A connection that has broken holds no lock.
                 with suppress(DBAPIError):
                     connection.execute(text(f"SELECT pg_advisory_unlock{key}"), {"name": name})
+
+
+@contextmanager
+def watch(engine: Engine) -> Iterator[Callable[[], object]]:
+    def mark() -> object:
+        with engine.connect() as connection:
+            return connection.scalar(text("SELECT CAST(pg_current_snapshot() AS text)"))
+
+    yield mark
 
 
 def migrating(writer: Engine) -> AbstractContextManager[Connection]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 from weakref import WeakSet
@@ -68,6 +68,18 @@ def lease(engine: Engine, name: str) -> Iterator[bool]:
         else:
             held = True
         yield held
+
+
+@contextmanager
+def watch(engine: Engine) -> Iterator[Callable[[], object]]:
+    # The number is a connection's own, and counts the commits of the others.
+    with engine.connect() as connection:
+
+        def mark() -> object:
+            with connection.begin():
+                return connection.exec_driver_sql("PRAGMA data_version").scalar()
+
+        yield mark
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
 
-from sqlalchemy import delete, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Load, Session, aliased, defer
 
 from annotation.db.database import Database
 from annotation.db.tables import Kind, Patient, Prediction, Study, Training, now
@@ -101,9 +101,12 @@ def recent_runs(
 
 
 def is_behind(session: Session, study: Study, kind: Kind) -> bool:
+    return _is_behind(study, latest_run(session, study.id, kind=kind), kind)
+
+
+def _is_behind(study: Study, run: Training | None, kind: Kind) -> bool:
     if study.state == "deleted":
         return False
-    run = latest_run(session, study.id, kind=kind)
     if run is None:
         return _revision(study, kind) > 0
     if run.state == "failed":
@@ -112,7 +115,16 @@ def is_behind(session: Session, study: Study, kind: Kind) -> bool:
 
 
 def studies_behind(session: Session, kind: Kind) -> list[int]:
-    behind = [s for s in session.scalars(select(Study)).all() if is_behind(session, s, kind)]
+    """In one query, since a busy server asks five times a second."""
+    own = aliased(Training)
+    latest = select(func.max(own.id)).where(own.study_id == Study.id, own.kind == kind)
+    studies = (
+        select(Study, Training)
+        .outerjoin(Training, Training.id == latest.correlate(Study).scalar_subquery())
+        .options(Load(Study).lazyload("*"), defer(Training.quality))
+        .order_by(Study.id)
+    )
+    behind = [study for study, run in session.execute(studies) if _is_behind(study, run, kind)]
     return [s.id for s in behind if kind == "ranker" or not _is_being_coded(session, s)]
 
 

@@ -20,6 +20,7 @@ from server.jobs import QUEUES, Jobs, Queue
 from server.processes.launch import studio_child, worker_child
 from server.processes.supervisor import Child, check_starts, supervise
 from server.run.housekeeping import Chores
+from server.run.pace import Pace
 from server.run.startup import address_of
 from server.settings import Settings, is_loopback
 from server.web.app import LARGEST_REQUEST, create_app
@@ -84,10 +85,11 @@ def run_server(
         home.address.write_text(address_of(listener))
         children = [own_studio] if own_studio else []
         children += [worker_child(home, queue) for queue in queues]
-        chores = Chores(services)
+        chores, pace = Chores(services), Pace(stack.enter_context(database.watch()))
         ready, said = False, None
         for _ in stack.enter_context(supervise(children)):
-            chores.do(studio_is_ready=ready)
+            if pace.is_due():
+                chores.do(studio_is_ready=ready)
             if not ready:
                 check_starts(children)
                 fault = studio.fault()
