@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import shutil
@@ -50,6 +51,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not item.get_closest_marker(unfit)]
 
 
+def pytest_collection_finish():
+    # Otherwise every full collection walks all that torch and the other libraries hold.
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _same_draws():
     """Of test patients and of phrases, on which a small study's figures depend."""
@@ -97,8 +103,17 @@ def home(tmp_path, monkeypatch, request):
         yield Home.from_environment()
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Copying it is quicker than making the tables."""
+    Database(path := tmp_path_factory.mktemp("empty") / "database").close()
+    return path
+
+
 @pytest.fixture
-def database(home):
+def database(home, empty_database):
+    if not (home.settings.database_url or home.database.exists()):
+        shutil.copyfile(empty_database, home.database)
     with closing(Database(home.database_location)) as database:
         yield database
 
@@ -170,6 +185,8 @@ def visit(server):
 def browser():
     names = (
         os.environ.get("WARDRANK_TEST_BROWSER"),
+        # The same engine without the windows, each of which takes a second to open.
+        "chromium-headless-shell",
         "chromium",
         "chromium-browser",
         "google-chrome",

@@ -6,6 +6,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from argon2 import PasswordHasher, profiles
 from sqlalchemy import select
 
 from annotation.db.tables import Answer, Member, Phrase, User
@@ -13,7 +14,7 @@ from annotation.files.formats.source import Source
 from annotation.imports import import_notes
 from annotation.labelling.answers import save_answer
 from annotation.labelling.queue import open_offers
-from annotation.people import accounts, members
+from annotation.people import members
 from annotation.study.settings import create_study
 from annotation.study.topics import Row, set_topics
 
@@ -48,7 +49,8 @@ def add_notes(session, study, notes):
 
 @cache
 def _password_hash():
-    return accounts.hash_password(PASSWORD)
+    """A hash names its own cost, so these people sign in at once, also on a real server."""
+    return PasswordHasher.from_parameters(profiles.CHEAPEST).hash(PASSWORD)
 
 
 def make_study(
