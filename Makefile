@@ -36,31 +36,59 @@ lint: install-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every figure in docs/figures. It takes about an hour, and needs Chromium and a quiet machine.
+# These give quality, counts or processor time, so two run at once. The longest come first.
+PAIRED := kills icd_quality rank_labels ranking files icd_gpu rank_speed rank_thresholds \
+	identifiers icd_aggregation rank_offers splitting icd10_groups
+# These give wall time, so each has the machine to itself.
+ALONE := rank_notes import_speed overview search screen load rank_queue icd_scale contention \
+	icd_scale_sentences search_postgresql contention_postgresql
+BENCHMARKS := $(addprefix bench-,$(PAIRED) $(ALONE))
+RESULTS := build/bench
+RECORD = @benchmarks/record $(RESULTS)/$(@:bench-%=%).txt
+RUN = $(RECORD) $(BIN)/python
+ONE_THREAD = $(RECORD) OMP_NUM_THREADS=1 $(BIN)/python
+SETS = $(or $(DATA),$(error Name the folder of the public data sets: make $(MAKECMDGOALS) DATA=FOLDER))
+
+.PHONY: $(BENCHMARKS)
+$(BENCHMARKS): | install-dev
+
+# Every figure in docs/figures. It needs Chromium, PostgreSQL and a quiet machine.
 bench: install-dev
-	$(if $(DATA),,$(error Name the folder of the public data sets: make bench DATA=FOLDER))
-	$(BIN)/python -m benchmarks.splitting $(DATA)
-	$(BIN)/python -m benchmarks.identifiers $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.ranking $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_labels $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_thresholds $(DATA) --seeds 3
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_offers $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_speed $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_notes $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.rank_queue $(DATA) --phrases 10000000 --sweep 15
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_quality $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_aggregation $(DATA)
-	$(BIN)/python -m benchmarks.icd_scale
-	$(BIN)/python -m benchmarks.icd_scale --share 0.25 --sentences $(DATA)
-	$(BIN)/python -m benchmarks.icd10_groups $(DATA)
-	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.icd_gpu
-	$(BIN)/python -m benchmarks.screen $(DATA)
-	$(BIN)/python -m benchmarks.load $(DATA)
-	$(BIN)/python -m benchmarks.contention
-	$(BIN)/python -m benchmarks.contention --postgresql
-	$(BIN)/python -m benchmarks.overview
-	$(BIN)/python -m benchmarks.search
-	$(BIN)/python -m benchmarks.search --postgresql
-	$(BIN)/python -m benchmarks.files
-	$(BIN)/python -m benchmarks.import_speed $(DATA)
-	$(BIN)/python -m benchmarks.kills
+	@test -d $(SETS) || { echo "There is no folder $(DATA)."; exit 1; }
+	@rm -f $(RESULTS)/*.txt
+	@+status=0; \
+	$(MAKE) -sk -j2 --output-sync=target $(addprefix bench-,$(PAIRED)) || status=1; \
+	$(MAKE) -sk -j1 $(addprefix bench-,$(ALONE)) || status=1; \
+	grep -E '^(Ended|FAILED) ' $(RESULTS)/*.txt; exit $$status
+
+bench-splitting: ; $(RUN) -m benchmarks.splitting $(SETS)
+bench-identifiers: ; $(RUN) -m benchmarks.identifiers $(SETS)
+bench-ranking: ; $(ONE_THREAD) -m benchmarks.ranking $(SETS)
+bench-rank_labels: ; $(ONE_THREAD) -m benchmarks.rank_labels $(SETS)
+bench-rank_thresholds: ; $(ONE_THREAD) -m benchmarks.rank_thresholds $(SETS) --seeds 3
+bench-rank_offers: ; $(ONE_THREAD) -m benchmarks.rank_offers $(SETS)
+bench-rank_speed: ; $(ONE_THREAD) -m benchmarks.rank_speed $(SETS)
+bench-rank_notes: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi
+bench-rank_queue: ; $(ONE_THREAD) -m benchmarks.rank_queue $(SETS) --phrases 10000000 --sweep 15
+bench-icd_quality: ; $(ONE_THREAD) -m benchmarks.icd_quality $(SETS)
+bench-icd_aggregation: ; $(ONE_THREAD) -m benchmarks.icd_aggregation $(SETS)
+bench-icd_scale: ; $(RUN) -m benchmarks.icd_scale
+bench-icd_scale_sentences: ; $(RUN) -m benchmarks.icd_scale --share 0.25 --sentences $(SETS)
+bench-icd10_groups: ; $(RUN) -m benchmarks.icd10_groups $(SETS)
+bench-icd_gpu: ; $(ONE_THREAD) -m benchmarks.icd_gpu
+bench-screen: ; $(RUN) -m benchmarks.screen $(SETS)
+bench-load: ; $(RUN) -m benchmarks.load $(SETS)
+bench-contention: ; $(RUN) -m benchmarks.contention
+bench-contention_postgresql: ; $(RUN) -m benchmarks.contention --postgresql
+bench-overview: ; $(RUN) -m benchmarks.overview
+bench-search: ; $(RUN) -m benchmarks.search
+bench-search_postgresql: ; $(RUN) -m benchmarks.search --postgresql
+bench-files: ; $(RUN) -m benchmarks.files
+bench-kills: ; $(ONE_THREAD) -m benchmarks.kills
+bench-import_speed: $(RESULTS)/0.1.0
+	$(RUN) -m benchmarks.import_speed $(SETS) --against $< --notes 10000 --set icu-fi
+
+$(RESULTS)/0.1.0:
+	rm -rf $@.part && mkdir -p $@.part
+	git archive --output $@.part/source.tar 2a4a07c
+	tar -xf $@.part/source.tar -C $@.part && mv $@.part $@

@@ -88,11 +88,8 @@ def main() -> None:
             for command in (
                 "import notes many notes.csv",
                 "import labels many labels.csv",
-                *(
-                    f"export many --table {table} -o out.{suffix}"
-                    for table in ("notes", "labels")
-                    for suffix in ("csv", "jsonl", "xlsx", "parquet")
-                ),
+                "export many --table notes -o out.csv",
+                *(f"export many --table labels -o out.{s}" for s in ("csv", "xlsx", "parquet")),
                 "import notes one one.csv",
             ):
                 print(run(folder, command), flush=True)

@@ -6,11 +6,9 @@ Usage: python -m benchmarks.icd_quality DATA_FOLDER
 import argparse
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import KFold
 
 from annotation.files.diagnoses import read_diagnoses
 from annotation.offline.icd_input import read_cohort, read_patients
@@ -21,10 +19,7 @@ from learners.icd.documents import Documents
 from learners.icd.evaluation import assess, split_patients
 from learners.icd.metrics import BINS, calibration_error
 from learners.icd.progress import silent
-from learners.icd.recipes import DEFAULT, NETWORKS, Settings
-from learners.icd.tags.networks import apply_network, fit_network
-from learners.icd.tags.term_weights import fit_term_weights
-from learners.icd.tags.terms import frequent_terms, numbered
+from learners.icd.recipes import DEFAULT, Settings
 from server.cli.icd import evaluate
 
 
@@ -39,26 +34,8 @@ def main() -> None:
     codes = read_diagnoses(folder / "diagnoses.csv").by_patient
     given = read_cohort(folder / "notes.csv", codes, None, silent)
     coded = [given.cohort.notes[place] for place in given.cohort.coded]
-    documents, _ = read_patients(given, coded, "en", [DEFAULT, "tags-mlp"], silent)
+    documents, _ = read_patients(given, coded, "en", [DEFAULT], silent)
     vary_the_default(coded, documents, given.cohort.labels)
-    vary_the_start(documents, given.cohort.labels)
-
-
-def vary_the_start(documents: Documents, labels: np.ndarray, networks=NETWORKS) -> None:
-    """The `tags` networks' initial weights, on the 300 cases that settings are chosen on."""
-    cases = np.sort(np.concatenate([test for _, test in split_patients(len(labels), 0)[2:]]))
-    aggregates, labels = documents.take(cases).aggregates, labels[cases]
-    folds = list(KFold(10, shuffle=True, random_state=0).split(labels))
-    for network, quiet in product(networks, (False, True)):
-        scores = np.zeros(labels.shape)
-        for train, test in folds:
-            terms = frequent_terms([aggregates[case] for case in train])
-            texts = numbered(aggregates, terms)
-            x = fit_term_weights([texts[case] for case in train], len(terms)).transform(texts)
-            parameters = fit_network(network, x[train], labels[train], 0, "cpu", quiet=quiet)
-            scores[test] = apply_network(network, parameters, x[test], labels.shape[1])
-        figure = assess(labels, scores, folds).metrics["macro_auroc"]
-        print(f"tags-{network}, {'our' if quiet else 'Keras'} start: macro AUROC {figure.mean:.3f}")
 
 
 def vary_the_default(coded: list[list[str]], documents: Documents, labels: np.ndarray) -> None:

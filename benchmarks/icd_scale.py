@@ -1,6 +1,6 @@
-"""Time and memory of `icd train` and `icd predict` on a generated cohort of the paper's size.
+"""Time and memory of `icd train`, or `icd predict` too, on a generated cohort of the paper's size.
 
-Usage: python -m benchmarks.icd_scale [--share 0.1 1] [--recipe default] [--sentences DATA_FOLDER]
+Usage: python -m benchmarks.icd_scale [--share 1] [--recipe NAME] [--sentences DATA] [--predict]
 
 The peer is scikit-learn's TF-IDF with a logistic regression per group, which masks nothing. The
 notes are invented words, so this says nothing about the quality of a model. Real text costs more to
@@ -103,9 +103,10 @@ def measure(name: str, *arguments: object) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--share", type=float, nargs="+", default=[0.1, 1.0])
+    parser.add_argument("--share", type=float, nargs="+", default=[1.0])
     parser.add_argument("--recipe", nargs="+", default=["default"])
     parser.add_argument("--sentences", type=Path)
+    parser.add_argument("--predict", action="store_true")
     options = parser.parse_args()
     sentences = options.sentences and real_sentences(options.sentences)
     for share in options.share:
@@ -119,7 +120,9 @@ def main() -> None:
                 train = (*ICD, "train", notes, diagnoses, *settings, "-o", model)
                 wall, cpu = np.divide(measure(f"{recipe} train", *train), peer)
                 print(f"  Times the peer's: {wall:.2f} wall, {cpu:.2f} CPU")
-                measure(f"{recipe} predict", *ICD, "predict", model, notes, "-o", folder / "o.csv")
+                if options.predict:
+                    predict = (*ICD, "predict", model, notes, "-o", folder / "o.csv")
+                    measure(f"{recipe} predict", *predict)
 
 
 if __name__ == "__main__":

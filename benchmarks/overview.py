@@ -1,8 +1,9 @@
 """The lead's overview with 10,000 and with 100,000 answers, as new ones keep arriving.
 
-Usage: python -m benchmarks.overview
+Usage: python -m benchmarks.overview [--answers 100000]
 """
 
+import argparse
 import tempfile
 import time
 from contextlib import ExitStack, closing
@@ -40,10 +41,13 @@ def create_study(database: Database, answers: int) -> Study:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--answers", type=int, default=100_000)
+    most = parser.parse_args().answers
     with ExitStack() as stack:
         home = Home.at(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "home")
         database = stack.enter_context(closing(Database(home.database)))
-        studies = [create_study(database, answers) for answers in (10_000, 100_000)]
+        studies = [create_study(database, answers) for answers in (most // 10, most)]
         server = stack.enter_context(closing(Server(home)))
         leads = [stack.enter_context(closing(Visitor(server, f"{s.name}-lead"))) for s in studies]
         seconds: list[list[float]] = [[], []]

@@ -96,6 +96,7 @@ def fill(path: Path, data: Path, study_id: int, notes: int) -> None:
     indexes = "SELECT name, sql FROM sqlite_master WHERE tbl_name = 'phrases' AND type = 'index'"
     with closing(sqlite3.connect(path)) as file:
         file.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        file.executescript("PRAGMA cache_size = -1000000; PRAGMA threads = 2")
         later = file.execute(f"{indexes} AND sql IS NOT NULL").fetchall()
         for name, _ in later:
             file.execute(f"DROP INDEX {name}")

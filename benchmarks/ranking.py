@@ -161,11 +161,12 @@ def main() -> None:
         large(arguments.data_folder / "finnsentiment")
     for folder in folders:
         train, recipes = folder / "labels-train.csv", variants(folder, arguments.encoder)
-        print(f"{folder.name}, each training note held out in turn")
-        for name, settings in recipes.items():
-            if settings.recipe != "paper":
-                on_held_out_notes(name, train, settings)
-        if not arguments.training_only:
+        if arguments.training_only:
+            print(f"{folder.name}, each training note held out in turn")
+            for name, settings in recipes.items():
+                if settings.recipe != "paper":
+                    on_held_out_notes(name, train, settings)
+        else:
             print(f"{folder.name}, on the test file")
             for name, settings in recipes.items():
                 on_test_file(name, train, folder / "labels-test.csv", settings)

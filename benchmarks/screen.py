@@ -3,7 +3,7 @@
 Plain Label Studio has its tasks preloaded, the same labelling configuration, and the machine to
 itself. The two take turns.
 
-Usage: python -m benchmarks.screen DATA_FOLDER
+Usage: python -m benchmarks.screen DATA_FOLDER [--phrases N] [--labelled N] [--rounds N]
 """
 
 import argparse
@@ -35,8 +35,7 @@ from tests.browser.people import Nurse, sign_in
 from tests.making import NURSES, answer_next, make_study, member
 from tests.running import Server, eventually
 
-ROUNDS, ANSWERS = 4, 10
-POOL, LABELLED = 100_000, 900
+ANSWERS = 10
 READING_MS = 1000
 
 WATCH = """() => {
@@ -114,18 +113,21 @@ def plain_studio(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--phrases", type=int, default=100_000)
+    parser.add_argument("--labelled", type=int, default=900)
+    parser.add_argument("--rounds", type=int, default=4)
+    options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         home = Home.at(folder / "home")
         database = stack.enter_context(closing(Database(home.database)))
-        write_notes(data, folder / "notes.csv", POOL // PHRASES_PER_NOTE)
+        write_notes(options.data, folder / "notes.csv", options.phrases // PHRASES_PER_NOTE)
         with database.write() as session:
             study = make_study(session, language="fi", notes={})
             import_notes(session, study, folder / "notes.csv")
             for name in NURSES:
-                answer_next(session, member(session, study, name), LABELLED, ticks)
-            offers = open_offers(session, member(session, study, "b"), ROUNDS * ANSWERS + 1)
+                answer_next(session, member(session, study, name), options.labelled, ticks)
+            offers = open_offers(session, member(session, study, "b"), options.rounds * ANSWERS + 1)
             tasks = [task_data(study, offer) for offer in offers]
 
         def is_idle() -> bool:
@@ -144,7 +146,7 @@ def main() -> None:
         sign_in(ours, "ward-a")
         Nurse(ours).read()
         times: dict[Page, list[float]] = {plain: [], ours: []}
-        for _ in range(ROUNDS):
+        for _ in range(options.rounds):
             for page, taken in times.items():
                 eventually(is_idle, 600)
                 taken += time_answers(page)
