@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
+from learners.messages import Message
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,6 +22,10 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _work: list[Callable[[Any], Any]] = []
 
 
+class WorkerLost(WardrankError):
+    """Fewer workers would need less memory."""
+
+
 def on_cores(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Generator[Result, None, None]:
@@ -31,7 +36,7 @@ def on_cores(
     import loky
 
     if workers is not None and workers < 1:
-        raise WardrankError("Give 1 or more workers.")
+        raise CommandError("Give 1 or more workers.")
     items, workers = iter(items), workers or loky.cpu_count()
     first = list(islice(items, max(workers, FEWEST_ITEMS) if workers > 1 else 0))
     if len(first) < FEWEST_ITEMS:
@@ -50,8 +55,8 @@ def on_cores(
         while pending:
             yield pending.popleft().result()
     except loky.BrokenProcessPool as error:
-        raise WardrankError(
-            "A worker process ended early. If memory ran out, use fewer workers."
+        raise WorkerLost(
+            Message("cores.worker_lost", "A worker process ended early. Memory may have run out.")
         ) from error
     finally:
         pool.shutdown(kill_workers=True)

@@ -10,6 +10,10 @@ class WardrankError(ValueError):
         super().__init__(message)
         self.message = message
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # The default would call a subclass's __init__ with the message alone.
+        return ValueError.__new__, (type(self), *self.args), vars(self)
+
 
 class CommandError(WardrankError):
     """One that only a command or a Python call can meet, and so is in English alone."""

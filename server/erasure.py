@@ -11,7 +11,7 @@ from annotation.db.tables import Removal
 from annotation.imports.finishing import finish_study
 from annotation.labelling.studio.client import Studio, StudioDown
 from annotation.labelling.studio.retire import mark_wiped, stale_seats
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.home import Home
 
 PATIENCE = 60
@@ -78,7 +78,7 @@ def _wipe_elsewhere(home: Home, database: Database) -> None:
             with suppress(StudioDown):
                 return wipe_projects(database, studio)
             time.sleep(1)
-    raise WardrankError(
+    raise CommandError(
         f"The text is removed from the database, but the Label Studio at {home.settings.studio_url}"
         " still has it. The server deletes it there as soon as it can; see `wardrank doctor`."
     )
@@ -95,4 +95,4 @@ def _wipe_here(home: Home, database: Database) -> None:
             if idle:
                 wipe_folder(home, database)
         time.sleep(0.2)
-    raise WardrankError("Label Studio's copy of the text is still there. Restart the server.")
+    raise CommandError("Label Studio's copy of the text is still there. Restart the server.")

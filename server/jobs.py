@@ -30,7 +30,7 @@ from annotation.patients.doubts import look_for_doubts, studies_with_doubts_due
 from annotation.patients.removals import studies_with_removals
 from annotation.study.deletion import studies_wiped
 from annotation.training.runs import studies_behind
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.home import Home
 
 Queue = Literal["ranker", "study", "icd"]
@@ -150,7 +150,7 @@ def redis_pool(url: str) -> ConnectionPool:
         )
         pool.connection_class(**pool.connection_kwargs)
     except (TypeError, ValueError):
-        raise WardrankError("WARDRANK_REDIS_URL has an option that is not understood.") from None
+        raise CommandError("WARDRANK_REDIS_URL has an option that is not understood.") from None
     return pool
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 
 SHORTEST_SECRET = 32
 
@@ -29,14 +29,14 @@ class Settings:
         if given.redis_url:
             _split("redis_url", given.redis_url, ("redis", "rediss", "unix"))
         if given.secret and len(given.secret) < SHORTEST_SECRET:
-            raise WardrankError(
+            raise CommandError(
                 f"WARDRANK_SECRET needs at least {SHORTEST_SECRET} characters. "
                 "`openssl rand -hex 20` makes one."
             )
         if given.studio_url and not given.studio_token:
-            raise WardrankError("WARDRANK_STUDIO_URL needs its owner's WARDRANK_STUDIO_TOKEN too.")
+            raise CommandError("WARDRANK_STUDIO_URL needs its owner's WARDRANK_STUDIO_TOKEN too.")
         if not all("!" <= character <= "~" for character in given.studio_token):
-            raise WardrankError("WARDRANK_STUDIO_TOKEN holds a character that no token has.")
+            raise CommandError("WARDRANK_STUDIO_TOKEN holds a character that no token has.")
         return replace(
             given,
             database_url=given.database_url and _database_url(given.database_url),
@@ -69,13 +69,13 @@ def _split(setting: str, url: str, schemes: tuple[str, ...]) -> SplitResult:
         parts = None
     # A password that is cut at the wrong place would be shown as a part of the host's name.
     if parts is None or url.count("@") > ("@" in parts.netloc):
-        raise WardrankError(
+        raise CommandError(
             f"{variable(setting)} is not a valid URL. In a password, write @ as %40, / as %2F, "
             "? as %3F and # as %23."
         )
     if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
         wanted = " or ".join(f"{scheme}://" for scheme in schemes)
-        raise WardrankError(f"{variable(setting)} must start with {wanted}")
+        raise CommandError(f"{variable(setting)} must start with {wanted}")
     return parts
 
 
@@ -93,7 +93,7 @@ def _database_url(url: str) -> str:
 def _studio_url(url: str) -> str:
     parts = _split("studio_url", url, ("https", "http"))
     if not parts.hostname or "@" in url or parts.query or parts.fragment:
-        raise WardrankError("WARDRANK_STUDIO_URL is an address alone, with no name or password.")
+        raise CommandError("WARDRANK_STUDIO_URL is an address alone, with no name or password.")
     return url.rstrip("/")
 
 
@@ -102,7 +102,7 @@ def _public_url(url: str) -> str:
     parts = _split("public_url", url, ("https",))
     bare = url.rstrip("/") == f"https://{parts.netloc}"
     if not (parts.hostname and bare and url.isascii()) or "@" in url:
-        raise WardrankError(
+        raise CommandError(
             "WARDRANK_PUBLIC_URL is a host in ASCII with no path, such as https://wardrank.example"
         )
     return f"https://{parts.netloc.lower().removesuffix(':443')}"
@@ -112,4 +112,4 @@ def _proxy_address(address: str) -> str:
     try:
         return str(ipaddress.ip_address(address))
     except ValueError:
-        raise WardrankError("WARDRANK_PROXY_ADDRESS must be one IP address.") from None
+        raise CommandError("WARDRANK_PROXY_ADDRESS must be one IP address.") from None

@@ -16,7 +16,7 @@ from pyarrow import parquet
 
 from annotation.offline.examples import EXAMPLE_COLUMNS
 from learners import ranking
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import LANGUAGES, Language
 from wardrank.ranker import Ranker
 from wardrank.tables import Place, frame_of, path_of
@@ -98,10 +98,10 @@ class Snapshot:
 
     def _read(self, name: str) -> bytes:
         if name not in self._sums:
-            raise WardrankError(f"{self.path}: the snapshot has no {name}. Its card says why.")
+            raise CommandError(f"{self.path}: the snapshot has no {name}. Its card says why.")
         data = self._bytes(name)
         if hashlib.sha256(data).hexdigest() != self._sums[name]:
-            raise WardrankError(f"{self.path}: {name} has changed since it was released.")
+            raise CommandError(f"{self.path}: {name} has changed since it was released.")
         return data
 
     def _bytes(self, name: str) -> bytes:
@@ -115,9 +115,9 @@ class Snapshot:
                 return archive.read(member.removesuffix(_SUMS) + name)
         except OSError as error:
             where = error.filename or self.path
-            raise WardrankError(f"{where}: cannot read it. {error.strerror}.") from error
+            raise CommandError(f"{where}: cannot read it. {error.strerror}.") from error
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
-            raise WardrankError(f"{self.path}: this is no snapshot, or it is damaged.") from error
+            raise CommandError(f"{self.path}: this is no snapshot, or it is damaged.") from error
 
 
 def open_snapshot(path: Place) -> Snapshot:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 from annotation.files.formats import writing
 from annotation.files.formats.source import Reading, Source
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import LANGUAGES, Language
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def write_table(frame: "DataFrame", path: Place) -> None:
     frame = with_named_index(frame)
     names = [str(name) for name in frame.columns]
     if twice := [name for name in names if names.count(name) > 1]:
-        raise WardrankError(f"The DataFrame has several columns called {twice[0]}.")
+        raise CommandError(f"The DataFrame has several columns called {twice[0]}.")
     typed = [_typed(column) for _, column in frame.items()]
     columns = dict(zip(names, (kind for kind, _ in typed), strict=True))
     writing.write_table(path_of(path), columns, zip(*(cells for _, cells in typed), strict=True))
@@ -98,7 +98,7 @@ def source_of(data: Table, role: str) -> Source:
     tell = cache(logging.getLogger("wardrank").info)
     if isinstance(data, str) and ("\n" in data or len(max(data.split("/"), key=len)) > 255):
         # The usual error would repeat it, and a note does not belong in a log.
-        raise WardrankError(f"{role} is text, and no path. Give a DataFrame or a file's path.")
+        raise CommandError(f"{role} is text, and no path. Give a DataFrame or a file's path.")
     if isinstance(data, str | os.PathLike):
         return Source(path_of(data), os.fspath(data), tell=tell)
     from pandas import DataFrame
@@ -123,7 +123,7 @@ def listed(names: Sequence[str]) -> tuple[str, ...]:
 
 def checked(language: Language) -> Language:
     if language not in LANGUAGES:
-        raise WardrankError(
+        raise CommandError(
             f"There is no language '{language}'. Choose from: {', '.join(LANGUAGES)}."
         )
     return language

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotation.files.formats.headers import Columns
+from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.reading import open_table
+from annotation.files.formats.remarks import listing
 from annotation.files.formats.rows import Date, Number, Row
 from annotation.files.formats.source import Source, listing_mistakes
 from annotation.files.headings import ANY_CODE, OF_DIAGNOSES
 from learners.errors import WardrankError
 from learners.icd.codes import Code, parse_codes
-from learners.icd.groups import dotted, with_lost_zeros
+from learners.icd.groups import LooksLikeIcd10, dotted, with_lost_zeros
+from learners.messages import Message, any_of, joined
 
 DIAGNOSIS_COLUMNS = ("patient_id", "icd9_code", "icd10_code", "group")
 CODE_SYSTEMS = ("icd9", "icd10")
@@ -36,6 +39,10 @@ _VERSION = re.compile(r"(?:icd[ -]?)?0?(9|10)(?:[.,]0|[ -]?cm)?")
 _NAMED = 10
 
 
+class Icd10Code(Mistake):
+    """A row's code was to be read as ICD-9, but would do as ICD-10."""
+
+
 @dataclass
 class DiagnosesFile:
     by_patient: dict[str, set[Code]] = field(default_factory=dict)
@@ -43,7 +50,7 @@ class DiagnosesFile:
     empty: int = 0
     numeric: Counter[str] = field(default_factory=Counter)
     """The rows' ICD-9 codes that a spreadsheet would take for numbers, as they were written."""
-    on_file: list[str] = field(default_factory=list)
+    on_file: list[Message] = field(default_factory=list)
 
     def add(self, patient: str, codes: list[Code]) -> None:
         own = self.by_patient.setdefault(patient, set())
@@ -59,42 +66,51 @@ class DiagnosesFile:
         try:
             self.add(patient, parse_codes(typed, system))
         except WardrankError as error:
-            raise row.error(str(error)) from error
+            kind = Icd10Code if isinstance(error, LooksLikeIcd10) else Mistake
+            raise kind(row.place, error.message) from None
         if typed[0].isdigit():
             self.numeric[typed] += 1
         return True
 
-    def counts(self) -> dict[str, int]:
-        """What teaches the classifier nothing, where there is any."""
+    def remarks(self) -> list[Message]:
         codes = (code for own in self.by_patient.values() for code in own)
-        counts = {
-            "Perinatal codes, which belong to no group": sum(not code.group for code in codes),
-            "Rows left out because their code is empty": self.empty,
-        }
-        return {label: count for label, count in counts.items() if count}
+        unused = listing(
+            (
+                Message("diagnoses.perinatal", "Perinatal codes, which belong to no group"),
+                sum(not code.group for code in codes),
+            ),
+            (
+                Message("diagnoses.empty_rows", "Rows left out because their code is empty"),
+                self.empty,
+            ),
+        )
+        return unused + self.on_file + self._lost_zeros()
 
-    def remarks(self) -> list[str]:
-        return [f"{label}: {count:,}." for label, count in self.counts().items()] + self.advice()
-
-    def advice(self) -> list[str]:
-        return self.on_file + self._lost_zeros()
-
-    def _lost_zeros(self) -> list[str]:
+    def _lost_zeros(self) -> list[Message]:
         # With dots, a lost zero leaves 38.9, which is refused.
         if any(code.startswith("0") or "." in code for code in self.numeric):
             return []
         doubts = [
-            f"{code} may be {' or '.join(map(dotted, others))}"
+            Message(
+                "diagnoses.may_be",
+                "{code} may be {others}",
+                code=code,
+                others=any_of(map(dotted, others)),
+            )
             for code, _ in self.numeric.most_common()
             if (others := with_lost_zeros(code))
         ]
         if not doubts:
             return []
-        more = f"; and {len(doubts) - _NAMED:,} more" if len(doubts) > _NAMED else ""
+        if (more := len(doubts) - _NAMED) > 0:
+            doubts[_NAMED:] = [Message("diagnoses.and_more", "and {count:,} more", count=more)]
         return [
-            "No code begins with 0. If a spreadsheet has removed the zeros, these are read as "
-            f"other diseases: {'; '.join(doubts[:_NAMED])}{more}. "
-            "Check the file against its source."
+            Message(
+                "diagnoses.lost_zeros",
+                "No code begins with 0. If a spreadsheet has removed the zeros, these are read as "
+                "other diseases: {doubts}. Check the file against its source.",
+                doubts=joined(doubts, "; "),
+            )
         ]
 
 
@@ -113,7 +129,14 @@ def read_diagnoses(file: Path | Source, codes: str = "icd9") -> DiagnosesFile:
 
 def check_system(codes: str) -> None:
     if codes not in CODE_SYSTEMS:
-        raise WardrankError(f"Codes are {' or '.join(CODE_SYSTEMS)}, not '{codes}'.")
+        raise WardrankError(
+            Message(
+                "diagnoses.unknown_system",
+                "Codes are {systems}, not '{codes}'.",
+                systems=any_of(CODE_SYSTEMS),
+                codes=codes,
+            )
+        )
 
 
 def _code_in(row: Row, codes: str) -> tuple[str, str]:
@@ -129,9 +152,13 @@ def _code_in(row: Row, codes: str) -> tuple[str, str]:
     typed = row.value(column)
     if isinstance(row.cells[column], Number | Date) or re.fullmatch(r"\d{1,3},\d\d?", typed):
         raise row.error(
-            f"{column} has been turned into a number or a date, which loses zeros: 038.9 becomes "
-            "38.9, and 0389 another disease. Save the file again from its source, with that "
-            "column formatted as text."
+            Message(
+                "diagnoses.as_number",
+                "{column} has been turned into a number or a date, which loses zeros: 038.9 "
+                "becomes 38.9, and 0389 another disease. Save the file again from its source, "
+                "with that column formatted as text.",
+                column=row.heading(column),
+            )
         )
     return typed, system
 
@@ -141,4 +168,4 @@ def _version(row: Row) -> str:
         return ""
     if version := _VERSION.fullmatch(word):
         return f"icd{version[1]}"
-    raise row.error("the code's version is neither 9 nor 10.")
+    raise row.error(Message("diagnoses.unknown_version", "the code's version is neither 9 nor 10."))

@@ -9,6 +9,7 @@ from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.privacy.masking import mask
+from learners.messages import Message, joined
 from learners.splitting.characters import MASK
 
 EVERY_COLUMN = "*"
@@ -33,14 +34,32 @@ def kept_columns(source: Source, found: Sequence[str]) -> list[str]:
     for name in names:
         if name not in extra:
             cause = (
-                "Wardrank uses that name itself"
+                Message(
+                    "kept.our_name",
+                    "cannot keep '{name}': Wardrank uses that name itself.",
+                    name=name,
+                )
                 if name in found
-                else "no extra column is called so"
+                else Message(
+                    "kept.no_such_column",
+                    "cannot keep '{name}': no extra column is called so.",
+                    name=name,
+                )
             )
-            listed = mask(", ".join(extra))[0] or "none"
-            raise source.error(f"cannot keep '{name}': {cause}. These can be kept: {listed}.")
+            others = (
+                Message(
+                    "kept.offered",
+                    "These can be kept: {columns}.",
+                    columns=mask(", ".join(extra))[0],
+                )
+                if extra
+                else Message("kept.none_offered", "The file has none that can be kept.")
+            )
+            raise source.error(joined([cause, others]))
     if len(names) > limits.KEPT_COLUMNS:
-        raise source.error(f"keep at most {limits.KEPT_COLUMNS} columns.")
+        raise source.error(
+            Message("kept.too_many", "keep at most {limit} columns.", limit=limits.KEPT_COLUMNS)
+        )
     return names
 
 

@@ -14,10 +14,12 @@ from typing import Any
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.json_lines import json_row
 from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.places import Place
 from annotation.files.formats.rows import TICKS, Row
 from annotation.files.formats.source import Source
 from annotation.files.formats.text import read_lines
 from annotation.files.formats.times import read_time
+from learners.messages import Message, all_of
 
 _NO_TOPIC = {"_", "none", "none_of_these", "ei_mikään", "ei_mikään_näistä"}
 _YES = """
@@ -36,7 +38,7 @@ class TaskData(str):
 
 @dataclass(frozen=True)
 class _Annotation:
-    place: str
+    place: Place
     cells: dict[str, object]
     """The task's data, and the annotator."""
     chosen: dict[str, list[str]]
@@ -118,9 +120,14 @@ class _Choices:
                 ticks[name] = True in said
             elif said and (self._topic(name) or self._all_are_topics):
                 raise Mistake(
-                    f"{annotation.place}: it is unclear whether {' and '.join(map(repr, chosen))} "
-                    f"is a yes or a no for {name}. Call the choices Relevant and Not relevant, or "
-                    "Yes and No."
+                    annotation.place,
+                    Message(
+                        "studio_export.unclear_choice",
+                        "it is unclear whether {chosen} is a yes or a no for {name}. Call the "
+                        "choices Relevant and Not relevant, or Yes and No.",
+                        chosen=all_of(map(repr, chosen)),
+                        name=name,
+                    ),
                 )
         return ticks
 
@@ -144,17 +151,25 @@ def _annotations(source: Source) -> Iterator[_Annotation]:
         with closing(read_lines(source, longest=-1)) as lines:
             tasks = json.loads("".join(lines))
     except (json.JSONDecodeError, RecursionError):
-        raise source.error("this is not whole JSON. Export it from Label Studio again.") from None
+        raise source.error(
+            Message(
+                "studio_export.broken", "this is not whole JSON. Export it from Label Studio again."
+            )
+        ) from None
     for position, task in enumerate(tasks, start=1):
         match task:
             case {"id": int(number), "data": dict(data), "annotations": list(annotations)}:
                 pass
             case _:
                 raise source.error(
-                    f"item {position} is not a Label Studio task with its id, data and "
-                    "annotations. Export in the format JSON, not JSON-MIN."
+                    Message(
+                        "studio_export.no_task",
+                        "item {number} is not a Label Studio task with its id, data and "
+                        "annotations. Export in the format JSON, not JSON-MIN.",
+                        number=position,
+                    )
                 )
-        place = f"{source.name}, task {number}"
+        place = Place(source.name, "task", number)
         data = {key: value for key, value in data.items() if column_name(key) != "annotator"}
         if not Columns(["phrase_id"]).find(list(data)):
             data["phrase_id"] = f"project-{task.get('project', 0)}-task-{number}"
@@ -163,7 +178,7 @@ def _annotations(source: Source) -> Iterator[_Annotation]:
                 yield _Annotation(place, data | own, _chosen(place, result))
 
 
-def _latest(place: str, annotations: list[Any]) -> list[tuple[dict[str, str], list[Any]]]:
+def _latest(place: Place, annotations: list[Any]) -> list[tuple[dict[str, str], list[Any]]]:
     """Each annotator's cells and result. Of two, the one that was saved later is her correction."""
     saved = []
     for annotation in annotations:
@@ -178,7 +193,12 @@ def _latest(place: str, annotations: list[Any]) -> list[tuple[dict[str, str], li
                     own["seconds"] = str(annotation["lead_time"])
                 saved.append((_order(annotation), own["annotator"], (own, result)))
             case _:
-                raise Mistake(f"{place}: an annotation lacks completed_by or result.")
+                raise Mistake(
+                    place,
+                    Message(
+                        "studio_export.incomplete", "an annotation lacks completed_by or result."
+                    ),
+                )
     latest = {name: hers for _, name, hers in sorted(saved, key=itemgetter(0))}
     return [latest[name] for name in dict.fromkeys(name for _, name, _ in saved)]
 
@@ -209,14 +229,18 @@ def _order(annotation: dict[str, Any]) -> tuple[datetime, int]:
     return time, number if isinstance(number, int) else 0
 
 
-def _chosen(place: str, result: list[Any]) -> dict[str, list[str]]:
+def _chosen(place: Place, result: list[Any]) -> dict[str, list[str]]:
     chosen: dict[str, list[str]] = defaultdict(list)
     for part in result:
         match part:
             case {"value": {"start": _}}:
                 raise Mistake(
-                    f"{place}: spans were marked inside this task. Wardrank reads projects in "
-                    "which a task is one phrase, labelled with Choices."
+                    place,
+                    Message(
+                        "studio_export.spans",
+                        "spans were marked inside this task. Wardrank reads projects in which a "
+                        "task is one phrase, labelled with Choices.",
+                    ),
                 )
             case {"value": {"choices": list(values)}}:
                 name = column_name(str(part.get("from_name", "")))
@@ -224,5 +248,7 @@ def _chosen(place: str, result: list[Any]) -> dict[str, list[str]]:
             case {"type": "textarea" | "rating"}:
                 pass
             case _:
-                raise Mistake(f"{place}: a result is not made with Choices.")
+                raise Mistake(
+                    place, Message("studio_export.no_choices", "a result is not made with Choices.")
+                )
     return chosen

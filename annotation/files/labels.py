@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Protocol, get_args
+from typing import Literal, Protocol, get_args
 
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.mistakes import AT_ONCE, Mistake, Mistakes
@@ -24,7 +24,17 @@ from annotation.kinds import Chosen, Plan, Split
 from annotation.limits import NOTE_CHARACTERS
 from annotation.privacy.guesses import Hidden
 from annotation.privacy.masking import mask, masked_like
+from learners.messages import Message, joined, verbatim
 from learners.splitting.characters import MASK
+
+_PARTS = {
+    "text": Message("labels.part_text", "text"),
+    "patient": Message("labels.part_patient", "patient"),
+    "note": Message("labels.part_note", "note"),
+    "span": Message("labels.part_span", "span"),
+    "split": Message("labels.part_split", "split"),
+    "chosen": Message("labels.part_chosen", "chosen"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +94,7 @@ def read_labels(file: Path | Source, topics: Sequence[str] = ()) -> LabelFile:
             rows = list(map(columns.count, table.rows))
             table.used.update(topics := topics or columns.found())
         if rows and not topics:
-            raise source.error("there is no topic, which is a column of 0s and 1s.")
+            raise source.error(verbatim("there is no topic, which is a column of 0s and 1s."))
         answers = source.mistakes.map(partial(answer_in, questions=Questions(source, topics)), rows)
         return LabelFile(topics, gather((a for a in answers if a[1].asked), source.mistakes))
 
@@ -105,7 +115,7 @@ def answer_in(row: Row, questions: Questions, names: Sequence[str] = ()) -> RowA
     asked = questions.asked(row)
     ticks = [topic for topic in asked if row.tick(topic)]
     if not (annotator := _spaced(row.word("annotator"))):
-        raise row.error("annotator is empty.")
+        raise row.empty("annotator")
     return phrase, Label(
         phrase.row,
         annotator,
@@ -123,7 +133,7 @@ def gather(answers: Iterable[RowAnswer], mistakes: Mistakes = AT_ONCE) -> list[L
     by_span: dict[object, LabelledPhrase] = {}
     for phrase, label in answers:
         with mistakes:
-            check_same(by_key.setdefault(phrase.key, phrase), phrase, "phrase_id")
+            check_same(by_key.setdefault(phrase.key, phrase), phrase)
             identity = (phrase.note, phrase.span) if phrase.note and phrase.span else phrase.key
             first = by_span.setdefault(identity, phrase)
             check_same(first, phrase, "span")
@@ -145,7 +155,16 @@ def in_stored_offsets(
             note = notes[phrase.note].text or ""
             masked = masked_like(phrase.text, note)
             if note and MASK not in masked + note and _spaced(masked) not in _spaced(note):
-                mistakes.add(phrase.row.error("text is not in the note that note_id names."))
+                mistakes.add(
+                    phrase.row.error(
+                        Message(
+                            "labels.not_in_note",
+                            "{text} is not in the note that {note} names.",
+                            text=phrase.row.heading("text"),
+                            note=phrase.row.heading("note_id"),
+                        )
+                    )
+                )
             mapped[index] = replace(phrase, text=masked)
     for key, spans in by_note.items():
         if (text := notes[key].text) is None:
@@ -154,7 +173,12 @@ def in_stored_offsets(
         for index, span in zip(spans, located, strict=True):
             if span is None:
                 row = phrases[index].row
-                mistakes.add(_offset_error(row, "text is not what the note holds from {0} to {1}."))
+                cause = Message(
+                    "labels.not_at_offsets",
+                    "{text} is not what the note holds from {start} to {end}.",
+                    **_headings(row),
+                )
+                mistakes.add(_offset_error(row, cause))
             else:
                 mapped[index] = replace(phrases[index], span=span, text=text[slice(*span)])
     return mapped
@@ -173,8 +197,12 @@ def side_of(
         return next(iter(of_patient))
     if of_patient and not (phrase.split or phrase.note):
         raise phrase.row.error(
-            "some of this patient's notes are held out for the test, "
-            "so the row needs a note_id or a split."
+            Message(
+                "labels.side_unknown",
+                "some of this patient's notes are held out for the test, so the row needs a "
+                "{note} or a split.",
+                note=phrase.row.heading("note_id"),
+            )
         )
     return phrase.split
 
@@ -186,21 +214,36 @@ def _spaced(text: str) -> str:
 def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
     text = row.text("text")
     if not text.strip():
-        raise row.error("text is empty.")
+        raise row.empty("text")
     start, end = row.offset("start"), row.offset("end")
     if (start is None) != (end is None):
-        raise row.error(f"give both {row.heading('start')} and {row.heading('end')}, or neither.")
+        raise row.error(
+            Message(
+                "labels.one_offset", "give both {start} and {end}, or neither.", **_headings(row)
+            )
+        )
     span = None if start is None or end is None else (start, end)
     if span and span[1] > NOTE_CHARACTERS:
-        raise row.error(f"end is beyond the longest note, of {NOTE_CHARACTERS:,} characters.")
+        raise row.error(
+            Message(
+                "labels.end_too_far",
+                "{end} is beyond the longest note, of {limit:,} characters.",
+                end=row.heading("end"),
+                limit=NOTE_CHARACTERS,
+            )
+        )
     if span is None or not could_span(text, span[1] - span[0]):
         # Spaces around a phrase are a slip, unless its offsets count them.
         text = text.strip()
     if span and not could_span(text, span[1] - span[0]):
-        length = f"text has {len(text)} characters"
-        raise _offset_error(
-            row, f"{length}, but the offsets {{0}} and {{1}} span {span[1] - span[0]}."
+        cause = Message(
+            "labels.wrong_length",
+            "{text} has {length} characters, but the offsets {start} and {end} span {span}.",
+            length=len(text),
+            span=span[1] - span[0],
+            **_headings(row),
         )
+        raise _offset_error(row, cause)
     text, masked = mask(normalise(text), names)
     return LabelledPhrase(
         row=row,
@@ -216,22 +259,45 @@ def phrase_in(row: Row, names: Sequence[str] = ()) -> LabelledPhrase:
     )
 
 
-def _offset_error(row: Row, cause: str) -> Mistake:
-    rule = " Offsets count characters from 0, and {1} is the first one left out."
-    return row.error((cause + rule).format(row.heading("start"), row.heading("end")))
+def _headings(row: Row) -> dict[str, str]:
+    return {column: row.heading(column) for column in ("text", "start", "end")}
 
 
-def check_same(first: LabelledPhrase, phrase: LabelledPhrase, shared: str) -> None:
-    for part in ("text", "patient", "note", "span", "split", "chosen"):
+def _offset_error(row: Row, cause: Message) -> Mistake:
+    rule = Message(
+        "labels.offset_rule",
+        "Offsets count characters from 0, and {end} is the first one left out.",
+        end=row.heading("end"),
+    )
+    return row.error(joined([cause, rule]))
+
+
+def check_same(
+    first: LabelledPhrase, phrase: LabelledPhrase, shared: Literal["key", "span"] = "key"
+) -> None:
+    for part, name in _PARTS.items():
         if getattr(first, part) != getattr(phrase, part):
-            raise phrase.row.error(f"{first.row.place} has the same {shared} but another {part}.")
+            same = _PARTS.get(shared) or phrase.row.heading("phrase_id")
+            raise phrase.row.error(
+                Message(
+                    "labels.differs",
+                    "{place} has the same {shared} but another {part}.",
+                    place=first.row.place.said(),
+                    shared=same,
+                    part=name,
+                )
+            )
 
 
 def _add_label(phrase: LabelledPhrase, label: Label) -> None:
     first = phrase.labels.setdefault(label.annotator.casefold(), label)
     if (first.ticks, first.asked) != (label.ticks, label.asked):
         raise label.row.error(
-            f"this annotator has other ticks for the same phrase in {first.row.place}."
+            Message(
+                "labels.other_ticks",
+                "this annotator has other ticks for the same phrase in {place}.",
+                place=first.row.place.said(),
+            )
         )
 
 
@@ -240,7 +306,14 @@ def _on_its_notes_side(firsts: dict[str, LabelledPhrase], phrase: LabelledPhrase
         first = firsts.setdefault(phrase.note, phrase)
         if first.split != phrase.split:
             raise phrase.row.error(
-                f"split is {phrase.split}, but the same note is {first.split} in "
-                f"{first.row.place}. A note is on one side only."
+                Message(
+                    "labels.note_on_both_sides",
+                    "{column} is {split}, but the same note is {other} in {place}. A note is "
+                    "either for training or for the test.",
+                    column=phrase.row.heading("split"),
+                    split=phrase.split,
+                    other=first.split,
+                    place=first.row.place.said(),
+                )
             )
     return phrase

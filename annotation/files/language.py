@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
-from learners.errors import WardrankError
+from annotation.files.formats.mistakes import FileError
+from annotation.files.formats.places import Place
 from learners.languages import Language
+from learners.messages import Message
 from learners.placeholders import without_placeholders
 
-_NAMES = {"fi": "Finnish", "en": "English"}
 _WORD = re.compile(r"[a-zåäö]{2,}")
 _WORDS = {
     "fi": frozenset(
@@ -77,7 +78,7 @@ _SAMPLE = 1000
 _PHRASES_TOGETHER = 8
 
 
-class OtherLanguage(WardrankError):
+class OtherLanguage(FileError):
     """Raised until the file's owner confirms, with `Source.any_language`, that it is meant."""
 
 
@@ -103,9 +104,9 @@ class LanguageWatch:
         self._language = language
         self._other = "en" if language == "fi" else "fi"
         self._seen = self._notes = self._others = self._signs = 0
-        self._first = ""
+        self._first: Place | None = None
 
-    def see(self, text: str, place: str) -> None:
+    def see(self, text: str, place: Place) -> None:
         if self._language is None:
             return
         self._seen += 1
@@ -116,7 +117,7 @@ class LanguageWatch:
         if self._notes == _SOON and self._others > _SOON / 2:
             self.check()
 
-    def count(self, text: str, place: str = "", weight: int = 1) -> None:
+    def count(self, text: str, place: Place | None = None, weight: int = 1) -> None:
         assert self._language
         signs = language_signs(text)
         self._notes += weight
@@ -128,27 +129,51 @@ class LanguageWatch:
     def objects(self) -> bool:
         return self._signs >= _LEAST_SIGNS and self._others >= _LEAST_SHARE * self._notes
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         """For a model, which reads whatever it is given."""
         if not (self._language and self.objects()):
             return []
+        share = self._others / self._notes
+        if self._language == "fi":
+            return [
+                Message(
+                    "language.text_in_english",
+                    "{share:.0%} of the text seems to be in English, but the model is for "
+                    "Finnish. Its results there mean little.",
+                    share=share,
+                )
+            ]
         return [
-            f"{self._others / self._notes:.0%} of the text seems to be in "
-            f"{_NAMES[self._other]}, but the model is for {_NAMES[self._language]}. "
-            "Its results there mean little."
+            Message(
+                "language.text_in_finnish",
+                "{share:.0%} of the text seems to be in Finnish, but the model is for English. "
+                "Its results there mean little.",
+                share=share,
+            )
         ]
 
     def check(self) -> None:
-        if self._language and self.objects():
-            ours, other = _NAMES[self._language], _NAMES[self._other]
-            raise OtherLanguage(
-                f"{self._first}: this note seems to be in {other}, not in {ours}. That goes for "
-                f"{self._others / self._notes:.0%} of the notes that were read. They would be "
-                f"cut and ranked as {ours}."
+        if not (self._first and self.objects()):
+            return
+        share = self._others / self._notes
+        if self._language == "fi":
+            cause = Message(
+                "language.notes_in_english",
+                "this note seems to be in English, not in Finnish. That goes for {share:.0%} of "
+                "the notes that were read. They would be cut and ranked as Finnish.",
+                share=share,
             )
+        else:
+            cause = Message(
+                "language.notes_in_finnish",
+                "this note seems to be in Finnish, not in English. That goes for {share:.0%} of "
+                "the notes that were read. They would be cut and ranked as English.",
+                share=share,
+            )
+        raise OtherLanguage(self._first, cause)
 
 
-def language_warnings(texts: Sequence[str], language: Language) -> list[str]:
+def language_warnings(texts: Sequence[str], language: Language) -> list[Message]:
     """One warning if a model is given text in the other language, judged from an even sample."""
     watch = LanguageWatch(language)
     for text in texts[:: 1 + len(texts) // _SAMPLE]:
@@ -156,7 +181,7 @@ def language_warnings(texts: Sequence[str], language: Language) -> list[str]:
     return watch.warnings()
 
 
-def phrase_warnings(phrases: Sequence[str], language: Language) -> list[str]:
+def phrase_warnings(phrases: Sequence[str], language: Language) -> list[Message]:
     """As `language_warnings`. One phrase is too short to tell, so they are judged in runs."""
     starts = range(0, len(phrases), _PHRASES_TOGETHER)
     return language_warnings(

@@ -13,6 +13,7 @@ from striprtf.striprtf import rtf_to_text
 from annotation.files.escapes import without_escapes
 from annotation.files.formats.source import storable
 from learners.errors import WardrankError
+from learners.messages import Message
 
 _BLOCKS = frozenset(
     {"html", "body", "p", "div", "blockquote", "pre", "section", "article", "header", "footer"}
@@ -47,8 +48,7 @@ _LAYERS = 3
 
 
 class BrokenMarkup(WardrankError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"The text cannot be read, since {cause}. Export it as plain text.")
+    """The text's HTML or RTF cannot be read."""
 
 
 def plain_text(text: str) -> str:
@@ -76,7 +76,12 @@ def _from_rtf(text: str) -> str:
         try:
             parts += [text[done:start], rtf_to_text(text[start:end])]  # type: ignore[no-untyped-call]
         except (ValueError, LookupError, TypeError, OverflowError):
-            raise BrokenMarkup("its RTF is damaged") from None
+            raise BrokenMarkup(
+                Message(
+                    "markup.damaged_rtf",
+                    "The text cannot be read, since its RTF is damaged. Export it as plain text.",
+                )
+            ) from None
         done = end
     return "\n".join(filter(None, (part.strip("\0 \r\n") for part in [*parts, text[done:]])))
 
@@ -96,7 +101,14 @@ def _from_html(text: str) -> str:
     reader.feed(_MARKUP_OR_SIGN.sub(lambda m: html.escape(m[1]) if m[1] else m[0], text))
     reader.close()
     if reader.hidden:
-        raise BrokenMarkup(f"its HTML opens <{reader.hidden}>, and never closes it")
+        raise BrokenMarkup(
+            Message(
+                "markup.unclosed_html",
+                "The text cannot be read, since its HTML opens <{tag}>, and never closes it. "
+                "Export it as plain text.",
+                tag=reader.hidden,
+            )
+        )
     return "\n".join("".join(line).replace("\xa0", " ").strip() for line in reader.lines)
 
 

@@ -1,6 +1,7 @@
 """Note files: one row per note."""
 
 import hashlib
+import pickle
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ from annotation.files.alignment import markup_shifts
 from annotation.files.formats.garbling import UTF8_AS_WINDOWS
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.places import Place
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source, at_a_glance, listing_mistakes
@@ -28,6 +30,7 @@ from annotation.files.offsets import Shifts, find_shifts, normalise, to_supplied
 from annotation.privacy.masking import mask, same_but_for_masks
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
+from learners.messages import Message
 from learners.splitting import Span
 from learners.splitting.characters import MASK
 
@@ -35,7 +38,9 @@ NOTE_COLUMNS = ("patient_id", "note_id", "text")
 COLUMNS = Columns(["patient_id", "text"], ["note_id", "written_at"], OF_NOTES)
 # Each line of JSON has keys of its own.
 _KEYS_LOOKED_AT = 100
-_NO_IDS = "The file has no note ids. Each note got one from its patient, time and text."
+_NO_IDS = Message(
+    "notes.no_ids", "The file has no note ids. Each note got one from its patient, time and text."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class SuppliedNote:
 class NoteFile:
     notes: Iterator[SuppliedNote]
     """One for each row, as it is read."""
-    remarks: list[str]
+    remarks: list[Message]
     kept: list[str]
     """The extra columns that are kept, as `Source.keep` asks."""
 
@@ -94,8 +99,12 @@ def open_notes(file: Path | Source, names: Sequence[str] = ()) -> Iterator[NoteF
         nonlocal garbled
         if not garbled and (garbled := bool(UTF8_AS_WINDOWS.search(row.cells["text"]))):
             table.remarks.append(
-                f"Letters are garbled, as in Ã¤ for ä, first in {row.place}. The file was once "
-                "opened in the wrong encoding and saved so. Export it again from its source."
+                Message(
+                    "notes.garbled",
+                    "Letters are garbled, as in Ã¤ for ä, first in {place}. The file was once "
+                    "opened in the wrong encoding and saved so. Export it again from its source.",
+                    place=row.place.said(),
+                )
             )
         patient, time = row.key("patient_id", required=True), row.time("written_at", day_first)
         if "note_id" in row.cells:
@@ -168,13 +177,17 @@ def note_in(
     supplied = "" if row.cells["text"] == "NULL" else row.text("text")
     if len(supplied) > limits.NOTE_CHARACTERS:
         raise row.error(
-            f"the note is longer than the limit, {limits.NOTE_CHARACTERS:,} characters. "
-            "Divide it into several notes."
+            Message(
+                "notes.too_long",
+                "the note is longer than the limit, {limit:,} characters. Divide it into several "
+                "notes.",
+                limit=limits.NOTE_CHARACTERS,
+            )
         )
     try:
         plain = plain_text(supplied)
     except BrokenMarkup as error:
-        raise row.error(str(error)) from None
+        raise row.error(error.message) from None
     text, had_markup = normalise(plain), plain != supplied
     if had_markup:
         shifts = markup_shifts(supplied, text)
@@ -197,18 +210,31 @@ def distinct(notes: Iterable[SuppliedNote]) -> Iterator[SuppliedNote]:
         seen.execute("CREATE TABLE firsts (key INTEGER PRIMARY KEY, patient, text, place)")
         for note in notes:
             key, *own = hash(note.key), hash(note.patient), hash(note.text)
-            values = (key, *own, note.row.place.encode(errors="surrogatepass"))
+            values = (key, *own, pickle.dumps(note.row.place[:-1]))
             if seen.execute("INSERT OR IGNORE INTO firsts VALUES (?, ?, ?, ?)", values).rowcount:
                 yield note
                 continue
             _, *first, place = seen.execute("SELECT * FROM firsts WHERE key = ?", [key]).fetchone()
             if first != own:
                 patient = note.patient if first[0] == own[0] else ""
-                raise clash(note, patient, place.decode(errors="surrogatepass"))
+                raise clash(note, patient, Place(*pickle.loads(place)).within())
 
 
-def clash(note: SuppliedNote, patient: str, place: str) -> Mistake:
+def clash(note: SuppliedNote, patient: str, where: Message) -> Mistake:
+    """`patient` is that of the other note with this id."""
+    values = {"column": note.row.heading("note_id"), "where": where}
     return note.row.error(
-        f"this note_id has {'other text' if patient == note.patient else 'another patient'} in "
-        f"{place}. Give each note an id of its own, across all patients."
+        Message(
+            "notes.other_text",
+            "this {column} has other text {where}. Give each note an id of its own, across all "
+            "patients.",
+            **values,
+        )
+        if patient == note.patient
+        else Message(
+            "notes.other_patient",
+            "this {column} has another patient {where}. Give each note an id of its own, across "
+            "all patients.",
+            **values,
+        )
     )

@@ -164,7 +164,7 @@ def read_phrases(path: File) -> list[LabelledPhrase]:
                 cells |= {c: mask(normalise(row.word(c)))[0] for c in CONTEXT_COLUMNS}
             with source.mistakes:
                 phrase = phrase_in(Row(row.place, cells))
-                check_same(phrases.setdefault(phrase.key, phrase), phrase, "phrase_id")
+                check_same(phrases.setdefault(phrase.key, phrase), phrase)
         # Nobody expects a label file's answers to be used here.
         table.used.update(RESERVED_COLUMNS, ticks.found())
     return list(phrases.values())

@@ -11,6 +11,7 @@ from annotation.files.formats.reading import open_table
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import File, Source
 from annotation.files.labels import LabelledPhrase
+from learners.messages import verbatim
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.paired import Predictions
 
@@ -47,8 +48,10 @@ def read_predictions(
     found = [rows.get(p.key) or rows.get((p.note, p.span), []) for p in phrases]
     if missing := [p for p, own in zip(phrases, found, strict=True) if not own]:
         raise source.error(
-            f"it has no row for {len(missing):,} of the {len(phrases):,} test phrases, such as "
-            f"that of {missing[0].row.place}. Both sides must be scored on all of them."
+            verbatim(
+                f"it has no row for {len(missing):,} of the {len(phrases):,} test phrases, such "
+                f"as that of {missing[0].row.place}. Both sides must be scored on all of them."
+            )
         )
 
     def column(name: str) -> Floats | None:
@@ -69,7 +72,9 @@ def _number(rows: list[Row], column: str) -> float:
     first, *others = (_cell(row, column) for row in rows)
     for row, number in zip(rows[1:], others, strict=True):
         if number != first:
-            raise row.error(f"{rows[0].place} has the same phrase but another {column}.")
+            raise row.error(
+                verbatim(f"{rows[0].place} has the same phrase but another {row.heading(column)}.")
+            )
     return first
 
 
@@ -79,4 +84,4 @@ def _cell(row: Row, column: str) -> float:
     with suppress(ValueError):
         if math.isfinite(number := float(row.value(column).replace(",", ".").replace("−", "-"))):
             return number
-    raise row.error(f"{column} is not a number.")
+    raise row.error(verbatim(f"{row.heading(column)} is not a number."))

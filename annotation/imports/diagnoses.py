@@ -9,10 +9,12 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Diagnosis, Note, Patient, Study
 from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
+from annotation.files.formats.remarks import listing
 from annotation.files.formats.source import Source
 from annotation.imports.ids import patient_ids, with_real_ids
 from annotation.imports.staging import Staging
 from learners.icd.codes import Code
+from learners.messages import Message
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,28 @@ class DiagnosesImported:
     uncoded: int
     """The study's patients who have notes, and still no code."""
 
-    def remarks(self) -> list[str]:
-        remarks = [f"Added codes: {self.codes:,}, for patients: {self.patients:,}."]
-        if known := sum(map(len, self.file.by_patient.values())) - self.codes:
-            remarks.append(f"Codes that the study had already: {known:,}.")
-        if self.without_notes:
-            remarks.append(f"Patients who have codes but no notes yet: {self.without_notes:,}.")
-        if self.uncoded:
-            remarks.append(f"Patients who have notes but are still uncoded: {self.uncoded:,}.")
-        return remarks + self.file.remarks()
+    def remarks(self) -> list[Message]:
+        known = sum(map(len, self.file.by_patient.values())) - self.codes
+        return [
+            Message(
+                "imported.codes",
+                "Added codes: {codes:,}, for patients: {patients:,}.",
+                codes=self.codes,
+                patients=self.patients,
+            ),
+            *listing(
+                (Message("imported.known_codes", "Codes that the study had already"), known),
+                (
+                    Message("imported.without_notes", "Patients who have codes but no notes yet"),
+                    self.without_notes,
+                ),
+                (
+                    Message("imported.uncoded", "Patients who have notes but are still uncoded"),
+                    self.uncoded,
+                ),
+            ),
+            *self.file.remarks(),
+        ]
 
 
 def stage_diagnoses(

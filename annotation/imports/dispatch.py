@@ -16,7 +16,8 @@ from annotation.imports.labels.run import LabelsImported, stage_labels
 from annotation.imports.notes import NotesImported, Progress, stage_notes
 from annotation.imports.previews import Outcome, Preview, preview
 from annotation.imports.staging import Staging, Table, Target, rehearse_import, run_import
-from learners.errors import WardrankError
+from learners.errors import CommandError
+from learners.messages import Message
 
 Result = TypeVar("Result", bound=Outcome)
 
@@ -56,15 +57,15 @@ def import_file(
     actor: str,
     name: str | None = None,
     progress: Progress | None = None,
-    when_published: Callable[[Session, list[str]], None] = lambda session, said: None,
-) -> list[str]:
+    when_published: Callable[[Session, list[Message]], None] = lambda session, said: None,
+) -> list[Message]:
     """Import all of the file or none of it, and return sentences for the user.
 
     `name` stands for `path` in messages, and gives the format.
     """
     kind, work, told = _work(table, path, options, name, progress)
 
-    def publish(session: Session, said: list[str]) -> None:
+    def publish(session: Session, said: list[Message]) -> None:
         when_published(session, [*said, *told])
 
     return [*_run(target, study, kind, actor, work, publish).remarks(), *told]
@@ -88,9 +89,9 @@ def preview_file(
 
 def _work(
     table: str, path: Path, options: ImportOptions, name: str | None, progress: Progress | None
-) -> tuple[Table, Callable[[Staging], Outcome], Collection[str]]:
+) -> tuple[Table, Callable[[Staging], Outcome], Collection[Message]]:
     """With what the file will have told of its columns, once the work is done."""
-    told: dict[str, None] = {}
+    told: dict[Message, None] = {}
     source = replace(options.source(path, name), tell=told.setdefault)
     stages: dict[Table, Callable[[Staging, Source], Outcome]] = {
         "notes": partial(stage_notes, progress=progress),
@@ -100,7 +101,7 @@ def _work(
     for kind, stage in stages.items():
         if kind == table:
             return kind, partial(_listing, stage, source), told
-    raise WardrankError(f"Import notes, labels or diagnoses, not '{table}'.")
+    raise CommandError(f"Import notes, labels or diagnoses, not '{table}'.")
 
 
 def _listing(stage: Callable[[Staging, Source], Result], file: File, staging: Staging) -> Result:
@@ -115,7 +116,7 @@ def _run(
     table: Table,
     actor: str,
     work: Callable[[Staging], Result],
-    when_published: Callable[[Session, list[str]], None] = lambda session, said: None,
+    when_published: Callable[[Session, list[Message]], None] = lambda session, said: None,
 ) -> Result:
     def publish(session: Session, result: Result) -> None:
         when_published(session, result.remarks())

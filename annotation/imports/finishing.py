@@ -19,7 +19,8 @@ from annotation.patients.upgrade import hide_old_guesses
 from annotation.patients.verdicts import apply_verdicts
 from annotation.study.deletion import delete_remains, deletion_of, empty_study, studies_wiped
 from annotation.training.runs import training_lease
-from learners.errors import WardrankError
+from learners.errors import CommandError
+from learners.messages import Message
 
 
 def finish_study(database: Database, study_id: int, *, at_once: bool = True) -> None:
@@ -44,11 +45,15 @@ def finish_study(database: Database, study_id: int, *, at_once: bool = True) -> 
         except Exception as error:
             said = log_failure("Removing the text", error)
             if isinstance(error, OperationalError):
-                said = f"The database failed: {cause_of(error)}."
+                said = Message(
+                    "removal.database_failed",
+                    "The database failed: {cause}.",
+                    cause=cause_of(error),
+                )
             with database.write() as session:
                 for removal in unfinished_removals(session, study_id):
                     removal.failure, removal.failed_at = said, now()
-            raise WardrankError(f"{said} The server tries again.") from None
+            raise CommandError(f"{said} The server tries again.") from None
 
 
 def _finish(database: Database, study: Study, at_once: bool) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Note, Original, Phrase, Study
 from annotation.db.turns import update_rows
+from annotation.files.formats.remarks import tallies
 from annotation.imports.cutting import Pending
 from annotation.imports.staging import Staging
 from annotation.imports.workers import NOTES_AT_ONCE, over_notes
@@ -20,6 +21,16 @@ from annotation.patients.redaction import rewrite_notes
 from annotation.privacy.guesses import Hidden
 from annotation.privacy.hiding import Hiding
 from annotation.privacy.originals import conceal, original_rows
+from learners.messages import Message
+
+_KINDS = {
+    "name": Message("imported.likely_name", "name"),
+    "address": Message("imported.likely_address", "address"),
+    "number": Message("imported.likely_number", "number"),
+    "date": Message("imported.likely_date", "date"),
+    "link": Message("imported.likely_link", "link"),
+    "patient id": Message("imported.likely_patient_id", "patient id"),
+}
 
 
 def hide_in_notes(
@@ -74,6 +85,14 @@ def _guessed(hiding: Hiding, texts: dict[int, str]) -> list[tuple[int, str, list
     return [(note, conceal(text, hidden), hidden) for note, text, hidden in found if hidden]
 
 
-def guessing_remarks(kinds: Counter[str]) -> list[str]:
-    listed = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(kinds.items()))
-    return [f"Hidden until a lead reviews them, as a likely {listed}."] if kinds else []
+def guessing_remarks(kinds: Counter[str]) -> list[Message]:
+    if not kinds:
+        return []
+    listed = tallies((_KINDS[kind], count) for kind, count in sorted(kinds.items()))
+    return [
+        Message(
+            "imported.hidden",
+            "Hidden until a lead reviews them, as a likely {kinds}.",
+            kinds=listed,
+        )
+    ]

@@ -1,4 +1,4 @@
-"""The mapping screen: an upload's first rows, a choice over each column, and what she chooses."""
+"""The mapping screen: an upload's first rows, a choice over each column, and what is chosen."""
 
 import hashlib
 from collections import Counter
@@ -15,7 +15,7 @@ from annotation.files.formats.first_rows import first_rows
 from annotation.files.formats.garbling import WrongEncoding
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.lookalikes import LookalikeIds
-from annotation.files.formats.mistakes import SeveralMistakes, each_of
+from annotation.files.formats.mistakes import FileError, SeveralMistakes, each_of
 from annotation.files.formats.reading import is_text
 from annotation.files.formats.text import ENCODINGS
 from annotation.files.headings import with_doubtful
@@ -28,6 +28,7 @@ from annotation.imports.dispatch import ImportOptions
 from annotation.imports.labels.batches import topic_names
 from annotation.privacy.hiding import Hiding
 from learners.errors import WardrankError
+from learners.messages import Message, all_of, any_of, joined
 
 ROWS = 5
 MOST_COLUMNS = 200
@@ -38,24 +39,24 @@ KEEP = "+"
 
 _LOOKED_AT = 5000
 _NAMES = {
-    "patient_id": "Patient",
-    "note_id": "Note id",
-    "text": "Text",
-    "written_at": "Time of writing",
-    "phrase_id": "Phrase id",
-    "annotator": "Annotator",
-    "start": "Start offset",
-    "end": "End offset",
-    "split": "Train or test",
-    "chosen": "How it was chosen",
-    "guideline_version": "Guideline version",
-    "plan": "Plan",
-    "not_asked": "Topics not asked",
-    "given_at": "Time of the answer",
-    "seconds": "Seconds taken",
-    "icd9_code": "ICD-9 code",
-    "icd10_code": "ICD-10 code",
-    "icd_version": "ICD version",
+    "patient_id": Message("mapping.patient_id", "Patient"),
+    "note_id": Message("mapping.note_id", "Note id"),
+    "text": Message("mapping.text", "Text"),
+    "written_at": Message("mapping.written_at", "Time of writing"),
+    "phrase_id": Message("mapping.phrase_id", "Phrase id"),
+    "annotator": Message("mapping.annotator", "Annotator"),
+    "start": Message("mapping.start", "Start offset"),
+    "end": Message("mapping.end", "End offset"),
+    "split": Message("mapping.split", "Train or test"),
+    "chosen": Message("mapping.chosen", "How it was chosen"),
+    "guideline_version": Message("mapping.guideline_version", "Guideline version"),
+    "plan": Message("mapping.plan", "Plan"),
+    "not_asked": Message("mapping.not_asked", "Topics not asked"),
+    "given_at": Message("mapping.given_at", "Time of the answer"),
+    "seconds": Message("mapping.seconds", "Seconds taken"),
+    "icd9_code": Message("mapping.icd9_code", "ICD-9 code"),
+    "icd10_code": Message("mapping.icd10_code", "ICD-10 code"),
+    "icd_version": Message("mapping.icd_version", "ICD version"),
 }
 
 
@@ -74,11 +75,11 @@ class Screen(TypedDict):
     id: str
     """Changes whenever the columns do."""
     columns: list[Column]
-    uses: dict[str, str]
+    uses: dict[str, Message]
     """Our columns, with their names for people."""
-    needed: list[str]
-    """The names of those that the file needs, and that no column is chosen for."""
-    garbled: list[str]
+    needed: list[Message]
+    """A request for each that the file needs, and that no column is chosen for."""
+    garbled: list[Message]
     """Why no heading may have been recognised."""
     encodings: dict[str, str]
     sheets: list[str]
@@ -134,7 +135,7 @@ def screen_of(
         columns=shown,
         uses=names,
         needed=_needed(columns, names, set(uses.values())) if keys else [],
-        garbled=[str(error) for error in first.errors if isinstance(error, WrongEncoding)],
+        garbled=[error.message for error in first.errors if isinstance(error, WrongEncoding)],
         encodings=ENCODINGS if is_text(source) else {},
         sheets=first.header.sheets,
     )
@@ -144,9 +145,19 @@ def screen_of(
 def chosen_options(options: ImportOptions, screen: Screen, choices: Choices) -> dict[str, Any]:
     """As an upload stores them. Columns that she has not seen yet are left to be guessed."""
     if choices.encoding not in (None, *ENCODINGS) or choices.sheet not in (None, *screen["sheets"]):
-        raise WardrankError("Choose one of the encodings and sheets that are offered.")
+        raise WardrankError(
+            Message(
+                "mapping.not_offered", "Choose one of the encodings and sheets that are offered."
+            )
+        )
     if not 0 <= (choices.header_row or 0) <= LAST_HEADER_ROW:
-        raise WardrankError(f"The row of the headings is from 0 to {LAST_HEADER_ROW:,}.")
+        raise WardrankError(
+            Message(
+                "mapping.header_row",
+                "The row of the headings is from 0 to {last:,}.",
+                last=LAST_HEADER_ROW,
+            )
+        )
     keys = [column["key"] for column in screen["columns"]]
     elsewhere = choices.sheet != options.sheet
     moved = elsewhere or choices.header_row != options.header_row
@@ -176,16 +187,19 @@ def check_uses(screen: Screen) -> None:
     """What is wrong with the choices themselves is said in the screen's own words."""
     counts = Counter(column["use"] for column in screen["columns"])
     causes = [
-        " and ".join(column["heading"] for column in screen["columns"] if column["use"] == ours)
-        + f" are each chosen as “{name}”. Choose it for one of them."
+        Message(
+            "mapping.chosen_twice",
+            "{columns} are each chosen as “{name}”. Choose it for one of them.",
+            columns=all_of(c["heading"] for c in screen["columns"] if c["use"] == ours),
+            name=name,
+        )
         for ours, name in screen["uses"].items()
         if counts[ours] > 1
     ]
     if screen["needed"]:
-        needed = ", and which is ".join(screen["needed"])
-        causes += screen["garbled"] or [f"Choose which column is {needed}."]
+        causes += screen["garbled"] or screen["needed"]
     if causes:
-        raise WardrankError(" ".join(causes))
+        raise WardrankError(joined(causes))
 
 
 def refusal(error: WardrankError) -> dict[str, Any]:
@@ -193,22 +207,31 @@ def refusal(error: WardrankError) -> dict[str, Any]:
     errors = each_of(error)
     return {
         "title": error.title if isinstance(error, SeveralMistakes) else "",
-        "mistakes": list(map(str, errors)),
+        "mistakes": [e.without_file() if isinstance(e, FileError) else e.message for e in errors],
+        "seems_icd10": any(isinstance(one, diagnoses.Icd10Code) for one in errors),
         "ask_ids": any(isinstance(one, LookalikeIds) for one in errors),
         "ask_language": any(isinstance(one, OtherLanguage) for one in errors),
     }
 
 
-def _names(study: Study, columns: Columns) -> dict[str, str]:
-    topics = {topic.key: f"Topic: {topic.label}" for topic in study.topics}
+def _names(study: Study, columns: Columns) -> dict[str, Message]:
+    topics = {
+        topic.key: Message("mapping.topic", "Topic: {name}", name=topic.label)
+        for topic in study.topics
+    }
     return {c: topics.get(c) or _NAMES[c.removeprefix("wardrank_")] for c in columns.known}
 
 
-def _needed(columns: Columns, names: dict[str, str], chosen: set[str]) -> list[str]:
-    missing = columns.missing(chosen)
-    needed = [f"“{names[column]}”" for column in columns.required if column in missing]
-    either = " or ".join(f"“{names[column]}”" for column in columns.one_of if column in missing)
-    return [*needed, either] if either else needed
+def _needed(columns: Columns, names: dict[str, Message], chosen: set[str]) -> list[Message]:
+    quoted = {
+        c: Message("mapping.quoted", "“{name}”", name=names[c]) for c in columns.missing(chosen)
+    }
+    groups = [*([column] for column in columns.required), columns.one_of]
+    return [
+        Message("mapping.needed", "Choose which column is {name}.", name=any_of(lacking))
+        for group in groups
+        if (lacking := [quoted[column] for column in group if column in quoted])
+    ]
 
 
 def _is_id(use: str | None) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from annotation.db.tables import Study
-from annotation.files.diagnoses import DiagnosesFile
+from annotation.files.diagnoses import DiagnosesFile, Icd10Code
 from annotation.files.formats.delimited import read_delimited
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
@@ -20,9 +20,9 @@ from annotation.imports.diagnoses import add_diagnoses
 from annotation.imports.notes import Progress, add_notes
 from annotation.imports.staging import Staging, Target, run_import
 from annotation.patients.forgotten import KeptOut
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.icd.codes import Code
-from learners.icd.groups import LooksLikeIcd10
+from learners.messages import Message, joined, verbatim
 
 YOUNGEST = 15
 _COLUMNS = {
@@ -68,7 +68,7 @@ def _stage(
     categories: Sequence[str],
     progress: Progress | None,
     any_language: bool,
-) -> tuple[str, list[str]]:
+) -> tuple[Message, list[str]]:
     """Returns a summary for the trail, and all that is said."""
     study = staging.study
     paths = {name: _find(folder, name) for name in _COLUMNS}
@@ -131,14 +131,14 @@ def _stage(
     kept = {patient: own for patient, own in diagnoses.items() if patient in cohort}
     file = DiagnosesFile(kept, empty=sum(empty[patient] for patient in cohort))
     summaries = added.remarks(), add_diagnoses(staging, file).remarks()
-    return " ".join(said[0] for said in summaries), [*remarks, *summaries[0], *summaries[1]]
+    return joined(said[0] for said in summaries), [*remarks, *summaries[0], *summaries[1]]
 
 
 def _find(folder: Path, name: str) -> Path:
     files = {path.name.upper(): path for path in folder.iterdir()}
     if path := files.get(f"{name}.CSV") or files.get(f"{name}.CSV.GZ"):
         return path
-    raise WardrankError(f"{folder}: there is no {name}.csv or {name}.csv.gz.")
+    raise CommandError(f"{folder}: there is no {name}.csv or {name}.csv.gz.")
 
 
 def _open(paths: dict[str, Path], name: str) -> AbstractContextManager[Table]:
@@ -153,7 +153,7 @@ def _first_admissions(paths: dict[str, Path]) -> tuple[dict[str, str], set[str]]
     with _open(paths, "ADMISSIONS") as table:
         for row in table.rows:
             if (patient := row.key("subject_id", required=True)) not in born:
-                raise row.error("PATIENTS has no row with this subject_id.")
+                raise row.error(verbatim("PATIENTS has no row with this subject_id."))
             admission = (_time(row, "admittime"), row.key("hadm_id", required=True))
             earliest[patient] = min(admission, earliest.get(patient, admission))
     # MIMIC moves the births of those over 89 some 300 years back, which leaves them adults.
@@ -171,10 +171,8 @@ def _codes(
             if _whole(row, "hadm_id") == first.get(patient := row.word("subject_id")):
                 try:
                     empty[patient] += not file.add_row(row, patient, "icd9")
-                except WardrankError as error:
-                    if isinstance(error.__cause__, LooksLikeIcd10):
-                        raise WardrankError(f"{error} Is this MIMIC-III?") from None
-                    raise
+                except Icd10Code as error:
+                    raise CommandError(f"{error} Is this MIMIC-III?") from None
     return file.by_patient, empty
 
 
@@ -186,7 +184,7 @@ def _whole(row: Row, column: str) -> str:
 def _time(row: Row, column: str) -> datetime:
     if time := row.time(column):
         return time
-    raise row.error(f"{column} is empty.")
+    raise row.empty(column)
 
 
 def _age(born: datetime, on: datetime) -> int:

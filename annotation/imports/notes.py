@@ -15,6 +15,8 @@ from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.db.turns import update_rows
 from annotation.files.formats.mistakes import Mistakes
+from annotation.files.formats.places import IN_EARLIER_ROW, IN_STUDY
+from annotation.files.formats.remarks import listing, tallies
 from annotation.files.formats.source import Source
 from annotation.files.language import LanguageWatch
 from annotation.files.notes import SuppliedNote, clash, open_notes
@@ -29,6 +31,7 @@ from annotation.patients.redaction import as_in_note, change_phrases
 from annotation.privacy.masking import masking_remarks
 from annotation.study.copies import Copies
 from annotation.study.holdout import draw_sides, take_census
+from learners.messages import Message
 
 Progress = Callable[[int, int | None], None]
 """Told how many notes have been read, with no total, and then how many of all have been cut."""
@@ -54,33 +57,58 @@ class NotesImported:
     guessed: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)
     """How many values each extra column gained."""
-    on_file: list[str] = field(default_factory=list)
+    on_file: list[Message] = field(default_factory=list)
 
-    def remarks(self) -> list[str]:
+    def remarks(self) -> list[Message]:
         remarks = [
-            f"Added notes: {self.notes:,}, patients: {self.patients:,}, phrases: {self.phrases:,}.",
+            Message(
+                "imported.notes",
+                "Added notes: {notes:,}, patients: {patients:,}, phrases: {phrases:,}.",
+                notes=self.notes,
+                patients=self.patients,
+                phrases=self.phrases,
+            ),
             *masking_remarks(self.masked),
             *guessing_remarks(self.guessed),
+            *self.copies.remarks(),
         ]
-        remarks += self.copies.remarks()
         if self.repeats:
             remarks.append(
-                "Training phrases that are copies, in the same words and context: "
-                f"{self.repeats:,}. Nurses are asked about the first alone."
+                Message(
+                    "imported.repeats",
+                    "Training phrases that are copies, in the same words and context: {count:,}. "
+                    "Nurses are asked about the first alone.",
+                    count=self.repeats,
+                )
             )
-        if self.marked_up:
-            remarks.append(rf"Notes whose HTML, RTF or \n became plain text: {self.marked_up:,}.")
+        remarks += listing(
+            (
+                Message("imported.marked_up", "Notes whose HTML, RTF or \\n became plain text"),
+                self.marked_up,
+            )
+        )
         if self.kept:
-            listed = ", ".join(f"{name}: {count:,}" for name, count in self.kept.items())
-            remarks.append(f"Values kept from the extra columns. {listed}.")
-        if self.known_notes:
-            remarks.append(f"Notes that the study had already: {self.known_notes:,}.")
-        if self.repeated_rows:
             remarks.append(
-                f"Rows left out because an earlier row holds the same note: {self.repeated_rows:,}."
+                Message(
+                    "imported.kept",
+                    "Values kept from the extra columns. {columns}.",
+                    columns=tallies(self.kept.items()),
+                )
             )
-        if self.empty_notes:
-            remarks.append(f"Notes left out because their text is empty: {self.empty_notes:,}.")
+        remarks += listing(
+            (Message("imported.known_notes", "Notes that the study had already"), self.known_notes),
+            (
+                Message(
+                    "imported.repeated_rows",
+                    "Rows left out because an earlier row holds the same note",
+                ),
+                self.repeated_rows,
+            ),
+            (
+                Message("imported.empty_notes", "Notes left out because their text is empty"),
+                self.empty_notes,
+            ),
+        )
         return remarks + self.on_file
 
 
@@ -125,13 +153,13 @@ def add_notes(
                 result.known_notes += known.id <= before.last_note
             elif known and known.id in filling.pending:
                 if filling.pending[known.id].text != note.text:
-                    staging.mistakes.add(clash(note, note.patient, "an earlier row"))
+                    staging.mistakes.add(clash(note, note.patient, IN_EARLIER_ROW))
             elif (first := new.setdefault(note.key, note)) is note:
                 result.masked.update(note.masked)
                 result.marked_up += note.had_markup
                 watch.see(note.text, note.row.place)
             elif (first.patient, first.text) != (note.patient, note.text):
-                staging.mistakes.add(clash(note, first.patient, first.row.place))
+                staging.mistakes.add(clash(note, first.patient, first.row.place.within()))
         patients = patient_ids(staging, (note.patient for note in new.values()))
         arrivals.update(patients.values())
         if labelled := {stored[key].id: note for key, note in new.items() if key in stored}:
@@ -174,7 +202,7 @@ def _as_stored(stored: dict[str, Stored], last_note: int, note: SuppliedNote) ->
     if (known := stored.get(note.key)) and (
         known.patient != note.patient or not (known.text is None or note.is_stored_as(known.text))
     ):
-        raise clash(note, known.patient, "an earlier row" if known.id > last_note else "the study")
+        raise clash(note, known.patient, IN_EARLIER_ROW if known.id > last_note else IN_STUDY)
     return note
 
 
@@ -226,8 +254,15 @@ def _locate(
     found = {}
     for phrase, span in zip(placed, spans, strict=True):
         if span is None:
-            cause = f"the labelled phrase '{phrase.key}' is not what this note holds"
-            mistakes.add(note.row.error(f"{cause} at its offsets, {phrase.start} to {phrase.end}."))
+            cause = Message(
+                "notes.labelled_elsewhere",
+                "the labelled phrase '{key}' is not what this note holds at its offsets, {start} "
+                "to {end}.",
+                key=phrase.key,
+                start=phrase.start,
+                end=phrase.end,
+            )
+            mistakes.add(note.row.error(cause))
         else:
             found[phrase.id] = span
     return found

@@ -12,37 +12,46 @@ from annotation.imports.labels.run import LabelsImported
 from annotation.imports.notes import NotesImported
 from annotation.imports.staging import Staging
 from learners.icd.codes import Code
+from learners.messages import Message
 
 Outcome = NotesImported | LabelsImported | DiagnosesImported
 
 SAMPLES = 12
 SAMPLE_CHARACTERS = 200
+_NOTES = Message("preview.notes", "Notes")
+_PATIENTS = Message("preview.patients", "Patients")
+_PHRASES = Message("preview.phrases", "Phrases")
+_ANSWERS = Message("preview.answers", "Answers")
+_ANNOTATORS = Message("preview.annotators", "Annotators")
+_CODES = Message("preview.codes", "Codes")
 
 
 @dataclass(frozen=True)
 class Preview:
-    counts: dict[str, int]
+    counts: list[tuple[Message, int]]
     samples: list[str]
-    remarks: list[str]
+    remarks: list[Message]
     """Those that the import would make."""
 
 
-def preview(staging: Staging, outcome: Outcome, on_columns: Iterable[str]) -> Preview:
+def preview(staging: Staging, outcome: Outcome, on_columns: Iterable[Message]) -> Preview:
     match outcome:
         case NotesImported():
-            counts = {"Notes": outcome.notes, "Patients": outcome.patients}
-            counts["Phrases"], samples = outcome.phrases, _new_phrases(staging)
+            counts = [
+                (_NOTES, outcome.notes),
+                (_PATIENTS, outcome.patients),
+                (_PHRASES, outcome.phrases),
+            ]
+            samples = _new_phrases(staging)
             # Which phrases train rests on a draw, which the import makes anew.
             outcome = replace(outcome, repeats=0)
         case LabelsImported():
-            counts = {"Answers": outcome.answers, "Phrases": outcome.phrases, **_ticks(staging)}
+            counts = [(_ANSWERS, outcome.answers), (_PHRASES, outcome.phrases), *_ticks(staging)]
             samples = _answered_phrases(staging)
             outcome = replace(outcome, sides=Counter()) if outcome.drawn else outcome
         case DiagnosesImported():
-            counts, samples = (
-                {"Codes": outcome.codes, "Patients": outcome.patients},
-                _codes(staging),
-            )
+            counts = [(_CODES, outcome.codes), (_PATIENTS, outcome.patients)]
+            samples = _codes(staging)
     shown = [sample[:SAMPLE_CHARACTERS] for sample in samples]
     return Preview(counts, shown, [*on_columns, *outcome.remarks()[1:]])
 
@@ -60,7 +69,7 @@ def _answered_phrases(staging: Staging) -> list[str]:
         return list(session.scalars(own.limit(SAMPLES)))
 
 
-def _ticks(staging: Staging) -> dict[str, int]:
+def _ticks(staging: Staging) -> list[tuple[Message, int]]:
     ticks, asked = Counter[str](), set[str]()
     answers = select(Answer.ticks, Answer.asked).filter_by(import_id=staging.id)
     members = select(func.count(distinct(Answer.member_id))).where(Answer.import_id == staging.id)
@@ -70,7 +79,9 @@ def _ticks(staging: Staging) -> dict[str, int]:
             asked.update(answer.asked)
         annotators = session.scalar(members) or 0
     topics = [topic for topic in staging.study.topics if topic.key in asked]
-    return {"Annotators": annotators, **{f"Ticks for {t.label}": ticks[t.key] for t in topics}}
+    return [(_ANNOTATORS, annotators)] + [
+        (Message("preview.ticks", "Ticks for {topic}", topic=t.label), ticks[t.key]) for t in topics
+    ]
 
 
 def _codes(staging: Staging) -> list[str]:

@@ -26,6 +26,7 @@ from annotation.kinds import Split
 from annotation.patients.newcomers import Mentions
 from annotation.study.holdout import Moves
 from learners.errors import WardrankError
+from learners.messages import Message
 
 Result = TypeVar("Result")
 Target = Database | Session
@@ -70,8 +71,11 @@ class Staging(Turns):
         with super().write() as session, seeing(session, self.id):
             if session.scalar(select(Import.state).filter_by(id=self.id)) != "writing":
                 raise WardrankError(
-                    "The import was stopped, because text was masked or removed in the study "
-                    "meanwhile. Import the file again."
+                    Message(
+                        "import.stopped",
+                        "The import was stopped, because text was masked or removed in the study "
+                        "meanwhile. Import the file again.",
+                    )
                 )
             yield session
 
@@ -103,7 +107,7 @@ class Staging(Turns):
 
         self.last_steps.insert(0, move_older)
 
-    def publish(self, session: Session, summary: str) -> None:
+    def publish(self, session: Session, summary: Message) -> None:
         study, record = session.get_one(Study, self.study.id), session.get_one(Import, self.id)
         try:
             for step in self.last_steps:
@@ -136,7 +140,7 @@ def run_import(
     table: Table,
     actor: str,
     work: Callable[[Staging], Result],
-    summary: Callable[[Result], str],
+    summary: Callable[[Result], Message],
     when_published: Callable[[Session, Result], None] = lambda session, result: None,
 ) -> Result:
     """Import all or nothing, also when killed. A study takes one import at a time."""
@@ -156,7 +160,11 @@ def run_import(
             finally:
                 tidy_imports(Turns(target), study_id)
     raise WardrankError(
-        "Nurses kept being given phrases that this file is about. Pause the study, and try again."
+        Message(
+            "import.overtaken",
+            "Nurses kept being given phrases that this file is about. Pause the study, and try "
+            "again.",
+        )
     )
 
 

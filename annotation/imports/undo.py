@@ -24,10 +24,18 @@ from annotation.db.tables import (
 )
 from annotation.db.visibility import look_again
 from annotation.exports.snapshots import snapshots_of
+from annotation.files.formats.remarks import tallies
 from annotation.imports.dependence import built_on, hand_over
 from annotation.patients.removals import begin_removal
 from learners.errors import WardrankError
+from learners.messages import Message, joined, verbatim
 
+TABLE_NAMES = {
+    "notes": Message("import.of_notes", "notes"),
+    "labels": Message("import.of_labels", "labels"),
+    "diagnoses": Message("import.of_diagnoses", "diagnoses"),
+    "MIMIC-III": verbatim("MIMIC-III"),
+}
 _SHOWN = Import.state.in_(["settling", "published"])
 _GIVEN_HERE = Answer.import_id == 0
 
@@ -44,28 +52,51 @@ class Undoing:
     first: list[Import]
     """Those of the later imports that must be undone before it, in this order."""
 
-    def obstacle(self) -> str:
-        listed = ", then ".join(f"import {other.id} ({other.table})" for other in self.first)
-        return f"Later imports build on its notes or phrases. First undo {listed}."
+    def obstacle(self) -> Message:
+        first, *others = (
+            Message(
+                "undo.import",
+                "import {number} ({table})",
+                number=one.id,
+                table=TABLE_NAMES[one.table],
+            )
+            for one in self.first
+        )
+        order = [first, *(Message("undo.then", "then {other}", other=other) for other in others)]
+        return Message(
+            "undo.obstacle",
+            "Later imports build on its notes or phrases. First undo {imports}.",
+            imports=order,
+        )
 
-    def losses(self) -> str:
-        listed = ", ".join(f"{nurse}: {count:,}" for nurse, count in self.answers.items())
+    def losses(self) -> Message:
         said = [
-            f"These answers were given on its phrases, and go with it: {listed}."
-            if listed
-            else "No answer that was given here goes with it."
+            Message(
+                "undo.lost_answers",
+                "These answers were given on its phrases, and go with it: {nurses}.",
+                nurses=tallies(self.answers.items()),
+            )
+            if self.answers
+            else Message("undo.no_lost_answers", "No answer that was given here goes with it.")
         ]
         if self.snapshots:
-            said.append(f"These snapshots hold it, and are withdrawn: {', '.join(self.snapshots)}.")
-        return " ".join(said)
+            said.append(
+                Message(
+                    "undo.lost_snapshots",
+                    "These snapshots hold it, and are withdrawn: {names}.",
+                    names=self.snapshots,
+                )
+            )
+        return joined(said)
 
-    def rest(self) -> str:
+    def rest(self) -> Message:
         """What becomes of the later imports."""
         if not self.later:
-            return ""
-        return (
+            return verbatim("")
+        return Message(
+            "undo.later_stay",
             "Later imports stay, with their patients. If a later file repeated some of its rows, "
-            "those go too: import that file again to get them back."
+            "those go too: import that file again to get them back.",
         )
 
 
@@ -87,8 +118,18 @@ def plan_undoing(session: Session, study: Study, import_id: int | None = None) -
     imports = past_imports(session, study)
     record = next((one for one in imports if import_id in (None, one.id)), None)
     if record is None:
-        which = "import" if import_id is None else f"import {import_id}"
-        raise WardrankError(f"'{study.name}' has no {which} that can be undone.")
+        raise WardrankError(
+            Message(
+                "undo.no_import", "'{study}' has no import that can be undone.", study=study.name
+            )
+            if import_id is None
+            else Message(
+                "undo.no_such_import",
+                "'{study}' has no import {number} that can be undone.",
+                study=study.name,
+                number=import_id,
+            )
+        )
     later = [other for other in imports if other.id > record.id]
     by_nurse = (
         select(Member.name, func.count())
@@ -121,9 +162,19 @@ def undo_import(
     # Its hidden rows may be of patients that this one has taken over.
     going = select(Import.id).filter_by(study_id=study.id, state="withdrawn")
     if session.scalar(going.where(Import.id < record.id).limit(1)):
-        raise WardrankError("An earlier import is still being undone. Try again when that is done.")
+        raise WardrankError(
+            Message(
+                "undo.busy", "An earlier import is still being undone. Try again when that is done."
+            )
+        )
     if answers == 0 and plan.answers:
-        raise WardrankError(f"Nurses have answered since this page was shown. {plan.losses()}")
+        raise WardrankError(
+            Message(
+                "undo.answered_since",
+                "Nurses have answered since this page was shown. {losses}",
+                losses=plan.losses(),
+            )
+        )
     ours = select(Member.id).filter_by(study_id=study.id)
     _adopt_phrases(session, study, record)
     session.execute(delete(Answer).where(Answer.member_id.in_(ours), _GIVEN_HERE, _is_on(record)))

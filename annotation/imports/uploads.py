@@ -22,6 +22,7 @@ from annotation.imports import ImportOptions, import_file, preview_file
 from annotation.imports.mapping import Choices, check_uses, chosen_options, refusal, screen_of
 from annotation.imports.notes import Progress
 from learners.errors import WardrankError
+from learners.messages import Message, joined
 
 KEPT = timedelta(hours=2)
 """How long a file, which is not masked yet, waits for its lead to go on."""
@@ -52,7 +53,12 @@ def receive(
     write_blob(Turns(database), upload.blob, file)
     with database.write() as session:
         if (kept := session.get(Upload, upload.id)) is None:
-            raise WardrankError("Text was removed from the study meanwhile. Send the file again.")
+            raise WardrankError(
+                Message(
+                    "upload.text_removed",
+                    "Text was removed from the study meanwhile. Send the file again.",
+                )
+            )
         kept.state = "checking"
         audit.record(session, lead.study_id, lead.name, actions.SENT[table])
     return upload
@@ -64,7 +70,12 @@ def uploads_due(session: Session) -> list[int]:
 
 def discard(session: Session, upload: Upload, actor: str) -> None:
     if upload.state in ("importing", "imported"):
-        raise WardrankError("This file has been confirmed for import. Undo the import instead.")
+        raise WardrankError(
+            Message(
+                "upload.confirmed",
+                "This file has been confirmed for import. Undo the import instead.",
+            )
+        )
     session.delete(upload)
     audit.record(session, upload.study_id, actor, actions.DISCARDED[upload.table])
 
@@ -101,7 +112,10 @@ def confirm(upload: Upload, choices: Choices | None = None) -> None:
     screen, options = (upload.preview or {}).get("screen"), ImportOptions(**upload.options)
     if choices and screen and chosen_options(options, screen, choices) != upload.options:
         check_again(upload, choices)
-        upload.message = "The choices had changed, so nothing is imported yet. See the new preview."
+        upload.message = Message(
+            "upload.choices_changed",
+            "The choices had changed, so nothing is imported yet. See the new preview.",
+        )
     else:
         upload.state, upload.attempts = "importing", 0
 
@@ -140,7 +154,12 @@ def _attempt(database: Database, upload: Upload, progress: Progress) -> None:
     try:
         if upload.attempts > MOST_ATTEMPTS:
             upload.preview = None
-            raise WardrankError("The worker stopped each time it read this file. Is it too large?")
+            raise WardrankError(
+                Message(
+                    "upload.worker_stopped",
+                    "The worker stopped each time it read this file. Is it too large?",
+                )
+            )
         if upload.state == "checking":
             _check(database, upload, progress)
         else:
@@ -148,8 +167,11 @@ def _attempt(database: Database, upload: Upload, progress: Progress) -> None:
     except Busy:
         raise
     except Exception as error:
-        known = isinstance(error, WardrankError)
-        message = str(error) if known else log_failure("Reading the file", error)
+        message = (
+            error.message
+            if isinstance(error, WardrankError)
+            else log_failure("Reading the file", error)
+        )
         preview = None
         # She may yet put it right on the screen.
         if isinstance(error, WardrankError) and (screen := (upload.preview or {}).get("screen")):
@@ -170,11 +192,11 @@ def _check(database: Database, upload: Upload, progress: Progress) -> None:
 
 
 def _import(database: Database, upload: Upload, progress: Progress) -> None:
-    def finish(session: Session, said: list[str]) -> None:
+    def finish(session: Session, said: list[Message]) -> None:
         kept = session.get(Upload, upload.id)
         if kept is None or kept.state != "importing":
-            raise WardrankError("The file has been discarded.")
-        kept.state, kept.message, kept.preview = "imported", "\n".join(said), None
+            raise WardrankError(Message("upload.discarded", "The file has been discarded."))
+        kept.state, kept.message, kept.preview = "imported", joined(said, "\n"), None
 
     with database.read() as session:
         study = session.get_one(Study, upload.study_id)

@@ -9,7 +9,8 @@ from annotation.files.predictions import read_predictions
 from annotation.offline.rank import read_ranker
 from annotation.offline.rank_input import HeldOut, LeftOut, Settings, read_test
 from learners.archives import HEADER
-from learners.errors import WardrankError
+from learners.errors import CommandError
+from learners.messages import verbatim
 from learners.ranking import Ranker
 from learners.ranking.evaluation import bootstrap_units
 from learners.ranking.paired import Predictions, TopicDifference, compare_predictions
@@ -40,12 +41,12 @@ def compare(
     sides = [_opened(side) for side in (a, b)]
     rankers = [side for side in sides if isinstance(side, Ranker)]
     if len({ranker.language for ranker in rankers}) > 1:
-        raise WardrankError("A and B are models of different languages.")
+        raise CommandError("A and B are models of different languages.")
     # Where both sides are tables, no text is looked at.
     settings = Settings(rankers[0].language if rankers else "en", notes=notes, topics=topics)
     held_out = read_test(test, replace(settings, panel=panel, some_notes=some_notes))
     if not held_out.phrases:
-        raise Source.of(test).error("it has no test phrase with all its answers.")
+        raise Source.of(test).error(verbatim("it has no test phrase with all its answers."))
     of_a, of_b = (_predictions(side, held_out) for side in sides)
     differences = {
         topic: _difference(held_out, t, of_a[topic], of_b[topic])
@@ -54,7 +55,7 @@ def compare(
     }
     lacking = [topic for topic in held_out.labelled.topics if topic not in differences]
     if not differences or (topics and lacking):
-        raise WardrankError(f"A and B do not both predict {' or '.join(lacking)}.")
+        raise CommandError(f"A and B do not both predict {' or '.join(lacking)}.")
     unplaced = held_out.without_context
     return Compared(
         **vars(held_out.left_out),

@@ -7,8 +7,9 @@ from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.source import File, Source
 from annotation.study.library import read_library
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import Language
+from learners.messages import verbatim
 
 EXAMPLE_COLUMNS = ("topic", "word")
 DEFAULT_EXAMPLES = "default"
@@ -25,7 +26,7 @@ def read_examples(
     name = ""
     if isinstance(given, Mapping):
         if any(isinstance(own, str) for own in given.values()):
-            raise WardrankError("Give each topic's example words as a list.")
+            raise CommandError("Give each topic's example words as a list.")
         words = {column_name(topic): list(own) for topic, own in given.items()}
     elif given == DEFAULT_EXAMPLES:
         words = {key: topic.words for key, topic in read_library(language).topics.items()}
@@ -36,10 +37,10 @@ def read_examples(
         with open_table(source, Columns(EXAMPLE_COLUMNS, [])) as table:
             for row in table.rows:
                 if not (row.word("topic") and row.word("word")):
-                    raise row.error("give both a topic and a word.")
+                    raise row.error(verbatim("give both a topic and a word."))
                 words.setdefault(column_name(row.word("topic")), []).append(row.word("word"))
     if not (own := {topic: words[topic] for topic in topics if words.get(topic)}):
-        raise WardrankError(
+        raise CommandError(
             f"{name or 'examples'}: there are no example words for any of the topics "
             f"({', '.join(topics)})."
         )

@@ -12,7 +12,7 @@ from annotation.files.formats.writing import Cell, protect_inputs, write_table
 from annotation.offline.icd_input import read_cohort, read_patients
 from annotation.offline.model_files import read_model
 from learners.devices import DeviceChoice, choose_device, run_on
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.icd.classifier import Classifier, Predictions, describe_negation, train_classifiers
 from learners.icd.documents import Documents
 from learners.icd.evaluation import Quality, cross_validate
@@ -156,7 +156,7 @@ def predict_file(
 
 def _columns(classifier: Classifier, evidence: bool) -> list[str]:
     if evidence and classifier.recipe != DEFAULT:
-        raise WardrankError(
+        raise CommandError(
             f"The model is {classifier.recipe}, and only the default recipe names the words behind "
             "a group."
         )
@@ -198,7 +198,7 @@ def _read(
     given = read_cohort(notes_file, diagnoses.by_patient, settings.first_hours, progress)
     cohort = given.cohort
     if cohort.patients and diagnoses.by_patient and not len(cohort.coded):
-        raise WardrankError(f"{sources.notes} and {sources.diagnoses} share no patient_id.")
+        raise CommandError(f"{sources.notes} and {sources.diagnoses} share no patient_id.")
     check_enough(cohort.labels)
     remarks = given.remarks + diagnoses.remarks()
     if uncoded := len(cohort.patients) - len(cohort.coded):

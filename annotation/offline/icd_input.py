@@ -16,6 +16,7 @@ from learners.icd.cohort import Cohort, Written, gather, within_first_hours
 from learners.icd.documents import Documents, joined, read_documents
 from learners.icd.progress import Progress
 from learners.languages import Language
+from learners.messages import verbatim
 
 _BATCH_CHARACTERS = 8_000_000
 
@@ -78,7 +79,7 @@ def _first_hours(file: File, notes: list[Written], hours: float) -> tuple[list[W
     untimed = sum(time is None for _, time, _ in notes)
     if notes and untimed == len(notes):
         raise Source.of(file).error(
-            "no note has a written_at, so a patient's first hours cannot be told."
+            verbatim("no note has a written_at, so a patient's first hours cannot be told.")
         )
     kept = within_first_hours(notes, hours)
     remarks = [f"Notes of each patient's first {hours:g} hours: {len(kept):,} of {len(notes):,}."]

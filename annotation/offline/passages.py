@@ -16,6 +16,7 @@ from annotation.files.phrases import CONTEXT_COLUMNS
 from annotation.privacy.guesses import without_guesses
 from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
+from learners.messages import verbatim
 from learners.ranking import Passage
 from learners.ranking.context import note_passages
 
@@ -38,11 +39,13 @@ class Notes:
             return in_stored_offsets(known, self.by_key, mistakes)
 
     def _hers(self, phrase: LabelledPhrase) -> LabelledPhrase:
-        note = self.by_key.get(phrase.note)
+        note, column = self.by_key.get(phrase.note), phrase.row.heading("note_id")
         if phrase.note and not note and self.complete:
-            raise phrase.row.error("the notes file has no note with this note_id.")
+            raise phrase.row.error(verbatim(f"the notes file has no note with this {column}."))
         if note and phrase.patient not in ("", note.patient):
-            raise phrase.row.error("in the notes file, this note_id belongs to another patient.")
+            raise phrase.row.error(
+                verbatim(f"in the notes file, this {column} belongs to another patient.")
+            )
         return replace(phrase, patient=note.patient) if note else phrase
 
     def holds(self, phrase: LabelledPhrase) -> bool:

@@ -23,7 +23,7 @@ from annotation.offline.rank_input import (
     read_sides,
 )
 from learners import ranking
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import Language
 from learners.ranking import Passage, Ranker, TopicQuality
 from learners.ranking.encoder import load_encoder
@@ -61,7 +61,7 @@ def read_ranker(model: Path, encoder: str | None = None) -> Ranker:
     if not encoder:
         return ranker
     if ranker.encoder is None:
-        raise WardrankError(f"{model}: the model has no encoder. Leave out --encoder.")
+        raise CommandError(f"{model}: the model has no encoder. Leave out --encoder.")
     return replace(ranker, encoder=load_encoder(encoder, download=True).name)
 
 
@@ -122,7 +122,7 @@ def replay_files(
     if chart:
         protect_inputs(chart, train, test, *input_files(settings))
         if format not in FORMATS:
-            raise WardrankError(f"{chart}: a chart's name ends in .svg, .png or .pdf.")
+            raise CommandError(f"{chart}: a chart's name ends in .svg, .png or .pdf.")
     # Opened first, so that a path that cannot be written does not cost a whole replay.
     with replacing(chart) if chart else nullcontext() as file:
         comparison, training, scored, _ = read_both_sides(train, test, settings)

@@ -19,6 +19,7 @@ from annotation.offline.examples import Examples, read_examples
 from annotation.offline.passages import Notes, given_context, notes_of
 from learners import ranking
 from learners.languages import Language
+from learners.messages import verbatim
 from learners.ranking import Labelled, Passage
 from learners.ranking.inputs import Integers
 
@@ -175,7 +176,7 @@ def check_testable(file: File, test: HeldOut) -> None:
     trains, *others = vars(test.left_out).values()
     if trains and not (test.phrases or any(others)):
         raise Source.of(file).error(
-            "there is nothing to test on, since every row's split is train."
+            verbatim("there is nothing to test on, since every row's split is train.")
         )
 
 
@@ -206,7 +207,7 @@ def _training(source: File, file: LabelFile, notes: Notes, settings: Settings) -
     phrases = _training_phrases(file)
     if not phrases:
         cause = "every row's split is test" if file.phrases else "it has no rows"
-        raise Source.of(source).error(f"there is nothing to learn from, since {cause}.")
+        raise Source.of(source).error(verbatim(f"there is nothing to learn from, since {cause}."))
     words = settings.examples
     examples = read_examples(words, settings.language, file.topics) if words else {}
     left_out = len(file.phrases) - len(phrases)
@@ -225,7 +226,10 @@ def _held_out(
     fair = [phrase for phrase in tests if (phrase.patient, phrase.note) not in copied]
     if tests and not fair:
         raise Source.of(source).error(
-            "every note to test on is a copy of one that trains. Test on other notes or patients."
+            verbatim(
+                "every note to test on is a copy of one that trains. Test on other notes or "
+                "patients."
+            )
         )
     drawn = [phrase for phrase in fair if is_fair_test(phrase.split or "test", phrase.chosen)]
     answers = _tally(drawn, file.topics).asked
@@ -259,8 +263,12 @@ def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) ->
         same = namesake((phrase.key, phrase.text), phrase.patient)
         if seen := same or namesake(phrase.note, phrase.patient):
             raise phrase.row.error(
-                f"this {'phrase' if same else 'note'} also trains the model, in {seen.row.place}. "
-                "Test on other patients than those who train, or mark their rows' split as test."
+                verbatim(
+                    f"this {'phrase' if same else 'note'} also trains the model, in "
+                    f"{seen.row.place}."
+                    "Test on other patients than those who train, or mark their rows' split as "
+                    "test."
+                )
             )
     return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
 

@@ -22,7 +22,7 @@ from annotation.files.formats.writing import (
 )
 from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, Result, cutting
 from annotation.files.predictions import prediction_cells, prediction_columns
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.ranking import Passage, Ranker
 from learners.ranking.context import note_passages
 from learners.ranking.inputs import Floats
@@ -38,7 +38,7 @@ _PATIENT = list(PHRASE_COLUMNS).index("patient_id")
 def open_ranked(ranker: Ranker, notes: File, top: int | None, pace: Pace) -> Iterator[TypedRows]:
     """The phrases in the file's order: all, or each patient's `top` for each topic."""
     if top is not None and top < 1:
-        raise WardrankError("top is a number of phrases, from 1 up.")
+        raise CommandError("top is a number of phrases, from 1 up.")
     work = partial(_rank, ranker, ranker.scorer(), top)
     with _ranking(ranker, notes, work, pace) as (columns, batches):
         rows = (

@@ -28,9 +28,7 @@ class Wardrank(click.Group):
         try:
             return super().invoke(ctx)
         except WardrankError as error:
-            # It may be one of several mistakes that are listed together.
-            hint = " For ICD-10 codes, add --codes icd10." * (LooksLikeIcd10.SAYS in str(error))
-            raise click.ClickException(f"{error}{hint}") from error
+            raise click.ClickException(str(error)) from error
         except UnicodeError as error:
             raise click.ClickException("Some of what was typed is not valid UTF-8.") from error
         except BrokenPipeError:

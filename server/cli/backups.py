@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.cli.session import opened
 from server.home import Home
 
@@ -17,7 +17,7 @@ def backup(file: Path) -> None:
     from annotation.exports.backups import back_up
 
     if file.resolve().is_relative_to(Home.from_environment().path):
-        raise WardrankError(
+        raise CommandError(
             f"{file}: a backup in the data folder would be lost with it, and would keep what "
             "`forget` removes. Name another file."
         )
@@ -41,7 +41,7 @@ def restore(file: Path) -> None:
             home.scratch.mkdir(exist_ok=True)
             studies = backups.restore(database, file, home.scratch, COMMAND_LINE)
     except Timeout:
-        raise WardrankError(
+        raise CommandError(
             f"Wardrank is serving {home.path}. Restore into an empty folder that is not in use."
         ) from None
     click.echo(f"Restored {', '.join(studies)}. Start `wardrank serve`; everyone signs in again.")

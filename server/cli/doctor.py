@@ -2,7 +2,7 @@
 
 import click
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.home import Home
 
 _COLOURS = {"ok": "green", "note": None, "fault": "red"}
@@ -21,4 +21,4 @@ def doctor() -> None:
             faulty.append(finding.part)
             click.echo(f"{'':<20} → {finding.remedy}")
     if faulty:
-        raise WardrankError(f"Faults in: {', '.join(faulty)}.")
+        raise CommandError(f"Faults in: {', '.join(faulty)}.")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.cli.session import opened_study
 from server.home import Home
 
@@ -129,7 +129,7 @@ def leave(study: str, words: tuple[str, ...], every: bool) -> None:
         with database.read() as session:
             doubtful = {word.word for word in review.doubtful_words(session, found, None)}
         if strange := [word for word in words if word_key(word) not in doubtful]:
-            raise WardrankError(f"'{strange[0]}' is not among the doubtful words.")
+            raise CommandError(f"'{strange[0]}' is not among the doubtful words.")
         _decide(database, found, "left", set(map(word_key, words)) or doubtful)
 
 
@@ -147,7 +147,7 @@ def _hidden_among(database: "Database", study: "Study", words: tuple[str, ...]) 
     with database.read() as session:
         unreviewed = open_guesses(session, study)
     if strange := [word for word in words if word_key(word) not in unreviewed]:
-        raise WardrankError(f"'{strange[0]}' is not among the unreviewed hidden words.")
+        raise CommandError(f"'{strange[0]}' is not among the unreviewed hidden words.")
     return set(map(word_key, words))
 
 

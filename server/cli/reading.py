@@ -55,7 +55,7 @@ def reads_tables(*parameters: str) -> Callable[[Command], Command]:
             try:
                 command(**given | dict(zip(paths, sources, strict=True)))
             except WardrankError as error:
-                if not (hint := _hint(error)):
+                if not (hint := _hint(error, has_workers="workers" in given)):
                     raise
                 raise click.ClickException(f"{error}\n{hint}") from error
 
@@ -131,16 +131,21 @@ def _tell_of(tell: Callable[[str], object], path: Path, remark: str) -> None:
     tell(f"{click.format_filename(path)}: {remark}")
 
 
-def _hint(error: WardrankError) -> str:
+def _hint(error: WardrankError, *, has_workers: bool) -> str:
     """The options that would put it right."""
+    from annotation.cores import WorkerLost
+    from annotation.files.diagnoses import Icd10Code
     from annotation.files.formats.garbling import WrongEncoding
     from annotation.files.formats.headers import MissingColumns
     from annotation.files.formats.lookalikes import LookalikeIds
     from annotation.files.formats.mistakes import each_of
 
-    hints = {
+    hints: dict[type[WardrankError], str] = {
         MissingColumns: "Use --column OURS=THEIRS for other headings.",
         WrongEncoding: "Use --encoding NAME.",
         LookalikeIds: "Correct the ids or, if they really differ, add --ids-differ.",
+        Icd10Code: "For ICD-10 codes, add --codes icd10.",
     }
+    if has_workers:
+        hints[WorkerLost] = "Use fewer --workers."
     return " ".join(hint for kind, hint in hints.items() if kind in map(type, each_of(error)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.cli.session import opened
 from server.home import Home
 from server.settings import SHORTEST_SECRET
@@ -128,7 +128,7 @@ def worker(queues: tuple["Queue", ...]) -> None:
 
     home = Home.from_environment()
     if not (home.settings.database_url and home.settings.redis_url):
-        raise WardrankError(
+        raise CommandError(
             "A worker needs the server's WARDRANK_DATABASE_URL and WARDRANK_REDIS_URL. "
             "On one machine, `wardrank serve` starts its own workers."
         )
@@ -148,7 +148,7 @@ def studio(host: str, port: int, plain_http: bool) -> None:
 
     home = Home.from_environment()
     if len(home.settings.studio_token) < SHORTEST_SECRET:
-        raise WardrankError(
+        raise CommandError(
             f"Set WARDRANK_STUDIO_TOKEN to {SHORTEST_SECRET} characters or more, here and for each "
             "web process. `openssl rand -hex 20` makes one."
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from annotation.db.errors import Busy
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.home import Home
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ def opened(patience: float = 600) -> Iterator["Database"]:
         with closing(Database(home.database_location, patience)) as database:
             yield database
     except Busy as error:
-        raise WardrankError(str(error)) from error
+        raise CommandError(str(error)) from error
     except DatabaseError as error:
-        raise WardrankError(f"{home.database_name}: {cause_of(error)}.") from error
+        raise CommandError(f"{home.database_name}: {cause_of(error)}.") from error
 
 
 @contextmanager

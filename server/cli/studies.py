@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from learners.languages import LANGUAGES, Language
 from server.cli.forget import echo_out_of_reach
 from server.cli.session import opened_study, transaction
@@ -81,9 +81,7 @@ def create(
         else:
             source = find_study(session, like or "")
             if language not in (None, source.language):
-                raise WardrankError(
-                    f"'{source.name}' is in another language. Leave --language out."
-                )
+                raise CommandError(f"'{source.name}' is in another language. Leave --language out.")
             made = create_like(session, source, name, panel=panel, plan=plan)
         own = [topic.key for topic in unready_topics(session, made)]
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
@@ -117,7 +115,7 @@ def delete(name: str, yes: bool) -> None:
         with database.write() as session:
             # By now its name may be another study's.
             if (study := session.get(Study, found.id)) is None or study.state == "deleted":
-                raise WardrankError(f"'{found.name}' has been deleted meanwhile.")
+                raise CommandError(f"'{found.name}' has been deleted meanwhile.")
             removal = delete_study(session, study, COMMAND_LINE)
         finish_removal(home, database, removal)
     click.echo(f"'{found.name}' is deleted.")
@@ -151,7 +149,7 @@ def recipe(name: str, recipe: str, encoder: str | None) -> None:
     from learners.ranking.encoder import named_encoder
 
     if encoder and recipe != "encoder":
-        raise WardrankError("--encoder is for the `encoder` recipe alone.")
+        raise CommandError("--encoder is for the `encoder` recipe alone.")
     # Any download happens here, where she has asked for it, and never in a worker.
     encoder = named_encoder(encoder).name if recipe == "encoder" else None
     with transaction(writes=True) as session:
@@ -179,7 +177,7 @@ def add(name: str, study_name: str, role: "Role", password_stdin: bool) -> None:
     with transaction(writes=False) as session:
         known = accounts.find_user(session, name)
     if known and password_stdin and not accounts.check_password(known, password):
-        raise WardrankError(
+        raise CommandError(
             f"'{name}' already signs in with another password. Leave out --password-stdin "
             "if this is the same person, or choose another name."
         )
@@ -223,7 +221,7 @@ def reset_password(name: str, password_stdin: bool) -> None:
     new = new_password(password)
     with transaction(writes=True) as session:
         if (account := find_user(session, name)) is None:
-            raise WardrankError(f"Nobody signs in as '{name}'.")
+            raise CommandError(f"Nobody signs in as '{name}'.")
         set_password(session, account, new, COMMAND_LINE)
     click.echo("The password is changed." if password_stdin else f"Password: {password}")
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 
 TICK = 0.2
 MOST_FAILED_STARTS = 3
@@ -87,7 +87,7 @@ def supervise(children: Sequence[Child]) -> Iterator[Iterator[None]]:
 def check_starts(children: Sequence[Child]) -> None:
     for child in children:
         if child.deaths >= MOST_FAILED_STARTS:
-            raise WardrankError(f"{child.name} does not start. The cause is in {child.log}")
+            raise CommandError(f"{child.name} does not start. The cause is in {child.log}")
 
 
 def _revive(child: Child) -> None:

@@ -13,7 +13,7 @@ import waitress
 
 from annotation.db.database import Database
 from annotation.labelling.studio.client import Studio
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.erasure import OWN_STUDIO
 from server.home import Home
 from server.jobs import QUEUES, Jobs, Queue
@@ -37,18 +37,18 @@ SPARE_FILES = 500
 
 def check_settings(settings: Settings, queues: Sequence[Queue], *, plain_http: bool) -> None:
     if set(queues) != set(QUEUES) and not (settings.database_url and settings.redis_url):
-        raise WardrankError(
+        raise CommandError(
             "Nothing would do the other jobs: workers elsewhere need WARDRANK_DATABASE_URL and "
             "WARDRANK_REDIS_URL."
         )
     if settings.database_url and settings.studio_url and not settings.secret:
-        raise WardrankError(
+        raise CommandError(
             "Set WARDRANK_SECRET, the same for each web process, so that they accept each other's "
             "cookies. `openssl rand -hex 20` makes one."
         )
     studio = urlsplit(settings.studio_url)
     if studio.scheme == "http" and not (plain_http or is_loopback(studio.hostname or "")):
-        raise WardrankError(
+        raise CommandError(
             "The scripts that show patient text would come from Label Studio unencrypted. Give "
             "WARDRANK_STUDIO_URL an https:// address, or accept that with --allow-plain-http."
         )
@@ -111,7 +111,7 @@ def _studio(stack: ExitStack, home: Home, database: Database) -> tuple[Studio, C
     url, token, child = home.settings.studio_url, home.settings.studio_token, None
     if not url:
         if not stack.enter_context(database.lease(OWN_STUDIO)):
-            raise WardrankError(
+            raise CommandError(
                 "Another `serve` uses this database with a Label Studio of its own. "
                 "Web processes must share one: set WARDRANK_STUDIO_URL for each."
             )

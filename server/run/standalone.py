@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from annotation.labelling.studio.client import Studio
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.home import Home
 from server.jobs import QUEUE_ERRORS, Queue, close_queue, open_queue
 from server.processes.launch import studio_child, worker_child
@@ -18,7 +18,7 @@ def run_workers(home: Home, queues: Sequence[Queue], when_ready: Callable[[], No
     try:
         queue.pending_count()
     except QUEUE_ERRORS as error:
-        raise WardrankError(f"Redis (WARDRANK_REDIS_URL): {error}") from None
+        raise CommandError(f"Redis (WARDRANK_REDIS_URL): {error}") from None
     finally:
         close_queue(queue)
     _run([worker_child(home, queue) for queue in queues], lambda: True, when_ready)

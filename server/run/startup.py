@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
-from learners.errors import WardrankError
+from learners.errors import CommandError
 from server.home import Home
 from server.settings import is_loopback
 
@@ -27,7 +27,7 @@ def claim(home: Home) -> Iterator[None]:
         try:
             stack.enter_context(FileLock(home.lock, timeout=0))
         except Timeout:
-            raise WardrankError(
+            raise CommandError(
                 f"Wardrank is already serving {home.path}. Stop it first, or set WARDRANK_HOME "
                 "to another folder."
             ) from None
@@ -42,7 +42,7 @@ def claim(home: Home) -> Iterator[None]:
 def listen(host: str, port: int, *, plain_http: bool = False) -> socket.socket:
     """Only on loopback, unless `plain_http` says that the network may see patient text."""
     if not (plain_http or is_loopback(host)):
-        raise WardrankError(
+        raise CommandError(
             f"On '{host}', patient text would cross the network unencrypted. Listen on 127.0.0.1 "
             "behind a TLS proxy, or accept that with --allow-plain-http."
         )
@@ -50,7 +50,7 @@ def listen(host: str, port: int, *, plain_http: bool = False) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        raise WardrankError(
+        raise CommandError(
             f"Port {port} is already in use. Choose another with --port."
             if error.errno == errno.EADDRINUSE
             else f"Cannot listen on {host}, port {port}: {error.strerror}"

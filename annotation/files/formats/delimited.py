@@ -9,13 +9,26 @@ from itertools import islice
 from annotation import limits
 from annotation.files.formats.formulas import unescape
 from annotation.files.formats.headers import Columns, repeats_header
-from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.mistakes import FileError, Mistake
+from annotation.files.formats.places import Place
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.formats.text import read_lines
-from learners.errors import WardrankError
+from learners.messages import Message
 
-_QUOTING = 'Put the whole cell in quotes, and write each quote inside it twice ("").'
+_QUOTING = Message(
+    "csv.quoting", 'Put the whole cell in quotes, and write each quote inside it twice ("").'
+)
+_SWALLOWED = Message(
+    "csv.swallowed_rows",
+    "a double quote opens a cell that takes in the rows below it. {advice}",
+    advice=_QUOTING,
+)
+_UNCLOSED = Message(
+    "csv.unclosed_quote",
+    "a double quote opens a cell, but none closes it at the cell's end. {advice}",
+    advice=_QUOTING,
+)
 _CODE = re.compile(r"\S*\d\S*")
 
 csv.field_size_limit(limits.ROW_CHARACTERS)
@@ -26,10 +39,10 @@ def read_delimited(source: Source, columns: Columns) -> Generator[Row, None, Non
         # A header may hold a line break, and titles are short.
         head = list(islice(lines, 4 * source.reading.head_rows))
         if not any(map(str.strip, head)):
-            raise source.error("the file is empty.")
+            raise source.empty()
         delimiter, number, header = _find_header(source, head, columns)
         columns.header.row = number
-        positions = columns.positions(f"{source.name}, row {number or 1}", header)
+        positions = columns.positions(Place(source.name, "row", number or 1), header)
         while header and not header[-1].strip() and len(header) - 1 not in positions.values():
             header.pop()
         # Spaces that start a note count in its offsets, unless the header shows them as a habit.
@@ -39,16 +52,20 @@ def read_delimited(source: Source, columns: Columns) -> Generator[Row, None, Non
             if not any(map(str.strip, cells)) or repeats_header(cells, header):
                 continue
             if len(cells) < len(header) or any(map(str.strip, cells[len(header) :])):
-                cause = (
-                    f"the header has {len(header)} columns, but this row has {len(cells)}. A cell "
-                    f"that holds {delimiter!r} or a line break needs double quotes around it."
+                cause = Message(
+                    "csv.uneven_row",
+                    "the header has {columns} columns, but this row has {cells}. A cell that "
+                    "holds {delimiter} or a line break needs double quotes around it.",
+                    columns=len(header),
+                    cells=len(cells),
+                    delimiter=repr(delimiter),
                 )
             elif _holds_rows(cells, delimiter):
-                cause = f"a double quote opens a cell that takes in the rows below it. {_QUOTING}"
+                cause = _SWALLOWED
             else:
                 yield Row(place, {name: unescape(cells[i]) for name, i in positions.items()})
                 continue
-            source.mistakes.add(Mistake(f"{place}: {cause}"))
+            source.mistakes.add(Mistake(place, cause))
 
 
 def _find_header(source: Source, head: list[str], columns: Columns) -> tuple[str, int, list[str]]:
@@ -66,23 +83,22 @@ def _find_header(source: Source, head: list[str], columns: Columns) -> tuple[str
 
 def _records(
     source: Source, lines: Iterator[str], delimiter: str, above: int, spaced: bool
-) -> Iterator[tuple[str, list[str]]]:
+) -> Iterator[tuple[Place, list[str]]]:
     """The rows below the header, numbered as in a spreadsheet and, if that differs, an editor."""
     top = csv.reader(lines, delimiter=delimiter)
     row = len(list(islice(top, above)))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     while True:
         row, line = row + 1, top.line_num + reader.line_num + 1
-        place = f"{source.name}, row {row}" + (f" (line {line})" if line != row else "")
+        place = Place(source.name, "row", row, line if line != row else 0)
         try:
             yield place, next(reader)
         except StopIteration:
             return
         except csv.Error:
-            cause = f"a double quote opens a cell, but none closes it at the cell's end. {_QUOTING}"
             if top.line_num + reader.line_num > line:
-                raise WardrankError(f"{place}: {cause}") from None
-            source.mistakes.add(Mistake(f"{place}: {cause}"))
+                raise FileError(place, _UNCLOSED) from None
+            source.mistakes.add(Mistake(place, _UNCLOSED))
 
 
 def _holds_rows(cells: list[str], delimiter: str) -> bool:

@@ -1,5 +1,6 @@
 """Files that are being written. A process that is killed must leave no patient text behind."""
 
+import errno
 import fcntl
 import os
 import secrets
@@ -8,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
+from learners.messages import Message
 
 _OPEN_FILES = Path("/proc/self/fd")
 
@@ -36,7 +38,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 _name(file, draft)
             draft.replace(path)
     except OSError as error:
-        raise WardrankError(f"{path}: cannot write it. {error.strerror or error}.") from error
+        if error.errno == errno.ENOSPC:
+            raise WardrankError(
+                Message(
+                    "file.disk_full", "{path}: cannot write it. No space left on device.", path=path
+                )
+            ) from error
+        raise CommandError(f"{path}: cannot write it. {error.strerror or error}.") from error
     finally:
         if draft.exists():
             draft.unlink()

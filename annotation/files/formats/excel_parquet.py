@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
+from functools import partial
 from itertools import islice
 
 from python_calamine import (
@@ -18,8 +19,10 @@ from python_calamine import (
 from annotation.files.formats.headers import Columns, repeats_header
 from annotation.files.formats.mistakes import Mistake
 from annotation.files.formats.number_formats import Formats, as_shown, padding_formats
+from annotation.files.formats.places import Place
 from annotation.files.formats.rows import Date, Failed, MaybePadded, Number, Row
 from annotation.files.formats.source import Source, storable
+from learners.messages import Message, all_of
 
 
 def read_workbook(source: Source, columns: Columns) -> Generator[Row, None, None]:
@@ -30,7 +33,14 @@ def read_workbook(source: Source, columns: Columns) -> Generator[Row, None, None
             s for s in sheets if s.name.strip().casefold() == reading.sheet.strip().casefold()
         ]
         if not sheets:
-            raise source.error(f"no sheet is called {reading.sheet!r}. It has {', '.join(names)}.")
+            raise source.error(
+                Message(
+                    "workbook.no_such_sheet",
+                    "no sheet is called '{name}'. It has {sheets}.",
+                    name=reading.sheet,
+                    sheets=names,
+                )
+            )
     fits = [
         columns.best_header(list(islice(_cells(sheet, {}), reading.head_rows)), reading.header_row)
         for sheet in sheets
@@ -38,14 +48,18 @@ def read_workbook(source: Source, columns: Columns) -> Generator[Row, None, None
     sheet, (_, above, header) = min(zip(sheets, fits, strict=True), key=lambda pair: pair[1][0])
     columns.header.sheet, columns.header.row = sheet.name, above
     if len(whole := [s.name for s, fit in zip(sheets, fits, strict=True) if not fit[0][0]]) > 1:
-        cause = f"the sheets {' and '.join(map(repr, whole))} each hold such a table."
-        source.mistakes.add(Mistake(f"{source.name}: {cause} Name the sheet to read."))
-    where = source.name + (f", sheet {sheet.name!r}" if len(names) > 1 else "")
-    positions = columns.positions(f"{where}, row {above or 1}", header)
+        cause = Message(
+            "workbook.several_tables",
+            "the sheets {sheets} each hold such a table. Name the sheet to read.",
+            sheets=all_of(map(repr, whole)),
+        )
+        source.mistakes.add(Mistake(Place(source.name), cause))
+    place = partial(Place, source.name, "row", sheet=sheet.name if len(names) > 1 else "")
+    positions = columns.positions(place(above or 1), header)
     rows = _cells(sheet, padding_formats(source, sheet.name))
     for number, cells in islice(enumerate(rows, start=1), above, None):
         if any(map(str.strip, cells)) and not repeats_header(cells, header):
-            yield Row(f"{where}, row {number}", {name: cells[i] for name, i in positions.items()})
+            yield Row(place(number), {name: cells[i] for name, i in positions.items()})
 
 
 def read_parquet(source: Source, columns: Columns) -> Generator[Row, None, None]:
@@ -64,16 +78,18 @@ def read_parquet(source: Source, columns: Columns) -> Generator[Row, None, None]
             )
             yield from typed_rows(source, columns, file.schema_arrow.names, rows)
     except (pyarrow.ArrowException, UnicodeError):
-        raise source.error("this is not a Parquet file, or it is damaged.") from None
+        raise source.error(
+            Message("file.no_parquet", "this is not a Parquet file, or it is damaged.")
+        ) from None
 
 
 def typed_rows(
     source: Source, columns: Columns, headings: list[str], rows: Iterable[Sequence[object]]
 ) -> Generator[Row, None, None]:
-    positions = columns.positions(source.name, headings)
+    positions = columns.positions(Place(source.name), headings)
     for number, values in enumerate(rows, start=1):
         cells = {name: _text(values[index]) for name, index in positions.items()}
-        yield Row(f"{source.name}, row {number}", cells)
+        yield Row(Place(source.name, "row", number), cells)
 
 
 def _sheets(source: Source) -> list[CalamineSheet]:
@@ -92,12 +108,21 @@ def _sheets(source: Source) -> list[CalamineSheet]:
                 if (sheet.visible, sheet.typ) == (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
             ]
     except (CalamineError, zipfile.BadZipFile) as error:
-        cause = "has a password" if isinstance(error, PasswordError) else "cannot be read"
         raise source.error(
-            f"the workbook {cause}. Copy the table into a new workbook, and save that as .xlsx."
+            Message(
+                "workbook.password",
+                "the workbook has a password. Copy the table into a new workbook, and save that "
+                "as .xlsx.",
+            )
+            if isinstance(error, PasswordError)
+            else Message(
+                "workbook.unreadable",
+                "the workbook cannot be read. Copy the table into a new workbook, and save that "
+                "as .xlsx.",
+            )
         ) from None
     if not (sheets := [sheet for sheet in sheets if sheet.height]):
-        raise source.error("the file is empty.")
+        raise source.empty()
     return sheets
 
 

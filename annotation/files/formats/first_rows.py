@@ -8,6 +8,7 @@ from itertools import islice
 
 from annotation.files.formats.headers import Columns, Header, column_name, shown_heading
 from annotation.files.formats.mistakes import Mistakes, each_of
+from annotation.files.formats.places import Place
 from annotation.files.formats.reading import Format, open_table
 from annotation.files.formats.source import Source, at_a_glance
 from learners.errors import WardrankError
@@ -39,7 +40,7 @@ def first_rows(
 
 
 class _EveryColumn(Columns):
-    def positions(self, place: str, headings: Sequence[str]) -> dict[str, int]:
+    def positions(self, place: Place, headings: Sequence[str]) -> dict[str, int]:
         names = Counter(map(column_name, headings))
         last = max((index for index, h in enumerate(headings) if h.strip()), default=-1)
         positions = {}

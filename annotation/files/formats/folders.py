@@ -8,10 +8,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from annotation import limits
+from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.places import Place
 from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source, storable
 from annotation.files.formats.table import Table
 from annotation.files.formats.text import decode
+from learners.messages import Message
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -29,12 +32,14 @@ def open_folder(source: Source) -> Iterator[Table]:
     try:
         packed = zipfile.ZipFile(source.path)
     except (zipfile.BadZipFile, OSError):
-        raise source.error("this is not a zip file, or it cannot be read.") from None
+        raise source.error(
+            Message("zip.unreadable", "this is not a zip file, or it cannot be read.")
+        ) from None
     with packed:
         parts = [part for part in packed.infolist() if not part.is_dir()]
         source.check_unpacked(sum(part.file_size for part in parts))
         if len({part.filename for part in parts}) < len(parts):
-            raise source.error("it holds two files with the same name.")
+            raise source.error(Message("zip.same_names", "it holds two files with the same name."))
         yield _table(source, (part.filename for part in parts), packed.open)
 
 
@@ -47,23 +52,41 @@ def _table(source: Source, names: Iterable[str], open_file: Opener) -> Table:
     }
     notes = {name: (*p.parent.parts, p.stem) for name, p in paths.items() if _is_text(p)}
     if not notes:
-        raise source.error("it holds no .txt files. Import a table by itself, not in a folder.")
+        raise source.error(
+            Message(
+                "folder.no_text_files",
+                "it holds no .txt files. Import a table by itself, not in a folder.",
+            )
+        )
     notes = _unwrapped(source, notes)
     depths = {len(parts) for parts in notes.values()}
     if depths not in ({1}, {2}):
         odd = min(notes, key=lambda name: len(notes[name]) == 2)
         raise source.error(
-            f"it is unclear whose note {storable(odd)} is. "
-            "Give each patient one folder, with her notes directly in it."
+            Message(
+                "folder.whose_note",
+                "it is unclear whose note {name} is. Give each patient one folder, with the notes "
+                "directly in it.",
+                name=storable(odd),
+            )
         )
     remarks = []
     if depths == {1}:
         remarks.append(
-            "Each file was taken as a patient of its own. "
-            "If a patient has several notes, they need a folder named after her."
+            Message(
+                "folder.file_per_patient",
+                "Each file was taken as a patient of its own. If a patient has several notes, "
+                "they need a folder named after the patient.",
+            )
         )
     if others := len(paths) - len(notes):
-        remarks.append(f"Files left out because they are not .txt: {others:,}.")
+        remarks.append(
+            Message(
+                "folder.other_files",
+                "Files left out because they are not .txt: {count:,}.",
+                count=others,
+            )
+        )
     return Table(_rows(source, notes, open_file), remarks)
 
 
@@ -85,14 +108,18 @@ def _rows(
     source: Source, notes: dict[str, tuple[str, ...]], open_file: Opener
 ) -> Generator[Row, None, None]:
     for name, parts in notes.items():
-        place = storable(f"{source.name}, {name}")
+        place = Place(storable(source.name), inner=storable(name))
         try:
             with open_file(name) as file:
                 # Enough to tell that a note is too long, in any encoding.
                 text = decode(file.read(limits.ROW_CHARACTERS), source, place)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
-            raise Row(place, {}).error(
-                "it cannot be unpacked. Make the zip again, with no password."
+            raise Mistake(
+                place,
+                Message(
+                    "zip.cannot_unpack",
+                    "it cannot be unpacked. Make the zip again, with no password.",
+                ),
             ) from None
         patient, note = storable(parts[0]), storable("/".join(parts))
         yield Row(place, {"patient_id": patient, "note_id": note, "text": text})

@@ -7,9 +7,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from annotation.files.formats.mistakes import FileError
+from annotation.files.formats.places import Place
 from annotation.files.formats.source import storable
 from annotation.privacy.masking import mask
-from learners.errors import WardrankError
+from learners.messages import Message, any_of, joined
 
 Headings = Mapping[str, Sequence[str]]
 
@@ -17,11 +19,13 @@ LONGEST_HEADING = 100
 _NUMBERED = re.compile(r"#([1-9]\d{0,4})")
 
 
-class MissingColumns(WardrankError):
+class MissingColumns(FileError):
     """The file may have them under other headings, which its owner can name."""
 
-    def __init__(self, message: str, headings: list[str], needed: list[str]) -> None:
-        super().__init__(message)
+    def __init__(
+        self, place: Place, cause: Message, headings: list[str], needed: list[str]
+    ) -> None:
+        super().__init__(place, cause)
         self.headings = headings
         self.needed = needed
         """Our columns that were not found."""
@@ -66,15 +70,13 @@ class Columns:
         wanted = (*self.required, *some, *(c for c, heading in self.mapped.items() if heading))
         return [column for column in dict.fromkeys(wanted) if column not in found]
 
-    def positions(self, place: str, headings: Sequence[str]) -> dict[str, int]:
+    def positions(self, place: Place, headings: Sequence[str]) -> dict[str, int]:
         """Where each column stands. Those that are not ours come under their own names."""
         ours = self.find(headings)
         if missing := self.missing(ours):
-            called = " or ".join(self.mapped.get(column) or column for column in missing)
-            some = f", and one or more of {', '.join(self.one_of)}" if self.one_of else ""
             raise MissingColumns(
-                f"{place}: there is no column called {called}. The file needs the columns "
-                f"{', '.join(self.required)}{some}.",
+                place,
+                self._lacking(missing),
                 # In a file with no header, these cells are a note.
                 [mask(h.strip())[0] for h in headings if 0 < len(h.strip()) <= LONGEST_HEADING],
                 missing,
@@ -83,10 +85,25 @@ class Columns:
         for column, (index, *more) in ours.items():
             heading = shown_heading(headings[index], index)
             if more:
-                raise WardrankError(f"{place}: there are {len(more) + 1} columns called {heading}.")
+                raise FileError(
+                    place,
+                    Message(
+                        "columns.repeated",
+                        "there are {count} columns called {heading}.",
+                        count=len(more) + 1,
+                        heading=heading,
+                    ),
+                )
             if names.setdefault(index, column) != column:
-                raise WardrankError(
-                    f"{place}: the column {heading} cannot be both {names[index]} and {column}."
+                raise FileError(
+                    place,
+                    Message(
+                        "columns.two_uses",
+                        "the column {heading} cannot be both {one} and {other}.",
+                        heading=heading,
+                        one=names[index],
+                        other=column,
+                    ),
                 )
         # A repeated column that is not ours may be a topic, so its copies stay apart.
         seen: Counter[str] = Counter()
@@ -100,6 +117,28 @@ class Columns:
             elif name:
                 self.header.left_out[shown_heading(heading, index)] = None
         return positions
+
+    def _lacking(self, missing: Sequence[str]) -> Message:
+        absent = Message(
+            "columns.missing",
+            "there is no column called {called}.",
+            called=any_of(self.mapped.get(column) or column for column in missing),
+        )
+        needs = (
+            Message(
+                "columns.needed_and_one_of",
+                "The file needs the columns {required}, and one or more of {some}.",
+                required=list(self.required),
+                some=list(self.one_of),
+            )
+            if self.one_of
+            else Message(
+                "columns.needed",
+                "The file needs the columns {required}.",
+                required=list(self.required),
+            )
+        )
+        return joined([absent, needs])
 
     def find(self, headings: Sequence[str]) -> dict[str, list[int]]:
         """`Patient ID` and `patientId` both name `patient_id`. No guess takes a column twice."""

@@ -7,9 +7,11 @@ from typing import Any
 
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.places import Place
 from annotation.files.formats.rows import Number, Row
 from annotation.files.formats.source import Source, storable
 from annotation.files.formats.text import read_lines
+from learners.messages import Message
 
 # Objects come as pairs, so that a repeated key shows, and numbers as they were written.
 _JSON = json.JSONDecoder(
@@ -23,7 +25,7 @@ def read_json_lines(source: Source, columns: Columns) -> Generator[Row, None, No
         for number, line in enumerate(lines, start=1):
             if not (line := line.strip().removeprefix("\ufeff")):
                 continue
-            place = f"{source.name}, line {number}"
+            place = Place(source.name, "line", number)
             with source.mistakes:
                 pairs = _object(place, line)
                 if keys != (found := [key for key, _ in pairs]):
@@ -32,14 +34,21 @@ def read_json_lines(source: Source, columns: Columns) -> Generator[Row, None, No
 
 
 def json_row(
-    place: str, values: Sequence[object], positions: Mapping[str, int], columns: Columns
+    place: Place, values: Sequence[object], positions: Mapping[str, int], columns: Columns
 ) -> Row:
     cells: dict[str, str] = {}
     for name, index in positions.items():
         match values[index]:
             case tuple() | list() | dict():
                 if name in columns.known:
-                    raise Mistake(f"{place}: {name} is a list or an object, not a value.")
+                    raise Mistake(
+                        place,
+                        Message(
+                            "json.no_value",
+                            "{column} is a list or an object, not a value.",
+                            column=name,
+                        ),
+                    )
             case Number() as number:
                 cells[name] = number
             case value:
@@ -47,9 +56,14 @@ def json_row(
     return Row(place, cells)
 
 
-def _object(place: str, line: str) -> tuple[tuple[str, Any], ...]:
+def _object(place: Place, line: str) -> tuple[tuple[str, Any], ...]:
     with suppress(ValueError, RecursionError):
         pairs = _JSON.decode(line)
         if isinstance(pairs, tuple):
             return pairs
-    raise Mistake(f"{place}: this is not JSON Lines, with one whole JSON object on each line.")
+    raise Mistake(
+        place,
+        Message(
+            "json.no_lines", "this is not JSON Lines, with one whole JSON object on each line."
+        ),
+    )

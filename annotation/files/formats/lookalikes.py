@@ -6,9 +6,11 @@ Under a second id, a test patient's text could train, and would outlive forgetti
 from collections.abc import Iterable
 
 from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.places import IN_STUDY, Place
 from annotation.files.formats.rows import Row
 from annotation.privacy.masking import mask
 from annotation.privacy.pseudonyms import plain_id
+from learners.messages import Message
 
 _LONGEST_QUOTED = 40
 
@@ -22,32 +24,50 @@ class KnownIds:
 
     def __init__(self, of_study: Iterable[str] = ()) -> None:
         self._known = set(of_study)
-        self._firsts = {plain_id(key): (key, "the study") for key in self._known}
-        self._objections: dict[str, str] = {}
+        self._firsts: dict[str, tuple[str, Place | None]] = {
+            plain_id(key): (key, None) for key in self._known
+        }
+        self._first_rows: dict[str, Place] = {}
 
     def check(self, row: Row) -> None:
         if not (key := row.value("patient_id")) or key in self._known:
             return
-        first, place = self._firsts.setdefault(plain_id(key), (key, str(row.place)))
+        first, place = self._firsts.setdefault(plain_id(key), (key, row.place))
         if first == key:
             self._known.add(key)
             return
-        # The same words for each of her rows, so that she is listed once.
-        said = lookalike(row, "patient_id", key, first, place)
-        raise LookalikeIds(self._objections.setdefault(key, str(said)))
+        # Always at the patient's first row, so that it is listed once.
+        first_row = Row(self._first_rows.setdefault(key, row.place), {})
+        raise lookalike(first_row, "patient_id", key, first, place)
 
 
-def lookalike(row: Row, column: str, key: str, other: str, place: str) -> LookalikeIds:
+def lookalike(row: Row, column: str, key: str, other: str, place: Place | None) -> LookalikeIds:
+    """`place` is where the other id is, unless the study has it."""
+    where = place.within() if place else IN_STUDY
+    values = {
+        "column": row.heading(column),
+        "key": _quoted(key),
+        "other": _quoted(other),
+        "where": where,
+    }
     # pandas writes 8.0 in a column that has gaps.
-    how = (
-        "a final .0" if key.endswith(".0") != other.endswith(".0") else "its case or leading zeros"
-    )
-    return LookalikeIds(
-        f"{row.place}: {row.heading(column)} {_quoted(key)} differs from "
-        f"{_quoted(other)} in {place} only in {how}."
-    )
+    if key.endswith(".0") != other.endswith(".0"):
+        cause = Message(
+            "ids.final_zero",
+            "{column} {key} differs from {other} {where} only in a final .0.",
+            **values,
+        )
+    else:
+        cause = Message(
+            "ids.alike",
+            "{column} {key} differs from {other} {where} only in its case or leading zeros.",
+            **values,
+        )
+    return LookalikeIds(row.place, cause)
 
 
 def _quoted(key: str) -> str:
     """A cell that has shifted may hold a note."""
-    return repr(mask(key)[0]) if len(key) <= _LONGEST_QUOTED and key.count(" ") < 2 else "(hidden)"
+    if len(key) > _LONGEST_QUOTED or key.count(" ") > 1:
+        return Message("ids.hidden", "(hidden)")
+    return repr(mask(key)[0])

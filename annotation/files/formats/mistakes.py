@@ -1,12 +1,13 @@
 """A file's mistakes, listed together so that its owner can correct them in one go."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from annotation.files.formats.places import Place
 from learners.errors import WardrankError
+from learners.messages import Message, joined
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,7 +15,20 @@ Result = TypeVar("Result")
 MOST_LISTED = 50
 
 
-class Mistake(WardrankError):
+class FileError(WardrankError):
+    """What is wrong at one place in a file, or with all of it."""
+
+    def __init__(self, place: Place, cause: Message) -> None:
+        super().__init__(joined([place.said(), cause], ": "))
+        self.place, self.cause = place, cause
+
+    def without_file(self) -> Message:
+        """For a list under the file's name."""
+        within = self.place._replace(file="").said()
+        return joined([within, self.cause], ": ") if within else self.message
+
+
+class Mistake(FileError):
     """What is wrong with one row, and leaves the others readable."""
 
 
@@ -22,11 +36,15 @@ class SeveralMistakes(WardrankError):
     def __init__(self, errors: list[WardrankError]) -> None:
         self.errors = errors
         self.title = (
-            f"These are the first {len(errors)} mistakes. There may be more."
+            Message(
+                "mistakes.first",
+                "These are the first {count} mistakes. There may be more.",
+                count=len(errors),
+            )
             if len(errors) >= MOST_LISTED
-            else f"There are {len(errors)} mistakes."
+            else Message("mistakes.all", "There are {count} mistakes.", count=len(errors))
         )
-        super().__init__("\n".join([self.title, *map(str, errors)]))
+        super().__init__(joined([self.title, *(error.message for error in errors)], "\n"))
 
 
 def each_of(error: WardrankError) -> list[WardrankError]:
@@ -38,7 +56,7 @@ class Mistakes:
 
     def __init__(self, most: float = MOST_LISTED) -> None:
         self.most = most
-        self._found: dict[str, WardrankError] = {}
+        self._found: dict[object, WardrankError] = {}
 
     def __enter__(self) -> None:
         pass
@@ -53,7 +71,7 @@ class Mistakes:
             raise mistake
         if self.most < math.inf:
             # One mistake in a row often leads to others.
-            self._found.setdefault(_place(mistake)[0], mistake)
+            self._found.setdefault(_row_of(mistake), mistake)
         if len(self._found) >= self.most:
             self.check()
 
@@ -69,7 +87,7 @@ class Mistakes:
 
     def check(self) -> None:
         """Raise those that have been noted, in the file's order."""
-        if errors := sorted(self._found.values(), key=lambda error: _place(error)[1]):
+        if errors := sorted(self._found.values(), key=_position):
             raise (errors[0] if len(errors) == 1 else SeveralMistakes(errors)) from None
 
     @contextmanager
@@ -81,7 +99,7 @@ class Mistakes:
             if not self._found or isinstance(error, SeveralMistakes):
                 raise
             if error not in self._found.values():
-                self._found[str(error)] = error
+                self._found[error] = error
         self.check()
 
 
@@ -91,6 +109,10 @@ PASSED_OVER = Mistakes(most=math.inf)
 """For a glance at a file that is also read in earnest."""
 
 
-def _place(error: WardrankError) -> tuple[str, float]:
-    found = re.match(r".*?, (?:row|line|task) (\d+)", str(error))
-    return (found[0], int(found[1])) if found else (str(error), math.inf)
+def _row_of(mistake: Mistake) -> object:
+    place = mistake.place
+    return place._replace(headings=None) if place.unit else (place.said(), mistake.cause)
+
+
+def _position(error: WardrankError) -> float:
+    return error.place.number if isinstance(error, FileError) and error.place.unit else math.inf

@@ -13,10 +13,14 @@ from annotation.files.formats.frames import read_frame
 from annotation.files.formats.headers import Columns, Header, column_name, is_called
 from annotation.files.formats.json_lines import read_json_lines
 from annotation.files.formats.lookalikes import KnownIds
-from annotation.files.formats.rows import Place, Row
+from annotation.files.formats.places import Place
+from annotation.files.formats.remarks import listing
+from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.formats.table import Table
 from annotation.files.formats.text import decode
+from learners.errors import CommandError
+from learners.messages import Message
 
 Format = Callable[[Source, Columns], Generator[Row, None, None]]
 
@@ -40,14 +44,19 @@ def open_table(
             table = Table(read_frame(source.frame, source, columns), [], columns.header)
         elif source.path.is_dir() or source.suffix == ".zip":
             if not folders:
-                raise source.error("only notes can come from a folder or a zip file.")
+                raise source.error(
+                    Message("folder.notes_only", "only notes can come from a folder or a zip file.")
+                )
             table = stack.enter_context(open_folder(source))
         elif read := read or _FORMATS.get(source.suffix):
             table = Table(read(source, columns), [], columns.header)
         else:
             raise source.error(
-                f"cannot read {source.suffix} files. "
-                "Save it as .csv, .tsv, .xlsx, .jsonl or .parquet."
+                Message(
+                    "file.unknown_format",
+                    "cannot read {suffix} files. Save it as .csv, .tsv, .xlsx, .jsonl or .parquet.",
+                    suffix=source.suffix,
+                )
             )
         yield replace(table, rows=stack.enter_context(closing(_rows(source, table, columns))))
     for remark in _on_columns(table, columns):
@@ -63,7 +72,7 @@ def is_text(source: Source) -> bool:
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes(), Source.of(path), str(path))
+    return decode(path.read_bytes(), Source.of(path), Place(str(path)))
 
 
 def _mapped(source: Source, columns: Columns) -> dict[str, str]:
@@ -73,28 +82,33 @@ def _mapped(source: Source, columns: Columns) -> dict[str, str]:
             mapped[next(iter(found))] = heading.strip()
         elif not source.reading.shared:
             raise source.error(
-                f"'{column_name(ours)}' is none of the columns that a heading can be mapped to: "
-                f"{', '.join(columns.known)}."
+                Message(
+                    "columns.not_ours",
+                    "'{name}' is none of the columns that a heading can be mapped to: {known}.",
+                    name=column_name(ours),
+                    known=columns.known,
+                )
             )
     return mapped
 
 
-def _on_columns(table: Table, columns: Columns) -> list[str]:
+def _on_columns(table: Table, columns: Columns) -> list[Message]:
     """Nothing that was guessed or left out goes unsaid."""
     header, used = table.header, {*columns.known, *table.used}
-    said = {
-        "Columns taken by their headings": [
-            f"{heading} as {name}"
-            for name, heading in header.headings.items()
-            if name in columns.known and name not in columns.mapped and not is_called(heading, name)
-        ],
-        "Columns that are not used": [
-            *(heading for name, heading in header.headings.items() if name not in used),
-            *header.left_out,
-        ],
-        "Sheets that are not read": [sheet for sheet in header.sheets if sheet != header.sheet],
-    }
-    return [f"{remark}: {', '.join(which)}." for remark, which in said.items() if which]
+    guessed = [
+        Message("columns.taken_as", "{heading} as {name}", heading=heading, name=name)
+        for name, heading in header.headings.items()
+        if name in columns.known and name not in columns.mapped and not is_called(heading, name)
+    ]
+    unused = [heading for name, heading in header.headings.items() if name not in used]
+    return listing(
+        (Message("columns.guessed", "Columns taken by their headings"), guessed),
+        (Message("columns.unused", "Columns that are not used"), [*unused, *header.left_out]),
+        (
+            Message("workbook.unread_sheets", "Sheets that are not read"),
+            [sheet for sheet in header.sheets if sheet != header.sheet],
+        ),
+    )
 
 
 def _rows(source: Source, table: Table, columns: Columns) -> Generator[Row, None, None]:
@@ -107,8 +121,7 @@ def _rows(source: Source, table: Table, columns: Columns) -> Generator[Row, None
         if renamed is None:
             renamed = {name: heading for name, heading in headings.items() if name != heading}
         if renamed:
-            row = Row(place := Place(row.place), row.cells)
-            place.headings = renamed
+            row = Row(row.place._replace(headings=renamed), row.cells)
         kept = source.rewrite(row) if source.rewrite else row
         if kept and has_ids:
             known.check(kept)
@@ -118,7 +131,10 @@ def _rows(source: Source, table: Table, columns: Columns) -> Generator[Row, None
         with closing(table.rows) as rows:
             yield from filter(None, source.mistakes.map(checked, rows))
         table.remarks.extend(source.rewrite_remarks())
-    except (OSError, EOFError, zlib.error) as error:
+    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        raise CommandError(f"{source.name}: cannot read it. {error.strerror}.") from None
+    except (OSError, EOFError, zlib.error):
         # The error's own text would show a temporary path, or bytes of the file.
-        cause = getattr(error, "strerror", None) or "It is damaged or cut short"
-        raise source.error(f"cannot read it. {cause}.") from None
+        raise source.error(
+            Message("file.damaged", "cannot read it. It is damaged or cut short.")
+        ) from None

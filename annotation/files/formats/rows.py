@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from annotation import limits
 from annotation.files.formats.mistakes import Mistake
+from annotation.files.formats.places import Place
 from annotation.files.formats.times import days_come_first, read_time
+from learners.messages import Message
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -23,7 +25,6 @@ _GAPS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "#N/A"})
 _DAY = 86_400
 _FORMULA_ERRORS = frozenset({"#NAME?", "#NIMI?", "#VALUE!", "#ARVO!"})
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
-_OUR_COLUMN = re.compile(r"^[a-z0-9_]+\b|\b[a-z0-9]+_[a-z0-9_]+")
 
 
 class Number(str):
@@ -42,27 +43,22 @@ class Failed(str):
     """A spreadsheet's error, such as #NAME?."""
 
 
-class Place(str):
-    """Where a row is, in a file that has other headings than ours."""
-
-    headings: Mapping[str, str]
-
-
 @dataclass(frozen=True, slots=True)
 class Row:
     """Messages name the column and never the cell, since a shifted cell may hold a note."""
 
-    place: str
-    """The file and the row, as its owner would find them."""
+    place: Place
     cells: Mapping[str, str]
 
     def heading(self, column: str) -> str:
         """What the file calls one of our columns."""
-        return self.place.headings.get(column, column) if isinstance(self.place, Place) else column
+        return (self.place.headings or {}).get(column, column)
 
-    def error(self, cause: str) -> Mistake:
-        """A column's name becomes the file's heading where it is first, or has an underscore."""
-        return Mistake(f"{self.place}: {_OUR_COLUMN.sub(lambda c: self.heading(c[0]), cause)}")
+    def error(self, cause: Message) -> Mistake:
+        return Mistake(self.place, cause)
+
+    def empty(self, column: str) -> Mistake:
+        return self.error(Message("cell.empty", "{column} is empty.", column=self.heading(column)))
 
     def word(self, column: str) -> str:
         """The cell without its padding. Empty if the table has no such column."""
@@ -73,9 +69,13 @@ class Row:
         cell = self.cells[column]
         if isinstance(cell, Failed | Date) or cell in _FORMULA_ERRORS:
             raise self.error(
-                f"a spreadsheet has taken {self.heading(column)} for a formula or a date, and its "
-                "words are lost. Save the file again from its source, with that column formatted "
-                "as text."
+                Message(
+                    "cell.lost_words",
+                    "a spreadsheet has taken {column} for a formula or a date, and its words are "
+                    "lost. Save the file again from its source, with that column formatted as "
+                    "text.",
+                    column=self.heading(column),
+                )
             )
         return str(cell)
 
@@ -86,27 +86,48 @@ class Row:
     def key(self, column: str, *, required: bool = False) -> str:
         key = self.value(column)
         if required and not key:
-            raise self.error(f"{column} is empty.")
+            raise self.empty(column)
         if len(key) > limits.ID_CHARACTERS:
-            raise self.error(f"{column} is longer than {limits.ID_CHARACTERS} characters.")
+            raise self.error(
+                Message(
+                    "cell.long_id",
+                    "{column} is longer than {limit} characters.",
+                    column=self.heading(column),
+                    limit=limits.ID_CHARACTERS,
+                )
+            )
         if key:
             self.text(column)
         if isinstance(self.cells.get(column), MaybePadded):
             raise self.error(
-                f"{column} is a number, which this workbook may show with leading zeros. "
-                "Save it as .xlsx or CSV, from which ids are read as they are shown."
+                Message(
+                    "cell.maybe_padded",
+                    "{column} is a number, which this workbook may show with leading zeros. Save "
+                    "it as .xlsx or CSV, from which ids are read as they are shown.",
+                    column=self.heading(column),
+                )
             )
         if _ROUNDED.fullmatch(key):
             # Rounding would make one patient of several.
             raise self.error(
-                f"a spreadsheet has rounded {column} to a number such as 1.23E+11. "
-                "Save the file again from its source, with that column formatted as text."
+                Message(
+                    "cell.rounded",
+                    "a spreadsheet has rounded {column} to a number such as 1.23E+11. Save the "
+                    "file again from its source, with that column formatted as text.",
+                    column=self.heading(column),
+                )
             )
         return key
 
     def tick(self, column: str) -> bool:
         if (word := self.word(column).lower()) not in TICKS:
-            raise self.error(f"{column} is not 0 or 1. Write 0 or 1.")
+            raise self.error(
+                Message(
+                    "cell.no_tick",
+                    "{column} is not 0 or 1. Write 0 or 1.",
+                    column=self.heading(column),
+                )
+            )
         return TICKS[word]
 
     def offset(self, column: str) -> int | None:
@@ -118,7 +139,13 @@ class Row:
         # pandas writes 12.0 in a column that has gaps, and spreadsheets may group thousands.
         whole = re.fullmatch(r"(\d{1,9}|[1-9]\d{0,2}(?:[\s.,]\d{3}){1,2})(?:[.,]00?)?", word)
         if not whole:
-            raise self.error(f"{column} is not a whole number from 0 up.")
+            raise self.error(
+                Message(
+                    "cell.no_whole_number",
+                    "{column} is not a whole number from 0 up.",
+                    column=self.heading(column),
+                )
+            )
         return int(re.sub(r"\D", "", whole[1]))
 
     def seconds(self, column: str) -> float | None:
@@ -127,7 +154,14 @@ class Row:
         with suppress(ValueError):
             if 0 <= (seconds := float(word.replace(",", "."))) <= _DAY:
                 return seconds
-        raise self.error(f"{column} is not a number from 0 to {_DAY:,}.")
+        raise self.error(
+            Message(
+                "cell.no_seconds",
+                "{column} is not a number from 0 to {most:,}.",
+                column=self.heading(column),
+                most=_DAY,
+            )
+        )
 
     def choice(self, column: str, choices: tuple[Choice, ...]) -> Choice | None:
         if not (word := self.value(column).lower()):
@@ -135,7 +169,14 @@ class Row:
         for choice in choices:
             if word == choice:
                 return choice
-        raise self.error(f"{column} is none of {', '.join(choices)}.")
+        raise self.error(
+            Message(
+                "cell.no_choice",
+                "{column} is none of {choices}.",
+                column=self.heading(column),
+                choices=choices,
+            )
+        )
 
     def time(
         self, column: str, day_first: Callable[[], bool | None] | None = None
@@ -146,6 +187,10 @@ class Row:
         with suppress(ValueError, OverflowError):
             return read_time(word, day_first or (lambda: days_come_first([word])))
         raise self.error(
-            f"{column} is not a date, or could be read in two ways. "
-            "Write it as 2026-12-31 07:05 or 31.12.2026 7.05."
+            Message(
+                "cell.no_date",
+                "{column} is not a date, or could be read in two ways. Write it as 2026-12-31 "
+                "07:05 or 31.12.2026 7.05.",
+                column=self.heading(column),
+            )
         )

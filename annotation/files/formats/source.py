@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from annotation import limits
 from annotation.files.formats.lookalikes import KnownIds
-from annotation.files.formats.mistakes import AT_ONCE, PASSED_OVER, Mistakes
+from annotation.files.formats.mistakes import AT_ONCE, PASSED_OVER, FileError, Mistakes
+from annotation.files.formats.places import Place
 from annotation.files.formats.rows import Row
-from learners.errors import WardrankError
+from learners.messages import Message
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -47,13 +48,13 @@ class Source:
     reading: Reading = field(default_factory=Reading)
     rewrite: Callable[[Row], Row | None] | None = None
     """Applied to each row before anything is read from it. None leaves the row out."""
-    rewrite_remarks: Callable[[], list[str]] = list
+    rewrite_remarks: Callable[[], list[Message]] = list
     """What its owner should know of that, once the rows have been read."""
     keep: Sequence[str] = ()
     """The headings of the extra columns to keep with notes."""
     any_language: bool = False
     """Whether its owner has confirmed that notes in the other language are meant."""
-    tell: Callable[[str], object] = field(default=lambda remark: None, compare=False)
+    tell: Callable[[Message], object] = field(default=lambda remark: None, compare=False)
     """Told which columns were guessed and which were not used, each time that it is read."""
     streamed: bool = False
     """Whether little of it is held or stored, so that a Parquet file may be of any size."""
@@ -77,14 +78,22 @@ class Source:
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
 
-    def error(self, cause: str) -> WardrankError:
-        return WardrankError(f"{self.name}: {cause}")
+    def error(self, cause: Message) -> FileError:
+        return FileError(Place(self.name), cause)
+
+    def empty(self) -> FileError:
+        return self.error(Message("file.empty", "the file is empty."))
 
     def check_unpacked(self, size: int) -> None:
         if size > limits.UNPACKED_BYTES:
             raise self.error(
-                f"unpacked, it is {size / 1e6:,.0f} MB, and the limit is "
-                f"{limits.UNPACKED_BYTES / 1e6:,.0f} MB. Import it in parts, or as CSV."
+                Message(
+                    "file.unpacks_too_large",
+                    "unpacked, it is {size:,.0f} MB, and the limit is {limit:,.0f} MB. Import it "
+                    "in parts, or as CSV.",
+                    size=size / 1e6,
+                    limit=limits.UNPACKED_BYTES / 1e6,
+                )
             )
 
 

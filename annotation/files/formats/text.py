@@ -9,7 +9,9 @@ from bs4 import UnicodeDammit
 
 from annotation import limits
 from annotation.files.formats.garbling import WrongEncoding, checked_lines
+from annotation.files.formats.places import Place
 from annotation.files.formats.source import Source
+from learners.messages import Message, verbatim
 
 ENCODINGS = {
     "utf-8": "UTF-8",
@@ -24,7 +26,7 @@ ENCODINGS = {
 _Bytes = io.BytesIO | io.BufferedReader | gzip.GzipFile
 
 
-def decode(data: bytes, source: Source, place: str) -> str:
+def decode(data: bytes, source: Source, place: Place) -> str:
     """A small file, whole."""
     return "".join(_lines(io.BytesIO(data), source, place, -1))
 
@@ -32,10 +34,10 @@ def decode(data: bytes, source: Source, place: str) -> str:
 def read_lines(source: Source, longest: int = limits.ROW_CHARACTERS) -> Generator[str, None, None]:
     """The file's lines with their ends, however large it is."""
     with (gzip.open if source.suffix == ".gz" else open)(source.path, "rb") as data:
-        yield from _lines(data, source, source.name, longest)
+        yield from _lines(data, source, Place(source.name), longest)
 
 
-def _lines(data: _Bytes, source: Source, place: str, longest: int) -> Generator[str, None, None]:
+def _lines(data: _Bytes, source: Source, place: Place, longest: int) -> Generator[str, None, None]:
     encoding = source.reading.encoding or _encoding(data)
     try:
         with io.TextIOWrapper(data, encoding, "surrogateescape", newline="") as file:
@@ -44,13 +46,27 @@ def _lines(data: _Bytes, source: Source, place: str, longest: int) -> Generator[
             )
             for number, line in enumerate(lines, start=1):
                 if len(line) == longest:
-                    raise source.error(f"line {number} has over {len(line):,} characters.")
+                    raise source.error(
+                        Message(
+                            "file.long_line",
+                            "line {number} has over {limit:,} characters.",
+                            number=number,
+                            limit=longest,
+                        )
+                    )
                 yield line.removeprefix("\ufeff" * (number == 1))
     except LookupError:
-        offered = ", ".join(ENCODINGS)
-        raise WrongEncoding(f"No encoding is called {encoding!r}. Try {offered}.") from None
+        unknown = f"No encoding is called {encoding!r}. Try {', '.join(ENCODINGS)}."
+        raise WrongEncoding(Place(""), verbatim(unknown)) from None
     except UnicodeError:
-        raise WrongEncoding(f"{place}: this is not {encoding} text, or it is cut short.") from None
+        raise WrongEncoding(
+            place,
+            Message(
+                "encoding.cut_short",
+                "this is not {encoding} text, or it is cut short.",
+                encoding=encoding,
+            ),
+        ) from None
 
 
 def _encoding(data: _Bytes) -> str:

@@ -16,7 +16,8 @@ from annotation.batches import batches
 from annotation.files.formats.drafts import replacing
 from annotation.files.formats.formulas import escape, is_harmless
 from annotation.files.formats.source import storable
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
+from learners.messages import Message
 
 Cell = str | int | float | datetime | None
 Rows = Iterable[Sequence[Cell]]
@@ -51,9 +52,9 @@ def write_table(
     """
     write = _FORMATS.get(path.suffix.lower())
     if write is None:
-        raise WardrankError(f"{path}: end the name with {' or '.join(_FORMATS)}, for the format.")
+        raise CommandError(f"{path}: end the name with {' or '.join(_FORMATS)}, for the format.")
     if bom and write is not _write_csv:
-        raise WardrankError(f"{path}: only a .csv file takes a byte-order mark.")
+        raise CommandError(f"{path}: only a .csv file takes a byte-order mark.")
     table = _Table(list(columns), columns if isinstance(columns, Mapping) else {}, rows)
     with replacing(path) as file:
         file.write("\ufeff".encode() if bom else b"")
@@ -96,7 +97,7 @@ def _is_csv(path: Path) -> bool:
 
 def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
     if output.exists() and any(path and output.samefile(path) for path in inputs):
-        raise WardrankError(f"{output}: this file is also an input. Name another output.")
+        raise CommandError(f"{output}: this file is also an input. Name another output.")
 
 
 def _write_csv(file: BinaryIO, table: _Table) -> None:
@@ -149,15 +150,26 @@ def _write_excel(file: BinaryIO, table: _Table) -> None:
             as_text = book.add_format({"num_format": "@"})
             for number, row in enumerate(chain([table.columns], table)):
                 if number == EXCEL_ROWS:
-                    raise WardrankError(f"Excel holds {EXCEL_ROWS:,} rows. Choose another format.")
+                    raise WardrankError(
+                        Message(
+                            "excel.too_many_rows",
+                            "Excel holds {limit:,} rows. Choose another format.",
+                            limit=EXCEL_ROWS,
+                        )
+                    )
                 for column, cell in enumerate(row):
                     if isinstance(cell, int | float):
                         sheet.write_number(number, column, cell)
                     elif cell and sheet.write_string(number, column, storable(str(cell)), as_text):
                         raise WardrankError(
-                            f"An Excel cell holds {EXCEL_CHARACTERS:,} characters, and "
-                            f"{table.columns[column]} in row {number + 1:,} has more. "
-                            "Choose another format."
+                            Message(
+                                "excel.long_cell",
+                                "An Excel cell holds {limit:,} characters, and {column} in row "
+                                "{row:,} has more. Choose another format.",
+                                limit=EXCEL_CHARACTERS,
+                                column=table.columns[column],
+                                row=number + 1,
+                            )
                         )
     except FileCreateError as error:
         raise error.args[0] from None

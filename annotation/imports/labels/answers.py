@@ -20,6 +20,7 @@ from annotation.labelling.ranks import Said
 from annotation.people.members import members_of
 from annotation.privacy.originals import original_rows
 from annotation.privacy.pseudonyms import SIMULATED
+from learners.messages import Message
 
 _FIRST_LOT = 0.0
 """A labelled phrase takes a place in the test set ahead of all that are still to be drawn."""
@@ -91,8 +92,17 @@ class AnswerWriter:
             self._members[name], self._names[member.id] = member, label.annotator
         if (member := self._members[name]).role != "nurse":
             raise label.row.error(
-                f"the annotator has the name of the study's {member.role}, who cannot "
-                "answer. If this is someone else, give her another name."
+                Message(
+                    "labels.annotator_is_lead",
+                    "the annotator has the name of the study's lead, who cannot answer. If this "
+                    "is someone else, use another name.",
+                )
+                if member.role == "lead"
+                else Message(
+                    "labels.annotator_is_modeller",
+                    "the annotator has the name of the study's modeller, who cannot answer. If "
+                    "this is someone else, use another name.",
+                )
             )
         return member.id
 
@@ -194,20 +204,33 @@ def _is_new(label: Label, earlier: list[Said]) -> bool:
                 return False
     if unasked:
         raise label.row.error(
-            f"the study has this annotator's answer to this phrase, which was not asked about "
-            f"{unasked[0]}. An import cannot add a topic to an answer. If that answer came in an "
-            "import, undo it first."
+            Message(
+                "labels.adds_topic",
+                "the study has this annotator's answer to this phrase, which was not asked about "
+                "{topic}. An import cannot add a topic to an answer. If that answer came in an "
+                "import, undo it first.",
+                topic=unasked[0],
+            )
         )
     if earlier:
-        raise label.row.error("the study has other ticks from this annotator for this phrase.")
+        raise label.row.error(
+            Message(
+                "labels.study_has_other_ticks",
+                "the study has other ticks from this annotator for this phrase.",
+            )
+        )
     return True
 
 
 def _check_has_room(study: Study, phrase: Answerable, label: Label) -> None:
     if phrase.answer_count >= study.panel:
         raise label.row.error(
-            f"this phrase would have more than {study.panel} annotators in the study. "
-            "Raise the study's panel first, or leave answers out."
+            Message(
+                "labels.panel_full",
+                "this phrase would have more than {panel} annotators in the study. Raise the "
+                "study's panel first, or leave answers out.",
+                panel=study.panel,
+            )
         )
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from annotation.batches import batches
 from annotation.db.tables import Note, Study
 from annotation.db.turns import Turns
+from annotation.files.formats.remarks import listing
 from annotation.files.formats.source import Source
 from annotation.files.label_columns import Questions, TickColumns, open_label_rows
 from annotation.files.labels import LabelledPhrase, RowAnswer, answer_in, gather, in_stored_offsets
@@ -21,6 +22,7 @@ from annotation.privacy.hiding import Hiding
 from annotation.privacy.originals import conceal
 from annotation.study.library import read_library
 from learners.languages import LANGUAGES
+from learners.messages import Message
 
 ROW_SIZE = 1000
 """About how many characters' worth of memory a row takes."""
@@ -55,7 +57,7 @@ class LabelBatches:
         self._names = topic_names(study)
         self.questions = Questions(self._file, study.topic_keys, self._names)
         self._about_nothing = 0
-        self._on_file: list[str] = []
+        self._on_file: list[Message] = []
         self._patients: set[str] = set()
 
     def __iter__(self) -> Iterator[list[tuple[LabelledPhrase, LabelledPhrase]]]:
@@ -80,14 +82,26 @@ class LabelBatches:
         with self._turns.read() as session:
             return Hiding.of(session, self._study, self._patients)
 
-    def remarks(self) -> list[str]:
-        said = {
-            "Ignored, as no topic of the study": ", ".join(self.ignored()),
-            "The file has no column for these topics, so its answers count as not asked about "
-            "them": ", ".join(self.questions.without_column),
-            "Rows left out, as they were asked about no topic of the study": self._about_nothing,
-        }
-        return [f"{remark}: {which}." for remark, which in said.items() if which] + self._on_file
+    def remarks(self) -> list[Message]:
+        said = listing(
+            (Message("imported.no_topic", "Ignored, as no topic of the study"), self.ignored()),
+            (
+                Message(
+                    "imported.topics_without_column",
+                    "The file has no column for these topics, so its answers count as not asked "
+                    "about them",
+                ),
+                self.questions.without_column,
+            ),
+            (
+                Message(
+                    "imported.about_nothing",
+                    "Rows left out, as they were asked about no topic of the study",
+                ),
+                self._about_nothing,
+            ),
+        )
+        return said + self._on_file
 
     def ignored(self) -> tuple[str, ...]:
         """The other columns of 0s and 1s."""

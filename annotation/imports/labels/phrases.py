@@ -20,6 +20,7 @@ from annotation.kinds import Chosen, Split
 from annotation.privacy.masking import same_but_for_masks
 from annotation.privacy.pseudonyms import plain_id
 from annotation.study.holdout import Moves
+from learners.messages import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +61,17 @@ def place(
             if not phrase.patient:
                 # Without her, it is unknown whether the phrase may train.
                 raise phrase.row.error(
-                    "the study has no note with this note_id. "
-                    "Import the notes first, or give the row a patient_id."
+                    Message(
+                        "labels.unknown_note",
+                        "the study has no note with this {note}. Import the notes first, or give "
+                        "the row a {patient}.",
+                        note=phrase.row.heading("note_id"),
+                        patient=phrase.row.heading("patient_id"),
+                    )
                 )
             her = patients[phrase.patient]
             if not ids_differ and (other := alike.get((her, plain_id(phrase.note)))):
-                raise lookalike(phrase.row, "note_id", phrase.note, other, "the study")
+                raise lookalike(phrase.row, "note_id", phrase.note, other, None)
             new[phrase.note] = {
                 "study_id": study.id,
                 "patient_id": her,
@@ -83,7 +89,11 @@ def place(
             continue  # Its mistake has been noted.
         if phrase.note:
             if patient not in (None, notes[phrase.note].patient_id):
-                cause = "this note_id already belongs to another patient."
+                cause = Message(
+                    "labels.another_patients_note",
+                    "this {note} already belongs to another patient.",
+                    note=phrase.row.heading("note_id"),
+                )
                 staging.mistakes.add(phrase.row.error(cause))
                 continue
             patient, note = notes[phrase.note].patient_id, notes[phrase.note].id
@@ -178,7 +188,13 @@ def match_phrases(
             found = Answerable(phrase.id, key, split, chosen, count, [], entry, renamed)
         if given.split not in (None, split):
             raise given.row.error(
-                f"split is {given.split}, but the study has this phrase as {split}."
+                Message(
+                    "labels.other_split",
+                    "{column} is {given}, but the study has this phrase as {split}.",
+                    column=given.row.heading("split"),
+                    given=given.split,
+                    split=split,
+                )
             )
         where = (entry.note, given.span) if entry.note and given.span else given.key
         matched.setdefault(found.id or where, found).rows.append(given)
@@ -192,15 +208,28 @@ def match_phrases(
 def _check_is_the_same(phrase: Phrase, entry: Placed) -> None:
     given = entry.given
     if phrase.use != "study":
-        which = "a practice phrase" if phrase.use == "practice" else "dropped"
-        raise given.row.error(f"in the study this phrase is {which}, and takes no answers.")
+        raise given.row.error(
+            Message(
+                "labels.practice_phrase",
+                "in the study this phrase is a practice phrase, and takes no answers.",
+            )
+            if phrase.use == "practice"
+            else Message(
+                "labels.dropped_phrase",
+                "in the study this phrase is dropped, and takes no answers.",
+            )
+        )
     found = (phrase.patient_id, phrase.note_id, _span(phrase))
     if found != (entry.patient, entry.note, given.span) or not same_but_for_masks(
         phrase.text, given.text
     ):
         raise given.row.error(
-            "the study has this phrase_id, or this span, with other text or from another "
-            "place. Give each phrase an id of its own, across all files."
+            Message(
+                "labels.other_phrase",
+                "the study has this {column}, or this span, with other text or from another "
+                "place. Give each phrase an id of its own, across all files.",
+                column=given.row.heading("phrase_id"),
+            )
         )
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Candidate, Study
+from annotation.files.formats.remarks import listing
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
 from annotation.imports.guessing import guessing_remarks
@@ -30,6 +31,7 @@ from annotation.privacy.masking import masking_remarks, wholly_masked
 from annotation.privacy.originals import reveal
 from annotation.study.holdout import Claim, Moves, draw_sides, take_census
 from learners.errors import WardrankError
+from learners.messages import Message
 
 
 @dataclass
@@ -49,21 +51,44 @@ class LabelsImported:
     """Patients whom the file brought into a study that had others."""
     drawn: bool = False
     """Whether the file brought patients, whose sides may be drawn otherwise another time."""
-    of_the_file: list[str] = field(default_factory=list)
+    of_the_file: list[Message] = field(default_factory=list)
 
-    def remarks(self) -> list[str]:
-        counts = {
-            "Phrases that train": self.sides["train"],
-            "Phrases of the test": self.sides["test"],
-            "Held out, but not chosen at random and so not tested on": self.sides["neither"],
-            "Patients who were not in the study": self.strangers,
-            "Answers that the study had already": self.known_answers,
-            "Unanswered phrases that they overlap, now removed": self.displaced,
-            "Incomplete phrases left out because they are wholly masked": self.unreadable,
-        }
+    def remarks(self) -> list[Message]:
+        counts = listing(
+            (Message("imported.training_phrases", "Phrases that train"), self.sides["train"]),
+            (Message("imported.test_phrases", "Phrases of the test"), self.sides["test"]),
+            (
+                Message(
+                    "imported.untested_phrases",
+                    "Held out, but not chosen at random and so not tested on",
+                ),
+                self.sides["neither"],
+            ),
+            (Message("imported.strangers", "Patients who were not in the study"), self.strangers),
+            (
+                Message("imported.known_answers", "Answers that the study had already"),
+                self.known_answers,
+            ),
+            (
+                Message("imported.displaced", "Unanswered phrases that they overlap, now removed"),
+                self.displaced,
+            ),
+            (
+                Message(
+                    "imported.unreadable",
+                    "Incomplete phrases left out because they are wholly masked",
+                ),
+                self.unreadable,
+            ),
+        )
         return [
-            f"Added answers: {self.answers:,}, on phrases: {self.phrases:,}.",
-            *(f"{label}: {count:,}." for label, count in counts.items() if count),
+            Message(
+                "imported.answers",
+                "Added answers: {answers:,}, on phrases: {phrases:,}.",
+                answers=self.answers,
+                phrases=self.phrases,
+            ),
+            *counts,
             *self.of_the_file,
         ]
 
@@ -126,7 +151,13 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
 
 def check_takes_answers(study: Study) -> None:
     if study.state == "closed":
-        raise WardrankError(f"'{study.name}' is closed, and takes no answers. Open it first.")
+        raise WardrankError(
+            Message(
+                "labels.study_closed",
+                "'{study}' is closed, and takes no answers. Open it first.",
+                study=study.name,
+            )
+        )
 
 
 def _can_be_completed(study: Study, phrase: LabelledPhrase) -> bool:

@@ -5,20 +5,27 @@ from functools import partial
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 
 from annotation.db.tables import Upload
 from annotation.imports import uploads
 from annotation.imports.mapping import Choices
-from annotation.imports.undo import past_imports, plan_undoing, undo_import
+from annotation.imports.undo import TABLE_NAMES, past_imports, plan_undoing, undo_import
 from annotation.limits import UPLOAD_BYTES
 from learners.errors import WardrankError
+from learners.messages import Message
+from server.web.language import say
 from server.web.paging import requested_page
 from server.web.responses import done
 from server.web.services import owned, reading, services, writing
 
 blueprint = Blueprint("imports", __name__, url_prefix="/studies/<study>/import")
 
-TOO_LARGE = f"The file is too large: the limit is {UPLOAD_BYTES // 10**6:,} MB. Send it in parts."
+TOO_LARGE = Message(
+    "upload.too_large",
+    "The file is too large: the limit is {limit:,} MB. Send it in parts.",
+    limit=UPLOAD_BYTES // 10**6,
+)
 
 
 @blueprint.get("")
@@ -32,7 +39,7 @@ def index() -> ResponseReturnValue:
 def undoing() -> ResponseReturnValue:
     with reading() as (session, study):
         plan = plan_undoing(session, study, request.args.get("number", type=int))
-        return render_template("lead/undo.html", plan=plan)
+        return render_template("lead/undo.html", plan=plan, tables=TABLE_NAMES)
 
 
 @blueprint.post("/undo")
@@ -71,7 +78,7 @@ def step(upload_id: int) -> ResponseReturnValue:
         sent = owned(session, Upload, upload_id)
         if request.form["action"] == "discard":
             uploads.discard(session, sent, g.member.name)
-            return done("The file is discarded.", ".index")
+            return done(gettext("The file is discarded."), ".index")
         if request.form["action"] == "map":
             uploads.check_again(sent, _choices())
         else:
@@ -94,4 +101,4 @@ def _choices() -> Choices:
 
 @blueprint.errorhandler(413)
 def too_large(_error: Exception) -> ResponseReturnValue:
-    return done(TOO_LARGE, ".index")
+    return done(say(TOO_LARGE), ".index")
