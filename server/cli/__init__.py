@@ -6,7 +6,6 @@ from functools import partial
 import click
 
 from learners.errors import WardrankError
-from learners.icd.groups import LooksLikeIcd10
 from server.cli import (
     agreement,
     backups,

@@ -296,12 +296,12 @@ def test_a_preview_counts_and_masks_and_writes_nothing(ward):
     options = ImportOptions({"patient_id": "potilas"})
     preview = preview_file(ward.session, ward.study, "notes", ward.file(rows), options)
     assert json.loads(json.dumps(asdict(preview))) == {
-        "counts": {"Notes": 1, "Patients": 1, "Phrases": 2},
+        "counts": [["Notes", 1], ["Patients", 1], ["Phrases", 2]],
         "samples": ["Tytär ████████████", "Nukkuu"],
         "remarks": ["Masked phone numbers: 1.", "Notes that the study had already: 1."],
     }
     labels = preview_file(ward.session, ward.study, "labels", ward.file([label()]), ImportOptions())
-    assert (labels.counts["Ticks for Kipu"], labels.samples) == (1, ["Ei"])
+    assert (dict(labels.counts)["Ticks for Kipu"], labels.samples) == (1, ["Ei"])
     assert (len(ward.all(Note)), ward.study.revision) == (1, 1)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from annotation.db.tables import Note
+from annotation.files.formats.places import Place
 from annotation.files.formats.source import Source
 from annotation.files.language import LanguageWatch, OtherLanguage
 from annotation.imports import import_notes
@@ -26,7 +27,7 @@ def objects(texts, language):
     watch = LanguageWatch(language)
     try:
         for text in texts:
-            watch.see(text, "row")
+            watch.see(text, Place("row"))
         watch.check()
     except OtherLanguage:
         return True

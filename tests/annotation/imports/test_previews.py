@@ -23,10 +23,10 @@ def test_a_preview_counts_only_what_would_be_added_and_leaves_nothing(ward):
     tables = (Patient, Note, Phrase, Answer, Diagnosis, Import)
     before = [ward.session.query(table).count() for table in tables]
     labels = previewed(ward, "labels", label(), label(annotator="B"), label("b/1", pain=0))
-    assert labels.counts == {"Answers": 2, "Phrases": 2, "Annotators": 2, "Ticks for Kipu": 1}
+    assert dict(labels.counts) == {"Answers": 2, "Phrases": 2, "Annotators": 2, "Ticks for Kipu": 1}
     assert "Answers that the study had already: 1." in labels.remarks
     codes = ({"patient_id": "a", "icd9_code": code} for code in ("4280", "486"))
-    assert previewed(ward, "diagnoses", *codes).counts == {"Codes": 1, "Patients": 1}
+    assert dict(previewed(ward, "diagnoses", *codes).counts) == {"Codes": 1, "Patients": 1}
     assert [ward.session.query(table).count() for table in tables] == before
 
 
