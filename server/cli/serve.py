@@ -111,7 +111,8 @@ def demo(port: int) -> None:
                 click.echo(f"\n  {'Name':<10} {'Password':<19} Role")
                 for name, password, role in sign_ins:
                     click.echo(f"  {name:<10} {password:<19} {role}")
-                click.echo("\nThe demo's data is deleted when it stops.")
+                click.echo("\nSuomi / English, at the top of every page, changes the language.")
+                click.echo("The demo's data is deleted when it stops.")
                 _announce(address)
 
             with closing(Database(home.database, WEB_PATIENCE)) as database:

@@ -32,10 +32,7 @@ class Screen:
                 return None
             data = task_data(self.seat.member.study, offers[0])
         number = task_for(self.database, self.studio, self.seat, data)
-        if number is None:
-            return None
-        # Label Studio's copy is plain text, and the messages are yet to be said in her language.
-        return present_task(self.studio, self.seat, number, data) | {"data": data}
+        return None if number is None else present_task(self.studio, self.seat, number, data)
 
     def prepare_ahead(self) -> None:
         """Make the task after this one while she reads."""

@@ -17,6 +17,7 @@ from tests.server.leading import Form, labelled_study, secret_in, soup
 NEW = {"password": "a new password", "again": "a new password"}
 TYPED = {
     "sign_in.submit": {"username": "ward-lead", "password": PASSWORD},
+    "switch.choose": {"language": "en"},
     "passwords.join": NEW,
     "passwords.password": {"current": PASSWORD, **NEW},
     "people.invite": {"role": "modeller"},
@@ -51,10 +52,13 @@ LAST = (
     "patients.forget",
     "patients.lift",
     "deletion.delete",
+    "switch.choose",
     "passwords.password",
     "sign_in.sign_out",
 )
 """These take away what other forms need."""
+NO_AUDIT_ROW = ("deletion.delete", "switch.choose")
+"""A deleted study's trail goes with it, and a person's language is no study's business."""
 NO_FORMS = ("gateway", "api")
 """Programs call these. An answer is its own record, and test_gateway.py sends one twice."""
 
@@ -111,8 +115,7 @@ def check(app, database, form, endpoint):
         first = send(form := Form(form.client, first, "#wr-again"), endpoint)
     assert first.status_code < 400, (endpoint, soup(first).main.text)
     once, new_cookie = contents(database), form.client.get_cookie(name)
-    # A deleted study's trail goes with it.
-    if changed(before, once) - {"receipts"} and endpoint != "deletion.delete":
+    if changed(before, once) - {"receipts"} and endpoint not in NO_AUDIT_ROW:
         assert "events" in changed(before, once), f"{endpoint} left no audit row"
 
     # The browser may or may not have got the first reply.

@@ -117,7 +117,7 @@ def test_replacing_a_nurse_ends_her_access_and_is_in_the_audit_trail(database, s
     asked = post(
         lead, "people", name="new", role="nurse", replaces=id_of(database, studies[0], "a")
     )
-    assert said(asked).startswith("Replace ward-a? She loses access at once")
+    assert said(asked).startswith("Replace ward-a? This nurse loses access at once")
     assert nurse.get("/studies/ward/answers").status_code == 200
     assert "Invited" not in lead.get("/studies/ward/people").text
     agree(lead, asked)
