@@ -49,17 +49,20 @@ RUN = $(RECORD) $(BIN)/python
 ONE_THREAD = $(RECORD) OMP_NUM_THREADS=1 $(BIN)/python
 SETS = $(or $(DATA),$(error Name the folder of the public data sets: make $(MAKECMDGOALS) DATA=FOLDER))
 
-.PHONY: $(BENCHMARKS)
+.PHONY: bench-paired bench-alone $(BENCHMARKS)
 $(BENCHMARKS): | install-dev
 
 # Every figure in docs/figures. It needs Chromium, PostgreSQL and a quiet machine.
 bench: install-dev
 	@test -d $(SETS) || { echo "There is no folder $(DATA)."; exit 1; }
 	@rm -f $(RESULTS)/*.txt
-	@+status=0; \
-	$(MAKE) -sk -j2 --output-sync=target $(addprefix bench-,$(PAIRED)) || status=1; \
-	$(MAKE) -sk -j1 $(addprefix bench-,$(ALONE)) || status=1; \
+	@$(MAKE) -sk -j1 bench-paired bench-alone; status=$$?; \
 	grep -E '^(Ended|FAILED) ' $(RESULTS)/*.txt; exit $$status
+
+bench-paired:
+	@$(MAKE) -sk -j2 --output-sync=target $(addprefix bench-,$(PAIRED)) DATA=$(SETS)
+bench-alone:
+	@$(MAKE) -sk -j1 $(addprefix bench-,$(ALONE)) DATA=$(SETS)
 
 bench-splitting: ; $(RUN) -m benchmarks.splitting $(SETS)
 bench-identifiers: ; $(RUN) -m benchmarks.identifiers $(SETS)

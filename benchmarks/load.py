@@ -53,7 +53,13 @@ def create_studies(database: Database, data: Path, folder: Path, phrases: int) -
 
 def label(nurse: Visitor, seconds: float, tally: Tally) -> None:
     time.sleep(random.uniform(0, INTERVAL))
-    task, end = nurse.next_task().json(), time.monotonic() + seconds
+    end = time.monotonic() + seconds
+    while not (first := nurse.next_task()).is_success:
+        tally.errors.append(first.status_code)
+        if time.monotonic() > end:
+            return
+        time.sleep(INTERVAL)
+    task, end = first.json(), time.monotonic() + seconds
     while (began := time.monotonic()) < end:
         answer = ticks(task["data"]["phrase"])
         saved = nurse.save(task, *answer or "-")
@@ -116,6 +122,8 @@ def main() -> None:
     print(
         f"{len(tally.given)} answers, {len(tally.errors)} errors, {lost} lost; {trained} trainings"
     )
+    if tally.errors:
+        print(f"Errors by status: {dict(Counter(tally.errors))}")
     for name, seconds in tally.seconds.items():
         median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
         print(f"{name}: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
