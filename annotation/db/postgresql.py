@@ -142,6 +142,6 @@ def _outside_transactions(engine: Engine) -> Connection:
 
 
 def _wait_for_turn(connection: Connection) -> None:
-    if patience := connection.get_execution_options().get("patience"):
-        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {patience * 1000:.0f}")
-    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS}, 0)")
+    patience = connection.get_execution_options().get("patience")
+    limit = f"SET LOCAL lock_timeout = {patience * 1000:.0f}; " if patience else ""
+    connection.exec_driver_sql(f"{limit}SELECT pg_advisory_xact_lock({_WRITERS}, 0)")

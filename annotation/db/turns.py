@@ -3,36 +3,25 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from sqlalchemy import (
-    Boolean,
-    Connection,
-    Float,
-    Integer,
-    String,
-    bindparam,
-    delete,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Table, bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
+from annotation.db.bulk import insert_rows
 from annotation.db.database import Database
 from annotation.db.tables import Base, Offer, now
 
 Item = TypeVar("Item")
 
-SHORT, LONGER, LONG = 0.004, 0.03, 0.1
+SHORT, LONGER, LONG = 0.01, 0.03, 0.1
 """The seconds of work in a turn: the least and the most while nurses are labelling in any study,
 and those while none is."""
 MOST_ITEMS = 20_000
 PATIENCE = 3600
 """Long work is not given up because the database is being rewritten."""
-_PLAIN = (Boolean, Float, Integer, String)
+_LATEST_HOLD = select(Offer.held_until).order_by(Offer.id.desc()).limit(1)
 
 
 class Turns:
@@ -62,27 +51,28 @@ class Turns:
             yield self._target
             self._target.flush()
             return
-        # SQLite has no queue of writers: those who wait look now and then, and must find a gap.
         time.sleep(max(0.0, self._resting_until - time.monotonic()))
         asked = time.monotonic()
         with self._target.write(PATIENCE) as session:
-            latest = session.scalar(select(Offer.held_until).order_by(Offer.id.desc()).limit(1))
+            connection = session.connection()
+            latest = connection.scalar(_LATEST_HOLD)
             watched = latest is not None and latest > now()
-            # On PostgreSQL it is the first statement that waits for the lock.
             began = time.monotonic()
             yield session
             worked = time.monotonic() - began
         ended = time.monotonic()
         # Where getting and committing a turn is slow, shorter ones would hardly get anything done.
         self._length = min(max(ended - asked - worked, SHORT), LONGER) if watched else LONG
-        self._resting_until = ended + min(ended - began, LONG) * (1 if watched else 0.25)
+        # SQLite has no queue of writers: those who wait look now and then, and must find a gap.
+        if connection.dialect.name == "sqlite":
+            self._resting_until = ended + min(ended - began, LONG) * (1 if watched else 0.25)
 
     def each(
         self, items: Sequence[Item], work: Callable[[Session, Sequence[Item]], object]
     ) -> None:
         """Give `work` the items, as many at a time as it gets through in a turn."""
         done = 0
-        pace = 16 / SHORT
+        pace = 4000.0
         while done < len(items):
             some = items[done : done + min(max(1, int(pace * self._length)), MOST_ITEMS)]
             with self.write() as session:
@@ -93,7 +83,8 @@ class Turns:
             done += len(some)
 
     def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-        self.each(rows, lambda session, some: _insert(session.connection(), table, some))
+        into = cast(Table, table.__table__)
+        self.each(rows, lambda session, some: insert_rows(session.connection(), into, some))
 
     def delete(self, table: type[Base], ids: Sequence[int]) -> None:
         def remove(session: Session, some: Sequence[int]) -> None:
@@ -101,23 +92,6 @@ class Turns:
                 session.connection().execute(delete(table).where(table.id.in_(batch)))
 
         self.each(ids, remove)
-
-
-def _insert(connection: Connection, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-    """Rows that need no default and no conversion go straight to the driver, in half the time."""
-    names, columns = list(rows[0]), table.__table__.columns
-    if len(names) < 2 or not all(
-        isinstance(column.type, _PLAIN) if column.name in names else column.default is None
-        for column in columns
-    ):
-        connection.execute(insert(table), rows)
-        return
-    listed = ", ".join(map(connection.dialect.identifier_preparer.quote, names))
-    marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(names))
-    connection.exec_driver_sql(
-        f"INSERT INTO {table.__tablename__} ({listed}) VALUES ({marks})",
-        list(map(itemgetter(*names), rows)),
-    )
 
 
 def update_rows(session: Session, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:

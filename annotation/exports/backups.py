@@ -23,7 +23,6 @@ from sqlalchemy import (
     delete,
     event,
     func,
-    insert,
     inspect,
     select,
 )
@@ -32,6 +31,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from annotation.db import actions, audit
+from annotation.db.bulk import insert_rows
 from annotation.db.database import Database, migration_config, upgrade
 from annotation.db.ownership import belongs_to
 from annotation.db.sqlite import check_keys
@@ -184,8 +184,9 @@ def _copy(source: Connection, target: Connection, without: Collection[int] = ())
             query = query.where(~passing | table.c.name.in_(select(Snapshot.blob)))
         size = 1 if table.name in _HEAVY else 500
         with source.execute(query.execution_options(yield_per=size)) as rows:
-            for batch in rows.mappings().partitions(size):
-                target.execute(insert(table), [dict(row) for row in batch])
+            names = list(rows.keys())
+            for batch in rows.partitions(size):
+                insert_rows(target, table, [dict(zip(names, row, strict=True)) for row in batch])
 
 
 def _continue_numbering(connection: Connection) -> None:

@@ -69,7 +69,7 @@ class Staging(Turns):
     @contextmanager
     def write(self) -> Iterator[Session]:
         with super().write() as session, seeing(session, self.id):
-            if session.scalar(select(Import.state).filter_by(id=self.id)) != "writing":
+            if session.connection().scalar(select(Import.state).filter_by(id=self.id)) != "writing":
                 raise WardrankError(
                     Message(
                         "import.stopped",
