@@ -21,6 +21,7 @@ from annotation.privacy.originals import (
 )
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
+from learners.messages import Message, joined
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,13 @@ def open_answers(session: Session, study: Study, phrases: list[int], actor: str)
         return
     session.execute(update(Phrase).where(Phrase.id.in_(phrases)).values(revealed_at=now()))
     lock_answers(session, study, Answer.phrase_id.in_(phrases))
-    audit.record(session, study.id, actor, actions.OPENED_DISAGREEMENTS, f"Phrases: {len(phrases)}")
+    audit.record(
+        session,
+        study.id,
+        actor,
+        actions.OPENED_DISAGREEMENTS,
+        Message("ruling.opened", "Phrases: {phrases:,}", phrases=len(phrases)),
+    )
 
 
 def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
@@ -101,37 +108,50 @@ def rule(
     ticked: Collection[str] | None,
     comment: str,
     actor: str,
-) -> str:
+) -> Message:
     """Set a lead's ruling and comment, and say what was stored. None means no ruling."""
     if phrase.revealed_at is None:
-        raise WardrankError("Open the phrase's answers before ruling on it.")
+        raise WardrankError(
+            Message("ruling.unopened", "Open the phrase's answers before ruling on it.")
+        )
     if phrase.use != "study":
-        raise WardrankError("That phrase has been taken out of the study.")
+        raise WardrankError(
+            Message("ruling.taken_out", "That phrase has been taken out of the study.")
+        )
     [opened] = with_answers(session, [phrase.id])
     covered = [key for key in study.topic_keys if key in opened.topics]
     if unasked := set(study.topic_keys).intersection(ticked or ()).difference(covered):
-        raise WardrankError(f"Nobody was asked about {min(unasked)} for this phrase.")
+        raise WardrankError(
+            Message(
+                "ruling.not_asked",
+                "Nobody was asked about {topic} for this phrase.",
+                topic=min(unasked),
+            )
+        )
     before = phrase.ruling, phrase.ruled_on, phrase.comment
     phrase.ruling = None if ticked is None else [key for key in covered if key in ticked]
     phrase.ruled_on = None if ticked is None else covered
     _set_comment(session, study, phrase, comment.strip())
     if (phrase.ruling, phrase.ruled_on, phrase.comment) == before:
         if phrase.ruling is None:
-            raise WardrankError('There is no ruling yet. Tick a topic, or "None of these".')
-        return "Nothing was changed."
-    ruling = "no ruling" if phrase.ruling is None else ", ".join(phrase.ruling) or "no topic"
-    audit.record(
-        session,
-        study.id,
-        actor,
-        actions.RULED,
-        f"{pseudonym(study, 'phrase', phrase.key)}: {ruling}",
+            raise WardrankError(
+                Message("ruling.empty", 'There is no ruling yet. Tick a topic, or "None of these".')
+            )
+        return Message("ruling.unchanged", "Nothing was changed.")
+    ruling = (
+        Message("ruling.none", "no ruling")
+        if phrase.ruling is None
+        else joined(phrase.ruling, ", ") or Message("ruling.no_topic", "no topic")
     )
+    detail = joined([pseudonym(study, "phrase", phrase.key), ruling], ": ")
+    audit.record(session, study.id, actor, actions.RULED, detail)
     if phrase.ruling is not None:
-        return "The ruling is saved."
+        return Message("ruling.saved", "The ruling is saved.")
     if before[0] is not None:
-        return "The ruling is removed."
-    return "The comment is saved. Nothing is ticked, so there is no ruling."
+        return Message("ruling.removed", "The ruling is removed.")
+    return Message(
+        "ruling.comment_saved", "The comment is saved. Nothing is ticked, so there is no ruling."
+    )
 
 
 def _set_comment(session: Session, study: Study, phrase: Phrase, typed: str) -> None:

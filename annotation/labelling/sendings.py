@@ -17,7 +17,7 @@ from annotation.db import actions, audit
 from annotation.db.tables import Note, Patient, Phrase, Sending, Sent, SentPhrase, Study
 from annotation.labelling.pool import from_pool
 from learners.errors import WardrankError
-from learners.messages import Message
+from learners.messages import Message, joined
 
 MOST_PHRASES = 500
 """In one sending, whose rows are written while nurses' saves wait."""
@@ -34,20 +34,14 @@ STANDING: ColumnElement[Standing] = case(
 )
 READING_ORDER = (Note.patient_id, Note.written_at.nulls_last(), Note.id)
 
-_LEFT_OUT = {
-    "test": "of the test side, which is drawn only at random so that its figures stay fair",
-    "asked": "that nurses have been given already",
-    "repeat": "copied from another phrase, with the same words around it",
-    "waiting": "waiting already",
-    "heading": "in a heading, or elsewhere outside any phrase",
-    "gone": "no longer in the study",
-    "over": "beyond the {most:,} that go at once",
+_NAMES: dict[Sent, Message] = {
+    "hits": Message("sending.hits", "Hits of a search"),
+    "note": Message("sending.note", "A note"),
+    "patient": Message("sending.patient", "A patient"),
 }
-_NAMES: dict[Sent, str] = {
-    "hits": "Hits of a search",
-    "note": "A note",
-    "patient": "A patient",
-    "likeliest": "The likeliest phrases",
+_HELD = {
+    "paused": Message("sending.paused", "They wait while the study is paused."),
+    "closed": Message("sending.closed", "They wait while the study is closed."),
 }
 
 
@@ -62,7 +56,7 @@ class Picked:
 @dataclass(frozen=True)
 class Progress:
     sending: Sending
-    name: str
+    name: Message
     waiting: int
     upcoming: list[Phrase]
     """The first few of those that wait."""
@@ -92,23 +86,48 @@ def free_by_note(session: Session, patient: Patient) -> dict[int | None, int]:
     return dict(session.execute(hers.where(STANDING == "free").group_by(Phrase.note_id)).all())
 
 
-def send(session: Session, study: Study, kind: Sent, picked: Picked, actor: str) -> str:
+def send(session: Session, study: Study, kind: Sent, picked: Picked, actor: str) -> Message:
     """Queue those that are still free. Returns a sentence on what went, and what did not."""
     still = pick_among(session, study, picked.phrases)
-    left_out = picked.left_out + still.left_out
-    reasons = "; ".join(
-        f"{left_out[why]:,} {words.format(most=MOST_PHRASES)}"
-        for why, words in _LEFT_OUT.items()
-        if left_out[why]
-    )
-    remark = f" Left out: {reasons}." if reasons else ""
+    remark = _left_out(picked.left_out + still.left_out)
     if not still.phrases:
-        raise WardrankError(f"Nothing was sent.{remark or ' There are no phrases to send.'}")
+        why = remark or Message("sending.no_phrases", "There are no phrases to send.")
+        raise WardrankError(joined([Message("sending.nothing", "Nothing was sent."), why]))
     session.add(sending := Sending(study_id=study.id, actor=actor, kind=kind, size=0))
     _queue(session, sending, still.phrases)
     _record(session, study, sending, actor, actions.SENT_PHRASES_TO_THE_NURSES, sending.size)
-    held = "" if study.state == "open" else f" They wait while the study is {study.state}."
-    return f"Phrases sent: {sending.size:,}.{remark}{held}"
+    sent = Message("sending.sent", "Phrases sent: {phrases:,}.", phrases=sending.size)
+    return joined([sent, remark or "", _HELD.get(study.state, "")])
+
+
+def _left_out(counts: Counter[str]) -> Message | None:
+    reasons = [_reason(why, count) for why, count in counts.items() if count]
+    return (
+        Message("sending.left_out", "Left out: {reasons:; }.", reasons=reasons) if reasons else None
+    )
+
+
+def _reason(why: str, n: int) -> Message:
+    return {
+        "test": Message(
+            "sending.test",
+            "{n:,} of the test patients, whose phrases are drawn only at random so that the "
+            "figures stay fair",
+            n=n,
+        ),
+        "asked": Message("sending.asked", "{n:,} that nurses have been given already", n=n),
+        "repeat": Message(
+            "sending.repeat", "{n:,} copied from another phrase, with the same words around it", n=n
+        ),
+        "waiting": Message("sending.waiting", "{n:,} waiting already", n=n),
+        "heading": Message(
+            "sending.heading", "{n:,} in a heading, or elsewhere outside any phrase", n=n
+        ),
+        "gone": Message("sending.gone", "{n:,} no longer in the study", n=n),
+        "over": Message(
+            "sending.over", "{n:,} beyond the {most:,} that go at once", n=n, most=MOST_PHRASES
+        ),
+    }[why]
 
 
 def pick_among(session: Session, study: Study, phrases: Sequence[int]) -> Picked:
@@ -125,7 +144,9 @@ def pick_among(session: Session, study: Study, phrases: Sequence[int]) -> Picked
 def ask_for_likeliest(session: Session, study: Study, topic: str, count: int, actor: str) -> None:
     """The ranker's next run chooses them."""
     if topic not in study.topic_keys:
-        raise WardrankError("The study has no such topic. Reload the page.")
+        raise WardrankError(
+            Message("sending.no_topic", "The study has no such topic. Reload the page.")
+        )
     sending = Sending(study_id=study.id, actor=actor, kind="likeliest", topic=topic, choosing=True)
     sending.size = checked_count(count)
     session.add(sending)
@@ -135,7 +156,9 @@ def ask_for_likeliest(session: Session, study: Study, topic: str, count: int, ac
 
 def checked_count(count: int) -> int:
     if not 1 <= count <= MOST_PHRASES:
-        raise WardrankError(f"Send from 1 to {MOST_PHRASES} phrases at a time.")
+        raise WardrankError(
+            Message("sending.range", "Send from 1 to {most} phrases at a time.", most=MOST_PHRASES)
+        )
     return count
 
 
@@ -207,12 +230,15 @@ def _waiting(session: Session, sending: Sending) -> int:
     return session.scalars(own.where(STANDING == "waiting")).one()
 
 
-def _name(study: Study, sending: Sending) -> str:
+def _name(study: Study, sending: Sending) -> Message:
+    if sending.kind != "likeliest":
+        return _NAMES[sending.kind]
     label = next((t.label for t in study.topics if t.key == sending.topic), sending.topic)
-    return _NAMES[sending.kind] + (f" for {label}" if label else "")
+    return Message("sending.likeliest", "The likeliest phrases for {topic}", topic=label)
 
 
 def _record(
     session: Session, study: Study, sending: Sending, actor: str, action: Message, count: int
 ) -> None:
-    audit.record(session, study.id, actor, action, f"{_name(study, sending)}: {count:,}")
+    detail = Message("sending.count", "{what}: {count:,}", what=_name(study, sending), count=count)
+    audit.record(session, study.id, actor, action, detail)

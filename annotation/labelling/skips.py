@@ -13,6 +13,7 @@ from annotation.labelling.sampling import is_unsteered
 from annotation.privacy.masking import wholly_masked
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
+from learners.messages import Message, joined
 from learners.splitting.characters import WORD
 
 
@@ -44,11 +45,18 @@ def still_skipped(session: Session, phrase: Phrase) -> Skipped:
     """A phrase that waits for a lead. For any other, the error says what has become of it."""
     _check_in_study(phrase)
     if phrase.answer_count >= answers_wanted(session.get_one(Study, phrase.study_id), phrase.split):
-        raise WardrankError("That phrase has got all its answers meanwhile, so it stays as it is.")
+        raise WardrankError(
+            Message(
+                "skip.complete",
+                "That phrase has got all its answers meanwhile, so it stays as it is.",
+            )
+        )
     skippers = select(Member.name).join(Offer).filter_by(phrase_id=phrase.id, state="skipped")
     nurses = list(session.scalars(skippers.order_by(Member.name)))
     if not nurses:
-        raise WardrankError("That phrase is no longer skipped: it is back with the nurses.")
+        raise WardrankError(
+            Message("skip.back", "That phrase is no longer skipped: it is back with the nurses.")
+        )
     return Skipped(phrase, nurses, _cuts(phrase), *_neighbours(session, phrase))
 
 
@@ -56,12 +64,12 @@ def offer_again(session: Session, study: Study, phrase: Phrase, actor: str) -> N
     _check_in_study(phrase)
     skips = update(Offer).filter_by(phrase_id=phrase.id, state="skipped")
     session.execute(skips.values(state="open", held_until=now(), closed_at=None))
-    _record(session, study, phrase, actor, "offered again")
+    _record(session, study, phrase, actor, Message("skip.offered_again", "offered again"))
 
 
 def drop(session: Session, study: Study, phrase: Phrase, actor: str) -> None:
     take_out(session, study, phrase)
-    _record(session, study, phrase, actor, "dropped")
+    _record(session, study, phrase, actor, Message("skip.dropped", "dropped"))
 
 
 def take_out(session: Session, study: Study, phrase: Phrase) -> None:
@@ -76,32 +84,40 @@ def take_out(session: Session, study: Study, phrase: Phrase) -> None:
 
 def split(session: Session, study: Study, phrase: Phrase, cut: int, actor: str) -> None:
     if cut not in _cuts(phrase):
-        raise WardrankError("A phrase can be split only between two of its words.")
+        raise WardrankError(
+            Message("skip.bad_cut", "A phrase can be split only between two of its words.")
+        )
     start, end = _span(phrase)
     take_out(session, study, phrase)
     _add(session, [phrase], start, start + len(phrase.text[:cut].rstrip()))
     _add(session, [phrase], start + cut, end)
-    _record(session, study, phrase, actor, "split")
+    _record(session, study, phrase, actor, Message("skip.split", "split"))
 
 
 def merge(session: Session, study: Study, phrase: Phrase, neighbour_id: int, actor: str) -> None:
     neighbour = next((n for n in _neighbours(session, phrase) if n and n.id == neighbour_id), None)
     if neighbour is None:
-        raise WardrankError("A phrase can be merged only with the one before or after it.")
+        raise WardrankError(
+            Message(
+                "skip.bad_neighbour", "A phrase can be merged only with the one before or after it."
+            )
+        )
     both = [phrase, neighbour]
     for old in both:
         take_out(session, study, old)
     _add(session, both, min(_span(p)[0] for p in both), max(_span(p)[1] for p in both))
-    _record(session, study, phrase, actor, "merged")
+    _record(session, study, phrase, actor, Message("skip.merged", "merged"))
 
 
 def _check_in_study(phrase: Phrase) -> None:
     if phrase.use == "dropped":
-        raise WardrankError("That phrase has been dropped, split or merged already.")
+        raise WardrankError(
+            Message("skip.settled", "That phrase has been dropped, split or merged already.")
+        )
 
 
-def _record(session: Session, study: Study, phrase: Phrase, actor: str, how: str) -> None:
-    detail = f"{pseudonym(study, 'phrase', phrase.key)}: {how}"
+def _record(session: Session, study: Study, phrase: Phrase, actor: str, how: Message) -> None:
+    detail = joined([pseudonym(study, "phrase", phrase.key), how], ": ")
     audit.record(session, study.id, actor, actions.SETTLED_A_SKIP, detail)
 
 
@@ -131,7 +147,9 @@ def _add(session: Session, old: list[Phrase], start: int, end: int) -> None:
 
 def _span(phrase: Phrase) -> tuple[int, int]:
     if phrase.start is None or phrase.end is None:
-        raise WardrankError("That phrase's place in its note is not known.")
+        raise WardrankError(
+            Message("skip.no_place", "That phrase's place in its note is not known.")
+        )
     return phrase.start, phrase.end
 
 

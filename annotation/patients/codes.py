@@ -14,18 +14,25 @@ from annotation.patients.predictions import note_sighting
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from learners.icd.codes import Code, parse_codes
+from learners.messages import Message, verbatim
 
 
 def set_codes(
     session: Session, study: Study, patient: Patient, typed: str, actor: str, codes: str = "icd9"
-) -> list[str]:
+) -> list[Message]:
     """Replace her codes, and return remarks on them. With none, she is uncoded again.
 
     A new code records the actor, and whether the prediction had been seen. The others keep theirs.
     """
     check_system(codes)
     if len(typed) > limits.PASTED_CHARACTERS:
-        raise WardrankError(f"Enter at most {limits.PASTED_CHARACTERS:,} characters.")
+        raise WardrankError(
+            Message(
+                "coding.too_long",
+                "Enter at most {most:,} characters.",
+                most=limits.PASTED_CHARACTERS,
+            )
+        )
     read, stored = DiagnosesFile(), entries_of(session, patient)
     # A drug after "# " would do as a diagnosis.
     for word in dict.fromkeys(re.findall(r"[^\s,;]+", re.sub(r" ?# ?", "#", typed.upper()))):
@@ -46,9 +53,8 @@ def set_codes(
             session.add(row)
         study.changed(codes=True)
         study.coded_at = now()
-    audit.record(
-        session, study.id, actor, actions.ENTERED_CODES, pseudonym(study, "patient", patient.key)
-    )
+    alias = pseudonym(study, "patient", patient.key)
+    audit.record(session, study.id, actor, actions.ENTERED_CODES, verbatim(alias))
     return read.remarks()
 
 

@@ -13,7 +13,8 @@ from annotation.patients.quotations import erase_quotations
 from annotation.patients.removals import begin_removal
 from annotation.privacy.own_ids import id_key
 from annotation.privacy.pseudonyms import prefix, pseudonym
-from learners.errors import WardrankError
+from learners.errors import CommandError
+from learners.messages import verbatim
 
 
 def find_patient(session: Session, study: Study, name: str) -> Patient:
@@ -28,7 +29,7 @@ def find_patient(session: Session, study: Study, name: str) -> Patient:
         key = next((key for key in keys if pseudonym(study, "patient", key) == name), None)
         patient = session.scalar(patients.filter_by(key=key))
     if patient is None:
-        raise WardrankError(f"'{study.name}' has no patient '{name}'.")
+        raise CommandError(f"'{study.name}' has no patient '{name}'.")
     return patient
 
 
@@ -36,7 +37,7 @@ def forget_patient(session: Session, study: Study, patient: Patient, actor: str)
     """Her rows go at once. The removal takes what is left of them out of the files."""
     held = [s.name for s in snapshots_of(session, study) if patient.id in s.patients]
     alias = pseudonym(study, "patient", patient.key)
-    audit.record(session, study.id, actor, actions.FORGOT_A_PATIENT, alias)
+    audit.record(session, study.id, actor, actions.FORGOT_A_PATIENT, verbatim(alias))
     erase_quotations(session, study, patient)
     remember(session, study, patient, actor)
     with seeing(session):

@@ -10,6 +10,7 @@ from annotation.db.tables import Forgotten, Note, Patient, Phrase, Study
 from annotation.db.turns import Turns
 from annotation.privacy.pseudonyms import Kind, lookalike_hash, pseudonym
 from learners.errors import WardrankError
+from learners.messages import Message, verbatim
 
 
 def remember(session: Session, study: Study, patient: Patient, actor: str) -> None:
@@ -38,7 +39,7 @@ def forgotten_in(session: Session, study: Study, limit: int, offset: int = 0) ->
     return list(session.scalars(query.limit(limit).offset(offset)))
 
 
-def lift(session: Session, study: Study, name: str, actor: str) -> str:
+def lift(session: Session, study: Study, name: str, actor: str) -> Message:
     """Let a patient be imported again, by her id or pseudonym. Returns a sentence that says so."""
     hers = or_(
         Forgotten.pseudonym.in_([name.lower(), pseudonym(study, "patient", name)]),
@@ -46,13 +47,20 @@ def lift(session: Session, study: Study, name: str, actor: str) -> str:
     )
     found = session.scalars(select(Forgotten).filter_by(study_id=study.id).where(hers)).all()
     if not found:
-        raise WardrankError(f"'{study.name}' keeps out no patient with that id or pseudonym.")
+        raise WardrankError(
+            Message(
+                "forgotten.unknown",
+                "'{study}' keeps out no patient with that id or pseudonym.",
+                study=study.name,
+            )
+        )
     for record in found:
         session.delete(record)
-        audit.record(
-            session, study.id, actor, actions.LET_A_FORGOTTEN_PATIENT_IN_AGAIN, record.pseudonym
-        )
-    return "The patient can be imported again. Nothing of hers has come back yet."
+        alias = verbatim(record.pseudonym)
+        audit.record(session, study.id, actor, actions.LET_A_FORGOTTEN_PATIENT_IN_AGAIN, alias)
+    return Message(
+        "forgotten.lifted", "The patient can be imported again. Nothing has come back yet."
+    )
 
 
 class KeptOut:
@@ -75,10 +83,12 @@ class KeptOut:
             self._met.add(record)
         return record is not None
 
-    def remarks(self) -> list[str]:
-        said = (
-            f"Forgotten patients, whose rows are left out: {len(self._met):,}. "
-            "A lead can let one in again under Patients, or with `wardrank forget --lift`."
+    def remarks(self) -> list[Message]:
+        said = Message(
+            "forgotten.left_out",
+            "Forgotten patients, whose rows are left out: {patients:,}. A lead can let one in"
+            " again under Patients, or with `wardrank forget --lift`.",
+            patients=len(self._met),
         )
         return [said] if self._met else []
 

@@ -9,6 +9,7 @@ from annotation.db import actions, audit
 from annotation.db.tables import Diagnosis, Note, Patient, Phrase, Prediction, Study
 from annotation.patients.predictions import note_sighting
 from annotation.privacy.pseudonyms import pseudonym
+from learners.messages import verbatim
 
 _CODED = exists().where(Diagnosis.patient_id == Patient.id)
 
@@ -46,7 +47,7 @@ def list_patients(
 def view_patient(session: Session, study: Study, patient: Patient, actor: str) -> str:
     """Record that someone is about to read the patient's notes. Returns her pseudonym."""
     alias = pseudonym(study, "patient", patient.key)
-    audit.record(session, study.id, actor, actions.VIEWED_A_PATIENT, alias)
+    audit.record(session, study.id, actor, actions.VIEWED_A_PATIENT, verbatim(alias))
     note_sighting(session, patient)
     return alias
 

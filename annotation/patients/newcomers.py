@@ -15,6 +15,7 @@ from annotation.patients.texts import Text, note_texts, phrase_texts, texts_agai
 from annotation.privacy.guesses import Guess, Hidden, apart
 from annotation.privacy.hiding import decided_words
 from annotation.privacy.own_ids import OwnIds
+from learners.messages import Message
 
 
 class Mentions:
@@ -40,7 +41,11 @@ class Mentions:
             record.holding = self._search.snapshots(session, study)
             session.add(record)
             audit.record(
-                session, study.id, actor, actions.HID_NEW_PATIENTS_IDS, f"Places: {places:,}"
+                session,
+                study.id,
+                actor,
+                actions.HID_NEW_PATIENTS_IDS,
+                Message("hidden.places", "Places: {places:,}", places=places),
             )
 
     def _naming(self, session: Session, study: Study, import_id: int) -> Iterator[Text]:

@@ -10,6 +10,7 @@ from annotation.db import actions, audit
 from annotation.db.tables import Diagnosis, Patient, Prediction, Study
 from annotation.privacy.pseudonyms import pseudonym
 from learners.icd.groups import GROUPS
+from learners.messages import verbatim
 
 LEAST_MOVE = 0.1
 
@@ -46,7 +47,7 @@ def reveal_prediction(session: Session, study: Study, patient: Patient, actor: s
     """Show it from now on. Codes that are entered afterwards record that."""
     patient.prediction_seen = True
     alias = pseudonym(study, "patient", patient.key)
-    audit.record(session, study.id, actor, actions.ASKED_FOR_A_PREDICTION, alias)
+    audit.record(session, study.id, actor, actions.ASKED_FOR_A_PREDICTION, verbatim(alias))
 
 
 def course_of(prediction: Prediction) -> Course | None:

@@ -28,6 +28,7 @@ from annotation.privacy.originals import Part, conceal, erase, original_rows
 from annotation.privacy.pseudonyms import Kind, pseudonym
 from annotation.study.wording import erase_in_wording, erase_names
 from learners.errors import WardrankError
+from learners.messages import Message, verbatim
 
 _Masker = Callable[[str, str], tuple[str, int]]
 """Takes a text with its guesses in view, and as stored. Masks the first, and counts the places."""
@@ -70,11 +71,19 @@ def redact_words(
         hers = hers.where(Note.text.is_(None))
     in_phrases = _mask_phrases(session, study, session.scalars(hers).all(), without_words)
     if not (places := places or in_phrases):
-        where = "this note" if isinstance(unit, Note) else "these phrases"
-        raise WardrankError(f"Those words are not in {where}. Select or type whole words.")
-    audit.record(
-        session, study.id, actor, actions.REDACTED, pseudonym(study, _kind(unit), unit.key)
-    )
+        raise WardrankError(
+            Message(
+                "redaction.not_in_note",
+                "Those words are not in this note. Select or type whole words.",
+            )
+            if isinstance(unit, Note)
+            else Message(
+                "redaction.not_in_phrases",
+                "Those words are not in these phrases. Select or type whole words.",
+            )
+        )
+    alias = pseudonym(study, _kind(unit), unit.key)
+    audit.record(session, study.id, actor, actions.REDACTED, verbatim(alias))
     held = (search or search_for_words(study, unit, typed)).snapshots(session, study)
     removal = begin_removal(session, study, "redaction", actor, held)
     removal.places = places
@@ -99,7 +108,9 @@ def typed_names(typed: str) -> list[str]:
     spaced = (" ".join(name.split()) for name in re.split(r"[,;\n]", normalise(typed)))
     names = list(dict.fromkeys(filter(None, spaced)))
     if len(names) > limits.MASKED_NAMES:
-        raise WardrankError(f"List at most {limits.MASKED_NAMES:,} names.")
+        raise WardrankError(
+            Message("names.too_many", "List at most {most:,} names.", most=limits.MASKED_NAMES)
+        )
     return names
 
 
@@ -118,7 +129,13 @@ def list_names(
     """
     names, search = typed_names(typed), search or search_for_names(study, typed)
     new, study.masked_names = set(names).difference(study.masked_names), names
-    audit.record(session, study.id, actor, actions.LISTED_NAMES_TO_MASK, f"Names: {len(names)}")
+    audit.record(
+        session,
+        study.id,
+        actor,
+        actions.LISTED_NAMES_TO_MASK,
+        Message("names.count", "Names: {names:,}", names=len(names)),
+    )
     if not new:
         return None
     # The masking waits for a release under way, which would publish the names first.

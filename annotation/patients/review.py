@@ -17,10 +17,21 @@ from annotation.privacy.guesses import word_key
 from annotation.privacy.names import forms_hidden
 from annotation.privacy.unreviewed import is_open_doubt, is_open_guess
 from annotation.study.wording import all_wording, hidden_parts
+from learners.messages import Message, joined
 
 SAMPLE = 2000
 """How many notes, and how many loose phrases, a name is tried on while a lead waits."""
 FORMS_SHOWN = 40
+
+KINDS: dict[str, Message] = {
+    "name": Message("hidden.names", "Names"),
+    "address": Message("hidden.addresses", "Addresses"),
+    "number": Message("hidden.numbers", "Numbers"),
+    "date": Message("hidden.dates", "Dates"),
+    "link": Message("hidden.links", "Links"),
+    "patient id": Message("hidden.patient_ids", "Patients' ids"),
+    "doubtful": Message("hidden.doubtful", "Doubtful"),
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ def doubtful_words(
 
 def view_guesses(session: Session, study: Study, kind: str | None, actor: str) -> None:
     """Record that someone is about to read what is hidden."""
-    audit.record(session, study.id, actor, actions.VIEWED_HIDDEN_WORDS, kind or "")
+    audit.record(session, study.id, actor, actions.VIEWED_HIDDEN_WORDS, KINDS.get(kind or ""))
 
 
 def latest_guess(session: Session) -> int:
@@ -106,7 +117,13 @@ def decide(
             session.connection().execute(insert(Verdict), rows)
         if some[0] == ordered[0]:
             action = actions.DECIDED[decision]
-            audit.record(session, study.id, actor, action, f"Words: {len(ordered):,}")
+            audit.record(
+                session,
+                study.id,
+                actor,
+                action,
+                Message("hidden.words", "Words: {words:,}", words=len(ordered)),
+            )
         if decision != "left":
             removal = _review_under_way(session, study, actor)
 
@@ -128,7 +145,7 @@ def restore_wording(session: Session, study: Study, words: Collection[str], acto
     retire_seats(session, study, "gone")
 
 
-def what_names_hide(session: Session, study: Study, names: Sequence[str]) -> str:
+def what_names_hide(session: Session, study: Study, names: Sequence[str]) -> Message:
     """Tells a lead which words listing these names would mask, as they are written."""
     notes = session.scalars(select(Note.id).filter_by(study_id=study.id).order_by(Note.id)).all()
     phrases = sorted(session.scalars(with_own_text(study)))
@@ -136,18 +153,40 @@ def what_names_hide(session: Session, study: Study, names: Sequence[str]) -> str
     texts = [*note_texts(session, some_notes), *phrase_texts(session, some_phrases)]
     forms = forms_hidden((text.in_view for text in texts), names)
     whole = len(some_notes) + len(some_phrases) == len(notes) + len(phrases)
-    where = "the study" if whole else f"a sample of {len(some_notes):,} of the {len(notes):,} notes"
-    if not forms:
-        return f"Nothing in {where} would be masked."
-    return f"In {where}, this masks for good: {_listed(forms)}."
+    if whole and forms:
+        return Message(
+            "names.masks", "In the study, this masks for good: {forms}.", forms=_listed(forms)
+        )
+    if whole:
+        return Message("names.masks_nothing", "Nothing in the study would be masked.")
+    sample = {"some": len(some_notes), "notes": len(notes)}
+    if forms:
+        return Message(
+            "names.masks_in_sample",
+            "In a sample of {some:,} of the {notes:,} notes, this masks for good: {forms}.",
+            forms=_listed(forms),
+            **sample,
+        )
+    return Message(
+        "names.masks_nothing_in_sample",
+        "Nothing in a sample of {some:,} of the {notes:,} notes would be masked.",
+        **sample,
+    )
 
 
-def _listed(forms: Counter[str]) -> str:
+def _listed(forms: Counter[str]) -> Message:
     # A form in lower case is the likeliest to be no name.
     ordered = sorted(forms, key=lambda form: (not form.islower(), -forms[form], form))
-    shown = [f"{' '.join(form.split())} ({forms[form]:,})" for form in ordered[:FORMS_SHOWN]]
+    shown = [
+        Message(
+            "names.form", "{form} ({places:,})", form=" ".join(form.split()), places=forms[form]
+        )
+        for form in ordered[:FORMS_SHOWN]
+    ]
     more = len(ordered) - len(shown)
-    return ", ".join(shown) + (f", and {more:,} more" if more else "")
+    if not more:
+        return joined(shown, ", ")
+    return Message("names.more_forms", "{forms}, and {more:,} more", forms=shown, more=more)
 
 
 def _review_under_way(session: Session, study: Study, actor: str) -> Removal:

@@ -23,6 +23,7 @@ from annotation.privacy.pseudonyms import pseudonym
 from annotation.study.kept import having
 from learners.errors import WardrankError
 from learners.inflection import Match, fold, word_pattern
+from learners.messages import Message
 
 MOST_CHARACTERS = 200
 CONTEXT = 100
@@ -84,7 +85,11 @@ class _Placed(NamedTuple):
 def search_pattern(study: Study, typed: str, match: Match) -> re.Pattern[str]:
     """Commas part alternatives, and words with only spaces between must stand together."""
     if len(typed) > MOST_CHARACTERS:
-        raise WardrankError(f"A search has at most {MOST_CHARACTERS} characters.")
+        raise WardrankError(
+            Message(
+                "search.too_long", "A search has at most {most} characters.", most=MOST_CHARACTERS
+            )
+        )
     return word_pattern(re.split("[,;]", typed), study.language, match)
 
 
@@ -138,8 +143,14 @@ def pick_hits(session: Session, found: Found, count: int) -> Picked:
 def record_search(session: Session, study: Study, shown: Sequence[Hit], actor: str) -> None:
     """Whose text she was shown, and not what she typed, which may be a name."""
     keys = dict.fromkeys(hit.patient.key for hit in shown if hit.patient)
-    whose = ", ".join(pseudonym(study, "patient", key) for key in keys)
-    detail = f"Hits shown: {len(shown)}" + (f", of {whose}" if whose else "")
+    whose = [pseudonym(study, "patient", key) for key in keys]
+    detail = (
+        Message(
+            "search.shown_of", "Hits shown: {hits}, of {patients}", hits=len(shown), patients=whose
+        )
+        if whose
+        else Message("search.shown", "Hits shown: {hits}", hits=len(shown))
+    )
     audit.record(session, study.id, actor, actions.SEARCHED_THE_NOTES, detail)
 
 

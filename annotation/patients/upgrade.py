@@ -22,6 +22,7 @@ from annotation.patients.texts import Text, all_texts, texts_again
 from annotation.privacy.guesses import Guess, Hidden, apart
 from annotation.privacy.hiding import Hiding
 from annotation.study.wording import all_wording, hidden_parts
+from learners.messages import Message
 from learners.splitting.characters import MASK
 
 _MASKED = re.compile(f"{MASK}+")
@@ -79,7 +80,11 @@ def hide_old_guesses(turns: Turns, removal: Removal) -> None:
         if record.places or written:
             discard_copies(session, study)
         audit.record(
-            session, study.id, record.actor, actions.HID_GUESSES, f"Places: {record.places:,}"
+            session,
+            study.id,
+            record.actor,
+            actions.HID_GUESSES,
+            Message("hidden.places", "Places: {places:,}", places=record.places),
         )
 
 

@@ -8,6 +8,7 @@ from annotation.privacy.emails import find_emails
 from annotation.privacy.identity_codes import find_identity_codes
 from annotation.privacy.names import find_names
 from annotation.privacy.phones import find_phone_numbers
+from learners.messages import Message
 from learners.splitting.characters import MASK
 
 Span = tuple[int, int]
@@ -63,6 +64,15 @@ def wholly_masked(text: str) -> bool:
     return MASK in text and not any(map(str.isalnum, text))
 
 
-def masking_remarks(counts: Counter[str]) -> list[str]:
-    listed = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(counts.items()))
-    return [f"Masked {listed}."] if counts else []
+def masking_remarks(counts: Counter[str]) -> list[Message]:
+    listed = [_masked(kind, count) for kind, count in sorted(counts.items())]
+    return [Message("masked.kinds", "Masked {kinds}.", kinds=listed)] if counts else []
+
+
+def _masked(kind: str, n: int) -> Message:
+    return {
+        "e-mail addresses": Message("masked.emails", "e-mail addresses: {n:,}", n=n),
+        "identity codes": Message("masked.identity_codes", "identity codes: {n:,}", n=n),
+        "phone numbers": Message("masked.phones", "phone numbers: {n:,}", n=n),
+        "names": Message("masked.names", "names: {n:,}", n=n),
+    }[kind]

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Doubt, Original, Study, Verdict
+from learners.messages import Message
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,22 @@ class Unreviewed:
         return sum(self.guessed.values())
 
     def __str__(self) -> str:
-        doubtful = "not counted yet" if self.doubtful is None else f"{self.doubtful:,}"
-        return f"Unreviewed hidden words: {self.hidden:,}, doubtful words: {doubtful}."
+        return self.message
+
+    @property
+    def message(self) -> Message:
+        if self.doubtful is None:
+            return Message(
+                "hidden.unreviewed_uncounted",
+                "Unreviewed hidden words: {hidden:,}, doubtful words: not counted yet.",
+                hidden=self.hidden,
+            )
+        return Message(
+            "hidden.unreviewed",
+            "Unreviewed hidden words: {hidden:,}, doubtful words: {doubtful:,}.",
+            hidden=self.hidden,
+            doubtful=self.doubtful,
+        )
 
 
 def count_unreviewed(session: Session, study: Study) -> Unreviewed:

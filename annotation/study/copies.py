@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Note, Phrase
 from learners.copies import copy_groups
+from learners.messages import Message
 
 
 @dataclass
@@ -22,15 +23,25 @@ class Copies:
     untested: bool = False
     """Whether they leave no note to hold out."""
 
-    def remarks(self) -> list[str]:
+    def remarks(self) -> list[Message]:
         said = {
-            f"Notes that are copies of others: {self.notes:,}. Copies stay on one side of the "
-            "split into training and test.": self.notes,
-            "Because of the copies, no note can be held out for the test yet. Import other "
-            "notes or patients.": self.untested,
-            f"Warning: groups of copies that are on both sides: {self.astride:,}. Their sides "
-            "were given in a file or are fixed by answers, and the test figures may run "
-            "high.": self.astride,
+            Message(
+                "copies.found",
+                "Notes that are copies of others: {notes:,}. Copies stay together, either in "
+                "training or in the test.",
+                notes=self.notes,
+            ): self.notes,
+            Message(
+                "copies.untested",
+                "Because of the copies, no note can be held out for the test yet. Import other "
+                "notes or patients.",
+            ): self.untested,
+            Message(
+                "copies.astride",
+                "Warning: groups of copies that are both in training and in the test: {groups:,}."
+                " A file or the answers have put them there, and the test figures may run high.",
+                groups=self.astride,
+            ): self.astride,
         }
         return [remark for remark, holds in said.items() if holds]
 

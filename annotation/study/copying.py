@@ -9,6 +9,7 @@ from annotation.study.guidelines import publish
 from annotation.study.settings import create_study
 from annotation.study.topics import Row
 from annotation.study.wording import harmless_words, hide_texts
+from learners.messages import Message
 
 
 def create_like(
@@ -52,6 +53,10 @@ def create_like(
     session.execute(delete(Guideline).filter_by(study_id=study.id))
     publish(session, study)
     audit.record(
-        session, source.id, actor, actions.COPIED_THE_TOPICS_AND_GUIDELINE, f"To {study.name}"
+        session,
+        source.id,
+        actor,
+        actions.COPIED_THE_TOPICS_AND_GUIDELINE,
+        Message("study.copied_to", "To {name}", name=study.name),
     )
     return study

@@ -39,6 +39,7 @@ from annotation.labelling.studio.retire import retire_seats
 from annotation.people.accounts import delete_user, end_sign_ins
 from annotation.people.members import members_of, memberships
 from annotation.study.progress import count_rows
+from learners.messages import Message
 
 _LAST: tuple[type[Base], ...] = (Seat, Member, Removal, Study)
 
@@ -47,7 +48,7 @@ _LAST: tuple[type[Base], ...] = (Seat, Member, Removal, Study)
 class Losses:
     """What goes with a study."""
 
-    counts: dict[str, int]
+    counts: dict[Message, int]
     accounts: list[str]
     """The nurses and modellers who are in no other study."""
     copies: list[Event]
@@ -58,10 +59,14 @@ def plan_deletion(session: Session, study: Study) -> Losses:
     answers = select(func.count()).join_from(Answer, Member).where(Member.study_id == study.id)
     released = select(func.count(Snapshot.id)).filter_by(study_id=study.id, withdrawn_at=None)
     counts = {
-        "Patients": count_rows(session, study, Patient),
-        "Notes": count_rows(session, study, Note, Note.text.is_not(None)),
-        "Answers": session.scalars(answers.where(Answer.replaced_at.is_(None))).one(),
-        "Snapshots": session.scalars(released).one(),
+        Message("deletion.patients", "Patients"): count_rows(session, study, Patient),
+        Message("deletion.notes", "Notes"): count_rows(
+            session, study, Note, Note.text.is_not(None)
+        ),
+        Message("deletion.answers", "Answers"): session.scalars(
+            answers.where(Answer.replaced_at.is_(None))
+        ).one(),
+        Message("deletion.snapshots", "Snapshots"): session.scalars(released).one(),
     }
     accounts = [
         member.name

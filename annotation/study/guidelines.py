@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from annotation.db import actions, audit
 from annotation.db.tables import Guideline, Member, Seat, Study, Task
 from learners.errors import WardrankError
+from learners.messages import Message
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,11 @@ def plain_text(typed: str) -> str:
 
 def check_labels(labels: list[str]) -> None:
     if not all(labels):
-        raise WardrankError("Each topic needs a name.")
+        raise WardrankError(Message("topic.unnamed", "Each topic needs a name."))
     if twice := [label for label in labels if labels.count(label) > 1]:
-        raise WardrankError(f"The topic '{twice[0]}' is given twice.")
+        raise WardrankError(
+            Message("topic.twice", "The topic '{name}' is given twice.", name=twice[0])
+        )
 
 
 def revise(
@@ -48,7 +51,7 @@ def revise(
     if (after.text, after.topics) == (before.text, before.topics):
         return False
     publish(session, study)
-    version = f"Version {study.guideline_version}"
+    version = Message("guideline.version", "Version {version}", version=study.guideline_version)
     audit.record(session, study.id, actor, actions.CHANGED_THE_GUIDELINE, version)
     return True
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -14,11 +14,22 @@ from annotation.kinds import Plan
 from annotation.study.guidelines import plain_text, publish
 from annotation.study.library import read_library
 from annotation.study.topics import Row, first_topics
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
 from learners.languages import Language
+from learners.messages import Message, any_of, joined, verbatim
 
 MOST_TEST_PHRASES = 1_000_000
 MOST_PRACTICE_PHRASES = 100
+
+STATES = {
+    "open": Message("study.open", "The study is open."),
+    "paused": Message("study.paused", "The study is paused."),
+    "closed": Message("study.closed", "The study is closed."),
+}
+PLANS: dict[Plan, Message] = {
+    "corpus": Message("plan.corpus", "corpus"),
+    "ranker": Message("plan.ranker", "ranker"),
+}
 
 
 def create_study(
@@ -36,7 +47,9 @@ def create_study(
     """Create a study. Each topic is `KEY`, `KEY=Label` or a row; none means the default three."""
     name = checked_name(name, "study")
     if session.scalar(select(Study).filter_by(name=name)):
-        raise WardrankError(f"There is a study called '{name}' already.")
+        raise WardrankError(
+            Message("study.name_taken", "There is a study called '{name}' already.", name=name)
+        )
     study = Study(
         name=name,
         language=language,
@@ -49,25 +62,32 @@ def create_study(
     session.add(study)
     session.flush()
     publish(session, study)
-    audit.record(session, study.id, actor, actions.CREATED_THE_STUDY, ", ".join(study.topic_keys))
+    audit.record(
+        session, study.id, actor, actions.CREATED_THE_STUDY, joined(study.topic_keys, ", ")
+    )
     return study
 
 
-def checked_name(name: str, kind: str) -> str:
+def checked_name(name: str, kind: Literal["study", "snapshot"]) -> str:
     """A name that can stand in an address and in a file's name."""
     name = unicodedata.normalize("NFC", name).strip()
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise WardrankError(
-            f"'{name}' cannot name a {kind}. Use up to 64 letters, digits, '.', '-' and '_', "
-            "with no spaces."
+        refused = (
+            Message("study.bad_name", "'{name}' cannot name a study.", name=name)
+            if kind == "study"
+            else Message("study.bad_snapshot_name", "'{name}' cannot name a snapshot.", name=name)
         )
+        rule = Message(
+            "study.name_rule", "Use up to 64 letters, digits, '.', '-' and '_', with no spaces."
+        )
+        raise WardrankError(joined([refused, rule]))
     return name
 
 
 def find_study(session: Session, name: str) -> Study:
     study = session.scalar(select(Study).filter_by(name=unicodedata.normalize("NFC", name)))
     if study is None:
-        raise WardrankError(f"There is no study called '{name}'. Create it with `study create`.")
+        raise CommandError(f"There is no study called '{name}'. Create it with `study create`.")
     return study
 
 
@@ -77,19 +97,34 @@ def set_state(
     if study.state == state:
         return
     study.state = state
-    audit.record(session, study.id, actor, actions.CHANGED_THE_STUDYS_STATE, state)
+    audit.record(session, study.id, actor, actions.CHANGED_THE_STUDYS_STATE, STATES[state])
 
 
-def set_sizes(session: Session, study: Study, test: int, practice: int, actor: str) -> str:
+def set_sizes(session: Session, study: Study, test: int, practice: int, actor: str) -> Message:
     """Returns a sentence that says what they now are."""
     # Lowering it once phrases are handed out would let a lead stop at a figure that she likes.
     least = study.test_size if study.drawn else 1
     if not least <= test <= MOST_TEST_PHRASES:
+        bounds = {"least": least, "most": MOST_TEST_PHRASES}
         raise WardrankError(
-            f"The test size {'can only be raised' if study.drawn else 'is out of range'}: "
-            f"give a number from {least:,} to {MOST_TEST_PHRASES:,}."
+            Message(
+                "sizes.test_lowered",
+                "The test size can only be raised: give a number from {least:,} to {most:,}.",
+                **bounds,
+            )
+            if study.drawn
+            else Message(
+                "sizes.test_range",
+                "The test size is out of range: give a number from {least:,} to {most:,}.",
+                **bounds,
+            )
         )
-    said = f"The test size is {test:,}, and the practice size {practice}."
+    said = Message(
+        "sizes.set",
+        "The test size is {test:,}, and the practice size {practice}.",
+        test=test,
+        practice=practice,
+    )
     if (test, practice) != (study.test_size, study.practice_size):
         study.test_size, study.practice_size = test, _checked_practice(practice)
         audit.record(session, study.id, actor, actions.CHANGED_THE_SIZES, said)
@@ -102,14 +137,24 @@ def smallest_panel(session: Session, study: Study) -> int:
     return session.scalar(most) or 1
 
 
-def set_panel(session: Session, study: Study, panel: int, plan: str, actor: str) -> str:
+def set_panel(session: Session, study: Study, panel: int, plan: str, actor: str) -> Message:
     """Set the panel and the plan. Returns a sentence that says what they now are."""
     wanted = _checked_panel(panel), _checked_plan(plan)
     if panel < (least := smallest_panel(session, study)):
         raise WardrankError(
-            f"The panel cannot be {panel}, since some phrases have {least} answers already."
+            Message(
+                "panel.too_small",
+                "The panel cannot be {panel}, since some phrases have {least} answers already.",
+                panel=panel,
+                least=least,
+            )
         )
-    said = f"The panel is {panel}, and the plan is {plan}."
+    said = Message(
+        "panel.set",
+        "The panel is {panel}, and the plan is {plan}.",
+        panel=panel,
+        plan=PLANS[wanted[1]],
+    )
     if wanted != (study.panel, study.plan):
         study.panel, study.plan = wanted
         study.changed()
@@ -117,17 +162,21 @@ def set_panel(session: Session, study: Study, panel: int, plan: str, actor: str)
     return said
 
 
-def panel_loss(session: Session, study: Study, panel: int) -> str | None:
+def panel_loss(session: Session, study: Study, panel: int) -> Message | None:
     """What a larger panel would cost, in a sentence."""
     complete = select(func.count()).where(
         Phrase.study_id == study.id, Phrase.answer_count == study.panel
     )
     if not study.panel < panel <= LARGEST_PANEL or not (count := session.scalar(complete)):
         return None
-    return (
-        f"Complete phrases that have no rank, and count in no test figure, until {panel} nurses "
-        f"have answered them: {count:,}. Once a phrase has more than {study.panel} answers, "
-        "the panel cannot go back."
+    return Message(
+        "panel.loss",
+        "Complete phrases that have no rank, and count in no test figure, until {panel} "
+        "nurses have answered them: {count:,}. Once a phrase has more than {present} "
+        "answers, the panel cannot go back.",
+        panel=panel,
+        count=count,
+        present=study.panel,
     )
 
 
@@ -136,24 +185,33 @@ def set_recipe(
 ) -> None:
     study.recipe, study.encoder = recipe, encoder
     study.changed(phrases=True)
-    audit.record(session, study.id, actor, actions.CHANGED_THE_RANKERS_RECIPE, recipe)
+    audit.record(session, study.id, actor, actions.CHANGED_THE_RANKERS_RECIPE, verbatim(recipe))
 
 
 def _checked_panel(panel: int) -> int:
     if not 1 <= panel <= LARGEST_PANEL:
-        raise WardrankError(f"A panel has 1 to {LARGEST_PANEL} nurses.")
+        raise WardrankError(
+            Message("panel.range", "A panel has 1 to {most} nurses.", most=LARGEST_PANEL)
+        )
     return panel
 
 
 def _checked_plan(plan: str) -> Plan:
-    plans: tuple[Plan, ...] = get_args(Plan)
-    for known in plans:
+    for known in PLANS:
         if plan == known:
             return known
-    raise WardrankError(f"The plan is {' or '.join(plans)}.")
+    raise WardrankError(
+        Message("plan.unknown", "The plan is {plans}.", plans=any_of(PLANS.values()))
+    )
 
 
 def _checked_practice(size: int) -> int:
     if not 0 <= size <= MOST_PRACTICE_PHRASES:
-        raise WardrankError(f"A practice round has 0 to {MOST_PRACTICE_PHRASES} phrases.")
+        raise WardrankError(
+            Message(
+                "sizes.practice_range",
+                "A practice round has 0 to {most} phrases.",
+                most=MOST_PRACTICE_PHRASES,
+            )
+        )
     return size

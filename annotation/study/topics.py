@@ -16,8 +16,9 @@ from annotation.labelling.studio.retire import retire_seats
 from annotation.privacy.hiding import Hiding
 from annotation.study.guidelines import check_labels, plain_text, publish
 from annotation.study.library import DEFAULT_TOPICS, read_library
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
 from learners.languages import Language
+from learners.messages import Message, joined
 
 MOST_TOPICS = 9
 """Each topic has one of the keys 1 to 9."""
@@ -50,17 +51,23 @@ def has_answers(session: Session, study: Study) -> bool:
     return session.scalar(any_answer.limit(1)) is not None
 
 
-def practice_loss(session: Session, study: Study, rows: Sequence[Row]) -> str | None:
+def practice_loss(session: Session, study: Study, rows: Sequence[Row]) -> Message | None:
     """What these topics would cost of the practice answers, in a sentence."""
     keys = _wanted(session, study, rows)
     ticks = [offer.practice_ticks or [] for offer in _practised(session, study)]
     if _restarts_practice(session, study, keys):
-        return (
-            "Nobody was asked about a new topic, so the practice round starts again. "
-            f"Practice answers that are deleted: {len(ticks):,}."
+        return Message(
+            "topic.practice_restarts",
+            "Nobody was asked about a new topic, so the practice round starts again. Practice"
+            " answers that are deleted: {answers:,}.",
+            answers=len(ticks),
         )
     if lost := sum(not set(hers).issubset(keys) for hers in ticks):
-        return f"Practice answers that lose their tick for a removed topic: {lost:,}."
+        return Message(
+            "topic.practice_ticks_lost",
+            "Practice answers that lose their tick for a removed topic: {lost:,}.",
+            lost=lost,
+        )
     return None
 
 
@@ -84,7 +91,7 @@ def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) 
     session.flush()
     session.expire(study, ["topics"])
     publish(session, study)
-    detail = ", ".join(f"{key}: {label}" for key, label in wanted.items())
+    detail = joined((f"{key}: {label}" for key, label in wanted.items()), ", ")
     audit.record(session, study.id, actor, actions.CHANGED_THE_TOPICS, detail)
     return True
 
@@ -96,8 +103,11 @@ def _wanted(session: Session, study: Study, rows: Sequence[Row]) -> dict[str, st
     wanted = _keyed(study.language, rows, taken=study.topic_keys)
     if tuple(wanted)[: len(study.topics)] != study.topic_keys and has_answers(session, study):
         raise WardrankError(
-            "Topics cannot be removed or moved once there are answers: the nurses know them by "
-            "their number keys. A new one goes last."
+            Message(
+                "topic.order_locked",
+                "Topics cannot be removed or moved once there are answers: the nurses know them "
+                "by their number keys. A new one goes last.",
+            )
         )
     return wanted
 
@@ -131,7 +141,11 @@ def _keyed(language: Language, rows: Sequence[Row], taken: Collection[str] = ())
     """Each label by its key. A library topic's name brings its key, and others are made up."""
     if not 0 < len(rows) <= MOST_TOPICS:
         raise WardrankError(
-            f"A study has at least one topic and at most {MOST_TOPICS}, one for each number key."
+            Message(
+                "topic.range",
+                "A study has at least one topic and at most {most}, one for each number key.",
+                most=MOST_TOPICS,
+            )
         )
     labels = [plain_text(row.label) for row in rows]
     check_labels(labels)
@@ -143,7 +157,9 @@ def _keyed(language: Language, rows: Sequence[Row], taken: Collection[str] = ())
     for row, label in zip(rows, labels, strict=True):
         key = row.key or _free_key(known.get(label.lower()) or hide(label), {*used, *keyed})
         if key in keyed:
-            raise WardrankError(f"The topic '{key}' is given twice.")
+            raise WardrankError(
+                Message("topic.twice", "The topic '{name}' is given twice.", name=key)
+            )
         keyed[key] = label
     return keyed
 
@@ -160,12 +176,12 @@ def _parse(language: Language, entry: str) -> Row:
     typed, _, label = map(str.strip, unicodedata.normalize("NFC", entry).partition("="))
     key = typed.lower()
     if not _KEY.fullmatch(key):
-        raise WardrankError(
+        raise CommandError(
             f"'{typed}' cannot be a topic's key, which names a column in files. Start with a "
             "letter, and use letters, digits and '_'."
         )
     if key in RESERVED_COLUMNS:
-        raise WardrankError(f"'{key}' cannot be a topic's key: label files have that column.")
+        raise CommandError(f"'{key}' cannot be a topic's key: label files have that column.")
     known = read_library(language).topics.get(key)
     return Row(label or (known.label if known else key.replace("_", " ").capitalize()), key)
 

@@ -18,6 +18,7 @@ from annotation.study.library import read_library
 from annotation.study.wording import harmless_words
 from learners.errors import WardrankError
 from learners.inflection import fold, word_pattern
+from learners.messages import Message, joined, verbatim
 
 MOST_WORDS = 1000
 MOST_CHARACTERS = 60
@@ -70,7 +71,7 @@ def edit_words(
     shown: Collection[str],
     wanted: Sequence[str],
     actor: str,
-) -> str:
+) -> Message:
     """Make the changes that lead from the words that she was `shown` to those `wanted`.
 
     So an old page undoes nobody's work, and brings back no word that has been masked since.
@@ -88,10 +89,12 @@ def library_words_lacking(study: Study, topic: Topic, key: str) -> list[str]:
     return [word for word in known.vocabulary if fold(word) not in has] if known else []
 
 
-def take_library_words(session: Session, study: Study, topic: Topic, key: str, actor: str) -> str:
+def take_library_words(
+    session: Session, study: Study, topic: Topic, key: str, actor: str
+) -> Message:
     """Add those of the library's topic `key`. Her own stay."""
     if key not in read_library(study.language).topics:
-        raise WardrankError("The library has no such topic.")
+        raise WardrankError(Message("words.not_in_library", "The library has no such topic."))
     before = vocabulary_of(topic)
     _add(session, topic, library_words_lacking(study, topic, key), "library")
     return _changed(session, study, topic, before, actor)
@@ -113,13 +116,17 @@ def decide_offer(
         phrase = session.get(Phrase, phrase_id) if 0 < phrase_id < 2**31 else None
         trains = phrase and phrase.study_id == study.id and phrase.split == "train"
         if not (phrase and trains and holds(study, word).search(fold(phrase.text))):
-            raise WardrankError("That offer's phrase has changed or gone. Reload the page.")
+            raise WardrankError(
+                Message(
+                    "words.offer_gone", "That offer's phrase has changed or gone. Reload the page."
+                )
+            )
         _add(session, topic, [word], "taken" if choice == "take" else "left")
     if vocabulary_of(topic) != before:
         _changed(session, study, topic, before, actor)
     elif topic.words != earlier:
         action = actions.LEFT_AN_OFFERED_WORD if choice == "leave" else actions.UNDID_LEAVING_A_WORD
-        audit.record(session, study.id, actor, action, topic.key)
+        audit.record(session, study.id, actor, action, verbatim(topic.key))
 
 
 def holds(study: Study, word: str) -> re.Pattern[str]:
@@ -130,7 +137,11 @@ def holds(study: Study, word: str) -> re.Pattern[str]:
 def _add(session: Session, topic: Topic, words: Sequence[str], origin: Origin) -> None:
     if any(len(word) > MOST_CHARACTERS for word in words):
         raise WardrankError(
-            f"A word has at most {MOST_CHARACTERS} characters. Put commas between the words."
+            Message(
+                "words.too_long",
+                "A word has at most {most} characters. Put commas between the words.",
+                most=MOST_CHARACTERS,
+            )
         )
     known = {fold(word.text): word for word in topic.words}
     for text in words:
@@ -139,16 +150,27 @@ def _add(session: Session, topic: Topic, words: Sequence[str], origin: Origin) -
         elif word.origin == "left":
             word.origin = "taken" if origin == "typed" else origin
     if sum(word.origin != "left" for word in known.values()) > MOST_WORDS:
-        raise WardrankError(f"A topic has at most {MOST_WORDS:,} words.")
+        raise WardrankError(
+            Message("words.too_many", "A topic has at most {most:,} words.", most=MOST_WORDS)
+        )
     topic.words = list(known.values())
     session.flush()
 
 
-def _changed(session: Session, study: Study, topic: Topic, before: list[str], actor: str) -> str:
+def _changed(
+    session: Session, study: Study, topic: Topic, before: list[str], actor: str
+) -> Message:
     old, new = set(before), set(vocabulary_of(topic))
     if old == new:
-        return "Nothing was changed."
+        return Message("words.unchanged", "Nothing was changed.")
     study.changed()
-    said = f"Words added: {len(new - old):,}, removed: {len(old - new):,}."
-    audit.record(session, study.id, actor, actions.CHANGED_A_VOCABULARY, f"{topic.key}. {said}")
+    said = Message(
+        "words.changed",
+        "Words added: {added:,}, removed: {removed:,}.",
+        added=len(new - old),
+        removed=len(old - new),
+    )
+    audit.record(
+        session, study.id, actor, actions.CHANGED_A_VOCABULARY, joined([topic.key, said], ". ")
+    )
     return said

@@ -18,7 +18,7 @@
     const page = await fetch(`${finder().action}?${query}`).then((reply) => reply.text()).catch(() => "");
     if (mine !== latest) return;
     const found = new DOMParser().parseFromString(page, "text/html").getElementById("wr-found");
-    results().replaceChildren(found ?? "The titles could not be searched. Reload the page, or sign in again.");
+    results().replaceChildren(found ?? results().dataset.failure);
   }
 
   function add(code) {

@@ -3,8 +3,8 @@
 "use strict";
 
 (() => {
-  const KEYS = { y: "take", n: "leave", u: "undo" };
   const byId = (id, page = document) => page.getElementById(id);
+  const texts = () => byId("offers").dataset;
   const offers = (page = document) => [...page.querySelectorAll("#wr-offers > form")];
   const wordOf = (form) => form.elements.word.value;
   const decided = [];
@@ -32,10 +32,10 @@
     const reply = await fetch(address, options);
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (reply.ok && byId("wr-offers", page)) return page;
-    throw new Error(byId("wr-cause", page)?.textContent ?? "Your sign-in has ended. Reload the page.");
+    throw new Error(byId("wr-cause", page)?.textContent ?? texts().signedOut);
   }
 
-  const cause = (error) => (error instanceof TypeError ? "The server did not answer." : error.message.trim());
+  const cause = (error) => (error instanceof TypeError ? texts().noAnswer : error.message.trim());
 
   async function sendAll() {
     while (unsent.length) {
@@ -50,7 +50,7 @@
           if (decided.includes(lost.form)) decided.splice(decided.indexOf(lost.form), 1);
           byId("wr-offers").prepend(lost.form);
         }
-        say(`Not saved. ${cause(error)}`);
+        say(`${texts().notSaved} ${cause(error)}`);
       }
     }
     load();
@@ -68,7 +68,7 @@
     else decided.push(byId("wr-offers").removeChild(form));
     changedAt = performance.now();
     const next = offers()[0];
-    say(`${{ take: "Taken", leave: "Left", undo: "Undone" }[choice]}: ${wordOf(form)}`);
+    say(`${texts()[choice]}: ${wordOf(form)}`);
     if (hadFocus) (next?.querySelector(`[value=${choice}]`) ?? next?.querySelector("button") ?? byId("wr-undo")).focus({ preventScroll: true });
     if (unsent.push({ form, body }) === 1) sendAll();
   }
@@ -99,9 +99,10 @@
   });
 
   document.addEventListener("keydown", (event) => {
-    const choice = KEYS[event.key.toLowerCase()];
+    const buttons = [...document.querySelectorAll("#offers [aria-keyshortcuts]")];
+    const choice = buttons.find((button) => button.getAttribute("aria-keyshortcuts") === event.key.toLowerCase())?.value;
     const busy = event.repeat || event.ctrlKey || event.metaKey || event.altKey;
-    if (choice && !busy && byId("wr-offers") && !event.target.matches("input, textarea, select")) decide(choice);
+    if (choice && !busy && !event.target.matches("input, textarea, select")) decide(choice);
   });
 
   addEventListener("beforeunload", (event) => unsent.length && event.preventDefault());

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from annotation.patients.removals import stage_of
 from annotation.study.deletion import delete_study, deletion_of, plan_deletion
 from learners.errors import WardrankError
+from learners.messages import Message
 from server.erasure import beyond_reach
 from server.web.sealing import for_this_sign_in, from_this_sign_in
 from server.web.services import reading, services, writing
@@ -26,7 +27,9 @@ def form() -> ResponseReturnValue:
 def delete() -> ResponseReturnValue:
     with writing() as (session, study):
         if request.form["name"].strip() != study.name:
-            raise WardrankError("Type the study's name exactly, to confirm.")
+            raise WardrankError(
+                Message("deletion.unconfirmed", "Type the study's name exactly, to confirm.")
+            )
         delete_study(session, study, g.member.name)
     # She is no member any more, so the address itself shows that she may ask.
     return redirect(url_for(".status", of=for_this_sign_in(f"deleted {study.id}")))

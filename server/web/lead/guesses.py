@@ -5,6 +5,7 @@ from typing import get_args
 
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 
 from annotation.db.turns import Turns
 from annotation.kinds import GuessKind
@@ -15,6 +16,7 @@ from annotation.patients.upgrade import snapshots_from_before
 from annotation.privacy.guesses import word_key
 from annotation.privacy.unreviewed import count_unreviewed
 from learners.errors import WardrankError
+from learners.messages import Message
 from server.web.lead.removals import ask_about_names
 from server.web.paging import requested_page
 from server.web.responses import done
@@ -39,6 +41,7 @@ def index() -> ResponseReturnValue:
         shown = render_template(
             "lead/guesses.html",
             kind=kind,
+            kinds=review.KINDS,
             page=page,
             left=left,
             latest=review.latest_guess(session),
@@ -65,13 +68,18 @@ def decide() -> ResponseReturnValue:
             confirmed = review.open_guesses(session, study, kind, latest) - restored
         _check_still_hidden(len(restored), len(ticked))
     if not (restored or confirmed):
-        return done("Nothing was changed.", ".index", kind=kind)
+        return done(gettext("Nothing was changed."), ".index", kind=kind)
     turns = Turns(services().database)
     review.decide(turns, study, "restored", restored, g.member.name)
     review.decide(turns, study, "confirmed", confirmed, g.member.name)
     with reading() as (session, study):
         more = kind in count_unreviewed(session, study).guessed
-    said = f"Restored: {len(restored):,}. Erased for good: {len(confirmed):,}."
+    said = Message(
+        "hidden.decided",
+        "Restored: {restored:,}. Erased for good: {confirmed:,}.",
+        restored=len(restored),
+        confirmed=len(confirmed),
+    )
     return done(said, ".index", kind=kind if more else None)
 
 
@@ -85,14 +93,19 @@ def add() -> ResponseReturnValue:
         left = review.open_doubts_among(session, study, request.form.getlist("shown"))
     left -= set(map(word_key, added))
     if not (added or left):
-        return done("Nothing was changed.", ".index", kind="doubtful")
+        return done(gettext("Nothing was changed."), ".index", kind="doubtful")
     with writing() as (session, study):
         if added:
             ask_about_names(search, session, study, added, question)
             names = "\n".join([*study.masked_names, *added])
             list_names(session, study, names, g.member.name, search)
         review.decide(Turns(session), study, "left", left, g.member.name)
-    said = f"Added to the names to mask: {len(added):,}. Left in view: {len(left):,}."
+    said = Message(
+        "hidden.listed",
+        "Added to the names to mask: {added:,}. Left in view: {left:,}.",
+        added=len(added),
+        left=len(left),
+    )
     return done(said, ".index", kind="doubtful")
 
 
@@ -105,7 +118,11 @@ def restore_wording() -> ResponseReturnValue:
     if words:
         with writing() as (session, study):
             review.restore_wording(session, study, words, g.member.name)
-    said = f"Restored: {len(words):,}." if words else "Nothing was changed."
+    said = (
+        Message("hidden.restored", "Restored: {words:,}.", words=len(words))
+        if words
+        else gettext("Nothing was changed.")
+    )
     return done(said, "words.topic", key=key) if is_topic else done(said, "settings.guideline")
 
 
@@ -121,6 +138,9 @@ def _numbers(field: str) -> set[int]:
 def _check_still_hidden(found: int, ticked: int) -> None:
     if found < ticked:
         raise WardrankError(
-            "Nothing was done, because a word that you ticked has been decided on since you "
-            "opened the page. Reload it."
+            Message(
+                "hidden.decided_meanwhile",
+                "Nothing was done, because a word that you ticked has been decided on since you "
+                "opened the page. Reload it.",
+            )
         )

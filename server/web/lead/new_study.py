@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 from flask_login import current_user
 from sqlalchemy.orm import Session
 
@@ -14,6 +15,7 @@ from annotation.study.library import read_library
 from annotation.study.settings import create_study
 from annotation.study.topics import MOST_TOPICS
 from learners.languages import Language
+from server.web.language import page_language
 from server.web.lead.settings import new_topics
 from server.web.responses import done
 from server.web.services import services
@@ -27,12 +29,11 @@ def form() -> ResponseReturnValue:
         led, like = _led(session), _source(session)
     return render_template(
         "lead/new_study.html",
-        language="en",
         led=led,
         like=like,
         panel=like.panel if like else DEFAULT_PANEL,
         most_topics=MOST_TOPICS,
-        library=read_library("en").topics,
+        library=read_library(page_language()).topics,
     )
 
 
@@ -52,7 +53,7 @@ def create() -> ResponseReturnValue:
         else:
             study = create_study(session, name, language, topics, actor=user.name, **settings)
         add_member(session, study, user, user.name, "lead", user.name)
-    return done("The study is created.", "dashboards.overview", study=study.name)
+    return done(gettext("The study is created."), "dashboards.overview", study=study.name)
 
 
 def _led(session: Session) -> dict[str, Study]:

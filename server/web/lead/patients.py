@@ -5,6 +5,7 @@ from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Note, Patient, Study
@@ -33,6 +34,7 @@ from learners.errors import WardrankError
 from learners.icd.codes import Code
 from learners.icd.groups import TITLES
 from learners.icd.titles import MOST_FOUND, find_codes
+from learners.messages import Message, joined
 from learners.ranking.inputs import TOP_RANK
 from server.web.lead.removals import ask_about_snapshots
 from server.web.paging import requested_page
@@ -95,7 +97,11 @@ def codes(patient_id: int) -> ResponseReturnValue:
         coded = owned(session, Patient, patient_id)
         check_seen(_codes(codes_of(session, coded)))
         remarks = set_codes(session, study, coded, request.form["codes"], g.member.name, _system())
-    return done(" ".join(["The codes are saved.", *remarks]), ".patient", patient_id=patient_id)
+    return done(
+        joined([Message("coding.saved", "The codes are saved."), *remarks]),
+        ".patient",
+        patient_id=patient_id,
+    )
 
 
 @blueprint.post("/patients/<int:patient_id>/prediction")
@@ -127,7 +133,9 @@ def forget(patient_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         gone = owned(session, Patient, patient_id)
         if request.form["patient"].strip() != gone.key:
-            raise WardrankError("Type the patient's id exactly, to confirm.")
+            raise WardrankError(
+                Message("forget.unconfirmed", "Type the patient's id exactly, to confirm.")
+            )
         removal = forget_patient(session, study, gone, g.member.name)
     return redirect(url_for("removals.status", removal_id=removal.id))
 
@@ -169,9 +177,12 @@ def _redact(table: type[Note] | type[Patient], row_id: int) -> ResponseReturnVal
         unit = unit_in(session)
         ask_about_snapshots(search, session, study)
         removal = redact_words(session, study, unit, request.form["words"], g.member.name, search)
-    said = f"Places masked: {removal.places:,}."
+    said = Message("redaction.done", "Places masked: {places:,}.", places=removal.places)
     if removal.withdrawn:
-        said += f" Snapshots withdrawn: {', '.join(removal.withdrawn)}."
+        gone = Message(
+            "redaction.withdrawn", "Snapshots withdrawn: {names}.", names=removal.withdrawn
+        )
+        said = joined([said, gone])
     return done(said, ".patient", patient_id=unit.patient_id if isinstance(unit, Note) else unit.id)
 
 
@@ -180,7 +191,7 @@ def _system() -> str:
 
 
 def _codes(codes: list[Code]) -> Facts:
-    return {"codes": Fact("The list of codes", ", ".join(map(str, codes)))}
+    return {"codes": Fact(gettext("The list of codes"), ", ".join(map(str, codes)))}
 
 
 def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from annotation.exports.holding import SnapshotSearch, withdrawal_warning
 from annotation.patients.removals import copies_before, stage_of, unfinished_removals
 from annotation.patients.review import what_names_hide
 from annotation.patients.upgrade import snapshots_from_before
+from learners.messages import Message, joined
 from server.erasure import beyond_reach
 from server.web.questions import ask
 from server.web.services import owned, reading, services
@@ -35,7 +36,10 @@ def status(removal_id: int) -> ResponseReturnValue:
 def ask_about_snapshots(search: SnapshotSearch, session: Session, study: Study) -> None:
     """Hand the form back, until she has been told which snapshots its masking withdraws."""
     if held := search.snapshots(session, study):
-        ask(f"{withdrawal_warning(held)} Modellers can then no longer fetch them. Mask it?")
+        question = Message(
+            "redaction.question", "Modellers can then no longer fetch them. Mask it?"
+        )
+        ask(joined([withdrawal_warning(held), question]))
 
 
 def ask_about_names(
@@ -48,8 +52,9 @@ def ask_about_names(
     if new := [name for name in names if name not in study.masked_names]:
         hides = hides or what_names_hide(session, study, new)
         held = search.snapshots(session, study)
-        warning = f" {withdrawal_warning(held)}" if held else ""
-        ask(f"{hides} Later imports lose the names too.{warning} Mask them?")
+        later = Message("names.later", "Later imports lose the names too.")
+        question = Message("names.question", "Mask them?")
+        ask(joined([hides, later, withdrawal_warning(held) if held else "", question]))
     return hides
 
 

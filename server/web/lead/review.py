@@ -5,6 +5,7 @@ from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Phrase, Study
@@ -19,6 +20,7 @@ from annotation.labelling.disagreements import (
 from annotation.labelling.practice import practice_answers
 from annotation.people.members import nurses_of
 from learners.errors import WardrankError
+from learners.messages import Message
 from server.web.paging import requested_page
 from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
@@ -67,7 +69,9 @@ def ruling(phrase_id: int) -> ResponseReturnValue:
     ticked = request.form.getlist("ruling")
     with writing() as (session, study):
         if NO_TOPIC in ticked and len(ticked) > 1:
-            raise WardrankError('A ruling is one or more topics, or "None of these" alone.')
+            raise WardrankError(
+                Message("ruling.mixed", 'A ruling is one or more topics, or "None of these" alone.')
+            )
         phrase = owned(session, Phrase, phrase_id)
         check_seen(_ruling(study, phrase))
         said = rule(session, study, phrase, ticked or None, request.form["comment"], g.member.name)
@@ -92,22 +96,32 @@ def settle(phrase_id: int) -> ResponseReturnValue:
         match request.form["action"].split():
             case ["again"]:
                 skips.offer_again(session, study, phrase, actor)
-                said = "The phrase is offered again."
+                said = gettext("The phrase is offered again.")
             case ["drop"]:
-                ask(f"Drop this phrase? Answers that are set aside: {phrase.answer_count}.")
+                ask(
+                    Message(
+                        "skip.ask_drop",
+                        "Drop this phrase? Answers that are set aside: {answers}.",
+                        answers=phrase.answer_count,
+                    )
+                )
                 skips.drop(session, study, phrase, actor)
-                said = "The phrase is dropped."
+                said = gettext("The phrase is dropped.")
             case ["split"]:
                 ask(
-                    "Split this phrase? Both parts are labelled anew. "
-                    f"Answers that are set aside: {phrase.answer_count}."
+                    Message(
+                        "skip.ask_split",
+                        "Split this phrase? Both parts are labelled anew. "
+                        "Answers that are set aside: {answers}.",
+                        answers=phrase.answer_count,
+                    )
                 )
                 skips.split(session, study, phrase, request.form.get("cut", 0, type=int), actor)
-                said = "The phrase is split. The nurses get both parts anew."
+                said = gettext("The phrase is split. The nurses get both parts anew.")
             case ["merge", neighbour] if neighbour.isdecimal():
                 _ask_before_merging(row, int(neighbour))
                 skips.merge(session, study, phrase, int(neighbour), actor)
-                said = "The phrases are merged. The nurses get the new one anew."
+                said = gettext("The phrases are merged. The nurses get the new one anew.")
             case _:
                 abort(400)
     return done(said, ".skipped")
@@ -131,15 +145,25 @@ def _filtered(session: Session, study: Study) -> Disagreements:
 
 
 def _opened(found: Disagreements) -> Facts:
-    return {"opened": Fact("The number of opened phrases", str(len(found.opened)), is_field=False)}
+    return {
+        "opened": Fact(
+            gettext("The number of opened phrases"), str(len(found.opened)), is_field=False
+        )
+    }
 
 
 def _ruling(study: Study, phrase: Phrase) -> Facts:
     ticked = [] if phrase.ruling is None else phrase.ruling or [NO_TOPIC]
-    labels = {topic.key: topic.label for topic in study.topics} | {NO_TOPIC: "None of these"}
+    labels = {topic.key: topic.label for topic in study.topics} | {
+        NO_TOPIC: gettext("None of these")
+    }
     return {
-        "ruling": Fact("The ruling", ticked, ", ".join(labels[k] for k in ticked) or "No ruling"),
-        "comment": Fact("The comment", phrase.comment or ""),
+        "ruling": Fact(
+            gettext("The ruling"),
+            ticked,
+            ", ".join(labels[k] for k in ticked) or gettext("No ruling"),
+        ),
+        "comment": Fact(gettext("The comment"), phrase.comment or ""),
     }
 
 
@@ -147,15 +171,27 @@ def _ask_before_merging(row: skips.Skipped, neighbour_id: int) -> None:
     for neighbour in (row.before, row.after):
         if neighbour and neighbour.id == neighbour_id:
             lost = row.phrase.answer_count + neighbour.answer_count
-            ask(f"Merge it with “{neighbour.text}”? Answers that are set aside: {lost}.")
+            ask(
+                Message(
+                    "skip.ask_merge",
+                    "Merge it with “{text}”? Answers that are set aside: {lost}.",
+                    text=neighbour.text,
+                    lost=lost,
+                )
+            )
 
 
 def _at_stake(row: skips.Skipped, *, merging: bool = True) -> Facts:
     """The answers that would be set aside, and the text that a cut is counted in."""
     return {
         str(phrase.id): Fact(
-            "The phrase" if phrase is row.phrase else "Its neighbour",
-            f"“{phrase.text}”. Answers: {phrase.answer_count}",
+            gettext("The phrase") if phrase is row.phrase else gettext("Its neighbour"),
+            Message(
+                "skip.at_stake",
+                "“{text}”. Answers: {answers}",
+                text=phrase.text,
+                answers=phrase.answer_count,
+            ),
             is_field=False,
         )
         for phrase in ((row.phrase, row.before, row.after) if merging else (row.phrase,))

@@ -5,6 +5,7 @@ from typing import Literal
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 
 from annotation.db.tables import Study
 from annotation.patients.redaction import list_names, search_for_names, typed_names
@@ -21,6 +22,8 @@ from annotation.study.topics import (
 from annotation.study.wording import hidden_parts
 from annotation.training.runs import discard_ranker
 from learners.languages import Language
+from learners.messages import Message, joined
+from server.web.language import page_language
 from server.web.lead.removals import ask_about_names
 from server.web.questions import Fact, Facts, ask, check_seen
 from server.web.responses import done
@@ -38,7 +41,8 @@ def index() -> ResponseReturnValue:
             answered=has_answers(session, study),
             smallest_panel=settings.smallest_panel(session, study),
             most_topics=MOST_TOPICS,
-            library=read_library(study.language).topics,
+            library=read_library(page_language()).topics,
+            standing=settings.STATES[study.state],
             seen={
                 "state": _state(study),
                 "panel": _panel(study),
@@ -55,7 +59,7 @@ def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
         if study.state != state:
             check_seen(_state(study))
         settings.set_state(session, study, state, g.member.name)
-    return done(f"The study is {state}.", ".index")
+    return done(settings.STATES[state], ".index")
 
 
 @blueprint.post("/settings/panel")
@@ -64,7 +68,7 @@ def panel() -> ResponseReturnValue:
     with writing() as (session, study):
         check_seen(_panel(study))
         if loss := settings.panel_loss(session, study, size):
-            ask(f"{loss} Raise the panel?")
+            ask(joined([loss, Message("panel.question", "Raise the panel?")]))
         said = settings.set_panel(session, study, size, plan, g.member.name)
     return done(said, ".index")
 
@@ -87,14 +91,14 @@ def topics() -> ResponseReturnValue:
             study.topic_keys,
         )
         if loss := practice_loss(session, study, rows):
-            ask(f"{loss} Save the topics?")
+            ask(joined([loss, Message("topic.question", "Save the topics?")]))
         if not set_topics(session, study, rows, g.member.name):
-            return done("Nothing was changed.", ".index")
+            return done(gettext("Nothing was changed."), ".index")
         if study.topic_keys != keys:
             discard_ranker(session, study)
     if all(topic.key in keys or topic.description for topic in study.topics):
-        return done("The topics are saved.", ".index")
-    return done("The topics are saved. Describe the new ones here.", ".guideline")
+        return done(gettext("The topics are saved."), ".index")
+    return done(gettext("The topics are saved. Describe the new ones here."), ".guideline")
 
 
 @blueprint.post("/settings/names")
@@ -109,7 +113,7 @@ def names() -> ResponseReturnValue:
         ask_about_names(search, session, study, typed, hides)
         removal = list_names(session, study, request.form["names"], g.member.name, search)
     if removal is None:
-        return done("The names are saved. None of them is new.", ".index")
+        return done(gettext("The names are saved. None of them is new."), ".index")
     return redirect(url_for("removals.status", removal_id=removal.id))
 
 
@@ -138,9 +142,13 @@ def revise() -> ResponseReturnValue:
             for key in study.topic_keys
         }
         if not guidelines.revise(session, study, request.form["text"], typed, g.member.name):
-            return done("Nothing was changed.", ".guideline")
-        version = f"Version {study.guideline_version}"
-    return done(f"{version} is published. Nurses are shown it before they go on.", ".guideline")
+            return done(gettext("Nothing was changed."), ".guideline")
+        said = Message(
+            "guideline.published",
+            "Version {version} is published. Nurses are shown it before they go on.",
+            version=study.guideline_version,
+        )
+    return done(said, ".guideline")
 
 
 def new_topics(language: Language, present: Collection[str] = ()) -> list[Row]:
@@ -160,35 +168,54 @@ def _kept_topics(study: Study) -> list[Row]:
 
 
 def _state(study: Study) -> Facts:
-    return {"state": Fact("The study", study.state, is_field=False)}
+    shown = settings.STATES[study.state]
+    return {"state": Fact(gettext("The study's state"), study.state, shown, is_field=False)}
 
 
 def _panel(study: Study) -> Facts:
-    return {"panel": Fact("The panel", str(study.panel)), "plan": Fact("The plan", study.plan)}
+    return {
+        "panel": Fact(gettext("The panel"), str(study.panel)),
+        "plan": Fact(gettext("The plan"), study.plan, settings.PLANS[study.plan]),
+    }
 
 
 def _sizes(study: Study) -> Facts:
     return {
-        "test": Fact("The test size", str(study.test_size)),
-        "practice": Fact("The practice size", str(study.practice_size)),
+        "test": Fact(gettext("The test size"), str(study.test_size)),
+        "practice": Fact(gettext("The practice size"), str(study.practice_size)),
     }
 
 
 def _names(study: Study) -> Facts:
-    return {"names": Fact("The list of names", "\n".join(study.masked_names))}
+    return {"names": Fact(gettext("The list of names"), "\n".join(study.masked_names))}
 
 
 def _topics(study: Study) -> Facts:
     labels = ", ".join(topic.label for topic in study.topics)
     return {
-        "topics": Fact("The list of topics", list(study.topic_keys), labels, is_field=False),
-        **{f"{t.key}-label": Fact(f"The name of {t.key}", t.label) for t in study.topics},
+        "topics": Fact(
+            gettext("The list of topics"), list(study.topic_keys), labels, is_field=False
+        ),
+        **{
+            f"{t.key}-label": Fact(
+                Message("topic.name_of", "The name of {key}", key=t.key), t.label
+            )
+            for t in study.topics
+        },
     }
 
 
 def _guideline(study: Study) -> Facts:
-    facts = {"text": Fact("The text of the instructions", study.guideline), **_topics(study)}
+    facts = {
+        "text": Fact(gettext("The text of the instructions"), study.guideline),
+        **_topics(study),
+    }
     for t in study.topics:
-        facts[f"{t.key}-description"] = Fact(f"What counts as {t.label}", t.description)
-        facts[f"{t.key}-examples"] = Fact(f"The word list of {t.label}", ", ".join(t.examples))
+        facts[f"{t.key}-description"] = Fact(
+            Message("topic.description_of", "What counts as {topic}", topic=t.label), t.description
+        )
+        facts[f"{t.key}-examples"] = Fact(
+            Message("topic.examples_of", "The word list of {topic}", topic=t.label),
+            ", ".join(t.examples),
+        )
     return facts

@@ -5,6 +5,7 @@ from functools import partial
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 
 from annotation.db.tables import Note, Patient, Sending, Sent
 from annotation.labelling import sendings
@@ -19,6 +20,7 @@ from annotation.patients.search import (
 from annotation.study.kept import kept_values
 from learners.errors import WardrankError
 from learners.inflection import MATCHES, Match
+from learners.messages import Message
 from server.web.paging import requested_page
 from server.web.responses import done
 from server.web.sealing import for_this_sign_in, from_this_sign_in
@@ -28,6 +30,7 @@ blueprint = Blueprint("steering", __name__, url_prefix="/studies/<study>")
 
 HITS_ON_A_PAGE = 25
 VALUES_IN_A_LIST = 200
+EXAMPLES = {"en": "chest pain", "fi": "ei kipuja"}
 
 
 @blueprint.post("/search")
@@ -63,6 +66,7 @@ def hits() -> ResponseReturnValue:
         found=found,
         page=page,
         longest=MOST_CHARACTERS,
+        example=EXAMPLES[study.language],
         most=sendings.MOST_PHRASES,
     )
 
@@ -73,13 +77,15 @@ def send_hits() -> ResponseReturnValue:
     with reading() as (session, study):
         if "count" not in request.form:
             if not (ticked := request.form.getlist("phrase", type=int)):
-                raise WardrankError("Tick the phrases to send.")
+                raise WardrankError(Message("sending.none_ticked", "Tick the phrases to send."))
             picked = sendings.pick_among(session, study, ticked)
         elif typed:
             count = request.form.get("count", 0, type=int)
             picked = pick_hits(session, search(session, study, typed, match, only), count)
         else:
-            raise WardrankError("This search is from an earlier sign-in. Search again.")
+            raise WardrankError(
+                Message("search.expired", "This search is from an earlier sign-in. Search again.")
+            )
     place = {name: request.args.get(name) for name in ("found", "match", "page")}
     return done(_send("hits", picked), ".hits", **place)
 
@@ -111,7 +117,7 @@ def likeliest() -> ResponseReturnValue:
     topic, count = request.form["topic"], request.form.get("count", 0, type=int)
     with writing() as (session, study):
         sendings.ask_for_likeliest(session, study, topic, count, g.member.name)
-    return done("The ranker is choosing them.", ".sent")
+    return done(gettext("The ranker is choosing them."), ".sent")
 
 
 @blueprint.post("/sent/<int:sending_id>/take-back")
@@ -119,11 +125,15 @@ def take_back(sending_id: int) -> ResponseReturnValue:
     with writing() as (session, study):
         sending = owned(session, Sending, sending_id)
         count = sendings.take_back(session, study, sending, g.member.name)
-    said = f"Phrases taken back: {count:,}." if count else "None of them was waiting any more."
+    said = (
+        Message("sending.taken_back", "Phrases taken back: {count:,}.", count=count)
+        if count
+        else gettext("None of them was waiting any more.")
+    )
     return done(said, ".sent")
 
 
-def _send(kind: Sent, picked: sendings.Picked) -> str:
+def _send(kind: Sent, picked: sendings.Picked) -> Message:
     with writing() as (session, study):
         return sendings.send(session, study, kind, picked, g.member.name)
 

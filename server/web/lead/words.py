@@ -10,6 +10,7 @@ from annotation.study import vocabulary
 from annotation.study.library import read_library
 from annotation.study.wording import hidden_parts
 from annotation.training.word_offers import offer_words
+from server.web.language import page_language
 from server.web.responses import done
 from server.web.services import reading, writing
 
@@ -36,7 +37,7 @@ def topic(key: str) -> ResponseReturnValue:
             offered=offer_words(session, study, shown, may_wait="read" in request.args),
             library={
                 known: (each.label, len(vocabulary.library_words_lacking(study, shown, known)))
-                for known, each in read_library(study.language).topics.items()
+                for known, each in read_library(page_language()).topics.items()
             },
         )
 
