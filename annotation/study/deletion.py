@@ -34,6 +34,7 @@ from annotation.db.tables import (
     User,
     new_key,
 )
+from annotation.db.tables.messages import MessageJson, MessageText
 from annotation.db.turns import Turns
 from annotation.labelling.studio.retire import retire_seats
 from annotation.people.accounts import delete_user, end_sign_ins
@@ -172,7 +173,7 @@ def _blank(row: Base) -> None:
     for column in row.__table__.columns:
         if (value := getattr(row, column.name)) is None:
             continue
-        if isinstance(column.type, Text):
+        if isinstance(column.type, Text | MessageText):
             setattr(row, column.name, None if column.nullable else new_key())
-        elif isinstance(column.type, JSON):
+        elif isinstance(column.type, JSON | MessageJson):
             setattr(row, column.name, type(value)())
