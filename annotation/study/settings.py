@@ -22,9 +22,9 @@ MOST_TEST_PHRASES = 1_000_000
 MOST_PRACTICE_PHRASES = 100
 
 STATES = {
-    "open": Message("study.open", "The study is open."),
-    "paused": Message("study.paused", "The study is paused."),
-    "closed": Message("study.closed", "The study is closed."),
+    "open": Message("study.open", "open"),
+    "paused": Message("study.paused", "paused"),
+    "closed": Message("study.closed", "closed"),
 }
 PLANS: dict[Plan, Message] = {
     "corpus": Message("plan.corpus", "corpus"),

@@ -59,7 +59,8 @@ def state(state: Literal["open", "paused", "closed"]) -> ResponseReturnValue:
         if study.state != state:
             check_seen(_state(study))
         settings.set_state(session, study, state, g.member.name)
-    return done(settings.STATES[state], ".index")
+    said = Message("study.state", "The study is {state}.", state=settings.STATES[state])
+    return done(said, ".index")
 
 
 @blueprint.post("/settings/panel")
