@@ -9,7 +9,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from annotation.db import actions, audit
@@ -91,11 +91,6 @@ def cancel_release(session: Session, lead: Member, release_id: int) -> None:
         )
     session.delete(release)
     audit.record(session, lead.study_id, lead.name, actions.CANCELLED_A_SNAPSHOT, release.name)
-
-
-def restart_release(session: Session, study: Study) -> None:
-    """Called when text is masked or removed. A release under way begins again, without it."""
-    session.execute(update(Release).filter_by(study_id=study.id).values(blob=None, attempts=0))
 
 
 def studies_due(session: Session) -> list[int]:

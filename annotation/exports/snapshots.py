@@ -4,13 +4,13 @@ import io
 import zipfile
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from annotation.db import actions, audit
 from annotation.db.blobs import read_blob
 from annotation.db.database import Database
-from annotation.db.tables import Kind, Member, Snapshot, Study, Training, now
+from annotation.db.tables import Kind, Member, Release, Snapshot, Study, Training, now
 from annotation.exports.models import downloadable_run
 from learners.errors import WardrankError
 
@@ -89,3 +89,8 @@ def download_model(database: Database, member: Member, kind: Kind) -> tuple[byte
         audit.record(session, member.study_id, member.name, actions.DOWNLOADED, name)
     with database.read() as session:
         return run_in(session).model or b"", name
+
+
+def restart_release(session: Session, study: Study) -> None:
+    """Called when text is masked or removed. A release under way begins again, without it."""
+    session.execute(update(Release).filter_by(study_id=study.id).values(blob=None, attempts=0))

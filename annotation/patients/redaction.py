@@ -14,8 +14,7 @@ from annotation.db.tables import Answer, KeptCell, Note, Original, Patient, Phra
 from annotation.db.turns import Turns, update_rows
 from annotation.db.visibility import seeing
 from annotation.exports.holding import SnapshotSearch
-from annotation.exports.release import restart_release
-from annotation.exports.snapshots import withdraw_named
+from annotation.exports.snapshots import restart_release, withdraw_named
 from annotation.files.offsets import normalise
 from annotation.labelling.skips import take_out
 from annotation.patients.doubts import look_for_doubts_again

@@ -9,8 +9,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db import actions
 from annotation.db.tables import Doubt, Event, Import, Member, Removal, Seat, Study, Upload, now
-from annotation.exports.release import restart_release
-from annotation.exports.snapshots import withdraw_named
+from annotation.exports.snapshots import restart_release, withdraw_named
 from annotation.labelling.studio.retire import retire_seats
 from annotation.patients.doubts import look_for_doubts_again
 from annotation.training.runs import discard_models

@@ -1,7 +1,7 @@
 """What is worked out for a word, kept so that later batches of phrases need not do it again."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, compress, count, filterfalse
+from itertools import chain, count, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class KnownWords:
         held = np.zeros(T.shape[1], bool)
         held[T.indices] = True
         columns = (held.cumsum(dtype=np.int32) - 1)[T.indices]
-        terms = dict(zip(compress(self._column_of, held.tolist()), count()))
+        terms = dict(zip(self._terms[held].tolist(), count()))
         return Described(
             csr_array((T.data, columns, T.indptr), (len(words), len(terms))),
             terms,
@@ -57,7 +57,7 @@ class KnownWords:
     def _forget(self) -> None:
         self._row_of: dict[str, int] = {}
         self._column_of: dict[str, int] = {}
-        self._is_stem = np.zeros(0, bool)
+        self._terms, self._is_stem = np.zeros(0, object), np.zeros(0, bool)
         self._T, self._like = csr_array((0, 0)), csr_array((0, len(self._part_of)))
 
     def _learn(self, words: list[str]) -> None:
@@ -65,6 +65,7 @@ class KnownWords:
         T, terms = self._recipe.terms(words, self._language)
         new = list(filterfalse(self._column_of.__contains__, terms))
         self._column_of.update(zip(new, count(len(self._column_of))))
+        self._terms = np.append(self._terms, np.array(new, object))
         self._is_stem = np.append(self._is_stem, stem_terms(new))
         columns = np.fromiter(map(self._column_of.__getitem__, terms), np.int32)[T.indices]
         width = len(self._column_of)

@@ -12,7 +12,7 @@ import wardrank
 from annotation.files.formats.source import File
 from annotation.files.formats.writing import protect_inputs
 from learners.languages import LANGUAGES, Language
-from server.cli.import_export import INPUT, OUTPUT, progress_bar
+from server.cli.import_export import INPUT, OUTPUT, progress_bar, seldom_collecting
 from server.cli.note_options import any_language_option, asking_about_language, keep_option
 from server.cli.rank_figures import (
     describe_comparison,
@@ -97,6 +97,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 @any_language_option
 @workers_option
 @reads_tables("notes")
+@seldom_collecting()
 def split(notes: File, language: Language, output: Path, **options: Any) -> None:
     """Cut a file's notes into phrases."""
     _stream(partial(wardrank.write_phrases, notes, language), "Cutting", output, **options)
@@ -140,6 +141,7 @@ def train(labels: File, output: Path, **options: Any) -> None:
 @workers_option
 @encoder_place_option
 @reads_tables("notes")
+@seldom_collecting()
 def rank_notes(model: Path, notes: File, output: Path, encoder: str | None, **options: Any) -> None:
     """Mask notes, cut them into phrases, and score and rank each.
 

@@ -5,8 +5,6 @@ import io
 from collections.abc import Generator
 from functools import partial
 
-from bs4 import UnicodeDammit
-
 from annotation import limits
 from annotation.files.formats.garbling import WrongEncoding, checked_lines
 from annotation.files.formats.places import Place
@@ -71,6 +69,8 @@ def _lines(data: _Bytes, source: Source, place: Place, longest: int) -> Generato
 
 def _encoding(data: _Bytes) -> str:
     """Judged from the first part that is not plain ASCII, so that the file is never held whole."""
+    from bs4 import UnicodeDammit
+
     while (sample := data.read(1 << 20)) and sample.isascii():
         pass
     sample += data.readline(limits.ROW_CHARACTERS)
