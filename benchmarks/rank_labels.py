@@ -14,7 +14,8 @@ from sklearn.metrics import average_precision_score
 
 from annotation.db.tables import DEFAULT_PANEL
 from annotation.offline.rank_input import Settings, read_training
-from annotation.training.stopping import advise, measure_trend
+from annotation.training.advice import advise
+from annotation.training.stopping import measure_trend
 from benchmarks.ranking import CLINICAL, all_sentences
 from learners.ranking.inputs import Floats
 from learners.ranking.replay import SHARE_OF_FULL, Plan, Strategy, rounds

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.bootstrap import ENOUGH_UNITS, percentile_interval
+from learners.messages import Message
 
 Z = NormalDist().inv_cdf(0.975)
 FEWEST_OF_EACH = 5
@@ -28,9 +29,9 @@ class Kappa:
     kappa: float | None = None
     low: float | None = None
     high: float | None = None
-    reason: str | None = None
+    reason: Message | None = None
     """Why κ is undefined."""
-    caution: str | None = None
+    caution: Message | None = None
     """Why a κ that is defined says less than it seems to."""
 
 
@@ -38,18 +39,44 @@ def cohen_kappa(counts: NDArray[np.int64]) -> Kappa:
     """κ of a 2 × 2 table of counts, with a 95% interval cut off at ±1."""
     n = int(counts.sum())
     if n == 0:
-        return Kappa(n, reason="They have no such phrase in common on this topic.")
+        return Kappa(
+            n,
+            reason=Message(
+                "kappa.none_shared", "They have no such phrase in common on this topic."
+            ),
+        )
     if counts[0, 0] == n:
-        return Kappa(n, reason="Neither ticked this topic on any phrase that both answered.")
+        return Kappa(
+            n,
+            reason=Message(
+                "kappa.neither", "Neither ticked this topic on any phrase that both answered."
+            ),
+        )
     if counts[1, 1] == n:
-        return Kappa(n, reason="Both ticked this topic on every phrase that both answered.")
+        return Kappa(
+            n,
+            reason=Message(
+                "kappa.both", "Both ticked this topic on every phrase that both answered."
+            ),
+        )
     if counts.max() == n:
-        return Kappa(n, reason="One ticked this topic on every phrase, and the other on none.")
+        return Kappa(
+            n,
+            reason=Message(
+                "kappa.opposite", "One ticked this topic on every phrase, and the other on none."
+            ),
+        )
     if not (counts.sum(axis=0).all() and counts.sum(axis=1).all()):
-        caution = "One of them never varied on this topic, so κ is 0 whatever the other did."
+        caution = Message(
+            "kappa.one_never_varied",
+            "One of them never varied on this topic, so κ is 0 whatever the other did.",
+        )
         return Kappa(n, 0.0, 0.0, 0.0, caution=caution)
     if counts.trace() == n:
-        caution = "They have not disagreed yet, so the interval has no width and is too narrow."
+        caution = Message(
+            "kappa.never_disagreed",
+            "They have not disagreed yet, so the interval has no width and is too narrow.",
+        )
         return Kappa(n, 1.0, 1.0, 1.0, caution=caution)
     p = counts / n
     r, c = p.sum(axis=1), p.sum(axis=0)
@@ -62,12 +89,21 @@ def cohen_kappa(counts: NDArray[np.int64]) -> Kappa:
     return Kappa(n, kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0), caution=few)
 
 
-def too_few(*, ticked: int, unticked: int) -> str | None:
+def too_few(*, ticked: int, unticked: int) -> Message | None:
     """The caution for a coefficient that one more answer could overturn."""
     if min(ticked, unticked) >= FEWEST_OF_EACH:
         return None
-    which = "ticked" if ticked <= unticked else "left unticked"
-    return f"It rests on too few phrases that anyone {which}: {min(ticked, unticked)}."
+    if ticked <= unticked:
+        return Message(
+            "kappa.few_ticked",
+            "It rests on too few phrases that anyone ticked: {phrases}.",
+            phrases=ticked,
+        )
+    return Message(
+        "kappa.few_unticked",
+        "It rests on too few phrases that anyone left unticked: {phrases}.",
+        phrases=unticked,
+    )
 
 
 def count_cells(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> NDArray[np.int64]:

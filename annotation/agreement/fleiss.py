@@ -10,27 +10,35 @@ An answer counts only for the topics that it was asked about.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from annotation.agreement.cohen import too_few
 from annotation.labelling.answer_matrix import AnswerMatrix
+from learners.messages import Message
 
-ALONE = "With a panel of 1, no two nurses answer the same phrase."
+ALONE = Message("kappa.alone", "With a panel of 1, no two nurses answer the same phrase.")
 FEWEST_PHRASES = 30
-STRENGTHS = {0.8: "Very well", 0.6: "Well", 0.4: "Moderately", -np.inf: "Poorly"}
+Strength = Literal["very_well", "well", "moderately", "poorly"]
+STRENGTHS: dict[float, Strength] = {
+    0.8: "very_well",
+    0.6: "well",
+    0.4: "moderately",
+    -np.inf: "poorly",
+}
 
 
 @dataclass(frozen=True)
 class Coefficient:
     phrases: int
     value: float | None
-    reason: str | None = None
-    caution: str | None = None
+    reason: Message | None = None
+    caution: Message | None = None
 
     @property
-    def strength(self) -> str | None:
+    def strength(self) -> Strength | None:
         """How well the nurses agree, by the two decimals that are shown. None if too early."""
         if self.value is None or self.caution or self.phrases < FEWEST_PHRASES:
             return None
@@ -48,7 +56,11 @@ class Group:
 def group_agreement(matrix: AnswerMatrix, panel: int) -> list[Group]:
     """One for each topic."""
     tally = matrix.tally()
-    unshared = ALONE if panel == 1 else "No such phrase has two answers about this topic."
+    unshared = (
+        ALONE
+        if panel == 1
+        else Message("kappa.none_twice", "No such phrase has two answers about this topic.")
+    )
     return [
         Group(
             fleiss_kappa(t[m == panel], panel),
@@ -62,18 +74,22 @@ def group_agreement(matrix: AnswerMatrix, panel: int) -> list[Group]:
 def fleiss_kappa(ranks: NDArray[np.int64], panel: int) -> Coefficient:
     if panel == 1:
         return Coefficient(0, None, ALONE)
-    incomplete = f"No such phrase has {panel} answers about this topic."
+    incomplete = Message(
+        "kappa.none_complete", "No such phrase has {panel} answers about this topic.", panel=panel
+    )
     return _coefficient(np.full(len(ranks), panel), ranks, 0, incomplete)
 
 
 def _coefficient(
-    m: NDArray[np.int64], t: NDArray[np.int64], correction: int, when_empty: str
+    m: NDArray[np.int64], t: NDArray[np.int64], correction: int, when_empty: Message
 ) -> Coefficient:
     n, total = int(m.sum()), int(t.sum())
     if n == 0:
         return Coefficient(0, None, when_empty)
     if total in (0, n):
-        return Coefficient(len(m), None, "Every answer to this topic is the same.")
+        return Coefficient(
+            len(m), None, Message("kappa.all_same", "Every answer to this topic is the same.")
+        )
     expected = total * (n - total) / (n - correction)
     value = float(1 - np.sum(t * (m - t) / (m - 1)) / expected)
     caution = too_few(ticked=int((t > 0).sum()), unticked=int((t < m).sum()))

@@ -14,10 +14,15 @@ from annotation.db.tables import Study
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
+from learners.messages import Message
 
-HEADLINE = "Phrases drawn at random or imported. Those the ranker or a lead chose are left out."
-ALL_PHRASES = (
-    "All phrases, including those the ranker or a lead chose, which can bias κ either way."
+HEADLINE = Message(
+    "kappa.headline",
+    "Phrases drawn at random or imported. Those the ranker or a lead chose are left out.",
+)
+ALL_PHRASES = Message(
+    "kappa.all_phrases",
+    "All phrases, including those the ranker or a lead chose, which can bias κ either way.",
 )
 
 Rows = NDArray[np.intp]
@@ -56,7 +61,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Agreement:
-    covers: str
+    covers: Message
     topics: dict[str, list[Pair]]
 
     @property

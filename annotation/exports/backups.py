@@ -53,8 +53,8 @@ from annotation.db.tables import (
 )
 from annotation.files.formats.drafts import clear_drafts, draft_beside, replacing
 from annotation.study.deletion import deleted_studies
-from learners.errors import WardrankError
-from learners.messages import Message
+from learners.errors import CommandError
+from learners.messages import Message, verbatim
 
 LEFT_OUT = {
     table.__tablename__ for table in (SignIn, Invitation, Receipt, Seat, Task, Upload, Release)
@@ -134,9 +134,9 @@ def _check_destination(database: Database, path: Path) -> None:
         if path.resolve() == own.resolve() or (
             path.exists() and own.exists() and path.samefile(own)
         ):
-            raise WardrankError(f"{path} is the live database. Name another file.")
+            raise CommandError(f"{path} is the live database. Name another file.")
     if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_marked(path))):
-        raise WardrankError(f"{path} exists, and is not an earlier backup. Name another file.")
+        raise CommandError(f"{path} exists, and is not an earlier backup. Name another file.")
 
 
 @contextmanager
@@ -145,7 +145,7 @@ def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
     with database.write() as session:
         # A mistyped WARDRANK_HOME must not replace last night's backup with an empty one.
         if session.scalar(_IN_USE.limit(1)) is None:
-            raise WardrankError("There is no study to back up. Is WARDRANK_HOME right?")
+            raise CommandError("There is no study to back up. Is WARDRANK_HOME right?")
         _record(session, actor, actions.BACKED_UP, path)
         lines = [line for line in session.new if isinstance(line, Event)]
     try:
@@ -158,12 +158,14 @@ def _in_the_trail(database: Database, path: Path, actor: str) -> Iterator[None]:
 
 def _record(session: Session, actor: str, action: Message, path: Path) -> None:
     for study_id in session.scalars(_IN_USE).all():
-        audit.record(session, study_id, actor, action, str(path.parent.resolve() / path.name))
+        audit.record(
+            session, study_id, actor, action, verbatim(str(path.parent.resolve() / path.name))
+        )
 
 
 def _check_empty(session: Session) -> None:
     if any(session.scalar(select(table.id).limit(1)) for table in (Study, User)):
-        raise WardrankError(
+        raise CommandError(
             "This installation has studies or people already, and a backup is never merged. "
             "Set WARDRANK_HOME to an empty folder, or WARDRANK_DATABASE_URL to an empty database."
         )
@@ -201,7 +203,7 @@ def _continue_numbering(connection: Connection) -> None:
 @contextmanager
 def _checked_copy(path: Path, scratch: Path) -> Iterator[Connection]:
     damaged = f"{path} is damaged, so nothing was restored"
-    foreign = WardrankError(f"{path} is not a Wardrank backup.")
+    foreign = CommandError(f"{path} is not a Wardrank backup.")
     if not _header(path).startswith(b"SQLite format 3\0"):
         raise foreign
     with TemporaryDirectory(dir=scratch) as folder:
@@ -214,18 +216,18 @@ def _checked_copy(path: Path, scratch: Path) -> Iterator[Connection]:
             ):
                 source.backup(target)
         except sqlite3.OperationalError as error:
-            raise WardrankError(f"{path}: cannot copy it to {scratch}: {error}.") from error
+            raise CommandError(f"{path}: cannot copy it to {scratch}: {error}.") from error
         except sqlite3.DatabaseError as error:
-            raise WardrankError(f"{damaged}.") from error
+            raise CommandError(f"{damaged}.") from error
         with _sqlite(draft, damaged) as copy:
             if not _OURS.issubset(inspect(copy).get_table_names()):
-                raise WardrankError(f"{damaged}.") if _is_marked(path) else foreign
+                raise CommandError(f"{damaged}.") if _is_marked(path) else foreign
             revision = MigrationContext.configure(copy).get_current_revision()
             known = ScriptDirectory.from_config(migration_config()).walk_revisions()
             if revision and revision not in {script.revision for script in known}:
-                raise WardrankError(f"{path} was written by a newer Wardrank. Upgrade to open it.")
+                raise CommandError(f"{path} was written by a newer Wardrank. Upgrade to open it.")
             if not revision or not _is_whole(path, copy):
-                raise WardrankError(f"{damaged}.")
+                raise CommandError(f"{damaged}.")
             _migrate(copy)
             yield copy
 
@@ -253,9 +255,9 @@ def _sqlite(path: Path, failure: str) -> Iterator[Connection]:
         error = context.original_exception
         # SQLite's messages are safe to show. Those of Python's driver may quote a note.
         if hasattr(error, "sqlite_errorcode"):
-            raise WardrankError(f"{failure}: {error}.")
+            raise CommandError(f"{failure}: {error}.")
         if isinstance(error, Exception):
-            raise WardrankError(f"{failure}.")
+            raise CommandError(f"{failure}.")
 
     with engine.begin() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode=MEMORY")

@@ -22,6 +22,7 @@ from annotation.study.progress import count_rows, measure_progress
 from annotation.study.vocabulary import ranker_words
 from annotation.study.wording import hidden_versions, hide_texts, hide_wording
 from learners.errors import WardrankError
+from learners.messages import Message
 
 LONGEST_DESCRIPTION = 5000
 
@@ -77,7 +78,13 @@ def preview_card(session: Session, study: Study, name: str, description: str) ->
 
 def card_description(session: Session, study: Study, typed: str) -> str:
     if len(text := plain_text(typed)) > LONGEST_DESCRIPTION:
-        raise WardrankError(f"A description has at most {LONGEST_DESCRIPTION:,} characters.")
+        raise WardrankError(
+            Message(
+                "release.long_description",
+                "A description has at most {limit:,} characters.",
+                limit=LONGEST_DESCRIPTION,
+            )
+        )
     return hide_texts(session, study, [text])[0]
 
 

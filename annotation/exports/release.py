@@ -37,6 +37,7 @@ from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name
 from learners.errors import WardrankError
+from learners.messages import Message, joined, verbatim
 
 MOST_ATTEMPTS = 3
 _MASKING = select(Removal.study_id).filter_by(state="masking")
@@ -65,16 +66,28 @@ def request_release(session: Session, lead: Member, name: str, description: str 
     """`work_on` then makes the snapshot."""
     name, study = checked_name(name, "snapshot"), session.get_one(Study, lead.study_id)
     if session.scalar(select(Snapshot.id).filter_by(study_id=study.id, name=name)):
-        raise WardrankError(f"There has been a snapshot called '{name}'. Choose another name.")
+        raise WardrankError(
+            Message(
+                "release.name_taken",
+                "There has been a snapshot called '{name}'. Choose another name.",
+                name=name,
+            )
+        )
     if (earlier := release_of(session, study.id)) and not earlier.failure:
-        raise WardrankError(f"'{earlier.name}' is being made. Wait for it, or cancel it.")
+        raise WardrankError(
+            Message(
+                "release.under_way",
+                "'{name}' is being made. Wait for it, or cancel it.",
+                name=earlier.name,
+            )
+        )
     check_not_empty(session, study)
     session.execute(delete(Release).filter_by(study_id=study.id))
     notes = count_rows(session, study, Note, Note.text.is_not(None))
     release = Release(study_id=study.id, name=name, actor=lead.name, notes_checked=notes)
     release.description = card_description(session, study, description)
     session.add(release)
-    detail = f"{name}. {count_unreviewed(session, study)}"
+    detail = joined([name, count_unreviewed(session, study).message], ". ")
     audit.record(session, study.id, lead.name, actions.ASKED_FOR_A_SNAPSHOT, detail)
 
 
@@ -87,10 +100,16 @@ def cancel_release(session: Session, lead: Member, release_id: int) -> None:
     release = release_of(session, lead.study_id)
     if release is None or release.id != release_id:
         raise WardrankError(
-            "That snapshot is no longer being made. If it has been released, you can withdraw it."
+            Message(
+                "release.not_under_way",
+                "That snapshot is no longer being made. "
+                "If it has been released, you can withdraw it.",
+            )
         )
     session.delete(release)
-    audit.record(session, lead.study_id, lead.name, actions.CANCELLED_A_SNAPSHOT, release.name)
+    audit.record(
+        session, lead.study_id, lead.name, actions.CANCELLED_A_SNAPSHOT, verbatim(release.name)
+    )
 
 
 def studies_due(session: Session) -> list[int]:
@@ -143,21 +162,28 @@ def _attempt(database: Database, release: Release) -> None:
     turns, failure = _Attempt(database, release), None
     try:
         if release.attempts > MOST_ATTEMPTS:
-            raise WardrankError("The worker stopped each time it made it. Has it enough memory?")
+            raise WardrankError(
+                Message(
+                    "release.worker_stopped",
+                    "The worker stopped each time it made it. Has it enough memory?",
+                )
+            )
         if bundle := make_bundle(database, release):
             _publish(turns, release, bundle)
             return
     except (Busy, _Unwanted):
         pass
     except WardrankError as error:
-        failure = str(error)
+        failure = error.message
     except Exception as error:
-        failure = log_failure("Making the snapshot", error)
+        failure = log_failure(Message("release.doing", "Making the snapshot"), error)
     with turns.write() as session:
         kept = session.get_one(Release, release.id)
         kept.blob, kept.attempts, kept.failure = None, 0, failure
         if failure:
-            audit.record(session, kept.study_id, kept.actor, actions.A_SNAPSHOT_FAILED, kept.name)
+            audit.record(
+                session, kept.study_id, kept.actor, actions.A_SNAPSHOT_FAILED, verbatim(kept.name)
+            )
 
 
 def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
@@ -179,6 +205,12 @@ def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
                 card=bundle.card,
             )
         )
-        later = f". Notes that came after the request: {bundle.later_notes:,}"
-        detail = release.name + (later if bundle.later_notes else "")
+        detail = verbatim(release.name)
+        if bundle.later_notes:
+            detail = Message(
+                "release.later_notes",
+                "{name}. Notes that came after the request: {notes:,}",
+                name=release.name,
+                notes=bundle.later_notes,
+            )
         audit.record(session, study.id, release.actor, actions.RELEASED_A_SNAPSHOT, detail)

@@ -13,6 +13,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Kind, Member, Release, Snapshot, Study, Training, now
 from annotation.exports.models import downloadable_run
 from learners.errors import WardrankError
+from learners.messages import Message, verbatim
 
 MODEL_FILES = {"ranker": "ranker.model", "icd": "icd.model"}
 AGREEMENT_FILE = "agreement.json"
@@ -34,7 +35,8 @@ def download(database: Database, member: Member, name: str) -> bytes | None:
     with database.write() as session:
         if (snapshot := find_snapshot(session, member.study, name)) is None:
             return None
-        audit.record(session, member.study_id, member.name, actions.DOWNLOADED, f"Snapshot {name}")
+        detail = Message("snapshot.named", "Snapshot {name}", name=name)
+        audit.record(session, member.study_id, member.name, actions.DOWNLOADED, detail)
     with database.read() as session:
         snapshot = find_snapshot(session, member.study, name)
         return bundle_of(session, snapshot) if snapshot else None
@@ -50,8 +52,14 @@ def named_or_latest(session: Session, study: Study, name: str | None) -> Snapsho
     if snapshot := next((s for s in standing if name in (None, s.name)), None):
         return snapshot
     if name is None:
-        raise WardrankError("The study's lead has not released a snapshot yet.")
-    raise WardrankError("The study has no snapshot of that name, or it has been withdrawn.")
+        raise WardrankError(
+            Message("snapshot.none_yet", "The study's lead has not released a snapshot yet.")
+        )
+    raise WardrankError(
+        Message(
+            "snapshot.no_such", "The study has no snapshot of that name, or it has been withdrawn."
+        )
+    )
 
 
 def released_file(session: Session, snapshot: Snapshot, name: str) -> bytes | None:
@@ -66,7 +74,9 @@ def withdraw(session: Session, snapshot: Snapshot, actor: str) -> None:
     """
     snapshot.blob, snapshot.card, snapshot.patients = None, None, []
     snapshot.withdrawn_at = now()
-    audit.record(session, snapshot.study_id, actor, actions.WITHDREW_A_SNAPSHOT, snapshot.name)
+    audit.record(
+        session, snapshot.study_id, actor, actions.WITHDREW_A_SNAPSHOT, verbatim(snapshot.name)
+    )
 
 
 def withdraw_named(session: Session, study: Study, names: Collection[str], actor: str) -> None:
@@ -82,11 +92,13 @@ def download_model(database: Database, member: Member, kind: Kind) -> tuple[byte
     def run_in(session: Session) -> Training:
         if run := downloadable_run(session, session.get_one(Study, member.study_id), kind):
             return run
-        raise WardrankError("The study has no such model that matches it as it is now.")
+        raise WardrankError(
+            Message("export.no_model", "The study has no such model that matches it as it is now.")
+        )
 
     with database.write() as session:
         run_in(session)
-        audit.record(session, member.study_id, member.name, actions.DOWNLOADED, name)
+        audit.record(session, member.study_id, member.name, actions.DOWNLOADED, verbatim(name))
     with database.read() as session:
         return run_in(session).model or b"", name
 

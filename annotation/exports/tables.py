@@ -29,8 +29,9 @@ from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym, shif
 from annotation.study.kept import kept_by_note, kept_names
 from annotation.study.wording import hide_texts
 from annotation.training.passages import with_ids
-from learners.errors import WardrankError
+from learners.errors import CommandError, WardrankError
 from learners.icd.codes import Code
+from learners.messages import Message
 
 _PHRASE_COLUMNS = {**PHRASE_COLUMNS, "split": str, "chosen": str}
 
@@ -99,11 +100,20 @@ def export_table(
         with database.write() as session:
             # A removal lists the copies that were made before it, and this one would come after.
             if session.scalar(latest_removal.limit(1)) != known_removal:
-                raise WardrankError("Text was masked or removed meanwhile. Export the table again.")
+                raise WardrankError(
+                    Message(
+                        "export.overtaken",
+                        "Text was masked or removed meanwhile. Export the table again.",
+                    )
+                )
             if locks:
                 lock_answers(session, study, Answer.id > newest)
             name = f"{study.name}-{table}{path.suffix}"
-            detail = f"{name}, with {'real ids' if real_ids else 'pseudonyms'}"
+            detail = (
+                Message("export.with_real_ids", "{file}, with real ids", file=name)
+                if real_ids
+                else Message("export.with_pseudonyms", "{file}, with pseudonyms", file=name)
+            )
             audit.record(session, study_id, actor, actions.EXPORTED, detail)
 
     def then_record(rows: Rows) -> Iterator[Sequence[Cell]]:
@@ -118,8 +128,11 @@ def export_table(
         if path.suffix.lower() == label_studio.SUFFIX:
             if table != "labels" or bom:
                 raise WardrankError(
-                    "Only the labels table can be Label Studio's JSON, with no byte-order mark. "
-                    "For other JSON, choose JSON Lines (.jsonl)."
+                    Message(
+                        "export.not_label_studio",
+                        "Only the labels table can be Label Studio's JSON, with no byte-order "
+                        "mark. For other JSON, choose JSON Lines (.jsonl).",
+                    )
                 )
             return label_studio.write_tasks(path, study.topic_keys, [*columns], then_record(rows))
         return write_table(path, columns, then_record(rows), bom=bom)
@@ -127,9 +140,11 @@ def export_table(
 
 def table_rows(session: Session, study: Study, table: str, *, real_ids: bool = False) -> TypedRows:
     if table not in TABLES:
-        raise WardrankError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
+        raise CommandError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
     if session.scalar(select(Removal.id).filter_by(study_id=study.id, state="masking").limit(1)):
-        raise WardrankError("Names are still being masked. Try again when that is done.")
+        raise WardrankError(
+            Message("export.masking", "Names are still being masked. Try again when that is done.")
+        )
     return TABLES[table](_Export(session, study, real_ids))
 
 

@@ -14,6 +14,7 @@ from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.files.formats.rows import Row
 from annotation.kinds import Split
 from annotation.study.copies import Copies, groups_of_copies
+from learners.messages import Message
 
 TEST_SHARE = 0.25
 HAS_TEXT = or_(
@@ -179,29 +180,48 @@ def _follow(
     # Rows of one kind say nothing about the notes that were held out of her on purpose.
     if whole and (patient.split or not (opened or (lone and first.split == "train"))):
         if patient.split != first.split:
-            _refuse_if(bool(opened), first, "patient")
+            if opened:
+                raise _patient_in_use(first)
             patient.split = first.split
         for note in notes:
             note.split = first.split
         return
     if patient.split == "test":
-        _refuse_if(bool(opened), next(c for c in claims if c.split == "train"), "patient")
+        if opened:
+            raise _patient_in_use(next(c for c in claims if c.split == "train"))
         for note in notes:
             note.split = "train"
     patient.split = None
     by_id = {note.id: note for note in notes}
     for claim in claims:
         if claim.note:
-            _refuse_if(opened.get(claim.note, claim.split) != claim.split, claim, "note")
+            if opened.get(claim.note, claim.split) != claim.split:
+                raise _note_in_use(claim)
             by_id[claim.note].split = claim.split
 
 
-def _refuse_if(too_late: bool, claim: Claim, unit: str) -> None:
-    if too_late:
-        raise claim.row.error(
-            f"split is {claim.split}, but the study has this {unit} on the other side, with "
-            "phrases handed out or answered. Remove the split column, or use a new study."
+def _patient_in_use(claim: Claim) -> Exception:
+    return claim.row.error(
+        Message(
+            "holdout.patient_in_use",
+            "{column} is {split}, but the study has this patient on the other side, with "
+            "phrases handed out or answered. Remove the split column, or use a new study.",
+            column=claim.row.heading("split"),
+            split=claim.split,
         )
+    )
+
+
+def _note_in_use(claim: Claim) -> Exception:
+    return claim.row.error(
+        Message(
+            "holdout.note_in_use",
+            "{column} is {split}, but the study has this note on the other side, with "
+            "phrases handed out or answered. Remove the split column, or use a new study.",
+            column=claim.row.heading("split"),
+            split=claim.split,
+        )
+    )
 
 
 def _gather(notes: list[_Unit], fixed: Collection[int | None], found: Copies) -> _Group:

@@ -10,6 +10,7 @@ from annotation.db.tables import Note, Patient, Study
 from annotation.files.language import language_warnings
 from learners.icd.cohort import by_patient
 from learners.icd.documents import ByNote, read_by_note
+from learners.messages import Message
 
 MOST_STUDIES = 3
 
@@ -22,7 +23,7 @@ class Memory:
     ids: list[int]
     note_ids: list[list[int]]
     words: ByNote
-    warnings: list[str]
+    warnings: list[Message]
 
 
 _kept: dict[Hashable, Memory] = {}

@@ -7,7 +7,7 @@ of them, in a small study. `sweep` adds the best of the rest.
 import random
 from array import array
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -22,7 +22,6 @@ from annotation.db.tables import Phrase, Study
 from annotation.study.vocabulary import ranker_words
 from annotation.training.passages import (
     TRAINING_SIDE,
-    Draw,
     draw_notes,
     in_notes,
     stream_passages,
@@ -32,7 +31,7 @@ from annotation.training.passages import (
 from annotation.training.stopping import Trend
 from annotation.training.vectors import discard_stale_vectors, phrase_vectors
 from learners.ranking import Passage, Ranker
-from learners.ranking.corpus import Corpus, read_corpus
+from learners.ranking.corpus import read_corpus
 from learners.ranking.encoder import named_encoder
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.learner import Learner
@@ -74,20 +73,6 @@ class Unread:
         self._ring.extend(notes)
         self.due, self.unseen = self.due - len(notes), max(self.unseen - len(notes), 0)
         return notes
-
-
-@dataclass(frozen=True, repr=False)
-class Unencoded:
-    """A study's training side as it was read. Its vectors are stored, so they come afterwards."""
-
-    basis: tuple[Hashable, ...]
-    phrases_revision: int
-    draw: Draw
-    corpus: Corpus
-    phrases: Integers
-    drawn: int
-    """So many of the first rows are the sample's."""
-    texts: dict[int, str]
 
 
 @dataclass(eq=False, repr=False)
@@ -172,6 +157,9 @@ class Memory:
         return phrase_vectors(database, encoder, texts) if encoder else np.zeros((len(texts), 0))
 
 
+Unencoded = Callable[[Database], Memory]
+"""A study's training side as it was read. Its vectors are stored, so it is called afterwards."""
+
 _kept: dict[tuple[Hashable, int], Memory] = study_cache()
 
 
@@ -199,7 +187,7 @@ def recall(database: Database, session: Session, study: Study) -> Memory | Unenc
 @contextmanager
 def in_use(database: Database, study: Study, recalled: Memory | Unencoded) -> Iterator[Memory]:
     """Called outside any transaction. The memory is kept for the next run, unless this fails."""
-    memory = recalled if isinstance(recalled, Memory) else encode(database, study, recalled)
+    memory = recalled if isinstance(recalled, Memory) else recalled(database)
     with taken_up(database, study.id, memory):
         memory.take_in(database)
         yield memory
@@ -246,26 +234,20 @@ def read_afresh(session: Session, study: Study) -> Unencoded:
 
     words = ranker_words(session, study)
     corpus = read_corpus(passages(), study.language, recipe, list(words.values()))
-    basis, sampled = _basis(study, words), len(ids) - len(others)
-    return Unencoded(basis, study.phrases_revision, draw, corpus, np.array(ids), sampled, texts)
+    basis, revision = _basis(study, words), study.phrases_revision
+    notes, rest = draw.notes, draw.rest
 
+    def encode(database: Database) -> Memory:
+        discard_stale_vectors(database, study)
+        encoder = named_encoder(study.encoder) if recipe.encoding else None
+        encoded = (
+            replace(corpus, vectors=phrase_vectors(database, encoder, texts)) if encoder else corpus
+        )
+        learner = Learner(encoded, study.topic_keys, encoder)
+        if rest:
+            learner.drawn[len(ids) - len(others) :] = False
+            learner.share = len(notes) / (len(notes) + len(rest))
+        last_note = max(notes + rest, default=0)
+        return Memory(basis, revision, learner, np.array(ids), len(notes), last_note, Unread(rest))
 
-def encode(database: Database, study: Study, read: Unencoded) -> Memory:
-    discard_stale_vectors(database, study)
-    corpus, (notes, rest) = read.corpus, (read.draw.notes, read.draw.rest)
-    encoder = named_encoder(study.encoder) if corpus.recipe.encoding else None
-    if encoder:
-        corpus = replace(corpus, vectors=phrase_vectors(database, encoder, read.texts))
-    learner = Learner(corpus, study.topic_keys, encoder)
-    if rest:
-        learner.drawn[read.drawn :], learner.share = False, len(notes) / (len(notes) + len(rest))
-    last_note = max(notes + rest, default=0)
-    return Memory(
-        read.basis,
-        read.phrases_revision,
-        learner,
-        read.phrases,
-        len(notes),
-        last_note,
-        Unread(rest),
-    )
+    return encode

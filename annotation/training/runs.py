@@ -11,6 +11,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Kind, Patient, Prediction, Study, Training, now
 from annotation.failures import log_failure
 from learners.errors import WardrankError
+from learners.messages import Message
 
 RETRY_AFTER = timedelta(seconds=30)
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=20), timedelta(minutes=5)
@@ -62,9 +63,9 @@ def _run(
                 store(session, kept, outcome)
         return
     except WardrankError as error:
-        state, reason = "waiting", str(error)
+        state, reason = "waiting", error.message
     except Exception as error:
-        state, reason = "failed", log_failure("Training", error)
+        state, reason = "failed", log_failure(Message("training.doing", "Training"), error)
     with database.write() as session:
         ending = update(Training).filter_by(id=run.id, state="running")
         session.execute(ending.values(state=state, reason=reason, ended_at=now()))
@@ -153,10 +154,11 @@ def training_lease(study_id: int, kind: Kind) -> str:
 
 
 def _fail_running(session: Session, study_id: int, kind: Kind) -> None:
+    stopped = Message("training.stopped", "The worker stopped during training.")
     session.execute(
         update(Training)
         .filter_by(study_id=study_id, kind=kind, state="running")
-        .values(state="failed", reason="The worker stopped during training.", ended_at=now())
+        .values(state="failed", reason=stopped, ended_at=now())
     )
 
 

@@ -18,7 +18,13 @@ def extract() -> Catalog:
         for _, _, english, comments, code in extract_from_dir(
             ROOT / package,
             [("**.py", "python"), ("templates/**.html", "jinja2.ext:babel_extract")],
-            {"templates/**.html": {"trimmed": "true", "silent": "false"}},
+            {
+                "templates/**.html": {
+                    "trimmed": "true",
+                    "newstyle_gettext": "true",
+                    "silent": "false",
+                }
+            },
             KEYWORDS,  # type: ignore[arg-type]
             comment_tags=["Translators:"],
         ):

@@ -8,6 +8,7 @@ from annotation.agreement.trend import Trend
 from annotation.exports.results.charts import Series, draw_lines
 from annotation.exports.results.result import Result, remark
 from annotation.files.formats.writing import Cell
+from learners.messages import Message, verbatim
 
 
 def kappa_table(agreement: Agreement) -> Result:
@@ -57,10 +58,10 @@ def trend_chart(names: Mapping[str, str], trend: Trend) -> Result:
         for t, name in enumerate(names.values())
     ]
     chart = len(stretches) > 1 and draw_lines(
-        "Fleiss' κ for each topic, as phrases were completed",
+        Message("chart.kappa", "Fleiss' κ for each topic, as phrases were completed"),
         series,
-        "Complete phrases, in the order of completion",
-        "κ",
+        Message("chart.completed", "Complete phrases, in the order of completion"),
+        verbatim("κ"),
         {f"v{version}": at for version, at in trend.changes.items()},
     )
     return Result(

@@ -1,16 +1,22 @@
 """Charts as SVG that needs no style sheet, so that a page and a paper get the same one."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from learners.messages import Message
 from learners.ranking.inputs import TOP_RANK
 
 BINS = 24
+
+Say = Callable[[Message], str]
+Chart = Callable[[Say], str]
+"""Draws the SVG with its words and numbers as they are said. `str` says them in English."""
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("annotation", "exports/results"),
@@ -54,8 +60,8 @@ class Histogram:
 
 
 def scale(values: Iterable[float | None], start: float, end: float) -> Scale:
-    """One that covers the values, 0 and 1."""
-    known = [0, 1, *(value for value in values if value is not None)]
+    """One that covers the values, 0 and 1. A rounding error adds no tick."""
+    known = [0, 1, *(round(value, 9) for value in values if value is not None)]
     low, high = min(known), max(known)
     unit = 10 ** math.floor(math.log10((high - low) / 6))
     step = next(unit * n for n in (1, 2, 5, 10) if (high - low) / (unit * n) <= 6)
@@ -82,12 +88,12 @@ def histogram(scored: Sequence[Sequence[float]], panel: int) -> Histogram:
 
 
 def draw_lines(
-    title: str,
+    title: Message,
     series: Sequence[Series],
-    x_title: str,
-    y_title: str,
+    x_title: Message,
+    y_title: Message,
     marks: Mapping[str, int] | None = None,
-) -> str:
+) -> Chart:
     """`marks` has the place of an upright line for each label."""
     marks = marks or {}
     x = scale([*(at for line in series for at in line.xs), *marks.values()], 56, 776)
@@ -95,16 +101,36 @@ def draw_lines(
     lines = [(line, path(x, y, line.xs, line.ys)) for line in series]
     # SVG cannot wrap, so the legend's columns are as wide as the longest name may be.
     width = 64 + 8 * max(len(line.name) for line in series)
-    return _draw("lines", title, lines, x, y, x_title, y_title, marks, width, max(720 // width, 1))
+    columns = max(720 // width, 1)
+    return partial(_draw, "lines", (title, lines, x, y, x_title, y_title, marks, width, columns))
 
 
-def draw_histograms(name: str, found: Histogram) -> str:
+def draw_histograms(name: str, found: Histogram) -> Chart:
     """The axis names the topic, since a downloaded chart has no heading beside it."""
-    title = f"The ranker's scores for {name}, for each rank that the nurses gave"
-    x_title = f"The ranker's score for {name if len(name) <= 32 else name[:31] + '…'}"
+    title = Message(
+        "chart.scores",
+        "The ranker's scores for {topic}, for each rank that the nurses gave",
+        topic=name,
+    )
+    short = name if len(name) <= 32 else name[:31] + "…"
+    x_title = Message("chart.score", "The ranker's score for {topic}", topic=short)
+    captions = [
+        Message(
+            "chart.rank",
+            "Rank {rank} (phrases: {phrases:,}, tallest bar: {tallest:,})",
+            rank=rank,
+            phrases=sum(counts),
+            tallest=max(counts),
+        )
+        for rank, counts in enumerate(found.counts)
+    ]
     x = Scale([found.edges[0], found.edges[-1]], 8, 412)
-    return _draw("histograms", title, found, x, x_title)
+    return partial(_draw, "histograms", (title, found, captions, x, x_title))
 
 
-def _draw(macro: str, *arguments: object) -> str:
-    return str(getattr(_ENVIRONMENT.get_template("charts.svg").module, macro)(*arguments))
+def _draw(macro: str, arguments: tuple[object, ...], say: Say) -> str:
+    def number(value: float) -> str:
+        return say(Message("chart.number", "{value:,.10g}", value=value))
+
+    macros = _ENVIRONMENT.get_template("charts.svg").make_module({"say": say, "number": number})
+    return str(getattr(macros, macro)(*arguments))

@@ -8,6 +8,7 @@ from annotation.db.tables import Training
 from annotation.exports.results.charts import Series, draw_histograms, draw_lines, histogram
 from annotation.exports.results.result import Result, remark
 from learners.icd.groups import TITLES
+from learners.messages import Message
 
 Stored = Mapping[str, Any]
 
@@ -62,13 +63,15 @@ def curve_chart(names: Mapping[str, str], report: Stored) -> Result:
         for key, curve in curves.items()
         if any(precision is not None for _, precision in curve)
     ]
-    title = "Average precision for each topic, by the number of labelled phrases"
+    title = Message(
+        "chart.curve", "Average precision for each topic, by the number of labelled phrases"
+    )
+    x_title = Message("chart.labelled", "Labelled training phrases")
+    y_title = Message("chart.precision", "Average precision")
     return Result(
         ["topic", "phrases", "average_precision"],
         [[key, *point] for key, curve in curves.items() for point in curve],
-        draw_lines(title, series, "Labelled training phrases", "Average precision")
-        if series
-        else None,
+        draw_lines(title, series, x_title, y_title) if series else None,
     )
 
 

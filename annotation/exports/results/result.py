@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from annotation.exports.results.charts import Chart
 from annotation.files.formats.writing import Cell, write_table
 
 
@@ -14,7 +15,7 @@ class Result:
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    svg: str | None = None
+    chart: Chart | None = None
 
     def csv(self) -> bytes:
         # Remarks hold κ and τ, which Excel reads only after a byte-order mark.

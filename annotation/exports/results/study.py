@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.pairs import Agreement, measure_agreement
-from annotation.agreement.trend import agreement_trend
+from annotation.agreement.trend import measure_kappa_trend
 from annotation.db import actions, audit
 from annotation.db.database import Database
 from annotation.db.tables import Member, Study
@@ -16,9 +16,9 @@ from annotation.exports.results import models
 from annotation.exports.results.agreement import count_table, group_table, kappa_table, trend_chart
 from annotation.exports.results.result import Result
 from annotation.labelling.answer_matrix import read_matrix
-from annotation.study.guidelines import versions
 from annotation.study.wording import hide_wording
 from annotation.training.runs import current_run, recent_runs
+from learners.messages import verbatim
 
 Results = dict[str, Callable[[], Result]]
 """Each is computed only when it is asked for."""
@@ -30,17 +30,21 @@ def agreement_results(
     session: Session, study: Study, *, all_phrases: bool = False, version: int | None = None
 ) -> Results:
     """Nurses go by their pseudonyms, as in every export."""
-    covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
-    names = study.topic_labels
-    changes = [] if version else versions(session, study)
+
+    def over_time() -> Result:
+        trend = measure_kappa_trend(session, study, all_phrases=all_phrases, version=version)
+        return trend_chart(study.topic_labels, trend)
+
+    def all_nurses() -> Result:
+        covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
+        return group_table(study.topic_keys, group_agreement(covered, study.panel))
+
     pairs = partial(measure_agreement, session, study, version=version, pseudonyms=True)
     return {
         "kappa": lambda: kappa_table(pairs()),
         "kappa-all": lambda: kappa_table(pairs(all_phrases=True)),
-        "kappa-over-time": lambda: trend_chart(
-            names, agreement_trend(covered, changes, study.panel)
-        ),
-        "all-nurses": lambda: group_table(study.topic_keys, group_agreement(covered, study.panel)),
+        "kappa-over-time": over_time,
+        "all-nurses": all_nurses,
         "who-ticked": lambda: count_table(pairs(all_phrases=all_phrases)),
     }
 
@@ -62,7 +66,7 @@ def download_result(
     database: Database, lead: Member, file: str, *, all_phrases: bool, version: int | None
 ) -> bytes | None:
     """`file` is a result's name with `.csv` or `.svg`. None if the study has no such file now."""
-    name, _, extension = file.rpartition(".")
+    name = file.rpartition(".")[0]
     with database.read() as session:
         study = session.get_one(Study, lead.study_id)
         hide_wording(session, study)
@@ -75,7 +79,7 @@ def download_result(
         # Only the words are patient text, of which a later removal must tell.
         action = actions.DOWNLOADED if name.startswith("words-") else actions.DOWNLOADED_FIGURES
         with database.write() as session:
-            audit.record(session, lead.study_id, lead.name, action, f"{name}.{extension}")
+            audit.record(session, lead.study_id, lead.name, action, verbatim(file))
     return data
 
 
@@ -105,5 +109,5 @@ def _classified(icd: Model) -> Results:
 
 
 def _files(name: str, result: Result) -> dict[str, bytes]:
-    chart = {f"{name}.svg": result.svg.encode()} if result.svg else {}
+    chart = {f"{name}.svg": result.chart(str).encode()} if result.chart else {}
     return {f"{name}.csv": result.csv(), **chart}

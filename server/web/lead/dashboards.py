@@ -4,13 +4,14 @@ from functools import partial
 
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
-from annotation.agreement.trend import agreement_trend
+from annotation.agreement.trend import measure_kappa_trend
 from annotation.db import audit
 from annotation.db.tables import Kind, Study, Training
 from annotation.exports.results.agreement import trend_chart
@@ -22,9 +23,10 @@ from annotation.study.guidelines import versions
 from annotation.study.hours import measure_hours
 from annotation.study.progress import measure_progress
 from annotation.study.vocabulary import unready_topics
+from annotation.training.advice import LEVEL_GAIN, gain_of
 from annotation.training.runs import current_run, latest_run, recent_runs
-from annotation.training.stopping import LEVEL_GAIN, gain_of
 from learners.icd.groups import TITLES
+from server.web.language import say
 from server.web.paging import requested_page
 from server.web.responses import attachment
 from server.web.services import reading, services
@@ -60,9 +62,9 @@ def agreement() -> ResponseReturnValue:
     with reading() as (session, study):
         matrix, guidelines = read_matrix(session, study), versions(session, study)
         if version not in (None, *(guideline.version for guideline in guidelines)):
-            abort(404, "The guideline has no such version.")
+            abort(404, gettext("The guideline has no such version."))
         covered = matrix.covering(all_phrases=all_phrases, version=version)
-        trend = agreement_trend(covered, [] if version else guidelines, study.panel)
+        trend = measure_kappa_trend(session, study, all_phrases=all_phrases, version=version)
         return render_template(
             "lead/agreement.html",
             version=version,
@@ -73,7 +75,8 @@ def agreement() -> ResponseReturnValue:
             groups=group_agreement(covered, study.panel),
             cautions=agreement_cautions(session, study, version=version),
             trend=trend,
-            chart=trend_chart(study.topic_labels, trend).svg,
+            say=say,
+            chart=trend_chart(study.topic_labels, trend).chart,
         )
 
 
@@ -83,6 +86,7 @@ def ranker() -> ResponseReturnValue:
         return render_template(
             "lead/ranker.html",
             results=ranker_results(session, study),
+            say=say,
             progress=measure_progress(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
@@ -104,7 +108,9 @@ def result(file: str) -> ResponseReturnValue:
     version, every = _filters()
     data = download_result(services().database, g.member, file, all_phrases=every, version=version)
     if data is None:
-        abort(404, "The study has no such figures now. Reload the page that you came from.")
+        abort(
+            404, gettext("The study has no such figures now. Reload the page that you came from.")
+        )
     # Figures of different phrases must not be taken for each other in a folder of downloads.
     covers = f"{f'guideline-{version}-' if version else ''}{'all-phrases-' if every else ''}"
     return attachment(data, f"{g.member.study.name}-{covers}{file}")
@@ -114,7 +120,7 @@ def result(file: str) -> ResponseReturnValue:
 def trail() -> ResponseReturnValue:
     with reading() as (session, study):
         page = requested_page(partial(audit.trail, session, study.id))
-    return render_template("lead/trail.html", page=page)
+    return render_template("lead/trail.html", page=page, command_line=audit.COMMAND_LINE)
 
 
 def _filters() -> tuple[int | None, bool]:

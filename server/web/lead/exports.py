@@ -4,6 +4,7 @@ from typing import get_args
 
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext
 
 from annotation.db.tables import Kind
 from annotation.exports import snapshots
@@ -55,20 +56,22 @@ def release() -> ResponseReturnValue:
         return snapshot_pages.index(card)
     with writing() as (session, _):
         request_release(session, g.member, name, description)
-    return done("The snapshot goes to the study's modellers once it is made.", "snapshots.index")
+    return done(
+        gettext("The snapshot goes to the study's modellers once it is made."), "snapshots.index"
+    )
 
 
 @blueprint.post("/releases/<int:release_id>/cancel")
 def cancel(release_id: int) -> ResponseReturnValue:
     with writing() as (session, _):
         cancel_release(session, g.member, release_id)
-    return done("Nothing was released.", "snapshots.index")
+    return done(gettext("Nothing was released."), "snapshots.index")
 
 
 @blueprint.post("/snapshots/<name>/withdraw")
 def withdraw(name: str) -> ResponseReturnValue:
     with writing() as (session, study):
         snapshot = snapshots.find_snapshot(session, study, name) or abort(404)
-        ask("Withdraw this snapshot for good?")
+        ask(gettext("Withdraw this snapshot for good?"))
         snapshots.withdraw(session, snapshot, g.member.name)
-    return done("The snapshot is withdrawn.", "snapshots.index")
+    return done(gettext("The snapshot is withdrawn."), "snapshots.index")

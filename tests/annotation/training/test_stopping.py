@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from annotation.training.stopping import advise, agreement
+from annotation.training.advice import advise
+from annotation.training.stopping import agreement
 from learners.ranking.learning_curve import CurvePoint
 
 LEVEL = [CurvePoint(n, 0.8 if n > 2 else 0.5) for n in range(1, 9)]

@@ -9,8 +9,8 @@ from sqlalchemy import update
 from annotation.agreement.cohen import cohen_kappa
 from annotation.agreement.fleiss import Coefficient, fleiss_kappa
 from annotation.db.tables import Answer, Guideline, Member, Study
+from annotation.training.advice import advise
 from annotation.training.runs import latest_run
-from annotation.training.stopping import advise
 from learners.ranking.learning_curve import CurvePoint
 from tests.making import invented_notes
 from tests.server.leading import labelled_study, post, rows, secret_in, soup
@@ -71,7 +71,7 @@ def test_the_advice_compares_the_kappas_that_it_prints(model, nurses, words):
 
 def test_kappa_is_put_in_words_as_it_is_rounded_and_not_from_a_few_ticks():
     words = [Coefficient(30, value).strength for value in (0.796, 0.794, 0.596, 0.396, -0.2)]
-    assert words == ["Very well", "Well", "Well", "Moderately", "Poorly"]
+    assert words == ["very_well", "well", "well", "moderately", "poorly"]
     lone = fleiss_kappa(np.array([3] + [0] * 99), 3)
     assert (lone.value, lone.strength) == (1, None)
     assert "anyone ticked: 1" in lone.caution
