@@ -43,7 +43,7 @@ def finish_study(database: Database, study_id: int, *, at_once: bool = True) -> 
             elif study:
                 _finish(database, study, at_once)
         except Exception as error:
-            said = log_failure("Removing the text", error)
+            said = log_failure(Message("removal.removing", "Removing the text"), error)
             if isinstance(error, OperationalError):
                 said = Message(
                     "removal.database_failed",

@@ -193,7 +193,8 @@ def undo_import(
     _release_members(session, record)
     record.state = "withdrawn"
     look_again(session)
-    audit.record(session, study.id, actor, actions.UNDID[record.table], record.summary)
+    # An earlier release's summary is plain text.
+    audit.record(session, study.id, actor, actions.UNDID[record.table], joined([record.summary]))
     return begin_removal(session, study, "import", actor, plan.snapshots)
 
 

@@ -27,6 +27,7 @@ from learners.messages import Message, joined
 KEPT = timedelta(hours=2)
 """How long a file, which is not masked yet, waits for its lead to go on."""
 MOST_ATTEMPTS = 3
+_READING = Message("upload.reading", "Reading the file")
 Table = Literal["notes", "labels", "diagnoses"]
 TABLES: tuple[Table, ...] = get_args(Table)
 AT_WORK = ("checking", "importing")
@@ -168,9 +169,7 @@ def _attempt(database: Database, upload: Upload, progress: Progress) -> None:
         raise
     except Exception as error:
         message = (
-            error.message
-            if isinstance(error, WardrankError)
-            else log_failure("Reading the file", error)
+            error.message if isinstance(error, WardrankError) else log_failure(_READING, error)
         )
         preview = None
         # She may yet put it right on the screen.

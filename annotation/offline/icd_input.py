@@ -40,7 +40,7 @@ def read_cohort(
             if len(notes) % 100 == 1:
                 progress("Reading notes", len(notes), None)
         progress("Reading notes", len(notes), len(notes))
-        remarks = list(opened.remarks)
+        remarks: list[str] = list(opened.remarks)
     ids = {patient for patient, _, _ in notes}
     if first_hours is not None:
         notes, said = _first_hours(file, notes, first_hours)

@@ -77,7 +77,7 @@ def predict(ranker: Ranker, phrases: File, notes: File | None) -> Predicted:
 
 def other_language(passages: Sequence[Passage], language: Language) -> list[str]:
     """A warning, if they do not seem to be in the model's language."""
-    return phrase_warnings([passage.text for passage in passages], language)
+    return [*phrase_warnings([passage.text for passage in passages], language)]
 
 
 def quality_on(

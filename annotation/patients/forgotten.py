@@ -86,8 +86,8 @@ class KeptOut:
     def remarks(self) -> list[Message]:
         said = Message(
             "forgotten.left_out",
-            "Forgotten patients, whose rows are left out: {patients:,}. A lead can let one in"
-            " again under Patients, or with `wardrank forget --lift`.",
+            "Forgotten patients, whose rows are left out: {patients:,}. A lead can let one in "
+            "again under Patients.",
             patients=len(self._met),
         )
         return [said] if self._met else []

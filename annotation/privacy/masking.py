@@ -75,4 +75,5 @@ def _masked(kind: str, n: int) -> Message:
         "identity codes": Message("masked.identity_codes", "identity codes: {n:,}", n=n),
         "phone numbers": Message("masked.phones", "phone numbers: {n:,}", n=n),
         "names": Message("masked.names", "names: {n:,}", n=n),
+        "ids in kept columns": Message("masked.kept_ids", "ids in kept columns: {n:,}", n=n),
     }[kind]

@@ -46,8 +46,6 @@ _CODE_TITLES = "data_files/ICD_9_CM_v32_master_descriptions/CMS32_DESC_LONG_DX.t
 class LooksLikeIcd10(WardrankError):
     """What was to be read as ICD-9 would do as ICD-10."""
 
-    SAYS = "It looks like ICD-10."
-
 
 def parse_code(text: str) -> str:
     """A diagnosis code without its dot, checked by shape and range.

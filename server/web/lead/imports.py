@@ -14,7 +14,6 @@ from annotation.imports.undo import TABLE_NAMES, past_imports, plan_undoing, und
 from annotation.limits import UPLOAD_BYTES
 from learners.errors import WardrankError
 from learners.messages import Message
-from server.web.language import say
 from server.web.paging import requested_page
 from server.web.responses import done
 from server.web.services import owned, reading, services, writing
@@ -101,4 +100,4 @@ def _choices() -> Choices:
 
 @blueprint.errorhandler(413)
 def too_large(_error: Exception) -> ResponseReturnValue:
-    return done(say(TOO_LARGE), ".index")
+    return done(TOO_LARGE, ".index")
