@@ -62,7 +62,7 @@ def test_a_search_counts_and_pages_every_form_in_reading_order(lead):
     page = search(lead, "fall")
     assert marked(page) == ["fell", "falls"] * 4
     assert "Hits: 8" in page.text
-    assert "On the test side: 2" in page.text
+    assert "In test patients' notes: 2" in page.text
 
     page, phrases = search(lead, "note"), []
     while True:
@@ -102,7 +102,7 @@ def test_hits_go_next_in_reading_order_outlive_the_rankers_queue_and_count_in_no
     lead, database, study
 ):
     page = Form(lead, search(lead, "fall, mobility"), "#send-first").send(count="50")
-    assert said(page).startswith("Phrases sent: 6. Left out: 3 of the test side")
+    assert said(page).startswith("Phrases sent: 6. Left out: 3 of the test patients")
     assert "3 in a heading" in said(page)
     retrain(database, study.id)
 
@@ -136,7 +136,7 @@ def test_a_test_patient_cannot_be_sent(lead, database):
     patient = patient_on(database, "test")
     assert "cannot be sent" in lead.get(f"/studies/ward/patients/{patient.id}").text
     refusal = said(post(lead, f"patients/{patient.id}/send"))
-    assert refusal.startswith("Nothing was sent. Left out: 32 of the test side")
+    assert refusal.startswith("Nothing was sent. Left out: 32 of the test patients")
 
 
 def test_what_no_nurse_has_been_given_can_be_taken_back(lead, database, study):

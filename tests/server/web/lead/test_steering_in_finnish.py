@@ -8,12 +8,13 @@ from annotation.db.turns import Turns
 from annotation.study.deletion import delete_study, empty_study
 from annotation.study.settings import find_study
 from learners.messages import verbatim
+from server.web.language import COOKIE
 from tests.making import invented_notes, make_study
 from tests.server.leading import agree, form_on, post, said, soup
 
 
 def reads(client, language):
-    client.environ_base["HTTP_ACCEPT_LANGUAGE"] = language
+    client.set_cookie(COOKIE, language)
 
 
 @pytest.fixture
