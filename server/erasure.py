@@ -12,6 +12,7 @@ from annotation.imports.finishing import finish_study
 from annotation.labelling.studio.client import Studio, StudioDown
 from annotation.labelling.studio.retire import mark_wiped, stale_seats
 from learners.errors import CommandError
+from learners.messages import Message
 from server.home import Home
 
 PATIENCE = 60
@@ -64,10 +65,15 @@ def finish_removal(home: Home, database: Database, removal: Removal) -> None:
         time.sleep(0.2)
 
 
-def beyond_reach(home: Home) -> list[str]:
+def beyond_reach(home: Home) -> list[Message]:
     """Where other servers may keep text that has been removed."""
     if home.settings.database_url:
-        return ["PostgreSQL's write-ahead log, its archives, standbys and backups."]
+        return [
+            Message(
+                "erasure.postgresql",
+                "PostgreSQL's write-ahead log, its archives, standbys and backups.",
+            )
+        ]
     return []
 
 

@@ -11,6 +11,7 @@ from flask_login import current_user
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from annotation.db.audit import COMMAND_LINE
 from learners.languages import LANGUAGES, Language
 from server.translations import number, translate, translations
 
@@ -38,6 +39,7 @@ def install(app: Flask) -> None:
         "percent": lambda value: number(value, ".0%", page_language()),
         "share": lambda value: number(value, ".1%", page_language()),
         "moment": moment,
+        "who": lambda actor: gettext("command line") if actor == COMMAND_LINE else actor,
     }
     pages.filters.update({name: _at_each_view(apply) for name, apply in filters.items()})
 

@@ -120,7 +120,7 @@ def result(file: str) -> ResponseReturnValue:
 def trail() -> ResponseReturnValue:
     with reading() as (session, study):
         page = requested_page(partial(audit.trail, session, study.id))
-    return render_template("lead/trail.html", page=page, command_line=audit.COMMAND_LINE)
+    return render_template("lead/trail.html", page=page)
 
 
 def _filters() -> tuple[int | None, bool]:

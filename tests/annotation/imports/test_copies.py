@@ -99,7 +99,7 @@ def test_copies_follow_a_label_files_split_and_a_split_between_them_is_reported(
         claim("a/1/0", second, "train"),
         claim("a/0/0", first, "test"),
     )
-    assert "copies that are on both sides: 1" in " ".join(said.remarks())
+    assert "copies that are both in training and in the test: 1" in " ".join(said.remarks())
 
 
 def test_copies_that_are_known_from_labels_alone_share_a_side(ward):
