@@ -1,10 +1,11 @@
 """Phrase files: what `split` writes and `rank predict` reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -64,16 +65,23 @@ class CutNote(NamedTuple):
     split: Callable[[str], list[Span]]
     """What cut it, which is quick with the same sentences again."""
 
-    def rows(self, *more: Cell) -> list[list[Cell]]:
-        """Its phrases as `PHRASE_COLUMNS`, then these cells, and then its kept columns."""
-        note, spans = self.note, self.spans
-        patient, key, rest = note.patient, note.key, (*more, *note.kept.values())
-        return [
-            [phrase_key(key, start, end), patient, key, *placed, *rest]
-            for (start, end, _), placed in zip(
-                spans, note.as_supplied(spans, self.hidden), strict=True
-            )
-        ]
+
+def phrase_cells(notes: list[CutNote], *, timed: bool = False) -> list[Sequence[Cell]]:
+    """A column of cells for each of `PHRASE_COLUMNS`, then the time, and then the kept columns."""
+    placed = [
+        place for note, hidden, spans, _ in notes for place in note.as_supplied(spans, hidden)
+    ]
+    starts, ends, texts = (list(map(itemgetter(part), placed)) for part in range(3))
+    ids = [
+        phrase_key(note.key, start, end) for note, _, spans, _ in notes for start, end, _ in spans
+    ]
+    of_notes = ((n.patient, n.key, *[n.written_at] * timed, *n.kept.values()) for n, *_ in notes)
+    counts = [len(note.spans) for note in notes]
+    patients, keys, *rest = (
+        list(chain.from_iterable(map(repeat, cells, counts)))
+        for cells in zip(*of_notes, strict=True)
+    )
+    return [ids, patients, keys, starts, ends, texts, *rest]
 
 
 @dataclass(frozen=True)
@@ -134,8 +142,8 @@ def open_phrases(notes: File, language: Language, pace: Pace) -> Iterator[TypedR
         yield PHRASE_COLUMNS | kept, chain.from_iterable(rows)
 
 
-def _phrase_rows(notes: list[CutNote]) -> list[list[Cell]]:
-    return [row for note in notes for row in note.rows()]
+def _phrase_rows(notes: list[CutNote]) -> list[tuple[Cell, ...]]:
+    return list(zip(*phrase_cells(notes), strict=True))
 
 
 def split_file(notes: File, language: Language, output: Path, pace: Pace | None = None) -> int:
@@ -146,7 +154,7 @@ def split_file(notes: File, language: Language, output: Path, pace: Pace | None 
 
 
 def _packed(output: Path, notes: list[CutNote]) -> Packed:
-    return pack(output, _phrase_rows(notes))
+    return pack(output, phrase_cells(notes))
 
 
 def read_phrases(path: File) -> list[LabelledPhrase]:

@@ -1,6 +1,6 @@
 """Notes in, ranked phrases out, a batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -20,16 +20,17 @@ from annotation.files.formats.writing import (
     write_packed,
     write_table,
 )
-from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, Result, cutting
+from annotation.files.phrases import PHRASE_COLUMNS, CutNote, Pace, Result, cutting, phrase_cells
 from annotation.files.predictions import prediction_cells, prediction_columns
 from learners.errors import CommandError
 from learners.ranking import Passage, Ranker
 from learners.ranking.context import note_passages
 from learners.ranking.inputs import Floats
 from learners.ranking.ngrams import numbered
+from learners.splitting import Span
 from learners.splitting.characters import MASK
 
-Row = list[Cell]
+Row = tuple[Cell, ...]
 Scorer = Callable[[list[Passage]], Floats]
 _PATIENT = list(PHRASE_COLUMNS).index("patient_id")
 
@@ -70,27 +71,26 @@ def _ranking(
 
 
 def _packed(ranker: Ranker, score: Scorer, output: Path, notes: list[CutNote]) -> Packed:
-    return pack(output, _rank(ranker, score, None, notes))
+    return pack(output, _cells(ranker, score, notes))
 
 
 def _rank(ranker: Ranker, score: Scorer, top: int | None, notes: list[CutNote]) -> list[Row]:
-    scores = score([p for note in notes for p in _passages(note, ranker)])
-    rows = [row for cut in notes for row in cut.rows(cut.note.written_at)]
-    cells = zip(*prediction_cells(scores, ranker.rank(scores)), strict=True)
-    for row, own in zip(rows, cells, strict=True):
-        row += own
+    rows = list(zip(*_cells(ranker, score, notes), strict=True))
     return _best(rows, len(ranker.topics), top) if top else rows
 
 
-def _passages(cut: CutNote, ranker: Ranker) -> list[Passage]:
-    find = partial(note_passages, cut.hidden, ranker.language, widely=any(ranker.context))
-    if MASK in cut.hidden:
-        # A study's ranker sees only the hidden text, which may fall into other neighbours.
+def _cells(ranker: Ranker, score: Scorer, notes: list[CutNote]) -> list[Sequence[Cell]]:
+    scores = score([passage for note in notes for _, passage in _passages(note, ranker)])
+    return [*phrase_cells(notes, timed=True), *prediction_cells(scores, ranker.rank(scores))]
+
+
+def _passages(cut: CutNote, ranker: Ranker) -> list[tuple[Span, Passage]]:
+    places, seen = None, cut.spans
+    # A study's ranker sees only the hidden text, which may fall into other neighbours.
+    if MASK in cut.hidden and (seen := cut.split(cut.hidden)) != cut.spans:
         places = [(span.start, span.end) for span in cut.spans]
-        found = find(places, cut.note.key, cut=cut.split(cut.hidden))
-    else:
-        found = find(None, cut.note.key, cut=cut.spans)
-    return [passage for _, passage in found]
+    widely = any(ranker.context)
+    return note_passages(cut.hidden, ranker.language, places, cut.note.key, cut=seen, widely=widely)
 
 
 def _best_of_all(batches: Iterable[list[Row]], topics: int, top: int) -> Iterator[Row]:

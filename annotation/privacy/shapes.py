@@ -25,6 +25,7 @@ def has_shape(text: str, *shapes: bytes) -> bool:
     return any(map(_shape(text).__contains__, shapes))
 
 
+@lru_cache(maxsize=1)
 def has_digits_together(text: str, count: int) -> bool:
     """False only if no run of so many digits stands in it with no letter between them."""
     latin = text.encode("latin-1", "ignore")

@@ -7,6 +7,7 @@ and pasted text all give a phrase the same passage.
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import partial
 
 from learners.languages import Language
 from learners.ranking.inputs import AROUND, Passage
@@ -14,6 +15,8 @@ from learners.splitting import Span, headings_at, split_note
 
 # A very long line is cut between words, since each of its phrases carries all of it.
 _LINE = re.compile(r"\S.{0,999}(?!\S)|\S.{0,999}")
+# In half the time that calling the class takes.
+_passage = partial(tuple.__new__, Passage)
 
 
 def note_passages(
@@ -32,11 +35,14 @@ def note_passages(
     """
     cut = split_note(text, language) if cut is None else cut
     wanted = cut if spans is None else _under_headings(text, language, spans, cut)
-    starts, ends = [span.start for span in cut], [span.end for span in cut]
-    phrases = tuple(text[start:end] for start, end in zip(starts, ends, strict=True))
+    phrases = [text[start:end] for start, end, _ in cut]
     if not widely and wanted == cut:
         near = zip(cut, phrases, ("", *phrases), (*phrases[1:], ""), strict=False)
-        return [(s, Passage(own, s.heading, before, after, note)) for s, own, before, after in near]
+        return [
+            (span, _passage((own, span.heading, before, after, note, "", (), None)))
+            for span, own, before, after in near
+        ]
+    starts, ends = [span.start for span in cut], [span.end for span in cut]
     lines = [(found.end(), found[0]) for found in _LINE.finditer(text)] + [(len(text) + 1, "")]
 
     def passage(span: Span) -> Passage:

@@ -39,7 +39,7 @@ class Corpus:
         note_of: Those numbers, by the note's key, or else by the row.
         P: Texts × words.
         T: Words × terms.
-        terms: Each term's column.
+        terms: Each column's term.
         is_stem: For each term, whether it is a word's stem.
         examples: For each topic, its example words, and `example_texts` their rows of P.
         matches: Texts × topics: how well each matches them.
@@ -56,7 +56,7 @@ class Corpus:
     P: csr_array
     T: csr_array
     words: list[str]
-    terms: dict[str, int]
+    terms: list[str]
     is_stem: Flags
     examples: tuple[tuple[str, ...], ...]
     example_texts: tuple[list[int], ...]
@@ -70,6 +70,11 @@ class Corpus:
     def has_examples(self) -> Flags:
         """For each topic, whether it has words to start from."""
         return np.array([bool(own) for own in self.examples], dtype=bool)
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        """Each term's column."""
+        return dict(zip(self.terms, count()))
 
     @cached_property
     def sample(self) -> Integers:

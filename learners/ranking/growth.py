@@ -23,7 +23,7 @@ Key = TypeVar("Key", bound=Hashable)
 def joined(corpus: Corpus, more: Corpus) -> Corpus:
     """`more` was read with the same recipe and examples."""
     word_of = dict(zip(corpus.words, range(len(corpus.words)), strict=True))
-    terms, note_of = corpus.terms.copy(), corpus.note_of.copy()
+    terms, note_of = corpus.column_of.copy(), corpus.note_of.copy()
     words, columns = _numbers(word_of, more.words), _numbers(terms, more.terms)
     notes = _numbers(
         note_of, (len(corpus) + key if isinstance(key, int) else key for key in more.note_of)
@@ -45,7 +45,7 @@ def joined(corpus: Corpus, more: Corpus) -> Corpus:
         P=_stacked(corpus.P, more.P, words, len(word_of)),
         T=_stacked(corpus.T, more.T[words >= len(corpus.words)], columns, len(terms)),
         words=list(word_of),
-        terms=terms,
+        terms=list(terms),
         is_stem=is_stem,
         matches=np.vstack([corpus.matches, more.matches]),
         vectors=np.vstack([corpus.vectors, more.vectors]),

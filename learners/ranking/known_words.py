@@ -20,7 +20,7 @@ class Described(NamedTuple):
     """The first three are those of a `Corpus`, and `likeness` is for its `Matcher`."""
 
     T: csr_array
-    terms: dict[str, int]
+    terms: list[str]
     is_stem: Flags
     likeness: Callable[[list[str]], csr_array]
 
@@ -46,7 +46,7 @@ class KnownWords:
         held = np.zeros(T.shape[1], bool)
         held[T.indices] = True
         columns = (held.cumsum(dtype=np.int32) - 1)[T.indices]
-        terms = dict(zip(self._terms[held].tolist(), count()))
+        terms = self._terms[held].tolist()
         return Described(
             csr_array((T.data, columns, T.indptr), (len(words), len(terms))),
             terms,

@@ -148,7 +148,7 @@ class Learner:
         weighting = self.search.weighting
         return features.score_elsewhere(
             other,
-            self.corpus.terms,
+            self.corpus.column_of,
             weighting.holding,
             weighting.phrases,
             self._by_term(),

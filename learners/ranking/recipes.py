@@ -53,7 +53,8 @@ def stem_terms(terms: Iterable[str]) -> Flags:
 def _distinct_words(text: str) -> list[str]:
     # Notes run letters and digits together, as in "spo2" and "40mg".
     plain = unicodedata.normalize("NFC", without_placeholders(text)).lower()
-    return list(dict.fromkeys(_WORD.findall(plain)))
+    words = plain.split() if plain.replace(" ", "").isalpha() else _WORD.findall(plain)
+    return list(dict.fromkeys(words))
 
 
 def _stem_alone(words: Sequence[str], language: Language) -> tuple[csr_array, list[str]]:

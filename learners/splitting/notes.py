@@ -25,6 +25,10 @@ class Span(NamedTuple):
     heading: str
 
 
+# In half the time that calling the class takes.
+_span = partial(tuple.__new__, Span)
+
+
 class _Section(NamedTuple):
     """What a line leaves to the next."""
 
@@ -52,7 +56,7 @@ def splitter(language: Language) -> Callable[[str], list[Span]]:
 
 def _split(language: Language, read: _LineReader[tuple[int, int, str]], text: str) -> list[Span]:
     return [
-        Span(offset + start, offset + end, heading)
+        _span((offset + start, offset + end, heading))
         for offset, phrases in _lines(text, language, read)
         for start, end, heading in phrases
     ]

@@ -17,11 +17,9 @@ _GUARDED = re.compile(rf"(?<=[;\t\r\n]){GUARD}(?={_FORMULA})")
 _SHOWN_AS_TEXT = re.compile(r'="([^"]*)"')
 
 
-is_harmless = re.compile(r"\w[^;\t\r\n]*+").fullmatch
-"""A quick test, which most cells pass, that `escape` has nothing to do."""
-
-
 def escape(cell: str) -> str:
+    if cell[:1].isalnum() and cell.isprintable() and ";" not in cell:
+        return cell
     cell = _INSIDE.sub(GUARD, cell)
     return GUARD + cell if _RISKY.match(cell) else cell
 

@@ -1,20 +1,18 @@
 """The one writer of tables. A format is a function in `_FORMATS`."""
 
-import csv
-import io
 import json
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from annotation.batches import batches
+from annotation.files.formats.csv_lines import csv_lines
 from annotation.files.formats.drafts import replacing
-from annotation.files.formats.formulas import escape, is_harmless
 from annotation.files.formats.source import storable
 from learners.errors import CommandError, WardrankError
 from learners.messages import Message
@@ -71,11 +69,11 @@ class Packed:
     lines: bytes = b""
 
 
-def pack(path: Path, rows: Sequence[Sequence[Cell]]) -> Packed:
-    """As much of writing the rows to the path as another process can do."""
+def pack(path: Path, columns: Sequence[Sequence[Cell]]) -> Packed:
+    """As much of writing these columns' cells to the path as another process can do."""
     if _is_csv(path):
-        return Packed(len(rows), lines=_csv_lines(rows))
-    return Packed(len(rows), rows)
+        return Packed(len(columns[0]), lines=csv_lines(columns))
+    return Packed(len(columns[0]), list(zip(*columns, strict=True)))
 
 
 def write_packed(path: Path, columns: Mapping[str, type], packed: Iterable[Packed]) -> int:
@@ -84,7 +82,7 @@ def write_packed(path: Path, columns: Mapping[str, type], packed: Iterable[Packe
         return write_table(path, columns, (row for batch in packed for row in batch.rows))
     count = 0
     with replacing(path) as file:
-        file.write(_csv_lines([list(columns)]))
+        file.write(csv_lines([name] for name in columns))
         for batch in packed:
             file.write(batch.lines)
             count += batch.count
@@ -103,27 +101,7 @@ def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
 def _write_csv(file: BinaryIO, table: _Table) -> None:
     rows = chain([table.columns], table)
     while some := list(islice(rows, 100)):
-        file.write(_csv_lines(some))
-
-
-def _csv_lines(rows: Rows) -> bytes:
-    lines, columns = io.StringIO(), map(_as_csv, zip(*rows, strict=True))
-    csv.writer(lines).writerows(zip(*columns, strict=True))
-    return lines.getvalue().encode(errors="replace")
-
-
-def _as_csv(column: tuple[Cell, ...]) -> Iterable[Cell]:
-    """Ids and times repeat from row to row, and each is worked on once."""
-    kinds = set(map(type, column))
-    if kinds <= {int, float}:
-        return column
-    cells: set[Any] = set(column)
-    shown: dict[Cell, Cell] = {
-        cell: escape(cell) if isinstance(cell, str) else str(cell)
-        for cell in (filterfalse(is_harmless, cells) if kinds == {str} else cells)
-        if isinstance(cell, (str, datetime))
-    }
-    return map(shown.get, column, column) if shown else column
+        file.write(csv_lines(zip(*some, strict=True)))
 
 
 def _write_json_lines(file: BinaryIO, table: _Table) -> None:
