@@ -154,9 +154,7 @@ def _opened(found: Disagreements) -> Facts:
 
 def _ruling(study: Study, phrase: Phrase) -> Facts:
     ticked = [] if phrase.ruling is None else phrase.ruling or [NO_TOPIC]
-    labels = {topic.key: topic.label for topic in study.topics} | {
-        NO_TOPIC: gettext("None of these")
-    }
+    labels = study.topic_labels | {NO_TOPIC: gettext("None of these")}
     return {
         "ruling": Fact(
             gettext("The ruling"),

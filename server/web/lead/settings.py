@@ -160,7 +160,7 @@ def new_topics(language: Language, present: Collection[str] = ()) -> list[Row]:
 
 def _kept_topics(study: Study) -> list[Row]:
     """In the form's order. One that was added since her page was opened stays, and comes last."""
-    labels = {topic.key: topic.label for topic in study.topics}
+    labels = study.topic_labels
     return [
         Row(request.form.get(f"{key}-label", labels[key]), key)
         for key in dict.fromkeys([*request.form.getlist("order"), *labels])

@@ -99,6 +99,15 @@ def test_an_inflection_that_training_never_saw_counts(classifiers):
     assert found.evidence[0]["460-519"] == ["keuhkokuumeen"]
 
 
+def test_a_grammatical_word_moves_a_prediction_but_is_never_named():
+    notes = [["from back today"], ["quiet today"]] * 8
+    [classifier] = trained(notes, [["7242"], ["4019"]] * 8)
+    found = predicted(classifier, [["from back"], ["from today"], ["today"]])
+    assert [own["710-739"] for own in found.evidence] == [["back"], [], []]
+    with_it, without = found.probabilities[1:, GROUPS.index("710-739")]
+    assert with_it > without
+
+
 def test_the_code_titles_place_medical_words():
     words = {"nephritic": "580-629", "schizophrenia": "290-319", "bronchitis": "460-519"}
     affinity = load_lexicon().affinity(incidence(map(ngrams_of, words)))

@@ -151,7 +151,7 @@ def test_an_old_study_shows_nothing_until_it_is_upgraded_and_then_names_its_snap
     assert "Upgrading the study" in lead.get("/studies/ward/", follow_redirects=True).text
     assert "Zarkaley" not in notes(database)
     assert statuses() == [200, 200, 200]
-    assert "hidden on a guess: v2." in lead.get("/studies/ward/").text
+    assert "hidden as possible identifiers: v2." in lead.get("/studies/ward/").text
     assert "such words" not in agree(lead, post(lead, "snapshots/v2/withdraw")).text
 
 

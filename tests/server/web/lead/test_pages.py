@@ -33,7 +33,7 @@ def test_the_page_says_when_notes_are_held_out_instead_of_patients(
     notes = tmp_path / "notes.csv"
     notes.write_text("patient_id,note_id,text\np,1,Slept well\np,2,No pain\n")
     wardrank("import", "notes", "ward", notes)
-    assert "Notes are held out instead" in sign_in("ward-lead").get("/studies/ward/").text
+    assert "The study had only one patient" in sign_in("ward-lead").get("/studies/ward/").text
 
 
 def test_a_lead_sees_answers_only_by_opening_them(database, sign_in):
