@@ -34,6 +34,7 @@ STANDING: ColumnElement[Standing] = case(
 )
 READING_ORDER = (Note.patient_id, Note.written_at.nulls_last(), Note.id)
 
+_REASONS = ("test", "asked", "repeat", "waiting", "heading", "gone", "over")
 _NAMES: dict[Sent, Message] = {
     "hits": Message("sending.hits", "Hits of a search"),
     "note": Message("sending.note", "A note"),
@@ -101,7 +102,7 @@ def send(session: Session, study: Study, kind: Sent, picked: Picked, actor: str)
 
 
 def _left_out(counts: Counter[str]) -> Message | None:
-    reasons = [_reason(why, count) for why, count in counts.items() if count]
+    reasons = [_reason(why, counts[why]) for why in _REASONS if counts[why]]
     return (
         Message("sending.left_out", "Left out: {reasons:; }.", reasons=reasons) if reasons else None
     )
