@@ -4,6 +4,9 @@ from learners.messages import Message
 
 BY_CODE: dict[str, Message] = {}
 
+COMMAND_LINE = Message("actor.command_line", "command line")
+"""The actor of what is done in a terminal. Its English is what is stored."""
+
 
 def _action(message: Message) -> Message:
     return BY_CODE.setdefault(message.code, message)

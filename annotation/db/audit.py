@@ -3,11 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotation.db.actions import COMMAND_LINE as COMMAND_LINE
 from annotation.db.tables import Event
 from learners.messages import Message
-
-COMMAND_LINE = "command line"
-"""The actor of what is done in a terminal."""
 
 
 def record(

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Dialect, Text, TypeDecorator
 
-from annotation.db.actions import BY_CODE
+from annotation.db.actions import BY_CODE, COMMAND_LINE
 from learners.messages import Message
 
 _CODE = "$code"
@@ -48,6 +48,19 @@ class ActionCode(TypeDecorator[str]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
         return value and BY_CODE.get(value, value)
+
+
+class Actor(TypeDecorator[str]):
+    """A person's name, or the command line, which is a message."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and str(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return COMMAND_LINE if value == COMMAND_LINE else value
 
 
 def _stored(value: Any) -> Any:

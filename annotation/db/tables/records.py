@@ -7,7 +7,7 @@ from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, now
-from annotation.db.tables.messages import ActionCode, MessageJson, MessageText
+from annotation.db.tables.messages import ActionCode, Actor, MessageJson, MessageText
 
 
 class BlobPart(Base):
@@ -25,7 +25,7 @@ class Upload(Base):
     __tablename__ = "uploads"
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     table: Mapped[Literal["notes", "labels", "diagnoses"]]
     name: Mapped[str]
     options: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
@@ -47,7 +47,7 @@ class Import(Base):
     __tablename__ = "imports"
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     table: Mapped[Literal["notes", "labels", "diagnoses", "MIMIC-III"]]
     state: Mapped[Literal["writing", "settling", "published", "withdrawn"]] = mapped_column(
         index=True
@@ -68,7 +68,7 @@ class Removal(Base):
     __tablename__ = "removals"
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     kind: Mapped[Literal["names", "redaction", "patient", "import", "study", "review", "upgrade"]]
     """A `review` carries out verdicts. An `upgrade` hides guesses in text that was in view."""
     state: Mapped[Literal["masking", "applying", "scrubbing", "scrubbed"]] = mapped_column(
@@ -96,7 +96,7 @@ class Forgotten(Base):
     __tablename__ = "forgotten"
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     pseudonym: Mapped[str]
     lookalikes: Mapped[str | None]
     """A keyed hash of her id without its case and leading zeros. None if 0.1.0 forgot her."""
@@ -112,6 +112,6 @@ class Event(Base):
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     at: Mapped[datetime] = mapped_column(default=now)
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     action: Mapped[str] = mapped_column(ActionCode)
     detail: Mapped[str] = mapped_column(MessageText)

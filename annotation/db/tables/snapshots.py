@@ -6,7 +6,7 @@ from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, now
-from annotation.db.tables.messages import MessageText
+from annotation.db.tables.messages import Actor, MessageText
 
 
 class Release(Base):
@@ -18,7 +18,7 @@ class Release(Base):
     name: Mapped[str]
     description: Mapped[str] = mapped_column(server_default="", default="")
     """For the card, with its identifiers hidden."""
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     notes_checked: Mapped[int]
     """How many notes there were when she was shown what is unreviewed in them."""
     blob: Mapped[str | None]

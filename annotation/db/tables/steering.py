@@ -7,6 +7,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotation.db.tables.base import Base, now
+from annotation.db.tables.messages import Actor
 
 Sent = Literal["hits", "note", "patient", "likeliest"]
 
@@ -17,7 +18,7 @@ class Sending(Base):
     __tablename__ = "sendings"
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    actor: Mapped[str]
+    actor: Mapped[str] = mapped_column(Actor)
     kind: Mapped[Sent]
     topic: Mapped[str | None]
     """The key of the topic whose likeliest phrases they are."""
