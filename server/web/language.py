@@ -35,7 +35,7 @@ def install(app: Flask) -> None:
     filters: dict[str, Callable[..., str]] = {
         "say": say,
         "grouped": lambda value: number(value, ",", page_language()),
-        "decimals": lambda value, places=2: number(value, f"z.{places}f", page_language()),
+        "decimals": _decimals,
         "percent": lambda value: number(value, ".0%", page_language()),
         "share": lambda value: number(value, ".1%", page_language()),
         "moment": moment,
@@ -86,6 +86,10 @@ def say(text: str) -> str:
 def moment(when: datetime) -> str:
     # Translators: a pattern for a date and a time, in the letters of Unicode's CLDR.
     return str(format_datetime(when, gettext("yyyy-MM-dd HH:mm"), rebase=False))
+
+
+def _decimals(value: float, places: int = 2) -> str:
+    return number(value, f"z.{places}f", page_language())
 
 
 def _choose() -> str:
