@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from sqlalchemy.orm import Session
 
 from annotation.agreement.fleiss import FEWEST_PHRASES, fleiss_kappa
-from annotation.db.tables import Guideline, Study
-from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
-from annotation.study.guidelines import versions
+from annotation.db.tables import Guideline
+from annotation.labelling.answer_matrix import AnswerMatrix
 
 MOST_STRETCHES = 12
 
@@ -37,14 +35,6 @@ class Trend:
 
     A version that was replaced before another phrase was complete is left out.
     """
-
-
-def measure_kappa_trend(
-    session: Session, study: Study, *, all_phrases: bool = False, version: int | None = None
-) -> Trend:
-    """Under one version of the guideline, no change of it is marked."""
-    covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
-    return agreement_trend(covered, [] if version else versions(session, study), study.panel)
 
 
 def agreement_trend(matrix: AnswerMatrix, guidelines: Sequence[Guideline], panel: int) -> Trend:

@@ -25,7 +25,7 @@ def extract() -> Catalog:
                     "silent": "false",
                 }
             },
-            KEYWORDS,  # type: ignore[arg-type]
+            KEYWORDS,
             comment_tags=["Translators:"],
         ):
             found.add(english, auto_comments=comments, context=code)

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.pairs import Agreement, measure_agreement
-from annotation.agreement.trend import measure_kappa_trend
+from annotation.agreement.trend import Trend, agreement_trend
 from annotation.db import actions, audit
 from annotation.db.database import Database
 from annotation.db.tables import Member, Study
@@ -16,6 +16,7 @@ from annotation.exports.results import models
 from annotation.exports.results.agreement import count_table, group_table, kappa_table, trend_chart
 from annotation.exports.results.result import Result
 from annotation.labelling.answer_matrix import read_matrix
+from annotation.study.guidelines import versions
 from annotation.study.wording import hide_wording
 from annotation.training.runs import current_run, recent_runs
 from learners.messages import verbatim
@@ -24,6 +25,14 @@ Results = dict[str, Callable[[], Result]]
 """Each is computed only when it is asked for."""
 
 MOST_RUNS = 100_000
+
+
+def measure_kappa_trend(
+    session: Session, study: Study, *, all_phrases: bool = False, version: int | None = None
+) -> Trend:
+    """Under one version of the guideline, no change of it is marked."""
+    covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
+    return agreement_trend(covered, [] if version else versions(session, study), study.panel)
 
 
 def agreement_results(

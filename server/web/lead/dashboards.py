@@ -11,11 +11,10 @@ from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
-from annotation.agreement.trend import measure_kappa_trend
 from annotation.db import audit
 from annotation.db.tables import Kind, Study, Training
 from annotation.exports.results.agreement import trend_chart
-from annotation.exports.results.study import download_result, ranker_results
+from annotation.exports.results.study import download_result, measure_kappa_trend, ranker_results
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.patients.upgrade import snapshots_from_before
 from annotation.privacy.unreviewed import count_unreviewed
