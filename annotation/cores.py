@@ -1,6 +1,7 @@
 """Spreading a stream of work over the machine's cores."""
 
 import gc
+import pickle
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -33,6 +34,7 @@ def on_cores(
 
     loky, unlike multiprocessing, does not run the caller's script again in them.
     """
+    import cloudpickle
     import loky
 
     if workers is not None and workers < 1:
@@ -43,8 +45,10 @@ def on_cores(
         yield from (_uncollected(work, item) for item in chain(first, items))
         return
     workers = min(workers, len(first))
+    # As bytes, or each process would be started only once the last had done its imports.
+    pickled = cloudpickle.dumps(work)
     pool = loky.ProcessPoolExecutor(
-        workers, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(work,), env=_ONE_THREAD
+        workers, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(pickled,), env=_ONE_THREAD
     )
     pending: deque[Future[Result]] = deque()
     try:
@@ -62,10 +66,10 @@ def on_cores(
         pool.shutdown(kill_workers=True)
 
 
-def _begin(work: Callable[[Any], Any]) -> None:
+def _begin(pickled: bytes) -> None:
     # Ctrl-C reaches every process of the terminal, and the parent ends the others.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _work.append(work)
+    _work.append(pickle.loads(pickled))
 
 
 def _do(item: Any) -> Any:

@@ -29,15 +29,14 @@ _YEAR = re.compile(
 _IN_DIGITS = re.compile(
     r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+([./-])\s?\d\d?\1(?:\s?-|\s)?\d{1,4}+(?!\1\d)(?!,\d\b)"
 )
+_BETWEEN_MARKS = re.compile(rb"\. ?00?\.")
 _CUE = re.compile(r"\b(?:on|dob|d\.o\.b|born|dated?|since|from|until|synt\w*|s|pvm)\W{1,3}$", re.I)
 _SETTINGS = re.compile(r"\b(?:klo|kl|kello|at|[bc]i?pap|psv?|simv|a/?c|peep|gcs)\W{1,3}$", re.I)
 _NUMBERS = re.compile(r"\d+")
 
 
 def find_dates(text: str) -> Iterator[tuple[int, int]]:
-    for found in (
-        _IN_DIGITS.finditer(text) if has_shape(text, b".0.", b".00.", b". 0.", b". 00.") else ()
-    ):
+    for found in _IN_DIGITS.finditer(text) if has_shape(text, _BETWEEN_MARKS) else ():
         if _is_date(text, found):
             yield found.span()
     for year in _YEAR.finditer(text):

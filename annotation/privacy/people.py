@@ -5,9 +5,9 @@ cue before the run, and then passes that on to its neighbours and to its repeats
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -54,6 +54,8 @@ _SURE_TITLES = ("Mr ", "Mr. ", "Mrs ", "Mrs. ")
 _WHOLE_CUES = ("wife", "son", "name", "miss")
 _INSTITUTIONS = ("Hospital", "Clinic", "University", "Center", "Centre")
 _MAY_BE_CUED = re.compile(r"(?<=[^\n])(?<![\w%)]{5}\. )(?<![\d%]\. )(?<!\n[-*] )(?<!\n-)")
+# Where no cue can stand before: after a number, or a word too long to be clipped, and a full stop.
+_AFTER_A_SENTENCE = re.compile(r"(?<=[\d%]\. )|(?<=[a-zåäö]{5}\.\s)(?<!(?:ll[ae]|lta)\.\s)")
 _BACKWARDS = re.compile(rf"(?: {MASK}{{1,30}}(?= ))?([\s,:(/.\-–\"“]{{0,4}})([^\W\d_]*+)")
 _THEN_A_CAPITAL = re.compile(r"(?:['’]s?)?(?:, | |-)[a-zåäö]*+[^\W\d_]")
 _CONTEXT = 64
@@ -160,9 +162,10 @@ def _runs(text: str, language: Language) -> Iterator[list[_Token]]:
     """Those that may hold a name. Passing the others quickly is most of the finder's speed."""
     runs: list[list[re.Match[str]]] = []
     last_start = end = -_FURTHEST_JOINT - 1
+    chances_of = _chances_in(language)
     for found in _CAPITALISED.finditer(text):
         start = found.start()
-        if _is_plain(found[0], language) and not _MAY_BE_CUED.match(text, start):
+        if chances_of(found[0]).plain and not _MAY_BE_CUED.match(text, start):
             continue
         if start - end <= _FURTHEST_JOINT and _joined(text, last_start, end, start):
             runs[-1].append(found)
@@ -170,26 +173,45 @@ def _runs(text: str, language: Language) -> Iterator[list[_Token]]:
             runs.append([found])
         last_start, end = start, found.end()
     for run in runs:
-        if len(run) > 1 or _has_a_chance(text, run[0], language):
+        _, alone, may_act = chances_of(run[0][0])
+        start, end = run[0].span()
+        if (
+            len(run) > 1
+            or alone
+            or _THEN_A_CAPITAL.match(text, end)
+            or (may_act and _is_spoken_of(text, start, end))
+            or (
+                not _AFTER_A_SENTENCE.match(text, start)
+                and _is_cue_backwards(_before(text, start), language)
+            )
+        ):
             yield [_Token(*word.span(), word[0], look_up(word[0], language)) for word in run]
 
 
-def _has_a_chance(text: str, lone: re.Match[str], language: Language) -> bool:
-    start, end = lone.span()
-    alone, may_act = _chances(lone[0], language)
-    return bool(
-        alone
-        or _THEN_A_CAPITAL.match(text, end)
-        or (may_act and _is_spoken_of(text, start, end))
-        or _is_cue_backwards(_before(text, start), language)
-    )
+class _Chances(NamedTuple):
+    """What a capitalised word allows, wherever it stands."""
+
+    plain: bool
+    """Only a cue can make a name of it."""
+    alone: bool
+    """It may be a name by itself."""
+    may_act: bool
+    """It may be one by what it does."""
 
 
-@lru_cache(maxsize=50_000)
-def _chances(typed: str, language: Language) -> tuple[bool, bool]:
-    """Whether the word may be a name by itself, and whether it may be one by what it does."""
-    token = _Token(0, len(typed), typed, look_up(typed, language))
-    return _is_name_alone(token, _Context("ANY", " "), language), _may_act(token, language)
+@cache
+def _chances_in(language: Language) -> Callable[[str], _Chances]:
+    @lru_cache(maxsize=50_000)
+    def chances(typed: str) -> _Chances:
+        word = look_up(typed, language)
+        token, common = _Token(0, len(typed), typed, word), word.ordinary or word.clinical
+        return _Chances(
+            plain=common and len(typed) > 1 and not (word.name or word.proper),
+            alone=_is_name_alone(token, _Context("ANY", " "), language),
+            may_act=_may_act(token, language),
+        )
+
+    return chances
 
 
 @lru_cache(maxsize=50_000)
@@ -202,13 +224,6 @@ def _is_cue(before: _Context, language: Language) -> bool:
     # Only an abbreviation's full stop ends no sentence. Most words are ruled out unseen so.
     ended = len(word) > _LONGEST_CLIPPED and gap.strip() == "." and not _PATIENT_HAS.fullmatch(word)
     return bool(word) and not ended and is_cue(word, language)
-
-
-@lru_cache(maxsize=50_000)
-def _is_plain(typed: str, language: Language) -> bool:
-    word = look_up(typed, language)
-    common = word.ordinary or word.clinical
-    return common and len(typed) > 1 and not (word.name or word.proper)
 
 
 def _joined(text: str, last_start: int, last_end: int, start: int) -> bool:
@@ -373,7 +388,11 @@ def _may_act(token: _Token, language: Language) -> bool:
 
 
 def _is_spoken_of(text: str, start: int, end: int) -> bool:
-    return bool(_THEN_ACTS.match(text, end) or _SPOKEN_TO.search(text, max(0, start - 16), start))
+    if _THEN_ACTS.match(text, end):
+        return True
+    return text[start - 2 : start] != ". " and bool(
+        _SPOKEN_TO.search(text, max(0, start - 16), start)
+    )
 
 
 @lru_cache(maxsize=50_000)

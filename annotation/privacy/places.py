@@ -40,6 +40,7 @@ _BOX = re.compile(r"P(?:\.? ?O\.? (?:Box|BOX) \d{1,6}|L \d{1,4}(?=, \d{5}))\b")
 _INWARD_CODE = re.compile(r"\d(?<=[\dA-Z\s]\d)[ABD-HJLNP-UW-Z]{2}\b")
 _OUTWARD_CODE = re.compile(r"(?<![\w/-])([A-Z]{1,2})\d[A-Z\d]?\s?$")
 _FIVE_DIGITS = re.compile(r"\d(?<![\w.,/]\d)\d{4}(?:-\d{4})?(?![.,]?\d)\b")
+_INWARD_SHAPE, _FIVE_SHAPE = re.compile(b"0AA"), re.compile(b"00000")
 _ZIP_CUE = re.compile(r"(?i:\b(?:zip|zip ?code|postal code|postinumero)\W{0,3}$)|, ([A-Z]{2}),? $")
 _TOWN = re.compile(r"\s([A-ZÅÄÖ][A-ZÅÄÖa-zåäö]{2,})")
 _LINK_MARK = re.compile(r"://|\.(?:(?<=[wW]{3}\.)|(?:com|org|net|gov|edu|fi|uk|io)\b)")
@@ -89,7 +90,8 @@ def _street_kinds() -> re.Pattern[str]:
     # Under their first letters, most are ruled out with one comparison.
     alike = groupby(sorted(forms), itemgetter(0))
     kinds = (f"{first}(?:{'|'.join(form[1:] for form in own)})" for first, own in alike)
-    return re.compile(rf"\s({'|'.join(kinds)})\b")
+    firsts = "".join(sorted({form[0] for form in forms}))
+    return re.compile(rf"\s(?=[{firsts}])({'|'.join(kinds)})\b")
 
 
 def _english_streets(text: str) -> Iterator[tuple[int, int]]:
@@ -150,14 +152,14 @@ def _finnish_kind() -> re.Pattern[str]:
 
 
 def _postcodes(text: str, language: Language) -> Iterator[tuple[int, int]]:
-    for inward in _INWARD_CODE.finditer(text) if has_shape(text, b"0AA") else ():
+    for inward in _INWARD_CODE.finditer(text) if has_shape(text, _INWARD_SHAPE) else ():
         outward = _OUTWARD_CODE.search(text, max(0, inward.start() - 5), inward.start())
         if outward and outward[1].lower() in words("postcode_areas"):
             # Vertebrae and heart sounds are numbered so too: "L4 5TH".
             ordinal = inward[0] in ("1ST", "2ND", "3RD") or inward[0].endswith("TH")
             if not ordinal or text[: outward.start()][-2:] == ", " or len(outward[1]) == 2:
                 yield outward.start(), inward.end()
-    for code in _FIVE_DIGITS.finditer(text) if has_shape(text, b"00000") else ():
+    for code in _FIVE_DIGITS.finditer(text) if has_shape(text, _FIVE_SHAPE) else ():
         if has_unit(text, code.end()):
             continue
         cue = _ZIP_CUE.search(text, max(0, code.start() - 16), code.start())

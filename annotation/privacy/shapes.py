@@ -20,9 +20,9 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not chr(code).isalnum()
 _OTHER_DIGIT = re.compile(r"[^\0-\xff](?<=\d)")
 
 
-def has_shape(text: str, *shapes: bytes) -> bool:
+def has_shape(text: str, shape: re.Pattern[bytes]) -> bool:
     """In a shape, `0` is a digit, `A` a capital, `.` one of `./-`, and `a` the rest but spaces."""
-    return any(map(_shape(text).__contains__, shapes))
+    return shape.search(_shape(text)) is not None
 
 
 @lru_cache(maxsize=1)

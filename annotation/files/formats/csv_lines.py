@@ -19,9 +19,11 @@ _is_plain = re.compile(r'\w[^,"\r\n;\t]*+').fullmatch
 
 
 def csv_lines(columns: Iterable[Sequence[Any]]) -> bytes:
-    lines = map(",".join, zip(*map(_written, columns), strict=True))
-    # A row of one empty cell must not look like a blank line.
-    return "\r\n".join([*(line or '""' for line in lines), ""]).encode(errors="replace")
+    lines = list(map(",".join, zip(*map(_written, columns), strict=True)))
+    if not all(lines):
+        # A row of one empty cell must not look like a blank line.
+        lines = [line or '""' for line in lines]
+    return "\r\n".join([*lines, ""]).encode(errors="replace")
 
 
 def _written(column: Sequence[Any]) -> Iterable[str]:
