@@ -5,6 +5,7 @@ from itertools import chain, count, filterfalse
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from learners.languages import Language
@@ -57,7 +58,8 @@ class KnownWords:
     def _forget(self) -> None:
         self._row_of: dict[str, int] = {}
         self._column_of: dict[str, int] = {}
-        self._terms, self._is_stem = np.zeros(0, object), np.zeros(0, bool)
+        self._terms: NDArray[np.object_] = np.zeros(0, object)
+        self._is_stem: Flags = np.zeros(0, bool)
         self._T, self._like = csr_array((0, 0)), csr_array((0, len(self._part_of)))
 
     def _learn(self, words: list[str]) -> None:
