@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A .venv that is there already is kept, with its Python and its build of torch.
 HAS_VENV = $(wildcard $(BIN)/pip)
 
-.PHONY: catalogue install install-dev check-python demo test lint bench
+.PHONY: catalogue pictures install install-dev check-python demo test lint bench
 
 install: .venv/installed
 install-dev: .venv/installed-dev
@@ -29,6 +29,9 @@ test: install-dev
 
 catalogue: install
 	$(BIN)/python -m server.translations.extraction
+
+pictures: install-dev
+	$(BIN)/python -m tests.browser.pictures
 
 lint: install-dev
 	$(BIN)/ruff check .

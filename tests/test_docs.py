@@ -13,6 +13,7 @@ from pathlib import Path
 
 import click
 import pytest
+from babel.messages.pofile import read_po
 from markdown_it import MarkdownIt
 
 from server.cli import main
@@ -22,6 +23,7 @@ from tests.server.leading import labelled_study, released
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FINNISH = ("hoitajille.md", "vastuututkijalle.md")
 PATIENTS = 20
 
 # Tests of their own run these, which need a server, a download, or files that are not ours.
@@ -145,6 +147,16 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall("^#+ (.+)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs").glob("*.md")), ids=name_of)
+def test_a_name_in_bold_is_on_the_products_pages(page):
+    """A bold sentence, or bold at the start of a bullet, is emphasis."""
+    with (ROOT / "server" / "translations" / "fi.po").open("rb") as file:
+        texts = [m.string if page.name in FINNISH else m.id for m in read_po(file)]
+    names = re.findall(r"(?<!^- )(?<![^\s(])\*\*([A-ZÄÖ][^*]*)\*\*", page.read_text(), re.MULTILINE)
+    names = {" ".join(name.split()) for name in names if len(name.split()) < 7 and "." not in name}
+    assert names - set(texts) == set()
 
 
 def test_every_benchmark_can_be_imported():

@@ -1,9 +1,9 @@
 from tests.making import PASSWORD
 
 
-def sign_in(page, name):
+def sign_in(page, name, password=PASSWORD):
     page.fill("[name=username]", name)
-    page.fill("[name=password]", PASSWORD)
+    page.fill("[name=password]", password)
     with page.expect_navigation():
         page.keyboard.press("Enter")
 
