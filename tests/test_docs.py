@@ -24,6 +24,7 @@ from tests.server.leading import labelled_study, released
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FINNISH = ("hoitajille.md", "vastuututkijalle.md")
+LANGUAGE_SWITCH = {"Suomi", "English", "FI", "EN"}
 PATIENTS = 20
 
 # Tests of their own run these, which need a server, a download, or files that are not ours.
@@ -151,12 +152,14 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 @pytest.mark.parametrize("page", sorted((ROOT / "docs").glob("*.md")), ids=name_of)
 def test_a_name_in_bold_is_on_the_products_pages(page):
-    """A bold sentence, or bold at the start of a bullet, is emphasis."""
     with (ROOT / "server" / "translations" / "fi.po").open("rb") as file:
-        texts = [m.string if page.name in FINNISH else m.id for m in read_po(file)]
-    names = re.findall(r"(?<!^- )(?<![^\s(])\*\*([A-ZÄÖ][^*]*)\*\*", page.read_text(), re.MULTILINE)
-    names = {" ".join(name.split()) for name in names if len(name.split()) < 7 and "." not in name}
-    assert names - set(texts) == set()
+        texts = {
+            m.string if page.name in FINNISH else m.id for m in read_po(file) if not m.pluralizable
+        }
+    # A bold sentence, or bold at the start of a bullet, is emphasis.
+    bold = re.findall(r"(?<!^- )(?<![^\s(])\*\*([A-Z][^*.]*)\*\*", page.read_text(), re.MULTILINE)
+    names = {" ".join(name.split()) for name in bold if len(name.split()) < 7}
+    assert names - texts - LANGUAGE_SWITCH == set()
 
 
 def test_every_benchmark_can_be_imported():

@@ -17,7 +17,7 @@ from tests.browser.test_leading import click, go, invite, join
 from tests.running import Server, eventually
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
-LAPTOP = {"width": 1280, "height": 990}
+LAPTOP = {"width": 1280, "height": 915}
 TABLET = {"width": 1100, "height": 620}
 
 
@@ -93,6 +93,7 @@ def main():
         read_and_release(english)
         open_trained(finnish, "invented-fi")
         keep("yleiskatsaus", finnish)
+        keep("pisteyttaja", finnish.locator("#ranker"))
 
 
 if __name__ == "__main__":
