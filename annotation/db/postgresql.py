@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, text
+from sqlalchemy import URL, Connection, Engine, Result, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
@@ -37,10 +37,21 @@ _CLIENT = {
     "keepalives_interval": "5",
     "keepalives_count": "3",
 }
-_OLDER_SNAPSHOTS = text(
+_OLDER_SNAPSHOTS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND usesysid IS NOT NULL AND age(backend_xmin) > age(xid(CAST(:marker AS xid8)))"
 )
+_RETYPINGS = """
+    SELECT format(
+        'ALTER TABLE %I ALTER %I TYPE %s', relname, a.attname, format_type(atttypid, atttypmod)
+    )
+    FROM pg_stats s
+    JOIN pg_class c ON c.oid = to_regclass(quote_ident(s.tablename))
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = s.attname
+    WHERE s.schemaname = current_schema() AND reltuples = 0 AND attlen < 0
+        AND relname = ANY(:tables)
+"""
+"""For each column of text or bytes that has samples though its table is empty."""
 
 
 def connect(url: URL, patience: float) -> tuple[Engine, Engine]:
@@ -101,26 +112,34 @@ def migrating(writer: Engine) -> AbstractContextManager[Connection]:
 def scrub(engine: Engine) -> None:
     """Rewrite the tables, their indexes and the planner's samples. The WAL is out of reach."""
     with _outside_transactions(engine) as connection:
-        # A rewrite keeps every deleted row that an open snapshot can still see.
-        marker = connection.scalar(text("SELECT pg_current_xact_id()"))
-        while connection.scalar(_OLDER_SNAPSHOTS, {"marker": marker}):
-            time.sleep(0.2)
         # Nurses queue behind a rewrite that waits for its table, so it waits only for a moment.
         connection.exec_driver_sql("SET lock_timeout = '20ms'")
         try:
-            for table in (*Base.metadata.tables, "pg_statistic"):
-                while not _rewrite(connection, table):
-                    time.sleep(0.2)
+            _outlast_snapshots(connection)
+            for table in Base.metadata.tables:
+                _until_done(connection, f'VACUUM (FULL, ANALYZE) "{table}"')
+            # ANALYZE leaves an emptied table's samples alone. Setting a column's type drops them.
+            retypings = _until_done(connection, _RETYPINGS, tables=list(Base.metadata.tables))
+            for change in retypings.scalars().all():
+                _until_done(connection, change)
+            _outlast_snapshots(connection)
+            _until_done(connection, "VACUUM (FULL, ANALYZE) pg_statistic")
         finally:
             connection.invalidate()
 
 
-def _rewrite(connection: Connection, table: str) -> bool:
-    try:
-        connection.exec_driver_sql(f'VACUUM (FULL, ANALYZE) "{table}"')
-    except Busy:
-        return False
-    return True
+def _outlast_snapshots(connection: Connection) -> None:
+    """A rewrite keeps every deleted row that an open snapshot can still see."""
+    marker = _until_done(connection, "SELECT pg_current_xact_id()").scalar()
+    while _until_done(connection, _OLDER_SNAPSHOTS, marker=marker).scalar():
+        time.sleep(0.2)
+
+
+def _until_done(connection: Connection, statement: str, **values: Any) -> Result[Any]:
+    while True:
+        with suppress(Busy):
+            return connection.execute(text(statement), values)
+        time.sleep(0.2)
 
 
 def check_version(number: int) -> None:
