@@ -58,7 +58,8 @@ def context_hashes(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[int]
 
     Case and spacing do not count, and headings between them do.
     """
-    last = len(spans) - 1
+    # İ is the only letter that lower case would make two, and move the offsets.
+    text, last = text.replace("İ", "i").lower(), len(spans) - 1
     for index, (start, end) in enumerate(spans):
         before, after = index - 1, index + 1
         while before >= 0 and spans[before][1] > start:
@@ -69,5 +70,5 @@ def context_hashes(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[int]
             spans[before][0] if before >= 0 else 0,
             spans[after][1] if after <= last else end,
         )
-        words = "".join(f"{text[first:start]}\0{text[start:stop]}".lower().split())
+        words = "".join(f"{text[first:start]}\0{text[start:stop]}".split())
         yield int.from_bytes(blake2b(words.encode(), digest_size=8).digest(), signed=True)
