@@ -36,13 +36,13 @@ def _stands_out(outlier: Outlier, nurse: str) -> Message:
         return Message(
             "kappa.ticks_more",
             "{nurse} ticks {topic} much more often than the others: "
-            "on {share:.1%} of her complete phrases, against their {others:.1%}.",
+            "on {share:.1%} of the complete phrases answered, against their {others:.1%}.",
             **values,
         )
     return Message(
         "kappa.ticks_less",
         "{nurse} ticks {topic} much less often than the others: "
-        "on {share:.1%} of her complete phrases, against their {others:.1%}.",
+        "on {share:.1%} of the complete phrases answered, against their {others:.1%}.",
         **values,
     )
 
