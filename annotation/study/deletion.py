@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import JSON, Text, delete, func, select, update
+from sqlalchemy import JSON, Text, TypeDecorator, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from annotation.db import actions
@@ -34,7 +34,6 @@ from annotation.db.tables import (
     User,
     new_key,
 )
-from annotation.db.tables.messages import MessageJson, MessageText
 from annotation.db.turns import Turns
 from annotation.labelling.studio.retire import retire_seats
 from annotation.people.accounts import delete_user, end_sign_ins
@@ -173,7 +172,8 @@ def _blank(row: Base) -> None:
     for column in row.__table__.columns:
         if (value := getattr(row, column.name)) is None:
             continue
-        if isinstance(column.type, Text | MessageText):
+        stored = column.type.impl if isinstance(column.type, TypeDecorator) else column.type
+        if isinstance(stored, Text):
             setattr(row, column.name, None if column.nullable else new_key())
-        elif isinstance(column.type, JSON | MessageJson):
+        elif isinstance(stored, JSON):
             setattr(row, column.name, type(value)())

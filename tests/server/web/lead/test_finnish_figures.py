@@ -34,7 +34,7 @@ def test_advice_cautions_and_charts_are_in_finnish_and_downloads_in_english(data
     ranker, agreement = opened(lead, "ranker"), opened(lead, "agreement")
     assert all(re.search("opetusilmauksia|[Mm]alli", row) for row in rows(ranker, "advice"))
     assert "Aste 3 (ilmauksia: " in ranker.text
-    assert "hänen valmiissa ilmauksissaan osuus on 40,0\xa0%" in agreement.text
+    assert "valmiissa ilmauksissa osuus on 40,0\xa0%" in agreement.text
     axes = [text.text for text in soup(agreement).select("#trend svg text")]
     assert {"0,2", "Valmiit ilmaukset valmistumisjärjestyksessä"} <= set(axes)
     assert "Erittäin hyvä" in opened(lead, "").text

@@ -40,7 +40,7 @@ def test_what_was_done_in_english_is_in_finnish_in_the_audit_trail(lead):
     assert said(post(lead, "settings/panel", panel=2, plan="ranker")).endswith("plan is ranker.")
     reads(lead, "fi")
     trail = lead.get("/studies/ward/audit").text
-    assert "Raadin koko on 2, ja työtapa on pisteyttäjä." in trail
+    assert "Raadin koko on 2, ja työtapa on ”pisteyttäjä”." in trail
 
 
 def test_a_refusal_gives_its_reasons_in_finnish(lead, database):
@@ -68,10 +68,12 @@ def test_the_keys_for_offers_are_the_initials_of_their_finnish_buttons(lead):
     assert keys == {"o": "Ota O", "j": "Jätä J", "k": "Kumoa K"}
 
 
-def test_a_deleted_study_keeps_no_stored_message(lead, database):
+def test_a_deleted_study_keeps_no_stored_message_nor_the_name_of_who_deleted_it(lead, database):
     with database.write() as session:
         removal = delete_study(session, find_study(session, "ward"), "ward-lead")
         removal.failure = verbatim("ward")
     empty_study(Turns(database), removal.study_id)
     with database.read() as session:
-        assert session.get_one(Removal, removal.id).failure is None
+        left = session.get_one(Removal, removal.id)
+    assert left.failure is None
+    assert left.actor != "ward-lead"
