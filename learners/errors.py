@@ -20,3 +20,7 @@ class CommandError(WardrankError):
 
     def __init__(self, text: str) -> None:
         super().__init__(verbatim(text))
+
+
+class EncoderMissing(WardrankError):
+    """Naming its folder, or its hub id for a download, would put it right."""

@@ -32,7 +32,7 @@ from annotation.training.stopping import Trend
 from annotation.training.vectors import discard_stale_vectors, phrase_vectors
 from learners.ranking import Passage, Ranker
 from learners.ranking.corpus import read_corpus
-from learners.ranking.encoder import named_encoder
+from learners.ranking.encoder import SUGGESTED_ENCODER, load_encoder
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.learner import Learner
 from learners.ranking.recipes import find_recipe
@@ -239,7 +239,7 @@ def read_afresh(session: Session, study: Study) -> Unencoded:
 
     def encode(database: Database) -> Memory:
         discard_stale_vectors(database, study)
-        encoder = named_encoder(study.encoder) if recipe.encoding else None
+        encoder = load_encoder(study.encoder or SUGGESTED_ENCODER) if recipe.encoding else None
         encoded = (
             replace(corpus, vectors=phrase_vectors(database, encoder, texts)) if encoder else corpus
         )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from learners.devices import run_on
-from learners.errors import WardrankError
+from learners.errors import EncoderMissing, WardrankError
 from learners.messages import Message
 from learners.placeholders import without_placeholders
 from learners.ranking.inputs import Floats
@@ -77,11 +77,10 @@ def load_encoder(name: str, *, download: bool = False) -> Encoder:
     if os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112 (Path would raise)
         name = str(Path(folder).resolve())
     elif name.startswith((".", "/", "~")):
-        raise WardrankError(
+        raise EncoderMissing(
             Message(
                 "encoder.no_folder",
-                "There is no encoder in '{name}': it is not a folder. "
-                "Give its place with --encoder.",
+                "There is no encoder in '{name}': it is not a folder.",
                 name=name,
             )
         )
@@ -101,11 +100,10 @@ def load_encoder(name: str, *, download: bool = False) -> Encoder:
             )
         )
     if model is None:
-        raise WardrankError(
+        raise EncoderMissing(
             Message(
                 "encoder.not_here",
-                "The encoder '{name}' is not on this machine. Wardrank downloads one only when "
-                "you name it, as with --encoder {name}",
+                "The encoder '{name}' is not on this machine, and Wardrank downloads none unasked.",
                 name=name,
             )
         )

@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from learners.errors import WardrankError
+from learners.errors import EncoderMissing, WardrankError
 from server.cli import (
     agreement,
     backups,
@@ -26,6 +26,9 @@ class Wardrank(click.Group):
         ctx.call_on_close(partial(os.umask, os.umask(0o077)))
         try:
             return super().invoke(ctx)
+        except EncoderMissing as error:
+            hint = "Give its folder, or its hub id to download it, with --encoder."
+            raise click.ClickException(f"{error}\n{hint}") from error
         except WardrankError as error:
             raise click.ClickException(str(error)) from error
         except UnicodeError as error:

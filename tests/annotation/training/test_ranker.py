@@ -13,7 +13,7 @@ from annotation.patients.redaction import redact_words
 from annotation.training import ranker, ranker_cache
 from annotation.training.passages import stream_passages
 from annotation.training.runs import fail_lost_runs, latest_run, studies_behind
-from learners.ranking import Passage, learner, load_ranker
+from learners.ranking import Passage, encoder, learner, load_ranker
 from learners.ranking.corpus import Corpus
 from learners.ranking.encoder import Encoder
 from tests.making import add_topic, answer_next, invented_notes, make_study, member
@@ -266,7 +266,7 @@ def test_a_phrase_is_encoded_once_until_it_is_redacted(database, study, monkeypa
             return dict(session.execute(select(Encoding.phrase_id, Encoding.vector)).all())
 
     letters = Letters()
-    monkeypatch.setattr(ranker_cache, "named_encoder", lambda name: Encoder(name, letters))
+    monkeypatch.setattr(ranker_cache, "load_encoder", lambda name: Encoder(name, letters))
     label(database, study, 20)
     change(database, study, recipe="encoder", encoder="letters")
     assert load_ranker(retrain(database, study)[1]).encoder == "letters"
@@ -291,6 +291,15 @@ def test_a_phrase_is_encoded_once_until_it_is_redacted(database, study, monkeypa
     change(database, study, recipe="default")
     retrain(database, study)
     assert stored() == {}
+
+
+def test_a_worker_never_downloads_the_studys_encoder(database, study, monkeypatch):
+    local = []
+    monkeypatch.setattr(encoder, "_open", lambda name, **how: local.append(how["local"]))
+    label(database, study, 20)
+    change(database, study, recipe="encoder", encoder="some/model")
+    assert retrain(database, study)[0].reason.code == "encoder.not_here"
+    assert local == [True]
 
 
 def test_a_test_patients_phrase_that_a_model_chose_is_not_tested_on(database):

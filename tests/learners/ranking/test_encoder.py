@@ -64,7 +64,7 @@ def attempts(monkeypatch):
 
 def test_scoring_never_downloads_the_encoder_that_a_model_names(attempts):
     ranker = replace(train_ranker(LABELLED, "en"), recipe="encoder", encoder="some/model")
-    with pytest.raises(WardrankError, match="--encoder some/model"):
+    with pytest.raises(WardrankError, match=r"'some/model' is not on this machine[^-]*$"):
         ranker.score([Passage("ache")])
     assert attempts == [True]
 

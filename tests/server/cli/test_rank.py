@@ -165,6 +165,7 @@ def test_a_patient_on_both_sides_is_reported(wardrank, write):
         ("rank train a.csv --language fi --notes notes.csv -o m", "no note with this note_id"),
         ("rank train off.csv --language fi --notes notes.csv -o m", "not what the note holds"),
         ("rank train a.csv --language fi --recipe paper --encoder e -o m", "has no encoder"),
+        ("rank train a.csv --language fi --recipe encoder --encoder ./e -o m", "with --encoder."),
         ("rank train a.csv --language fi --examples words.csv -o m", "no example words for any"),
         ("rank train a.csv --language fi --examples none.csv -o m", "none.csv"),
         ("rank train a.csv --language fi --examples words.csv -o words.csv", "also an input"),
