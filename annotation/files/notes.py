@@ -28,7 +28,6 @@ from annotation.files.language import LanguageWatch
 from annotation.files.markup import BrokenMarkup, plain_text
 from annotation.files.offsets import Shifts, find_shifts, normalise, to_supplied
 from annotation.privacy.masking import mask, same_but_for_masks
-from annotation.privacy.own_ids import OwnIds
 from learners.languages import Language
 from learners.messages import Message
 from learners.splitting import Span
@@ -153,11 +152,6 @@ def read_notes(file: Path | Source) -> dict[str, SuppliedNote]:
     """The file's notes by their ids."""
     with open_notes(file) as opened:
         return {note.key: note for note in distinct(opened.notes)}
-
-
-def read_own_ids(file: Path | Source) -> OwnIds:
-    """The ids of all the file's patients, since a note may name one who comes later."""
-    return OwnIds(rows_by_patient(file))
 
 
 def rows_by_patient(file: Path | Source) -> Counter[str]:

@@ -11,7 +11,6 @@ from flask_login import current_user
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from annotation.db.audit import COMMAND_LINE
 from learners.languages import LANGUAGES, Language
 from server.translations import number, translate, translations
 
@@ -26,20 +25,18 @@ class _Catalogues(Domain):  # type: ignore[misc]
 def install(app: Flask) -> None:
     Babel(app, locale_selector=_choose).domain_instance = _Catalogues()
     pages = app.jinja_env
-    pages.globals["page_language"] = page_language
+    pages.globals.update(page_language=page_language, say=say)
     pages.policies["ext.i18n.trimmed"] = True
     # With the context, Jinja cannot say a constant once, while compiling, for every language.
     pages.finalize = pass_context(lambda _, value: say(value))
     for name in ("gettext", "ngettext", "pgettext", "npgettext"):
         pages.globals[name] = _saying_values(pages.globals[name])
     filters: dict[str, Callable[..., str]] = {
-        "say": say,
         "grouped": lambda value: number(value, ",", page_language()),
         "decimals": _decimals,
         "percent": lambda value: number(value, ".0%", page_language()),
         "share": lambda value: number(value, ".1%", page_language()),
         "moment": moment,
-        "who": lambda actor: gettext("command line") if actor == COMMAND_LINE else actor,
     }
     pages.filters.update({name: _at_each_view(apply) for name, apply in filters.items()})
 

@@ -25,7 +25,6 @@ from annotation.study.vocabulary import unready_topics
 from annotation.training.advice import LEVEL_GAIN, gain_of
 from annotation.training.runs import current_run, latest_run, recent_runs
 from learners.icd.groups import TITLES
-from server.web.language import say
 from server.web.paging import requested_page
 from server.web.responses import attachment
 from server.web.services import reading, services
@@ -74,7 +73,6 @@ def agreement() -> ResponseReturnValue:
             groups=group_agreement(covered, study.panel),
             cautions=agreement_cautions(session, study, version=version),
             trend=trend,
-            say=say,
             chart=trend_chart(study.topic_labels, trend).chart,
         )
 
@@ -85,7 +83,6 @@ def ranker() -> ResponseReturnValue:
         return render_template(
             "lead/ranker.html",
             results=ranker_results(session, study),
-            say=say,
             progress=measure_progress(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
