@@ -1,5 +1,6 @@
 """`forget`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -60,7 +61,7 @@ def say_what_is_out_of_reach(database: "Database", removal: "Removal") -> None:
     echo_out_of_reach(beyond_reach(Home.from_environment()), copies)
 
 
-def echo_out_of_reach(places: list[str], copies: list["Event"]) -> None:
+def echo_out_of_reach(places: Sequence[str], copies: list["Event"]) -> None:
     click.echo("Out of Wardrank's reach, and yours to delete: the files that you imported.")
     for place in places:
         click.echo(f"  {place}")

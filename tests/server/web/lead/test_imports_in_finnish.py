@@ -13,7 +13,8 @@ from annotation.db.tables import Upload, User
 from annotation.files.formats.mistakes import SeveralMistakes
 from annotation.files.notes import read_notes
 from annotation.imports import MissingColumns, uploads
-from server.translations import catalogue, translate
+from server.translations import translate
+from tests.finnish import english_in
 from tests.making import make_study, member
 from tests.server.leading import form_on, post, soup
 
@@ -21,7 +22,7 @@ NOTES = "patient_id,note_id,text,written_at\n"
 LABELS = "phrase_id,text,annotator,pain,patient_id,note_id,start,end,split\n"
 CODES = "patient_id,icd9_code,icd_version\n"
 FIRST = NOTES + "p1,k1,Nukkui hyvin. Ei kipuja.,\np2,k2,Hengitys rauhallista. Söi hyvin.,\n"
-IN_FILES = {"pain", "breathing", "circulation", "text", "start", "end", "split", "train", "test"}
+IN_FILES = {"text", "start", "end", "split", "train", "test"}
 
 
 def zipped(files):
@@ -139,18 +140,6 @@ TAKEN = [
 ]
 
 
-def words(text):
-    return set(re.findall(r"\b[^\W\d_]{2,}\b", re.sub(r"{.*?}|%\(\w+\)s|<.*?>", " ", text).lower()))
-
-
-@pytest.fixture(scope="module")
-def english():
-    """The words of the product's English that its Finnish never uses."""
-    entries = [entry for entry in catalogue("fi") if entry.id and not entry.pluralizable]
-    finnish = words(" ".join(entry.string for entry in entries))
-    return words(" ".join(entry.id for entry in entries)) - finnish - IN_FILES - {"ward", "lead"}
-
-
 @pytest.fixture
 def lead(database, sign_in):
     with database.write() as session:
@@ -191,16 +180,16 @@ def read(page):
 
 
 @pytest.mark.parametrize("table", REFUSED)
-def test_a_file_is_refused_in_finnish_with_no_word_of_commands(database, lead, english, table):
+def test_a_file_is_refused_in_finnish_with_no_word_of_commands(database, lead, table):
     for name, data, cause in REFUSED[table]:
-        said = read(lead.get(send(database, lead, table, name, data)))
+        said = read(page := lead.get(send(database, lead, table, name, data)))
         assert cause in said
         assert "Mitään ei tuotu." in said
         assert "--" not in said
-        assert words(said) & english == set(), said
+        assert english_in(page.text) <= IN_FILES, said
 
 
-def test_a_file_is_previewed_imported_and_undone_in_finnish(database, lead, english):
+def test_a_file_is_previewed_imported_and_undone_in_finnish(database, lead):
     pages = []
     for *file, remark in TAKEN:
         pages += bring(database, lead, *file)
@@ -209,8 +198,8 @@ def test_a_file_is_previewed_imported_and_undone_in_finnish(database, lead, engl
     listed = soup(pages[-2]).select("main tbody a")
     pages += (lead.get(link["href"]) for link in listed)
     assert re.search(r"Kumoa ensin tuonti \d+ \(vastaukset\)\.", read(pages[-1]))
-    for said in map(read, pages):
-        assert words(said) & english == set(), said
+    for page in pages:
+        assert english_in(page.text) <= IN_FILES, read(page)
 
 
 def test_an_id_that_is_masked_in_a_kept_column_is_told_of(database, lead):
