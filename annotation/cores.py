@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 FEWEST_ITEMS = 3
 """For fewer, starting processes would take longer than the work."""
+_MOST_AHEAD = 8
+"""How many finished items may wait for an earlier one, as while the other processes start."""
 # A process whose parent was killed ends after this long.
 _IDLE_SECONDS = 300
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -30,9 +32,10 @@ class WorkerLost(WardrankError):
 def on_cores(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Generator[Result, None, None]:
-    """As `map`, with two items in hand for each process. `work` is pickled once for each.
+    """As `map`, in `workers` processes. This is one of them, whenever the others have enough.
 
-    loky, unlike multiprocessing, does not run the caller's script again in them.
+    `work` is pickled once for each. loky, unlike multiprocessing, does not run the caller's
+    script again in them.
     """
     import cloudpickle
     import loky
@@ -44,17 +47,18 @@ def on_cores(
     if len(first) < FEWEST_ITEMS:
         yield from (_uncollected(work, item) for item in chain(first, items))
         return
-    workers = min(workers, len(first))
+    others = min(workers, len(first)) - 1
     # As bytes, or each process would be started only once the last had done its imports.
     pickled = cloudpickle.dumps(work)
     pool = loky.ProcessPoolExecutor(
-        workers, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(pickled,), env=_ONE_THREAD
+        others, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(pickled,), env=_ONE_THREAD
     )
     pending: deque[Future[Result]] = deque()
     try:
         for item in chain(first, items):
-            pending.append(pool.submit(_do, item))
-            if len(pending) > 2 * workers:
+            have_enough = sum(not result.done() for result in pending) >= 2 * others
+            pending.append(_done_here(work, item) if have_enough else pool.submit(_do, item))
+            while pending and (pending[0].done() or len(pending) > 2 * others + _MOST_AHEAD):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -64,6 +68,16 @@ def on_cores(
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _done_here(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    """A failure waits its turn too, so that the first in the stream is the one that is told."""
+    result: Future[Result] = Future()
+    try:
+        result.set_result(_uncollected(work, item))
+    except Exception as error:
+        result.set_exception(error)
+    return result
 
 
 def _begin(pickled: bytes) -> None:

@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup
 from server.translations import catalogue
 
 GRAMMAR = {"the", "is", "are", "was", "of", "and", "not", "with", "has", "have", "for", "that"}
-NAMES = {"breathing", "circulation", "pain", "parquet"}
-"""Of a file's columns and formats."""
+NAMES = {"breathing", "circulation", "pain", "parquet", "cpu"}
+"""Of a file's columns and formats, and of devices."""
 
 
 def _words(texts):

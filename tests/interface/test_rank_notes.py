@@ -4,6 +4,7 @@ import csv
 import multiprocessing
 import os
 import random
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -102,12 +103,18 @@ def test_a_late_fault_leaves_the_old_output(ranker, mixed, tmp_path):
 
 def test_work_is_read_only_a_little_ahead_and_a_dead_worker_is_reported():
     items = iter(range(100))
-    results = on_cores(lambda n: os._exit(1) if n == 50 else n * n, items, 2)
-    assert [next(results) for _ in range(4)] == [0, 1, 4, 9]
-    assert next(items) < 10
+    with closing(on_cores(lambda n: n * n, items, 2)) as results:
+        assert [next(results) for _ in range(4)] == [0, 1, 4, 9]
+        assert next(items) < 20
+    here = os.getpid()
     with pytest.raises(api.WardrankError, match="ended early"):
-        list(results)
+        list(on_cores(lambda n: os.getpid() == here or os._exit(1), items, 2))
     assert multiprocessing.active_children() == []
+
+
+def test_the_first_failure_in_the_stream_is_told_whichever_process_meets_it():
+    with pytest.raises(KeyError, match=r"^1$"):
+        list(on_cores(lambda n: {0: 0}[n], range(20), 2))
 
 
 @pytest.mark.parametrize("most_words", [0, 30, 50_000])
