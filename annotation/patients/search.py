@@ -19,6 +19,7 @@ from sqlalchemy.orm import Session
 from annotation.db import actions, audit
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.labelling.sendings import STANDING, Picked, Standing, checked_count
+from annotation.patients.texts import sides
 from annotation.privacy.pseudonyms import pseudonym
 from annotation.study.kept import having
 from learners.errors import WardrankError
@@ -189,8 +190,7 @@ def _hits(session: Session, found: Found, source: Source) -> Iterator[Hit]:
         at = bisect_right(phrases, start, key=lambda phrase: phrase.start) - 1
         phrase = phrases[at] if at >= 0 and phrases[at].end > start else None
         first, last = (phrase.start, max(phrase.end, end)) if phrase else (start, end)
-        before = "…" * (first > CONTEXT) + text[max(0, first - CONTEXT) : first]
-        after = text[last : last + CONTEXT] + "…" * (len(text) > last + CONTEXT)
+        before, after = sides(text, first, last, CONTEXT)
         yield Hit(
             patient,
             note,

@@ -35,11 +35,19 @@ class Text(NamedTuple):
         return reveal(self.stored, self.guesses)
 
 
+def sides(text: str, start: int, end: int, reach: int) -> tuple[str, str]:
+    """The whole words within reach before and after a span, with "…" where the text goes on."""
+    before, after = text[max(0, start - reach) : start], text[end : end + reach]
+    if start > reach:
+        before = "…" + re.sub(r"^\S*\s+", "", before)
+    if end + reach < len(text):
+        after = re.sub(r"\s+\S*\Z", "", after) + "…"
+    return before, after
+
+
 def around(text: str, start: int, end: int) -> Place:
     """A word with some whole words on each side, on one line."""
-    before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
-    before = re.sub(r"^\S*\s", "…", before) if start > _CONTEXT else before
-    after = re.sub(r"\s\S*\Z", "…", after) if end + _CONTEXT < len(text) else after
+    before, after = sides(text, start, end, _CONTEXT)
     return Place(*(re.sub(r"\s+", " ", part) for part in (before, text[start:end], after)))
 
 

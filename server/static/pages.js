@@ -6,6 +6,9 @@
   const parse = (html) => new DOMParser().parseFromString(html, "text/html");
   // A field called "action" or "id" hides the form's own property.
   const nameOf = (form) => form.getAttribute("id") ?? form.getAttribute("action");
+  const isBox = (field) => ["checkbox", "radio"].includes(field.type);
+  const typedForms = () => [...document.querySelectorAll("main form[data-typed]")];
+  const shownSecret = () => document.querySelector(".wr-secret");
   let drawnAt = new Date();
 
   function notice(className, ...content) {
@@ -16,8 +19,10 @@
     return made;
   }
 
-  function complain(form, ...content) {
-    form.querySelector(".wr-mistake")?.remove();
+  function complain(sent, ...content) {
+    // The language switch has no room for it.
+    const form = sent.closest("header") ? document.querySelector("main") : sent;
+    form.querySelector(":scope > .wr-mistake")?.remove();
     document.querySelector(".wr-toast")?.remove();
     form.appendChild(notice("wr-mistake", ...content)).scrollIntoView({ block: "nearest" });
   }
@@ -26,27 +31,55 @@
   function refill(form, values) {
     for (const field of form.querySelectorAll("input, select, textarea")) {
       const given = values.getAll(field.name);
-      if (["checkbox", "radio"].includes(field.type)) field.checked = given.includes(field.value);
+      if (isBox(field)) field.checked = given.includes(field.value);
       else if (given.length === 1) field.value = given[0];
     }
+  }
+
+  /** Copy every field to the same form in another language, unless their fields differ. */
+  function copy(form, twin) {
+    const [from, to] = [form, twin].map((each) => [...each.querySelectorAll("input, select, textarea")]);
+    const shape = (fields) => fields.map((field) => [field.name, isBox(field) && field.value]).join();
+    if (shape(from) !== shape(to)) return false;
+    from.forEach((field, n) => {
+      const what = isBox(field) ? "checked" : field.type === "file" ? "files" : "value";
+      to[n][what] = field[what];
+    });
+    noteTyping(twin);
+    return true;
+  }
+
+  /** Tab goes on from here. Nothing keeps the focus, so a second Enter presses nothing. */
+  function tabFrom(place) {
+    place.tabIndex = -1;
+    place.focus({ preventScroll: true });
+    place.blur();
   }
 
   /** Show a page, and keep the forms that she has typed in but not sent. */
   function show(page, url, sent) {
     const moved = new URL(url).pathname !== location.pathname;
-    const unsent = moved ? [] : [...document.querySelectorAll("main form[data-typed]")];
-    for (const form of unsent.filter((form) => form !== sent)) {
-      // The old form itself stays, since it knows what she saw when she typed.
-      const twin = [...page.forms].find((other) => nameOf(other) === nameOf(form));
+    const { lang } = page.documentElement;
+    const translated = lang !== document.documentElement.lang;
+    const twinOf = (form) => [...page.forms].find((other) => nameOf(other) === nameOf(form));
+    for (const form of (moved ? [] : typedForms()).filter((form) => form !== sent)) {
+      const twin = twinOf(form);
       twin?.closest("details")?.setAttribute("open", "");
+      if (twin && translated && copy(form, twin)) continue;
+      // The old form itself stays, since it knows what she saw when she typed.
       if (twin) twin.replaceWith(form);
       else if (form.hasAttribute("id")) page.querySelector("main").append(form);
     }
+    if (!moved && sent.closest("header") && shownSecret()) page.querySelector("h1").after(shownSecret());
+    const place = (!moved && twinOf(sent)) || page.querySelector("main");
+    Object.assign(said, page.querySelector("script[data-stale]")?.dataset);
+    document.documentElement.lang = lang;
     document.title = page.title;
     document.body.replaceWith(page.body);
     drawnAt = new Date();
     if (moved) scrollTo(0, 0);
-    const secret = document.querySelector(".wr-secret input");
+    if (place) tabFrom(place);
+    const secret = shownSecret()?.querySelector("input");
     secret?.scrollIntoView({ block: "nearest" });
     secret?.select();
     document.querySelector("[data-reveal]")?.scrollIntoView();
@@ -56,7 +89,7 @@
   async function send(form, body) {
     const reply = await fetch(form.getAttribute("action") ?? "", { method: "POST", body });
     const page = parse(await reply.text());
-    if (new URL(reply.url).pathname === "/login") {
+    if (new URL(reply.url).pathname === "/login" && location.pathname !== "/login") {
       return complain(form, said.signedOut);
     }
     if (reply.ok) {
@@ -77,7 +110,9 @@
     const { target: form, submitter } = event;
     const question = submitter?.dataset.confirm ?? form.dataset.confirm;
     if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
-    if (!("inline" in form.dataset)) return;
+    // A change of language would otherwise lose what she typed, or a link that is shown only once.
+    const fragile = form.matches(".wr-languages[method=post]") && (typedForms().length || shownSecret());
+    if (!("inline" in form.dataset || fragile)) return;
     event.preventDefault();
     form.ariaBusy = "true";
     send(form, new FormData(form, submitter))

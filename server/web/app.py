@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from annotation.db.errors import Busy
 from annotation.db.tables import LARGEST_PANEL
 from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
+from annotation.patients.texts import sides
 from annotation.people.members import ROLE_NAMES
 from annotation.study.hours import duration
 from server.web import (
@@ -70,7 +71,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(largest_panel=LARGEST_PANEL, role_names=ROLE_NAMES)
-    app.jinja_env.filters.update(duration=duration)
+    app.jinja_env.filters.update(duration=duration, sides=sides)
     language.install(app)
     for module in (sign_in, switch, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):
         app.register_blueprint(module.blueprint)

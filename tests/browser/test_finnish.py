@@ -32,6 +32,8 @@ IN_SIGHT = """() => {
   return copy.outerHTML;
 }"""
 """Label Studio's page has much that the labelling screen hides."""
+CUT_OFF = """() => [document.documentElement, ...document.querySelectorAll(".wr-card, .wr-scroll")]
+  .some((box) => box.scrollWidth > box.clientWidth)"""
 
 
 class Walk:
@@ -48,7 +50,7 @@ class Walk:
         html = page.evaluate(IN_SIGHT) if "/studio/" in page.url else page.content()
         if english := english_in(html):
             self.faults.append((page.url, sorted(english)))
-        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        if page.evaluate(CUT_OFF):
             self.faults.append((page.url, "is wider than the phone"))
 
     def follow_links(self, page):

@@ -107,3 +107,17 @@ def test_back_returns_to_a_search_and_the_overview_says_when_it_is_old(server, s
         lead.context.set_offline(offline)
         lead.clock.run_for(30_000)
         expect(lead.get_by_text("The server does not answer")).to_have_count(int(offline))
+
+
+def test_the_keyboard_goes_past_the_menu_and_keeps_its_place_after_a_save(server, served, page_of):
+    name = server.study(served).name
+    lead = page_of(f"{name}-lead")
+    lead.goto(f"/studies/{name}/settings")
+    for key in ("Tab", "Enter", "Tab"):
+        lead.keyboard.press(key)
+    expect(lead.locator("main button").first).to_be_focused()
+    lead.fill("[name=practice]", "3")
+    lead.keyboard.press("Enter")
+    expect(lead.locator(".wr-toast")).to_be_visible()
+    lead.keyboard.press("Tab")
+    expect(lead.locator("[name=test]")).to_be_focused()

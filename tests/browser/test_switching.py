@@ -45,3 +45,34 @@ def test_on_a_phone_the_leads_menu_is_folded(server, served, page_of):
     page.get_by_role("button", name="Menu").click()
     people.click()
     expect(page.locator("h1")).to_have_text("People")
+
+
+def test_a_change_of_language_keeps_what_was_typed_and_what_it_rests_on(server, served, page_of):
+    name = server.study(served).name
+    page = page_of(f"{name}-lead")
+    other = page.context.new_page()
+    for tab, text in ((page, "Mine"), (other, "Theirs")):
+        tab.goto(f"/studies/{name}/guideline")
+        tab.fill("[name=text]", text)
+    other.locator("main .wr-primary").click()
+    expect(other.locator(".wr-toast")).to_be_visible()
+
+    page.get_by_role("button", name="Suomi").click()
+    expect(page.locator("html")).to_have_attribute("lang", "fi")
+    expect(page.get_by_label("Ohjeen teksti")).to_have_value("Mine")
+    page.route("**/guideline", lambda route: route.abort(), times=1)
+    for complaint in ("Palvelin", "Theirs"):
+        page.locator("main .wr-primary").click()
+        expect(page.locator(".wr-mistake")).to_contain_text(complaint)
+
+
+def test_a_change_of_language_keeps_a_link_that_is_shown_once(server, served, page_of):
+    name = server.study(served).name
+    page = page_of(f"{name}-lead")
+    page.goto(f"/studies/{name}/people")
+    page.fill("[name=name]", f"{name}-aino")
+    page.keyboard.press("Enter")
+    link = page.locator(".wr-secret input").input_value()
+    page.get_by_role("button", name="Suomi").click()
+    expect(page.locator("h1")).to_have_text("Henkilöt")
+    expect(page.locator(".wr-secret input")).to_have_value(link)
