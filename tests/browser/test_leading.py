@@ -96,7 +96,7 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
 
     # A mistake is shown in the form, which keeps what she typed.
     lead.locator("[name=name]").fill("my ward")
-    lead.get_by_label("Language").select_option("en")
+    lead.get_by_label("Language of the notes").select_option("en")
     lead.get_by_label("Practice phrases").fill("1")
     click(lead, "Create the study")
     expect(lead.get_by_role("alert")).to_contain_text("no spaces")
