@@ -52,7 +52,7 @@ def test_a_failed_training_and_the_command_line_are_named_in_finnish(database, s
     run_training(database, study.id, "ranker", lambda: 1 / 0, print)
     lead = finnish_lead(database, sign_in)
     assert "epäonnistui Opetus epäonnistui" in rows(opened(lead, "ranker"), "runs")[0]
-    assert "<td>komentorivi</td>" in opened(lead, "audit").text
+    assert ">komentorivi</td>" in opened(lead, "audit").text
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
