@@ -76,7 +76,7 @@ def decide() -> ResponseReturnValue:
         more = kind in count_unreviewed(session, study).guessed
     said = Message(
         "hidden.decided",
-        "Restored: {restored:,}. Erased for good: {confirmed:,}.",
+        "Restored: {restored:,}. Confirmed, and being erased for good: {confirmed:,}.",
         restored=len(restored),
         confirmed=len(confirmed),
     )

@@ -55,7 +55,7 @@ def test_she_restores_confirms_and_adds_until_the_release_form_has_nothing_to_sa
     names = listed(lead, "name")
     assert list(names) == ["Quillaston", "Zarkaley"]
     dates = form_on(lead, "hidden", "#wr-guesses").send(restore=names["Zarkaley"], others="page")
-    assert said(dates) == "Restored: 1. Erased for good: 1."
+    assert said(dates) == "Restored: 1. Confirmed, and being erased for good: 1."
     doubtful = Form(lead, dates, "#wr-guesses").send(others="page")
     asked = Form(lead, doubtful, "#wr-guesses").send(add="Brontavius")
     assert "this masks for good: Brontavius (1)." in said(asked)
