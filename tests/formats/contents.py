@@ -5,7 +5,7 @@ import hashlib
 from sqlalchemy import func, select
 
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Answer, Offer, Original, Prediction, Snapshot, Word
+from annotation.db.tables import Answer, Event, Offer, Original, Prediction, Snapshot, User, Word
 from annotation.exports.snapshots import bundle_of
 from annotation.exports.tables import TABLES, table_rows
 from annotation.people.members import members_of
@@ -17,6 +17,8 @@ from learners.icd.model_file import load_classifier
 from learners.ranking import Passage, load_ranker
 
 PASSAGES = [Passage("Pain in the chest", "Pain", "Slept", "Ate"), Passage("Breathing is calm")]
+EVENTS = 12
+"""Backing up and restoring add more."""
 NOTES = [["Slept, pneumonia and oedema."], ["A smoker walked.", "Lunch."]]
 
 
@@ -44,6 +46,11 @@ def study_contents(session, like=None):
         "ranker": load_ranker(latest_model(session, study.id, "ranker")).phrases,
         "predictions": session.scalars(select(Prediction.evidence).order_by(Prediction.id)).all(),
         "hidden": session.scalars(select(Original.typed).order_by(Original.id)).all(),
+        "languages": session.scalars(select(User.language).order_by(User.id)).all(),
+        "trail": [
+            [event.action.code, getattr(event.detail, "code", None)]
+            for event in session.scalars(select(Event).order_by(Event.id).limit(EVENTS))
+        ],
         "vocabulary": session.scalar(select(func.count(Word.id))),
     }
     return {name: parts[name] for name in like or parts}

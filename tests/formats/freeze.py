@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from annotation.db.database import Database
-from annotation.db.tables import Study
+from annotation.db.tables import Study, User
 from annotation.exports.backups import back_up
 from annotation.exports.release import request_release, work_on
 from annotation.exports.tables import table_rows
@@ -38,6 +38,7 @@ def fill(database, folder):
         study = make_study(session, notes=both)
         import_diagnoses(session, study, write_cohort(folder, notes, codes)[1])
         a, b, c = (member(session, study, name) for name in NURSES)
+        session.get_one(User, a.user_id).language = "fi"
         offers = answer_next(session, a, 40)
         save_answer(session, offers[0], ["breathing", "pain"])
         same = {
