@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from flask import abort, g, redirect, request, url_for
+from flask import abort, current_app, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
@@ -21,6 +21,12 @@ SEAT_HEADER = "X-Wardrank-Seat"
 
 def is_same_origin() -> bool:
     return request.origin == request.host_url.rstrip("/")
+
+
+def from_any_tab_of_ours() -> None:
+    """Also one from before a later sign-in, whose CSRF token is old."""
+    if not is_same_origin():
+        current_app.extensions["csrf"].protect()
 
 
 def anyone() -> None:
@@ -107,8 +113,9 @@ RULES: dict[str, Rule] = {
     "static": anyone,
     "healthz": anyone,
     "openapi.spec": anyone,
-    **_each(anyone, "sign_in", "form submit sign_out"),
-    **_each(anyone, "switch", "choose"),
+    **_each(anyone, "sign_in", "form submit"),
+    **_each(from_any_tab_of_ours, "sign_in", "sign_out"),
+    **_each(from_any_tab_of_ours, "switch", "choose"),
     **_each(anyone, "passwords", "join"),
     **_each(signed_in, "passwords", "password"),
     **_each(signed_in, "sign_in", "start studies"),

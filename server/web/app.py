@@ -83,6 +83,9 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     csrf = CSRFProtect(app)
     csrf.exempt(gateway.blueprint)
     csrf.exempt(api.blueprint)
+    # Their rule in `access` asks for the token, unless the origin is ours.
+    csrf.exempt(switch.choose)
+    csrf.exempt(sign_in.sign_out)
     sign_in.install(app)
     https.install(app, parts.home.settings.public_url, plain_http=plain_http)
     errors.install(app)

@@ -22,7 +22,7 @@ from annotation.people import accounts, members
 from annotation.study.deletion import all_deleted
 from learners.languages import Language
 from learners.messages import Message
-from server.web.access import ask_to_sign_in, is_same_origin
+from server.web.access import ask_to_sign_in
 from server.web.language import address_a_guest, browser_language, keep_in_browser
 from server.web.questions import EXPIRED
 from server.web.rate_limit import attempt
@@ -147,9 +147,6 @@ def studies() -> ResponseReturnValue:
 
 @blueprint.errorhandler(CSRFError)
 def form_expired(_error: CSRFError) -> ResponseReturnValue:
-    # A tab that was open before a later sign-in has an old token, and must still sign her out.
-    if request.endpoint == "sign_in.sign_out" and is_same_origin():
-        return sign_out()
     return _form_saying(EXPIRED, 400)
 
 

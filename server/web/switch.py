@@ -10,7 +10,6 @@ from flask_wtf.csrf import CSRFError
 from werkzeug.urls import iri_to_uri
 
 from annotation.db.tables import User
-from server.web.access import is_same_origin
 from server.web.language import as_language, keep_in_browser
 from server.web.services import services
 
@@ -32,8 +31,8 @@ def choose() -> ResponseReturnValue:
 
 
 @blueprint.errorhandler(CSRFError)
-def from_an_old_tab(_error: CSRFError) -> ResponseReturnValue:
-    return choose() if is_same_origin() else redirect(url_for("sign_in.start"))
+def from_another_site(_error: CSRFError) -> ResponseReturnValue:
+    return redirect(url_for("sign_in.start"))
 
 
 @blueprint.app_template_global()

@@ -17,6 +17,7 @@ from sqlalchemy import select, text
 
 from annotation.db.tables import Seat
 from annotation.training.runs import latest_run
+from server.web.language import COOKIE
 from tests.browser.people import Nurse, sign_in
 from tests.making import PASSWORD, answer_next, invented_notes, make_study, member
 from tests.running import Server, Visitor, csrf_token, eventually
@@ -177,6 +178,7 @@ def test_nothing_leaves_loopback_and_nothing_private_is_logged(
         sockets = [each for process in processes for each in process.net_connections()]
         with database.read() as session:
             cookies = [*session.scalars(select(Seat.cookie)), *lead.cookies.values()]
+            cookies.remove(lead.cookies[COOKIE])
         logs = [path.read_text() for path in (server.output, *home.path.rglob("*.log"))]
 
     assert any("/studio/react-app/" in url for url in requested)

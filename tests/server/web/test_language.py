@@ -147,3 +147,20 @@ def test_the_busy_page_needs_no_database_and_the_api_stays_english(database, sig
     assert (page.status_code, soup(page).h1.text) == (503, "Hetkinen")
     assert said(page).startswith("Tietokanta on varattu")
     assert nurse.get("/api/v1/agreement").json["message"].startswith("The database is busy")
+
+
+def test_an_old_tab_gets_no_crash_from_a_busy_database_and_another_site_gets_nothing(
+    database, study, sign_in, monkeypatch
+):
+    def busy(*_, **__):
+        raise Busy
+
+    nurse, ours = sign_in("ward-a"), {"Origin": "http://localhost"}
+    fields = {**Form(nurse, nurse.get("/studies"), ".wr-languages").fields, "csrf_token": "old"}
+    assert nurse.post("/language", data=fields, headers=ours).status_code == 400
+    fields["language"] = "fi"
+    nurse.post("/language", data=fields, headers={"Origin": "http://other.example"})
+    assert stored(database, "ward-a") is None
+    monkeypatch.setattr(database, "write", busy)
+    for path in ("/language", "/logout"):
+        assert nurse.post(path, data=fields, headers=ours).status_code == 503

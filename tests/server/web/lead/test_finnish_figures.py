@@ -63,7 +63,8 @@ def test_what_an_earlier_release_stored_shows_on_the_finnish_pages(
     finish_study(database, 1)
     lead = finnish_lead(database, sign_in)
     pages = {path: opened(lead, path) for path in PAGES}
-    assert "Too few training phrases" in rows(pages["ranker"], "advice")[0]
+    advice = "Too few training phrases" if folder.name in ("1", "2") else "on liian vähän"
+    assert advice in rows(pages["ranker"], "advice")[0]
     assert rows(pages["icd"], "groups")[0].startswith("Tartunta- ja loistaudit")
     for path in ("ranker", "icd"):
         for link in soup(pages[path]).select(".wr-downloads a"):
