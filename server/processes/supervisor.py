@@ -50,7 +50,8 @@ class Child:
                 env={**os.environ, **self.environment},
                 pass_fds=self.descriptors,
                 # Ctrl-C is for the parent, which would otherwise see a death and restart it.
-                start_new_session=True,
+                # In a session of its own, Linux would give a worker a full share, however nice.
+                process_group=0,
             )
         self.deaths += died
         return died

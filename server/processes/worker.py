@@ -17,7 +17,7 @@ def main(queue: str) -> None:
 
     kind = next(kind for kind in QUEUES if kind == queue)
     # Nurses' screens come first, and their queue next.
-    os.nice(15 if kind == "icd" else 5)
+    os.nice({"ranker": 10, "study": 12, "icd": 15}[kind])
     logging.basicConfig(format="%(asctime)s %(message)s")
     home = Home.from_environment()
     # The worker before this one may have died with an unmasked file in hand.
