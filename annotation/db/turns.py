@@ -15,7 +15,7 @@ from annotation.db.tables import Base, Offer, now
 
 Item = TypeVar("Item")
 
-SHORT, LONGER, LONG = 0.005, 0.03, 0.1
+SHORT, LONGER, LONG = 0.005, 0.018, 0.1
 """The seconds of work in a turn: the least and the most while nurses are labelling in any study,
 and those while none is."""
 MOST_ITEMS = 20_000
