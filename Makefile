@@ -43,7 +43,7 @@ lint: install-dev
 PAIRED := kills icd_quality rank_labels ranking files icd_gpu rank_speed rank_thresholds \
 	identifiers icd_aggregation rank_offers splitting icd10_groups
 # These give wall time, so each has the machine to itself.
-ALONE := rank_notes import_speed overview search screen load rank_queue icd_scale contention \
+ALONE := rank_notes rank_notes_large import_speed overview search screen load rank_queue icd_scale contention \
 	icd_scale_sentences search_postgresql contention_postgresql
 BENCHMARKS := $(addprefix bench-,$(PAIRED) $(ALONE))
 RESULTS := build/bench
@@ -75,6 +75,7 @@ bench-rank_thresholds: ; $(ONE_THREAD) -m benchmarks.rank_thresholds $(SETS) --s
 bench-rank_offers: ; $(ONE_THREAD) -m benchmarks.rank_offers $(SETS)
 bench-rank_speed: ; $(ONE_THREAD) -m benchmarks.rank_speed $(SETS)
 bench-rank_notes: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi
+bench-rank_notes_large: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi --notes 100000
 bench-rank_queue: ; $(ONE_THREAD) -m benchmarks.rank_queue $(SETS) --phrases 10000000 --sweep 15
 bench-icd_quality: ; $(ONE_THREAD) -m benchmarks.icd_quality $(SETS)
 bench-icd_aggregation: ; $(ONE_THREAD) -m benchmarks.icd_aggregation $(SETS)
