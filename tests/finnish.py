@@ -17,15 +17,16 @@ def _words(texts):
     return set(re.findall(r"(?<![\w./-])[^\W\d_]{2,}(?![\w/-]|\.\w)", plain.lower()))
 
 
-def _forms(text):
-    return [text] if isinstance(text, str) else text
+def forms(text):
+    """An entry's one text, or its singular and its plural."""
+    return [text] if isinstance(text, str) else list(text)
 
 
 @cache
 def _english_words():
     entries = [entry for entry in catalogue("fi") if entry.id]
-    english = _words(text for entry in entries for text in _forms(entry.id))
-    finnish = _words(text for entry in entries for text in _forms(entry.string))
+    english = _words(text for entry in entries for text in forms(entry.id))
+    finnish = _words(text for entry in entries for text in forms(entry.string))
     return english - finnish - NAMES | GRAMMAR
 
 

@@ -16,15 +16,12 @@ from annotation.db import actions, audit
 from learners.messages import Message, all_of, counted, joined, verbatim
 from server.translations import catalogue, number, translate
 from server.translations.extraction import ROOT, extract
+from tests.finnish import forms
 from tests.making import make_study
 
 TEMPLATES = sorted((ROOT / "server/templates").rglob("*.html"))
 SAME_IN_FINNISH = {"Wardrank", "Esc", "Enter", "UTC", "CSV", "SVG", "ICD", "AUROC", "AUPRC"}
 LOOK_UPS = {"_", "gettext", "ngettext", "pgettext", "npgettext"}
-
-
-def forms(text):
-    return [text] if isinstance(text, str) else list(text)
 
 
 def entries(found):
