@@ -16,6 +16,7 @@ class Action(Message, ReprEnum):
     A_SNAPSHOT_FAILED = "A snapshot failed"
     ASKED_FOR_A_PREDICTION = "Asked for a prediction"
     ASKED_FOR_A_SNAPSHOT = "Asked for a snapshot"
+    ASKED_FOR_THE_ICD_9_PAGES = "Asked for the ICD-9 pages"
     BACKED_UP = "Backed up"
     APPROVED_AN_EXTRA_COLUMN = "Approved an extra column"
     CANCELLED_A_LINK = "Cancelled a link"

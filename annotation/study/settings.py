@@ -10,7 +10,15 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.actions import Action
-from annotation.db.tables import DEFAULT_PANEL, LARGEST_PANEL, Change, Phrase, Study
+from annotation.db.tables import (
+    DEFAULT_PANEL,
+    LARGEST_PANEL,
+    Change,
+    Diagnosis,
+    Patient,
+    Phrase,
+    Study,
+)
 from annotation.kinds import Draw, Plan
 from annotation.labelling.testset import has_drawn
 from annotation.study.guidelines import plain_text, publish
@@ -105,6 +113,19 @@ def set_state(
         return
     study.state = state
     audit.record(session, study.id, actor, Action.CHANGED_THE_STUDYS_STATE, STATES[state])
+
+
+def ask_for_icd(session: Session, study: Study, actor: str) -> None:
+    """Turn the ICD-9 pages on, for a lead who will enter the diagnoses herself."""
+    if not study.wants_icd:
+        study.wants_icd = True
+        audit.record(session, study.id, actor, Action.ASKED_FOR_THE_ICD_9_PAGES)
+
+
+def uses_icd(session: Session, study: Study) -> bool:
+    """Say whether the study has diagnoses, or a lead has asked for the ICD-9 pages."""
+    coded = select(Diagnosis.id).join(Patient).where(Patient.study_id == study.id).limit(1)
+    return study.wants_icd or session.scalar(coded) is not None
 
 
 def least_test_size(study: Study) -> int:

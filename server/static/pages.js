@@ -11,6 +11,10 @@
   const shownSecret = () => document.querySelector(".wr-secret");
   let drawnAt = new Date();
 
+  // The server says the times of events in this zone.
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  document.cookie = `wardrank-zone=${timeZone}; path=/; max-age=34560000; samesite=lax${location.protocol === "https:" ? "; secure" : ""}`;
+
   function notice(className, ...content) {
     const made = document.createElement("div");
     made.className = `wr-notice ${className}`;

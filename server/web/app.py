@@ -16,7 +16,7 @@ from annotation.limits import PASTED_CHARACTERS, UPLOAD_BYTES
 from annotation.people.members import ROLE_NAMES
 from annotation.study.progress import duration
 from annotation.study.texts import sides
-from server.web import errors, language, lead, snapshots, switch, upgrading
+from server.web import errors, language, lead, menu, snapshots, switch, upgrading
 from server.web.api import routes as api
 from server.web.auth import access, https, passwords, sign_in
 from server.web.forms import double_submit, stale_forms
@@ -60,6 +60,7 @@ def create_app(secret: str, parts: Services, *, plain_http: bool = False) -> Fla
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals.update(largest_panel=LARGEST_PANEL, role_names=ROLE_NAMES)
+    app.jinja_env.globals.update(menu_at=menu.menu_at, shows_icd=menu.shows_icd)
     app.jinja_env.filters.update(duration=duration, sides=sides)
     language.install(app)
     for module in (sign_in, switch, passwords, nurse, screen, gateway, snapshots, api, *lead.PAGES):

@@ -1,8 +1,10 @@
 """The language of a page, and saying messages, numbers and times in it."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any, cast
+from zoneinfo import ZoneInfo, available_timezones
 
 from babel.support import NullTranslations
 from flask import Flask, Response, after_this_request, g, request
@@ -15,6 +17,10 @@ from learners.languages import LANGUAGES, Language
 from server.translations import number, translate, translations
 
 COOKIE = "wardrank-language"
+ZONE_COOKIE = "wardrank-zone"
+"""`pages.js` sets it, from the sign-in page on."""
+
+_zones = cache(available_timezones)
 
 
 class _Catalogues(Domain):  # type: ignore[misc]
@@ -37,6 +43,7 @@ def install(app: Flask) -> None:
         "percent": lambda value: number(value, ".0%", page_language()),
         "share": lambda value: number(value, ".1%", page_language()),
         "moment": moment,
+        "as_written": as_written,
     }
     pages.filters.update({name: _at_each_view(apply) for name, apply in filters.items()})
 
@@ -81,6 +88,15 @@ def say(text: str) -> str:
 
 
 def moment(when: datetime) -> str:
+    """Say the time of an event, which is kept in UTC, in the zone that the browser has named."""
+    zone = request.cookies.get(ZONE_COOKIE, "")
+    if zone not in _zones():
+        return f"{as_written(when)} UTC"
+    return as_written(when.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).replace(tzinfo=None))
+
+
+def as_written(when: datetime) -> str:
+    """Say a time in no other zone. A note's own time is the ward's, wherever it is read."""
     # Translators: a pattern for a date and a time, in the letters of Unicode's CLDR.
     return str(format_datetime(when, gettext("yyyy-MM-dd HH:mm"), rebase=False))
 

@@ -1,4 +1,25 @@
+from server.web.menu import LEAD
 from tests.making import PASSWORD
+
+ENTRY_OF = {tab.name: entry.name for entry in LEAD for tab in entry.tabs if tab.name != entry.name}
+
+
+def go(page, name):
+    """Follow a link. For one of a lead's tabs, first choose its entry in the menu."""
+    if name in ENTRY_OF:
+        page.locator("#wr-menu").get_by_role("link", name=ENTRY_OF[name], exact=True).click()
+        page = page.locator("#wr-tabs")
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def menu_addresses(page):
+    """Give the address of every tab of every entry, by opening each entry."""
+    links = "links => links.map(a => a.href)"
+    addresses = page.locator("#wr-menu a").evaluate_all(links)
+    for address in list(addresses):
+        page.goto(address)
+        addresses += page.locator("#wr-tabs a").evaluate_all(links)[1:]
+    return addresses
 
 
 def sign_in(page, name, password=PASSWORD):

@@ -12,7 +12,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotation.study.settings import find_study
-from tests.browser.people import Nurse
+from tests.browser.people import Nurse, go, menu_addresses
 from tests.making import PASSWORD, answer_next, by_subject, invented_notes, member
 from tests.running import Server
 
@@ -26,18 +26,13 @@ def check_accessible(page):
 
 
 def check_every_page(page):
-    addresses = page.locator(".wr-menu a").evaluate_all("links => links.map(a => a.href)")
-    for address in [urljoin(page.url, "/password"), *addresses]:
+    for address in [urljoin(page.url, "/password"), *menu_addresses(page)]:
         assert page.goto(address).ok
         check_accessible(page)
 
 
 def click(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def go(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
 
 
 def join(page, link, name=None):

@@ -19,6 +19,7 @@ from annotation.study.settings import find_study
 from annotation.study.vocabulary import vocabulary_of
 from annotation.training.runs import latest_run
 from learners.ranking import load_ranker
+from tests.browser.people import go
 from tests.making import PASSWORD
 from tests.running import eventually
 
@@ -123,7 +124,7 @@ def test_three_nurses_label_real_notes(data, server, served, nurse_of, page_of, 
     # κ is that of what was typed, on the command line and on the lead's page.
     lead = page_of("icu-lead")
     expect(lead.locator("#ranker")).to_contain_text("Trained on 36 phrases")
-    lead.get_by_role("link", name="Agreement", exact=True).click()
+    go(lead, "Agreement")
     for flags in ([], ["--all-phrases"]):
         reported = json.loads(server.run("agreement", "icu", "--json", *flags).stdout)["topics"]
         for column, topic in enumerate(TOPICS):

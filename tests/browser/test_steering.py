@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from annotation.study.settings import find_study
 from annotation.study.vocabulary import vocabulary_of
+from tests.browser.people import go
 from tests.browser.test_leading import check_accessible
 from tests.making import invented_notes
 from tests.running import eventually
@@ -67,7 +68,7 @@ def test_a_search_survives_back_and_reload_and_its_hits_reach_a_nurse(
     study, server, page_of, nurse_of
 ):
     lead = page_of(f"{study.name}-lead")
-    lead.get_by_role("link", name="Search").click()
+    go(lead, "Search")
     lead.get_by_role("searchbox").fill("tooth")
     lead.keyboard.press("Enter")
     expect(lead.locator("#count")).to_contain_text("Hits: 12")

@@ -18,7 +18,7 @@ from sqlalchemy import select, text
 from annotation.db.tables import Seat
 from annotation.training.runs import latest_run
 from server.web.language import COOKIE
-from tests.browser.people import Nurse, sign_in
+from tests.browser.people import Nurse, menu_addresses, sign_in
 from tests.making import PASSWORD, answer_next, invented_notes, make_study, member
 from tests.running import Server, Visitor, csrf_token, eventually
 
@@ -100,7 +100,7 @@ def label_and_train(page, database, study):
 def read_every_page(page):
     page.reload()
     expect(page.locator("#ranker")).to_contain_text("Trained on")
-    addresses = page.locator(".wr-menu a").evaluate_all("links => links.map(a => a.href)")
+    addresses = menu_addresses(page)
     assert len(addresses) > 5
     for address in (*addresses, "/studies/ward/patients/1"):
         assert page.goto(address).ok

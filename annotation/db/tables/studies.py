@@ -71,6 +71,8 @@ class Study(Base):
     """Goes up with it when only diagnoses change."""
     doubts_revision: Mapped[int] = mapped_column(server_default="0", default=0)
     """The `revision` since which the same words have been doubtful. No older model may leave."""
+    wants_icd: Mapped[bool] = mapped_column(server_default=false())
+    """Whether a lead has asked for the ICD-9 pages, which otherwise come with the diagnoses."""
     coded_at: Mapped[datetime | None]
     """When a lead last entered codes."""
     doubts_due: Mapped[str | None] = mapped_column(info=holds("nothing"))

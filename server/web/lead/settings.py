@@ -113,6 +113,13 @@ def names() -> ResponseReturnValue:
     return redirect(url_for("removals.status", removal_id=removal.id))
 
 
+@blueprint.post("/settings/icd")
+def icd() -> ResponseReturnValue:
+    with writing() as (session, study):
+        settings.ask_for_icd(session, study, g.member.name)
+    return done(gettext("The ICD-9 pages are now under Patients."), "dashboards.classifier")
+
+
 @blueprint.get("/guideline")
 def guideline() -> ResponseReturnValue:
     with reading() as (session, study):

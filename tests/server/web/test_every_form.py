@@ -205,8 +205,8 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
                 walk.visited.clear()
                 # The page's script follows this link, which the walk takes for one that it knows.
                 walk.explore(lead.get("/studies/ward/words/breathing?read=1"))
-                for tab in ("name", "gone"):
-                    walk.explore(lead.get(f"/studies/ward/hidden?doubtful={tab}"))
+                for tab in ("", "?doubtful=name", "?doubtful=gone"):
+                    walk.explore(lead.get(f"/studies/ward/hidden{tab}"))
             walk.explore(page)
 
     posted = {rule.endpoint for rule in app.url_map.iter_rules() if "POST" in rule.methods}
