@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Member, Phrase, Study, Topic
+from annotation.db.tables import Member, Study, Topic
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
-from annotation.labelling.testset import IN_TEST_SET, complete_tests
-from annotation.labelling.weights import drawn_weights
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
 from learners.messages import Message
@@ -68,59 +65,10 @@ def agreement_cautions(
     matrix = read_matrix(session, study).covering(all_phrases=True, version=version)
     nurses = nurses_of(session, study)
     simulated = any(nurse.simulated and nurse.id in matrix.members for nurse in nurses)
-    return (
-        [SIMULATED] * simulated
-        + late_topic_cautions(session, study)
-        + [
-            _stands_out(o, nurse_pseudonym(study, o.nurse) if pseudonyms else o.nurse.name)
-            for o in find_outliers(matrix, nurses, study.topics, study.panel)
-        ]
-    )
-
-
-def late_topic_cautions(session: Session, study: Study) -> list[Message]:
-    """Say where a topic that was added during the draw has test figures that lean.
-
-    A phrase has one weight for all topics, and that cannot make up for either case.
-    """
-    if (tests := complete_tests(session, study)).asked.all():
-        return []
-    phrases, ranked = tests.phrases[tests.starts()], tests.tally().ranked(study.panel)
-    ids, weights = drawn_weights(session, study, read_matrix(session, study).phrases)
-    certain = np.isin(phrases, ids[weights == 1]) & (study.draw == "enriched")
-    rows = select(Phrase.id, Phrase.import_id, Phrase.lot).where(Phrase.study_id == study.id)
-    drawn = {id: (source, lot) for id, source, lot in session.execute(rows.where(IN_TEST_SET))}
-    imports, lots = np.array([drawn.get(id, (0, 0)) for id in phrases.tolist()], float).T
-    cautions = []
-    for topic, has in zip(study.topics, ranked.T, strict=True):
-        if missed := int((certain & ~has).sum()):
-            cautions.append(_left_out(topic, missed))
-        # The earlier imports' lowest lots were spent before the topic came, and a later one's not.
-        later = ~np.isin(imports, imports[~has]) & (lots > 0)
-        if extra := int((later & (lots < lots[~has].max(initial=0))).sum()):
-            cautions.append(_leaning(topic, extra, int(has.sum())))
-    return cautions
-
-
-def _left_out(topic: Topic, phrases: int) -> Message:
-    return Message(
-        "draw.added_late",
-        "{topic} was added after the draw had begun, so its figures leave out the test "
-        "phrases that were likeliest to be about the other topics: {phrases:,}.",
-        topic=topic.label,
-        phrases=phrases,
-    )
-
-
-def _leaning(topic: Topic, extra: int, phrases: int) -> Message:
-    return Message(
-        "draw.later_notes",
-        "{topic} was added during the draw, so later notes count for too much in its figures: "
-        "they gave {extra:,} extra of its {phrases:,} test phrases. Report its figures by import.",
-        topic=topic.label,
-        extra=extra,
-        phrases=phrases,
-    )
+    return [SIMULATED] * simulated + [
+        _stands_out(o, nurse_pseudonym(study, o.nurse) if pseudonyms else o.nurse.name)
+        for o in find_outliers(matrix, nurses, study.topics, study.panel)
+    ]
 
 
 def _stands_out(outlier: Outlier, nurse: str) -> Message:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import ColumnElement, func, select, tuple_, update
@@ -10,6 +11,7 @@ from sqlalchemy.orm import Session, joinedload
 from annotation.batches import batches
 from annotation.db.short_transactions import Turns
 from annotation.db.tables import Answer, Change, Member, Offer, Study, now
+from annotation.labelling.follow_ups import awaits_follow_up, left_behind
 from annotation.labelling.ranks import answers_wanted
 from learners.errors import CommandError
 
@@ -46,15 +48,32 @@ def current_answer(session: Session, offer: Offer) -> Answer | None:
     )
 
 
-def refusal(study: Study, offer: Offer, given: Answer | None) -> Refusal | None:
+def settled_topics(session: Session, offer: Offer) -> set[str]:
+    """Give the topics on which her answer stands while she is asked about one that was added."""
+    given = current_answer(session, offer)
+    if given and awaits_follow_up(session, given):
+        return set(given.asked)
+    return _locked_earlier(session, offer) if given else set()
+
+
+def _locked_earlier(session: Session, offer: Offer) -> set[str]:
+    """The topics that a lead had seen before a follow-up, which itself is not locked yet."""
+    hers = select(Answer.asked, Answer.fixed).order_by(Answer.id)
+    rows = session.execute(hers.filter_by(phrase_id=offer.phrase_id, member_id=offer.member_id))
+    *earlier, (_, is_locked) = rows
+    return set() if is_locked else {key for asked, fixed in earlier if fixed for key in asked}
+
+
+def refusal(session: Session, study: Study, offer: Offer, given: Answer | None) -> Refusal | None:
     """Why the offer takes no answer. A pause takes the answers that were on their way."""
     if study.state == "closed":
         return "closed"
     if given is None:
         # What is on her screen is kept while the panel has room, though the plan wants no more.
         places = study.panel if offer.state == "open" else answers_wanted(study, offer.phrase.split)
-        return "unneeded" if offer.phrase.answer_count >= places else None
-    return "fixed" if given.fixed else None
+        is_full = offer.phrase.answer_count >= places
+        return "unneeded" if is_full and not left_behind(session, study, offer.phrase) else None
+    return "fixed" if given.fixed and not awaits_follow_up(session, given) else None
 
 
 def save_answer(
@@ -80,27 +99,39 @@ def save_answer(
         raise CommandError(f"'{study.name}' has none of the topics that were shown.")
     if seconds is not None:
         seconds = min(seconds, LONGEST_ANSWER) if seconds >= 0 else None
+    given_at: datetime | None = now()
     if given := current_answer(session, offer):
-        ticked, asked = {*ticked, *set(given.ticks) - asked}, asked.union(given.asked)
+        # A screen from before the new topic can only mean a correction.
+        adds = not asked.issubset(given.asked)
+        if settled := (settled_topics if adds else _locked_earlier)(session, offer):
+            asked -= settled
+            # So that the older topics' figures over time and by guideline stay as they were.
+            given_at, guideline_version = given.given_at, given.guideline_version
+        ticked = {*asked.intersection(ticked), *set(given.ticks) - asked}
+        asked = asked.union(given.asked)
         if (ticked, asked) == (set(given.ticks), set(given.asked)):
             return
+        if given.fixed and not adds:
+            raise Closed(refusal(session, study, offer, given) or "fixed")
         # A correction's time alone would pass for the whole answer's.
         seconds = None if given.seconds is None else round(given.seconds + (seconds or 0), 3)
     ticks = [key for key in study.topic_keys if key in ticked]
-    if why := refusal(study, offer, given):
+    if why := refusal(session, study, offer, given):
         raise Closed(why)
     offer.state, offer.closed_at = "answered", now()
     if phrase.use == "practice":
         offer.practice_ticks = ticks
         return
+    if given is None and phrase.answer_count == study.panel:
+        given = left_behind(session, study, phrase)
     if given is None:
         phrase.plan = phrase.plan if phrase.answer_count else study.plan
         phrase.answer_count += 1
-        # A larger panel has joined a phrase that a lead had opened. Opening it again locks this.
-        phrase.revealed_at = None
     else:
         given.replaced_at = now()
         session.flush()
+    # A lead may have opened it before the panel grew or a topic came. Opening it again locks this.
+    phrase.revealed_at = None
     known = guideline_version in range(1, study.guideline_version)
     session.add(
         Answer(
@@ -109,6 +140,7 @@ def save_answer(
             ticks=ticks,
             asked=[key for key in study.topic_keys if key in asked],
             seconds=seconds,
+            given_at=given_at,
             guideline_version=guideline_version if known else study.guideline_version,
         )
     )
@@ -140,7 +172,10 @@ def lock_in_turns(turns: Turns, study_id: int) -> int:
 
 def skip(offer: Offer) -> None:
     """Give the place up. Skipping a phrase that she has answered leaves the answer as it is."""
-    if offer.state == "open":
+    session = Session.object_session(offer)
+    assert session is not None
+    given = current_answer(session, offer)
+    if offer.state == "open" or (given and awaits_follow_up(session, given)):
         offer.state, offer.closed_at = "skipped", now()
 
 
@@ -179,4 +214,4 @@ def earlier(session: Session, offer: Offer) -> Earlier:
     answer = current_answer(session, offer)
     study = session.get_one(Study, offer.phrase.study_id)
     ticks = answer.ticks if answer else offer.practice_ticks
-    return Earlier(offer.key, offer.phrase.text, ticks, refusal(study, offer, answer))
+    return Earlier(offer.key, offer.phrase.text, ticks, refusal(session, study, offer, answer))

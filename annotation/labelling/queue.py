@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Study, now
 from annotation.kinds import Split
+from annotation.labelling.follow_ups import left_behind, next_left_behind, own_follow_ups
 from annotation.labelling.pool import READABLE, from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
 from annotation.labelling.ranks import answers_wanted
@@ -32,13 +33,19 @@ def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]
         places = answers_wanted(study, offer.phrase.split)
         free = select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member, places))
         practises = offer.phrase.use == "practice" and not wholly_masked(offer.phrase.text)
-        if practises or session.scalar(free):
+        if practises or session.scalar(free) or left_behind(session, study, offer.phrase):
             offer.held_until = now() + HOLD
             offers.append(offer)
         else:
             session.delete(offer)
+    if len(offers) < count:
+        offers += own_follow_ups(session, study, member, count - len(offers))
     while len(offers) < count:
-        phrase = next_practice_phrase(session, study, member) or _next(session, study, member)
+        phrase = (
+            next_practice_phrase(session, study, member)
+            or next_left_behind(session, study, member)
+            or _next(session, study, member)
+        )
         if phrase is None:
             break
         offers.append(Offer(phrase=phrase, member_id=member.id, held_until=now() + HOLD))

@@ -88,3 +88,8 @@ def is_unsteered(chosen: Any) -> Any:
 def is_fair_test(split: Any, chosen: Any) -> Any:
     """Imported labels can put a phrase that a model chose on the test side, so both count."""
     return (split == "test") & is_unsteered(chosen)
+
+
+IN_TEST_SET = and_(
+    Phrase.opened_at.is_not(None), Phrase.use == "study", is_fair_test(Phrase.split, Phrase.chosen)
+)

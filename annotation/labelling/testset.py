@@ -1,9 +1,9 @@
 """Which test phrases the nurses are given.
 
-A topic's test set is the `test_size` test phrases with the lowest lots, leaving out those that
-someone answered without being asked about it. An enriched draw has divided the lots by the
-phrases' sizes, and a uniform one has not. Either way a later import of notes enters the set in
-proportion to its size, even when it was full before. Phrases that came with labels have the lot 0.
+The test set is the `test_size` test phrases with the lowest lots. An enriched draw has divided the
+lots by the phrases' sizes, and a uniform one has not. Either way a later import of notes enters
+the set in proportion to its size, even when it was full before. Phrases that came with labels have
+the lot 0, and count only for the topics that they were asked about.
 """
 
 import json
@@ -15,12 +15,10 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Phrase, Study
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
+from annotation.labelling.follow_ups import count_follow_ups, lacks_a_topic
 from annotation.labelling.pool import count_pool, lowest_lot, lowest_lots
-from annotation.labelling.ranks import is_fair_test
+from annotation.labelling.ranks import IN_TEST_SET
 
-IN_TEST_SET = and_(
-    Phrase.opened_at.is_not(None), Phrase.use == "study", is_fair_test(Phrase.split, Phrase.chosen)
-)
 UNDRAWN = and_(Phrase.split == "test", Phrase.opened_at.is_(None))
 
 
@@ -76,7 +74,7 @@ class ToTest(NamedTuple):
     missing: int
     """Further phrases that the test size asks for, and that the test patients do not have."""
     answers: int
-    """Those that the drawn phrases lack."""
+    """Those that the drawn phrases lack, with the follow-ups about a new topic."""
 
 
 def still_to_test(session: Session, study: Study) -> ToTest:
@@ -93,18 +91,16 @@ def still_to_test(session: Session, study: Study) -> ToTest:
     return ToTest(
         max(map(undrawn, not_asked)),
         max(study.test_size - len(pool) - len(rows) + max(map(len, not_asked)), 0),
-        sum(study.panel - answers for _, _, answers in rows),
+        sum(study.panel - answers for _, _, answers in rows) + count_follow_ups(session, study),
     )
 
 
 def _not_asked(session: Session, study: Study, *which: ColumnElement[bool]) -> dict[str, set[int]]:
-    """By topic, those of these phrases that can have no rank for it."""
-    # As text, the database itself passes over the answers that were asked about everything.
-    asked = cast(Answer.asked, Text)
+    """By topic, those of these phrases that can never have a rank for it."""
     rows = session.execute(
-        select(asked, Phrase.id)
+        select(cast(Answer.asked, Text), Phrase.id)
         .join_from(Phrase, Answer)
-        .where(*which, Answer.replaced_at.is_(None), asked != json.dumps(study.topic_keys))
+        .where(*which, Answer.imported, lacks_a_topic(study))
     )
     by_question = defaultdict(set)
     for question, phrase in rows:

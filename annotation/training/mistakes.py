@@ -16,7 +16,8 @@ from annotation.db.actions import Action
 from annotation.db.tables import Answer, Event, Phrase, Study
 from annotation.labelling.answers import lock_answers
 from annotation.labelling.disagreements import reveal
-from annotation.labelling.testset import IN_TEST_SET, still_to_test
+from annotation.labelling.ranks import IN_TEST_SET
+from annotation.labelling.testset import still_to_test
 from annotation.training.scored_tests import ScoredTests
 from learners.errors import WardrankError
 from learners.messages import Message

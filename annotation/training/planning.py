@@ -9,6 +9,7 @@ from annotation.db.actions import Action
 from annotation.db.tables import Phrase, Study
 from annotation.kinds import Draw
 from annotation.labelling.answers import LONGEST_ANSWER
+from annotation.labelling.follow_ups import late_topics
 from annotation.labelling.queue import TRAINING_PER_TEST
 from annotation.labelling.testset import has_drawn
 from annotation.study import settings
@@ -75,7 +76,9 @@ def work_out(session: Session, study: Study, wishes: Wishes, raised: list[bool])
     size = study.test_size if wishes.margin else settings.checked_test_size(study, wishes.test_size)
     draw = study.draw if has_drawn(session, study) else wishes.draw
     enriched = should_enrich(shares, size) if draw == "automatic" else draw == "enriched"
-    raised = [enriched and can for can in raised]
+    late = late_topics(session, study)
+    pairs = zip(study.topic_keys, raised, strict=True)
+    raised = [enriched and can and key not in late for key, can in pairs]
     if wishes.margin:
         size = plan_test(shares, wishes.margin, panel, raised).phrases
         size = min(max(size, settings.least_test_size(study)), settings.MOST_TEST_PHRASES)

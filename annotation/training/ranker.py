@@ -12,9 +12,8 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
-from annotation.labelling.ranks import is_unsteered
+from annotation.labelling.ranks import IN_TEST_SET, is_unsteered
 from annotation.labelling.sendings import being_chosen, store_choice, waiting_phrases
-from annotation.labelling.testset import IN_TEST_SET
 from annotation.training.passages import with_ids
 from annotation.training.ranker_cache import Memory, checked_out, get_or_load
 from annotation.training.runs import run_training

@@ -13,8 +13,8 @@ from annotation.db.tables import Import, KeptCell, Member, Note, Phrase, Study
 from annotation.exports.outgoing import outgoing
 from annotation.exports.results.charts import Result, remark
 from annotation.exports.snapshots.released import MODEL_FILES, named_or_latest, released_file
+from annotation.labelling.ranks import IN_TEST_SET
 from annotation.labelling.sides import only_for_test
-from annotation.labelling.testset import IN_TEST_SET
 from annotation.study.extra_columns import extra_columns, kept_names
 from annotation.training.highlights import current_ranker
 from annotation.training.scored_tests import MEASURES, ScoredTests, estimates, score_tests

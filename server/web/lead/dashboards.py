@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext
 from sqlalchemy.orm import Session
 
-from annotation.agreement.cautions import agreement_cautions, late_topic_cautions
+from annotation.agreement.cautions import agreement_cautions
 from annotation.agreement.fleiss import group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
@@ -82,7 +82,6 @@ def ranker() -> ResponseReturnValue:
         return render_template(
             "lead/ranker.html",
             results=ranker_results(session, study),
-            cautions=late_topic_cautions(session, study),
             progress=measure_progress(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10

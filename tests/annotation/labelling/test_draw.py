@@ -11,7 +11,6 @@ import pytest
 from sqlalchemy import select, update
 
 import wardrank as api
-from annotation.agreement.cautions import late_topic_cautions
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
 from annotation.db.short_transactions import Turns
@@ -146,20 +145,24 @@ def test_after_a_later_import_the_drawn_phrases_stand_for_each_import(database, 
     assert np.average(is_first, weights=tests.weights) == pytest.approx(0.25, abs=0.08)
 
 
-@pytest.mark.parametrize("topic_first", [True, False])
-def test_a_caution_says_when_later_notes_outweigh_the_rest_in_a_late_topic(database, topic_first):
-    study = begin(database, 30, rare_notes(8, 100), draw="uniform")
+@pytest.mark.parametrize("draw", ["uniform", "enriched"])
+def test_a_late_topic_has_the_figures_that_it_would_have_had_from_the_start(database, draw):
+    study = begin(database, 60, rare_notes(8, 50), draw=draw)
     finish(database, study)
-    for is_topic in (topic_first, not topic_first):
+    with database.write() as session:
+        add_topic(session, session.get(Study, study.id), "Aches")
+        add_notes(session, session.get(Study, study.id), rare_notes(8, 100, first=8))
+        session.execute(Phrase.__table__.delete().filter_by(split="train", opened_at=None))
+    for _ in range(2):
         with database.write() as session:
-            if is_topic:
-                add_topic(session, session.get(Study, study.id), "Falls")
-            else:
-                add_notes(session, session.get(Study, study.id), rare_notes(8, 100, first=8))
-        finish(database, study)
+            nurse = member(session, study, "a")
+            answer_next(session, nurse, 999, lambda text: ["pain", "aches"] * ("pain" in text))
+        size_test_phrases(database, study.id)
     with database.read() as session:
-        said = late_topic_cautions(session, session.get(Study, study.id))
-    assert [caution.code for caution in said] == ["draw.later_notes"] * topic_first
+        tests = complete_tests(session, session.get(Study, study.id))
+    assert tests.asked.all()
+    assert tests.ticks.any()
+    assert (tests.ticks[:, 0] == tests.ticks[:, 1]).all()
 
 
 @pytest.mark.parametrize("seed", range(4))

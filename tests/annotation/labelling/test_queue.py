@@ -10,12 +10,11 @@ from annotation.db.tables import Answer, Candidate, Offer, Phrase, now
 from annotation.labelling.answers import Closed, save_answer, skip
 from annotation.labelling.queue import open_offers
 from annotation.labelling.skips import skipped_phrases
-from annotation.labelling.testset import still_to_test
 from annotation.people.members import remove_member
 from annotation.study.progress import measure_progress
 from annotation.study.settings import checked_test_size, set_panel
 from learners.errors import WardrankError
-from tests.making import add_notes, add_topic, answer_next, invented_notes, make_study, member
+from tests.making import add_notes, answer_next, invented_notes, make_study, member
 
 
 def phrases_of(offers):
@@ -175,21 +174,6 @@ def test_an_answer_on_the_screen_survives_a_change_of_plan(session):
     save_answer(session, offer, [])
     assert (offer.phrase.answer_count, offer.phrase.plan) == (2, "corpus")
     assert offer.phrase not in phrases_of(answer_next(session, member(session, study, "c"), 99))
-
-
-def test_the_test_set_comes_to_hold_a_new_topic_too(session):
-    study = make_study(session, notes=invented_notes(2, 20), panel=2, plan="ranker")
-    study.test_size = 4
-    a, b = (member(session, study, name) for name in "ab")
-    answer_next(session, a, 99)
-    answer_next(session, b, 3)
-    add_topic(session, study, "Ours")
-    assert still_to_test(session, study) == (4, 0, 1)
-    assert len(answer_next(session, b, 99) + answer_next(session, a, 99)) == 9
-    progress = measure_progress(session, study)
-    assert (sum(progress.ranks["ours"]), sum(progress.ranks["pain"])) == (4, 8)
-    assert progress.test_size_reached
-    assert still_to_test(session, study) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("plan", ["corpus", "ranker"])

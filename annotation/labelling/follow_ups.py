@@ -1,0 +1,83 @@
+"""Asking about a new topic on the test phrases that were answered before it was added.
+
+Drawing further phrases for it would not do: they cannot stand for those that were sure to be
+drawn, and later notes would count for too much. This way all topics have one test set, and a
+phrase has one weight.
+"""
+
+import json
+
+from sqlalchemy import ColumnElement, Select, Text, cast, exists, func, select
+from sqlalchemy.orm import Session, aliased
+
+from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
+from annotation.labelling.pool import READABLE
+from annotation.labelling.ranks import IN_TEST_SET
+
+# In the order of their lots, the first to be done would be no fair sample of the rest.
+_SHUFFLED = (Phrase.id % 10_007 * 6_185 % 10_007, Phrase.id)
+_HAS_LEFT = exists().where(Member.id == Answer.member_id, Member.user_id.is_(None))
+
+
+def lacks_a_topic(study: Study, answer: type[Answer] = Answer) -> ColumnElement[bool]:
+    """Tell whether an answer is a current one that was not asked about every topic."""
+    # As text, the database itself passes over the answers that were asked about everything.
+    return answer.replaced_at.is_(None) & (cast(answer.asked, Text) != json.dumps(study.topic_keys))
+
+
+def awaiting(study: Study) -> Select[Answer]:
+    """Select the answers that await a follow-up. An imported answer can get none."""
+    other = aliased(Answer)
+    hopeless = exists().where(other.phrase_id == Phrase.id, other.imported)
+    skipped = exists().where(
+        Offer.phrase_id == Phrase.id, Offer.member_id == Answer.member_id, Offer.state == "skipped"
+    )
+    return (
+        select(Answer)
+        .join_from(Phrase, Answer)
+        .where(Phrase.study_id == study.id, IN_TEST_SET, lacks_a_topic(study), READABLE)
+        .where(~hopeless.where(lacks_a_topic(study, other)), ~skipped.correlate(Phrase, Answer))
+    )
+
+
+def awaits_follow_up(session: Session, answer: Answer) -> bool:
+    study = session.get_one(Study, answer.phrase.study_id)
+    if set(study.topic_keys).issubset(answer.asked):
+        return False
+    return session.scalar(awaiting(study).where(Answer.id == answer.id)) is not None
+
+
+def own_follow_ups(session: Session, study: Study, member: Member, count: int) -> list[Offer]:
+    """Give the next of a nurse's answered offers about which she is to be asked again."""
+    mine = awaiting(study).where(Answer.member_id == member.id)
+    offered = (Offer.phrase_id == Phrase.id) & (Offer.member_id == member.id)
+    offers = mine.with_only_columns(Offer).join_from(Phrase, Offer, offered)
+    return list(session.scalars(offers.order_by(*_SHUFFLED).limit(count)))
+
+
+def left_behind(session: Session, study: Study, phrase: Phrase) -> Answer | None:
+    """Find an answer that awaits a follow-up from a nurse who has left. A new one replaces it."""
+    return session.scalar(awaiting(study).where(Phrase.id == phrase.id, _HAS_LEFT).limit(1))
+
+
+def next_left_behind(session: Session, study: Study, member: Member) -> Phrase | None:
+    """Find a phrase on which this nurse can take the place of one who has left."""
+    other = aliased(Answer)
+    answered = exists().where(other.phrase_id == Phrase.id, other.member_id == member.id)
+    taken = exists().where(
+        Offer.phrase_id == Phrase.id,
+        (Offer.member_id == member.id) | (Offer.state == "open") & (Offer.held_until > now()),
+    )
+    theirs = awaiting(study).where(_HAS_LEFT, ~answered, ~taken).with_only_columns(Phrase)
+    return session.scalar(theirs.order_by(*_SHUFFLED).limit(1))
+
+
+def count_follow_ups(session: Session, study: Study) -> int:
+    return session.scalars(select(func.count()).select_from(awaiting(study).subquery())).one()
+
+
+def late_topics(session: Session, study: Study) -> set[str]:
+    """Give the topics that were added after the first test answer, and so raised no chances."""
+    drawn = select(Answer.asked).join_from(Phrase, Answer).filter_by(imported=False)
+    first = drawn.where(Phrase.study_id == study.id, IN_TEST_SET).order_by(Answer.id).limit(1)
+    return set(study.topic_keys).difference(session.scalar(first) or study.topic_keys)
