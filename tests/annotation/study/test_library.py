@@ -8,10 +8,10 @@ KEYS = "breathing circulation pain consciousness excretion nutrition skin sleep 
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_every_language_has_the_twelve_topics_each_with_eighty_words(language):
+def test_every_language_has_the_fifteen_topics_each_with_eighty_words(language):
     topics = read_library(language).topics
-    assert list(topics) == [*KEYS.split(), "mood", "family"]
-    assert len({topic.label for topic in topics.values()}) == 12
+    assert list(topics) == [*KEYS.split(), "mood", "family", "falls", "delirium", "pressure_ulcers"]
+    assert len({topic.label for topic in topics.values()}) == 15
     for topic in topics.values():
         assert topic.description
         assert 3 <= len(topic.examples) < 80 <= len(set(topic.vocabulary))
