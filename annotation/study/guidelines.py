@@ -76,7 +76,7 @@ def note_as_seen(session: Session, member_id: int, version: int) -> None:
 
 
 def _current(study: Study) -> Guideline:
-    fields = ("key", "label", "description", "examples")
+    fields = ("key", "label", "description", "examples", "present")
     return Guideline(
         study_id=study.id,
         version=study.guideline_version,

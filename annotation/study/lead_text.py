@@ -75,9 +75,8 @@ def public_study(
     shown = shown or (lambda text: hide_texts(session, study, [text])[0])
     topics = [_frozen(topic, shown, *_TOPIC_TEXTS) for topic in study.topics]
     labels = {topic.key: topic.label for topic in topics}
-    return _frozen(
-        study, shown, "guideline", topics=topics, topic_keys=tuple(labels), topic_labels=labels
-    )
+    keys = {"topic_keys": study.topic_keys, "present_keys": study.present_keys}
+    return _frozen(study, shown, "guideline", topics=topics, topic_labels=labels, **keys)
 
 
 def public_versions(session: Session, study: Study, shown: Callable[[str], str]) -> list[Guideline]:

@@ -6,7 +6,7 @@ ends its clause, as in "Fever: no" and "kuumetta ei ole", reaches back. One that
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -152,6 +152,12 @@ def without_denied(text: str, language: Language) -> str:
             parts += [text[done:start], _WORD.sub(lambda word: "_" * len(word[0]), text[start:end])]
             done = end
     return "".join([*parts, text[done:]])
+
+
+def denies(text: str, language: Language, spans: Sequence[tuple[int, int]]) -> list[bool]:
+    """Say for each (start, end) in a note's text whether the note denies what that phrase says."""
+    standing = without_denied(text, language)
+    return [standing[start:end] != text[start:end] for start, end in spans]
 
 
 def _unless_shortening(language: Language, stop: re.Match[str]) -> str:

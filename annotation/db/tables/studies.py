@@ -88,6 +88,11 @@ class Study(Base):
         return tuple(topic.key for topic in self.topics)
 
     @property
+    def present_keys(self) -> tuple[str, ...]:
+        """The topics that count only what is present."""
+        return tuple(topic.key for topic in self.topics if topic.present)
+
+    @property
     def topic_labels(self) -> dict[str, str]:
         """By key."""
         return {topic.key: topic.label for topic in self.topics}
@@ -112,6 +117,8 @@ class Topic(Base):
     description: Mapped[str] = mapped_column(default="", info=holds("writing"))
     examples: Mapped[list[str]] = mapped_column(JSON, default=list, info=holds("writing"))
     """The guideline's example words."""
+    present: Mapped[bool] = mapped_column(server_default=false(), default=False)
+    """Whether it counts only what the patient has. Otherwise "no pain" is about pain too."""
     planned_share: Mapped[float | None]
     """The frequency that the lead's plan expects."""
 
@@ -144,5 +151,5 @@ class Guideline(Base):
     version: Mapped[int]
     text: Mapped[str] = mapped_column(info=holds("writing"))
     topics: Mapped[list[dict[str, Any]]] = mapped_column(JSON, info=holds("writing", "topic keys"))
-    """Each topic's key, label, description and examples."""
+    """Each topic's key, label, description and examples, and whether it counts only `present`."""
     created_at: Mapped[datetime] = mapped_column(default=now)
