@@ -48,6 +48,7 @@ def test_renaming_and_moving_keep_the_key_the_words_and_the_practice(session, st
         "label": "Aches",
         "description": "Ours",
         "examples": ["ouch"],
+        "present": False,
     }
     assert practised(session, study) == [[["pain", "breathing"], ["pain"]]] * 2
     assert audit.trail(session, study.id, 1)[0].action == "Changed the topics"
