@@ -22,6 +22,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Kind
 from annotation.exports.snapshots import release
 from annotation.failures import log_failure
+from annotation.findings.scoring import score_some, studies_to_score
 from annotation.imports import uploads
 from annotation.imports.cleanup import studies_to_clean_up
 from annotation.patients.possible_names import look_for_doubts, studies_with_doubts_due
@@ -71,6 +72,8 @@ class Jobs:
             Job("study", "draw", studies_to_size, partial(size_test_phrases, database)),
             self._training("ranker", "annotation.training.ranker"),
             self._training("icd", "annotation.training.icd"),
+            # Nothing that a nurse or a removal needs waits in this queue.
+            Job("icd", "score", studies_to_score, partial(score_some, database)),
         )
         self._tasks = {j: self.queues[j.queue].task(name=j.name)(j.run) for j in self.kinds}
 

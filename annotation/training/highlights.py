@@ -18,9 +18,9 @@ from annotation.study.vocabulary import ranker_words
 from annotation.training.note_sample import training_sample
 from annotation.training.runs import latest_model
 from learners.errors import WardrankError
-from learners.ranking import Ranker, load_ranker
+from learners.ranking import Passage, Ranker, load_ranker
 from learners.ranking.context import note_passages
-from learners.splitting import split_note
+from learners.splitting import Span, split_note
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def current_ranker(session: Session, study: Study) -> Ranker | None:
 def highlighter(session: Session, study: Study) -> Ranker | None:
     """The trained ranker or, until there is one, a ranker from the topics' words alone.
 
-    That one is never stored, so no figure, download or snapshot can take it for a trained one.
+    That one is no training's model, so no download or snapshot can take it for a trained one.
     """
     trained = current_ranker(session, study)
     if trained and trained.topics == study.topic_keys:
@@ -70,14 +70,19 @@ def notes_of(session: Session, patient: Patient) -> list[Note]:
     return list(session.scalars(written.order_by(*TIME_ORDER)))
 
 
+def passages_for(ranker: Ranker, text: str, doubting: Doubting) -> list[tuple[Span, Passage]]:
+    """Cut a stored text into phrases, and give each as the ranker reads it: as it would leave."""
+    cut = split_note(text, ranker.language)
+    return note_passages(doubting.hide(text), ranker.language, cut=cut, widely=any(ranker.context))
+
+
 def score_texts(
     ranker: Ranker | None, texts: Sequence[str], doubting: Doubting
 ) -> list[ScoredText]:
     """Score each text as it would leave, and keep it as it is. With no ranker, it is unmarked."""
     if ranker is None:
         return [ScoredText(text, []) for text in texts]
-    language = ranker.language
-    cut = [note_passages(doubting.hide(t), language, cut=split_note(t, language)) for t in texts]
+    cut = [passages_for(ranker, text, doubting) for text in texts]
     scores = ranker.score([passage for passages in cut for _, passage in passages])
     rows = zip(*(part.tolist() for part in ranker.predictions(scores)), strict=True)
     return [

@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from annotation.db.database import Database
 from annotation.db.errors import Busy, LeaseLost
 from annotation.db.jobs import MOST_ATTEMPTS
-from annotation.db.tables import Base, Note, Phrase, Study, Upload
+from annotation.db.tables import Base, Note, Phrase, Scoring, Study, Upload
 from annotation.exports.snapshots.release import request_release
 from annotation.imports import uploads
 from annotation.imports.staging import Staging
@@ -116,6 +116,8 @@ def test_no_kind_of_job_commits_once_its_lease_is_lost(home, database, cut_off, 
         redact_words(session, study, session.get_one(Note, 1), "Quixote", "lead")
         request_release(session, member(session, study, "lead"), "v1")
         look_for_doubts_again(study)
+        study.sizing_due = True
+        session.add(Scoring(study_id=study.id, state="running"))
     send(database, as_csv(invented_notes(2, 2, first=10)))
     write, when_lost = Database.write, []
     # It would take the leases anew, as the job's next holder.

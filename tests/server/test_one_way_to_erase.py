@@ -17,6 +17,7 @@ from annotation.db.tables.holds import columns_holding
 from annotation.exports.backups import back_up
 from annotation.exports.snapshots.release import request_release, work_on
 from annotation.exports.tables import TABLES
+from annotation.findings.scoring import score_now
 from annotation.imports import ImportOptions, import_file, uploads
 from annotation.labelling.disagreements import open_answers, rule
 from annotation.patients.possible_names import look_for_doubts
@@ -46,6 +47,7 @@ def catch_up(database, snapshot):
     run_pending_removals(database, 1)
     look_for_doubts(database, 1)
     ranker.retrain(database, 1)
+    score_now(database, 1)
     icd.retrain(database, 1)
     work_on(database, 1)
     with database.write() as session:

@@ -22,7 +22,14 @@ from annotation.db.tables.labelling import (
     SentPhrase,
     Task,
 )
-from annotation.db.tables.learning import Candidate, Encoding, Prediction, Training
+from annotation.db.tables.learning import (
+    Candidate,
+    Encoding,
+    Prediction,
+    ScoredPart,
+    Scoring,
+    Training,
+)
 from annotation.db.tables.people import (
     ApiToken,
     Departure,

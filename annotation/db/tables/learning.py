@@ -55,6 +55,47 @@ class Training(Base):
     """Like `report`, kept for the latest trained run only."""
 
 
+class Scoring(Base):
+    """One pass of one ranker over all of a study's notes."""
+
+    __tablename__ = "scorings"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    state: Mapped[Literal["running", "finished", "failed"]]
+    failure: Mapped[str | None] = mapped_column(MessageText, info=holds("derived"))
+    started_at: Mapped[datetime] = mapped_column(default=now)
+    ended_at: Mapped[datetime | None]
+    revision: Mapped[int] = mapped_column(default=0)
+    """The study's, as far as the ranker had learned."""
+    text_revision: Mapped[int] = mapped_column(default=0)
+    doubts_revision: Mapped[int] = mapped_column(default=0)
+    """Like the last, the study's when it began. One of them moves if notes or topics change."""
+    notes: Mapped[int] = mapped_column(default=0)
+    """How many there were to score."""
+    run: Mapped[int | None]
+    """The id of the training that made the ranker. None for one from the topics' words alone."""
+    learned_from: Mapped[int] = mapped_column(default=0)
+    """How many answered phrases."""
+    basis: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict, info=holds("derived"))
+    """What each topic's scores rest on, in the ranker's order. Empty until that is chosen."""
+    model: Mapped[bytes] = mapped_column(deferred=True, default=b"", info=holds("derived"))
+    """Its own copy of the ranker. Empty if the study had neither answers nor words."""
+
+
+class ScoredPart(Base):
+    """The scores of some notes that follow each other by id. `findings/scores.py` has the types."""
+
+    __tablename__ = "scored_parts"
+
+    scoring_id: Mapped[int] = mapped_column(
+        ForeignKey("scorings.id", ondelete="CASCADE"), index=True
+    )
+    size: Mapped[int]
+    last_note: Mapped[int]
+    notes: Mapped[bytes] = mapped_column(info=holds("derived"))
+    phrases: Mapped[bytes] = mapped_column(info=holds("derived"))
+
+
 class Prediction(Base):
     """A patient's ICD-9 groups, from a model that did not train on the patient."""
 

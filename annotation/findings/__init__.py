@@ -1,0 +1,1 @@
+"""What a study has found: every note's scores, and the shares that rest on them."""
