@@ -45,7 +45,7 @@ lint: install-dev
 # These give quality, counts or processor time, so two run at once. The longest come first.
 PAIRED := kills icd_quality rank_labels rank_draw ranking files icd_gpu rank_speed rank_thresholds \
 	identifiers icd_aggregation rank_offers splitting icd10_groups code_finder icd_intervals \
-	icd_intervals_real familiarity
+	icd_intervals_real familiarity findings
 # These give wall time, so each has the machine to itself.
 ALONE := rank_notes rank_notes_large import_speed overview search screen load rank_queue icd_scale contention \
 	icd_scale_sentences search_postgresql contention_postgresql
@@ -86,6 +86,7 @@ bench-icd_quality: ; $(ONE_THREAD) -m benchmarks.icd_quality $(SETS)
 bench-icd_intervals: ; $(ONE_THREAD) -m benchmarks.icd_intervals
 bench-icd_intervals_real: ; $(ONE_THREAD) -m benchmarks.icd_intervals --draws 20 --data $(SETS)
 bench-familiarity: ; $(ONE_THREAD) -m benchmarks.familiarity $(SETS)
+bench-findings: ; $(ONE_THREAD) -m benchmarks.findings $(SETS)
 bench-icd_aggregation: ; $(ONE_THREAD) -m benchmarks.icd_aggregation $(SETS)
 bench-icd_scale: ; $(RUN) -m benchmarks.icd_scale
 bench-icd_scale_sentences: ; $(RUN) -m benchmarks.icd_scale --share 0.25 --sentences $(SETS)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         load_classifier,
         train_classifier,
     )
-    from wardrank.figures import agreement, compare, draw_test
+    from wardrank.figures import agreement, compare, draw_test, findings
     from wardrank.notes import doubtful_words, mask_notes, split_notes, write_phrases
     from wardrank.ranker import Ranker, load_ranker, train_ranker
     from wardrank.snapshot import Snapshot, open_snapshot
@@ -36,6 +36,7 @@ __all__ = [
     "doubtful_words",
     "draw_test",
     "evaluate_classifier",
+    "findings",
     "load_classifier",
     "load_ranker",
     "mask_notes",
@@ -51,7 +52,7 @@ __all__ = [
 # Each is imported when one of its names is first used, since pandas, SciPy and torch are slow to.
 _MODULES = {
     "classifier": ("Classifier", "evaluate_classifier", "load_classifier", "train_classifier"),
-    "figures": ("agreement", "compare", "draw_test"),
+    "figures": ("agreement", "compare", "draw_test", "findings"),
     "notes": ("doubtful_words", "mask_notes", "split_notes", "write_phrases"),
     "ranker": ("Ranker", "load_ranker", "train_ranker"),
     "snapshot": ("Snapshot", "open_snapshot"),

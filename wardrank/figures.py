@@ -1,17 +1,22 @@
-"""Drawing a test set, agreement between annotators, and the difference between two models."""
+"""Drawing a test set, agreement, the difference between two models, and findings."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from annotation.files.formats.rows import Row
 from annotation.files.predictions import read_scores
+from annotation.findings.question import Per, Question
+from annotation.findings.rows import COLUMNS, finding_rows
 from annotation.offline import compare as comparing
 from annotation.offline.agreement import file_agreement
+from annotation.offline.findings import file_findings
 from learners.draw import design_for, draw
 from learners.errors import CommandError
+from learners.shares import Of
 from wardrank.ranker import LACKS_CONTEXT, Ranker
 from wardrank.tables import (
     Table,
@@ -133,3 +138,36 @@ def compare(
         for measure in ("tau_b", "average_precision")
     )
     return frame_of(_DIFFERENCE, rows)
+
+
+def findings(
+    ranked: Table,
+    checked: Table,
+    by: str | None = None,
+    *,
+    of: Of = "notes",
+    per: Per | None = None,
+    change_at: date | None = None,
+    between: tuple[str, str] | None = None,
+) -> "DataFrame":
+    """The share of notes that document each topic, with its 95% interval.
+
+    There is a row for each topic and group. Where too few notes were checked, `share` is NaN with
+    its `reason`, and `guess` is what the ranker alone says. No small group is withheld.
+
+    Args:
+        ranked: All the notes' phrases, as from `Ranker.rank_notes` without `top`.
+        checked: note_id, annotator and a 0/1 column per topic. It is a simple random sample of
+            those notes, unless it has `sampling_weight`.
+        by: A column of `ranked`, such as the ward.
+        of: "patients" gives the share who have the topic in any note. It needs all the notes of
+            patients drawn by lot, who count by `patient_weight` if there is one.
+        per: "month" or "week", by `written_at`.
+        change_at: Divides the notes into those before this day and the rest, and adds a row for the
+            difference, which is after less before. `figure` tells such rows from shares.
+        between: Two values of `by`. It adds a row for the second's share less the first's.
+    """
+    question = Question(of, by, per, change_at, between)
+    found = file_findings(source_of(ranked, "ranked"), source_of(checked, "checked"), question)
+    rows = [row for topic, one in found.items() for row in finding_rows(topic, one, totals=False)]
+    return frame_of(COLUMNS, rows)

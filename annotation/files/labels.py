@@ -120,7 +120,7 @@ def answer_in(
     # Another tool's file may have a column of care plans, which is none of ours.
     plan = next((p for p in get_args(Plan) if p == row.fixed_value(beside(topics, "plan"))), None)
     phrase = replace(
-        phrase_in(row, names), row=Row(row.place, {}), plan=plan, sampling_weight=_weight_in(row)
+        phrase_in(row, names), row=Row(row.place, {}), plan=plan, sampling_weight=weight_in(row)
     )
     asked = questions.asked(row)
     ticks = [topic for topic in asked if row.tick(topic)]
@@ -137,8 +137,9 @@ def answer_in(
     )
 
 
-def _weight_in(row: Row) -> float | None:
-    if not (word := row.value("sampling_weight")):
+def weight_in(row: Row, column: str = "sampling_weight") -> float | None:
+    """Read a sampling weight, or None from an empty cell."""
+    if not (word := row.value(column)):
         return None
     with suppress(ValueError):
         if _LEAST_WEIGHT <= (weight := float(word.replace(",", "."))) <= _MOST_WEIGHT:
@@ -147,7 +148,7 @@ def _weight_in(row: Row) -> float | None:
         "labels.no_weight",
         "{column} is not a positive number of a usual size. It says how many phrases this one "
         "stands for.",
-        column=row.heading("sampling_weight"),
+        column=row.heading(column),
     )
 
 

@@ -93,13 +93,13 @@ def read_scores(source: Source) -> tuple[list[Row], Floats]:
     for row in rows:
         if (first := firsts.setdefault(row.key("phrase_id", required=True), row)) is not row:
             raise row.error(verbatim(f"{first.place} has the same phrase_id. Give each one once."))
-    scores = [[_cell(row, c) if row.value(c) else math.nan for c in columns] for row in rows]
+    scores = [[number_in(row, c) if row.value(c) else math.nan for c in columns] for row in rows]
     return rows, np.array(scores)
 
 
 def _number(rows: list[Row], column: str) -> float:
     """The one that all of a phrase's rows give."""
-    first, *others = (_cell(row, column) for row in rows)
+    first, *others = (number_in(row, column) for row in rows)
     for row, number in zip(rows[1:], others, strict=True):
         if number != first:
             raise row.error(
@@ -108,7 +108,8 @@ def _number(rows: list[Row], column: str) -> float:
     return first
 
 
-def _cell(row: Row, column: str) -> float:
+def number_in(row: Row, column: str) -> float:
+    """Read a score or a rank."""
     if column.endswith("_rank") and (rank := row.offset(column)) is not None:
         return rank
     with suppress(ValueError):
