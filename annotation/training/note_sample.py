@@ -104,6 +104,8 @@ def _read(session: Session, study: Study) -> Sample:
 
 AHEAD = 8
 """How many offers a page holds, so that the next is there when she presses a key."""
+ENOUGH_LEFT = 10
+"""After leaving this many in a row, she is told that she can stop."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,6 +125,8 @@ class Offered:
     is_whole: bool
     is_behind: bool
     """Reading the notes again would bring in many more answers."""
+    is_spent: bool
+    """She has left the last `ENOUGH_LEFT`."""
 
 
 def offer_words(session: Session, study: Study, topic: Topic, *, may_wait: bool) -> Offered | None:
@@ -141,7 +145,9 @@ def offer_words(session: Session, study: Study, topic: Topic, *, may_wait: bool)
             text, (start, end) = stored or offer.phrase, found.span()
             around = text[:start], text[start:end], text[end:]
             offers.append(OfferedWord(offer.word, offer.count, sample.ids[offer.row], around))
-    return Offered(offers, len(sample.ids), sample.is_whole, is_outgrown(session, study, sample))
+    is_behind = is_outgrown(session, study, sample)
+    is_spent = [word.origin for word in topic.words[-ENOUGH_LEFT:]] == ["left"] * ENOUGH_LEFT
+    return Offered(offers, len(sample.ids), sample.is_whole, is_behind, is_spent)
 
 
 def _ticked(session: Session, study: Study, topic: Topic, sample: Sample) -> dict[int, float]:

@@ -35,6 +35,10 @@ _FEWEST_PHRASES, _FEWEST_PAIRS = 2, 3
 _COLLOCATION = 10.83
 # Of a candidate's phrases, this share must be ones that her words do not match yet.
 _LEAST_NEW = 0.1
+# A word is a long shot if its phrases' mean chance is under this share of the best phrase's.
+_LONG_SHOT = 0.3
+# A topic's name alone may point to nothing better, so long shots come until she has left these.
+_TRIES = 3
 
 Stems = tuple[str, ...]
 
@@ -92,8 +96,9 @@ class WordOffers:
             return []
 
         t = BigramAssocMeasures.student_t(H @ (w * chance), (H @ w, w @ chance), w.sum())
-        new = H @ unmatched / np.diff(H.indptr)
-        worth = np.where(new >= _LEAST_NEW, t * np.sqrt(new), 0)
+        new, likely = (H @ each / np.diff(H.indptr) for each in (unmatched, chance))
+        tells = (likely >= _LONG_SHOT * chance.max()) | (len(left) < _TRIES)
+        worth = np.where(tells & (new >= _LEAST_NEW), t * np.sqrt(new), 0)
         worth[self._numbers([*words, *left])] = 0
         best = np.argsort(-worth, kind="stable")[:count]
         return [self._shown(i, chance) for i in best if worth[i] > 0]

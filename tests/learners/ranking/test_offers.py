@@ -59,3 +59,10 @@ def test_no_collocation_spans_masked_text():
 @pytest.mark.parametrize("texts", [[], [""], ["███", "12"], ["dry cough"] * 5])
 def test_phrases_with_nothing_to_offer_give_no_offers(texts):
     assert WordOffers([Passage(text) for text in texts], "en").offer(["cough"]) == []
+
+
+def test_long_shots_end_once_she_has_left_three():
+    near = [Passage("ate well", before="she fell"), *[Passage("ate well")] * 3]
+    offers = WordOffers([Passage("she fell"), *near, *[Passage("slept soundly")] * 40], "en")
+    assert "ate" in [offer.word for offer in offers.offer(["fell"], ["bed", "chair"])]
+    assert offers.offer(["fell"], ["bed", "chair", "door"]) == []
