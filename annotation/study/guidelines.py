@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.tables import Change, Guideline, Member, Seat, Study, Task
+from annotation.people.accounts import plain_name
 from learners.errors import WardrankError
 from learners.messages import Message
 
@@ -30,7 +31,8 @@ def plain_text(typed: str) -> str:
 def check_labels(labels: list[str]) -> None:
     if not all(labels):
         raise WardrankError("topic.unnamed", "Each topic needs a name.")
-    if twice := [label for label in labels if labels.count(label) > 1]:
+    plain = [plain_name(label) for label in labels]
+    if twice := [label for label in labels if plain.count(plain_name(label)) > 1]:
         raise WardrankError("topic.twice", "The topic '{name}' is given twice.", name=twice[0])
 
 

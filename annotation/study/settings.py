@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from sqlalchemy import func, select
@@ -21,6 +21,7 @@ from annotation.db.tables import (
 )
 from annotation.kinds import Draw, Plan
 from annotation.labelling.testset import has_drawn
+from annotation.people.accounts import plain_name
 from annotation.study.guidelines import plain_text, publish
 from annotation.study.library import read_library
 from annotation.study.topics import Row, first_topics
@@ -62,9 +63,9 @@ def create_study(
 ) -> Study:
     """Create a study. Each topic is `KEY`, `KEY=Label` or a row; none means the default three."""
     name = checked_name(name, "study")
-    if session.scalar(select(Study).filter_by(name=name)):
+    if taken := same_name(name, session.scalars(select(Study.name))):
         raise WardrankError(
-            "study.name_taken", "There is a study called '{name}' already.", name=name
+            "study.name_taken", "There is a study called '{name}' already.", name=taken
         )
     study = Study(
         name=name,
@@ -97,6 +98,11 @@ def checked_name(name: str, kind: Literal["study", "snapshot"]) -> str:
         )
         raise WardrankError(joined([refused, rule]))
     return name
+
+
+def same_name(name: str, names: Iterable[str]) -> str | None:
+    """Find one that a reader, or a folder of downloads, would take for this name."""
+    return next((other for other in names if plain_name(other) == plain_name(name)), None)
 
 
 def find_study(session: Session, name: str) -> Study:

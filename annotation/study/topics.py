@@ -14,6 +14,7 @@ from annotation.db.actions import Action
 from annotation.db.tables import Answer, Change, Member, Offer, Phrase, Study, Topic, Word
 from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.labelling.studio.seats import retire_seats
+from annotation.people.accounts import plain_name
 from annotation.privacy.hiding import Hiding
 from annotation.study.guidelines import check_labels, plain_text, publish
 from annotation.study.library import DEFAULT_TOPICS, read_library
@@ -99,8 +100,9 @@ def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) 
 
 def _wanted(session: Session, study: Study, rows: Sequence[Row]) -> dict[str, str]:
     # One that is removed, and added again under its name, stays.
-    removed = {t.label: t.key for t in study.topics if all(t.key != row.key for row in rows)}
-    rows = [Row(row.label, row.key or removed.get(plain_text(row.label))) for row in rows]
+    kept = {row.key for row in rows}
+    removed = {plain_name(t.label): t.key for t in study.topics if t.key not in kept}
+    rows = [Row(row.label, row.key or removed.get(plain_name(row.label))) for row in rows]
     wanted = _keyed(Hiding.of(session, study, in_writing=True), rows, taken=study.topic_keys)
     if tuple(wanted)[: len(study.topics)] != study.topic_keys and has_answers(session, study):
         raise WardrankError(

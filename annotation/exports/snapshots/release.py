@@ -36,7 +36,7 @@ from annotation.exports.snapshots.card import checked_description
 from annotation.labelling.answers import lock_answers, lock_in_turns
 from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.progress import count_rows
-from annotation.study.settings import checked_name
+from annotation.study.settings import checked_name, same_name
 from learners.errors import WardrankError
 from learners.messages import Message, joined, verbatim
 
@@ -65,7 +65,7 @@ class _Attempt(Turns):
 def request_release(session: Session, lead: Member, name: str, description: str = "") -> None:
     """`work_on` then makes the snapshot."""
     name, study = checked_name(name, "snapshot"), session.get_one(Study, lead.study_id)
-    if session.scalar(select(Snapshot.id).filter_by(study_id=study.id, name=name)):
+    if same_name(name, session.scalars(select(Snapshot.name).filter_by(study_id=study.id))):
         raise WardrankError(
             "release.name_taken",
             "There has been a snapshot called '{name}'. Choose another name.",

@@ -6,6 +6,7 @@ from annotation.db import audit
 from annotation.labelling.practice import practice_answers
 from annotation.labelling.queue import open_offers
 from annotation.study.guidelines import plain_text, versions
+from annotation.study.settings import create_study
 from annotation.study.topics import Row, first_topics, practice_loss, set_topics
 from learners.errors import WardrankError
 from tests.making import answer_next, make_study, member
@@ -126,3 +127,11 @@ def test_any_names_get_keys_that_could_have_been_given_outright(names):
     keys = [topic.key for topic in first_topics("en", [Row(name) for name in names])]
     given_outright = first_topics("en", [f"{key}={n}" for n, key in enumerate(keys)])
     assert [topic.key for topic in given_outright] == keys
+
+
+def test_names_that_differ_only_in_case_are_the_same_topic_or_study(session):
+    study = create_study(session, "Kipu", "fi", [Row("Kipu")])
+    with pytest.raises(WardrankError, match="given twice"):
+        set_topics(session, study, [Row("Kipu", "pain"), Row("kipu")], "lead")
+    with pytest.raises(WardrankError, match="'Kipu' already"):
+        create_study(session, "kipu", "fi")
