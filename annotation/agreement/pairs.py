@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, count
 from typing import Any, NamedTuple
 
@@ -66,14 +67,18 @@ def measure_agreement(
     all_phrases: bool = False,
     version: int | None = None,
     pseudonyms: bool = False,
+    as_downloaded: bool = False,
 ) -> Agreement:
-    """κ per topic and pair, on the phrases that both answered about it, complete or not."""
+    """Work out κ per topic and pair, on the phrases that both answered about it, complete or not.
+
+    `as_downloaded` puts named nurses in the order that they have under pseudonyms.
+    """
     matrix = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
     members = nurses_of(session, study)
-    nurses = [Nurse(member.name, member.id) for member in members]
-    if pseudonyms:
+    if pseudonyms or as_downloaded:
         # In the order of the real names, pseudonyms would hide nobody.
-        nurses = sorted(Nurse(nurse_pseudonym(study, member), member.id) for member in members)
+        members.sort(key=partial(nurse_pseudonym, study))
+    nurses = [Nurse(nurse_pseudonym(study, m) if pseudonyms else m.name, m.id) for m in members]
     pairs = _pairs(matrix, nurses, study.topic_keys)
     return Agreement(ALL_PHRASES if all_phrases else HEADLINE, pairs)
 

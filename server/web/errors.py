@@ -51,7 +51,10 @@ def _error_page(error: HTTPException) -> ResponseReturnValue:
         return {"message": error.description}, status
     title, usual_cause = _explained(status)
     # Werkzeug's own description, in English, is the class's.
-    cause = vars(error).get("description") or usual_cause
+    cause = vars(error).get("description")
+    if cause and status == 404:
+        title = gettext("Not here any more")
+    cause = cause or usual_cause
     return render_template("error.html", error=error, title=title, cause=cause), status
 
 

@@ -15,6 +15,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Member, Note, Patient, Phrase, Removal, Sending, Study, Upload
 from annotation.exports.outgoing import Outgoing, outgoing
 from annotation.labelling.studio.client import Studio
+from learners.messages import Message
 from server.home import Home
 from server.jobs import Jobs
 
@@ -59,9 +60,19 @@ def writing() -> Iterator[tuple[Session, Study]]:
         yield session, session.get_one(Study, g.member.study_id)
 
 
+_REMOVED = Message("error.removed", "That is not in the study. It may have been removed.")
+_GONE: dict[type, Message] = {
+    Upload: Message(
+        "error.upload_gone",
+        "That upload has been discarded, or has expired. The Import page lists what was imported, "
+        "and takes the file again.",
+    )
+}
+
+
 def owned(session: Session, table: type[Row], row_id: int) -> Row:
     """The row that a path names. One of another study does not exist."""
     row = session.get(table, row_id) if row_id < 2**31 else None
     if row is None or row.study_id != g.member.study_id:
-        abort(404)
+        abort(404, _GONE.get(table, _REMOVED))
     return row

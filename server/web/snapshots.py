@@ -7,7 +7,12 @@ from markdown_it import MarkdownIt
 
 from annotation.exports.models import is_awaiting_classifier
 from annotation.exports.snapshots.release import release_of
-from annotation.exports.snapshots.released import download, find_snapshot, snapshots_of
+from annotation.exports.snapshots.released import (
+    NO_SUCH_SNAPSHOT,
+    download,
+    find_snapshot,
+    snapshots_of,
+)
 from annotation.people.tokens import api_tokens, create_api_token, revoke_api_token
 from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.extra_columns import extra_columns
@@ -38,13 +43,13 @@ def index(preview: str | None = None) -> ResponseReturnValue:
 @blueprint.get("/snapshots/<name>/card")
 def card(name: str) -> ResponseReturnValue:
     with leaving() as out:
-        text = (find_snapshot(out.session, out.study, name) or abort(404)).card or ""
-    return render_template("card.html", html=_as_html(text))
+        snapshot = find_snapshot(out.session, out.study, name) or abort(404, NO_SUCH_SNAPSHOT)
+    return render_template("card.html", html=_as_html(snapshot.card or ""))
 
 
 @blueprint.get("/snapshots/<name>/download")
 def bundle(name: str) -> ResponseReturnValue:
-    zipped = download(services().database, g.member, name) or abort(404)
+    zipped = download(services().database, g.member, name) or abort(404, NO_SUCH_SNAPSHOT)
     return attachment(zipped, f"{g.member.study.name}-{name}.zip")
 
 

@@ -19,6 +19,9 @@ from learners.messages import Message, verbatim
 
 MODEL_FILES = {"ranker": "ranker.model", "icd": "icd.model"}
 AGREEMENT_FILE = "agreement.json"
+NO_SUCH_SNAPSHOT = Message(
+    "snapshot.no_such", "The study has no snapshot of that name, or it has been withdrawn."
+)
 
 
 def snapshots_of(session: Session, study: Study) -> list[Snapshot]:
@@ -63,9 +66,7 @@ def named_or_latest(session: Session, study: Study, name: str | None) -> Snapsho
         raise WardrankError(
             "snapshot.none_yet", "The study's lead has not released a snapshot yet."
         )
-    raise WardrankError(
-        "snapshot.no_such", "The study has no snapshot of that name, or it has been withdrawn."
-    )
+    raise WardrankError(NO_SUCH_SNAPSHOT)
 
 
 def released_file(session: Session, snapshot: Snapshot, name: str) -> bytes | None:

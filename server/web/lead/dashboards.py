@@ -17,6 +17,8 @@ from annotation.exports.results.agreement import trend_chart
 from annotation.exports.results.study import download_result, measure_kappa_trend, ranker_results
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.labelling.sides import no_test_warning
+from annotation.people.members import nurses_of
+from annotation.privacy.pseudonyms import nurse_pseudonym
 from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.guidelines import versions
 from annotation.study.progress import measure_hours, measure_progress
@@ -62,13 +64,15 @@ def agreement() -> ResponseReturnValue:
             abort(404, gettext("The guideline has no such version."))
         covered = matrix.covering(all_phrases=all_phrases, version=version)
         trend = measure_kappa_trend(session, study, all_phrases=all_phrases, version=version)
+        pairs = partial(measure_agreement, session, study, version=version, as_downloaded=True)
         return render_template(
             "lead/agreement.html",
+            pseudonyms={n.name: nurse_pseudonym(study, n) for n in nurses_of(session, study)},
             version=version,
             all_phrases=all_phrases,
             guidelines=guidelines,
-            headline=measure_agreement(session, study, version=version),
-            everything=measure_agreement(session, study, all_phrases=True, version=version),
+            headline=pairs(),
+            everything=pairs(all_phrases=True),
             groups=group_agreement(covered, study.panel),
             cautions=agreement_cautions(session, study, version=version),
             trend=trend,

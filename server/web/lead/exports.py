@@ -105,7 +105,9 @@ def cancel(release_id: int) -> ResponseReturnValue:
 @blueprint.post("/snapshots/<name>/withdraw")
 def withdraw(name: str) -> ResponseReturnValue:
     with writing() as (session, study):
-        snapshot = released.find_snapshot(session, study, name) or abort(404)
+        snapshot = released.find_snapshot(session, study, name) or abort(
+            404, released.NO_SUCH_SNAPSHOT
+        )
         ask(gettext("Withdraw this snapshot for good?"))
         released.withdraw(session, snapshot, g.member.name)
     return done(gettext("The snapshot is withdrawn."), "snapshots.index")

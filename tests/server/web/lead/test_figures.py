@@ -1,5 +1,6 @@
 """A figure agrees with the words, the filter and the heading beside it."""
 
+import csv
 import json
 
 import numpy as np
@@ -12,7 +13,7 @@ from annotation.db.tables import Answer, Change, Guideline, Member, Study
 from annotation.training.advice import advise
 from annotation.training.runs import latest_run
 from learners.ranking.evaluation.learning_curve import CurvePoint
-from tests.making import invented_notes
+from tests.making import invented_notes, make_study
 from tests.server.leading import labelled_study, post, rows, secret_in, soup
 
 
@@ -108,3 +109,33 @@ def test_the_pages_the_command_and_the_api_give_the_same_cautions(app, database,
     pages = [soup(lead.get(f"/studies/ward/{page}")).text for page in ("", "agreement")]
     for text in (*pages, wardrank("agreement", "ward").stdout):
         assert all(caution in text for caution in cautions)
+
+
+def test_a_download_has_the_rows_and_sides_of_its_page_which_has_the_key(database, sign_in):
+    labelled_study(database)
+    lead = sign_in("ward-lead")
+    page = soup(lead.get("/studies/ward/agreement"))
+    name_of = {row.td.text: row.th.text for row in page.select("#pseudonyms tr")}
+    _, *lines = csv.reader(lead.get("/studies/ward/results/who-ticked.csv").text.splitlines())
+    downloaded = [[f"{name_of[a]} – {name_of[b]}", *counts] for _, a, b, *counts, _ in lines]
+    shown = [[td.text for td in row.select("td")[:5]] for row in page.select("#counts tbody tr")]
+    assert len(shown) == 9
+    assert shown == downloaded
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("snapshots/v9/card", "withdrawn"),
+        ("snapshots/v9/download", "withdrawn"),
+        ("import/99", "discarded"),
+        ("patients/999", "removed"),
+    ],
+)
+def test_a_page_of_what_has_gone_says_why_and_leads_back(database, sign_in, path, cause):
+    with database.write() as session:
+        make_study(session)
+    reply = sign_in("ward-lead").get(f"/studies/ward/{path}")
+    assert (reply.status_code, soup(reply).h1.text) == (404, "Not here any more")
+    assert cause in soup(reply).select_one("#wr-cause").text
+    assert soup(reply).select_one("main a[href='/studies/ward/']")

@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.db.tables import Study
-from annotation.labelling.testset import has_drawn
+from annotation.labelling.testset import has_drawn, still_to_test
 from annotation.study.settings import find_study
 from annotation.training.draw_sizes import size_test_phrases
 from annotation.training.ranker import retrain
@@ -40,7 +40,7 @@ def test_the_overview_counts_training_and_missing_phrases_against_the_plan(datab
     assert said(raised) == "The test size is 300, the panel 3, and the draw enriched."
     with database.write() as session:
         add_topic(session, find_study(session, "ward"), "Falls")
-    assert "Falls was added after the draw had begun" in lead.get("/studies/ward/").text
+        assert still_to_test(session, find_study(session, "ward")).answers == 41 * 3
 
 
 def test_a_topic_that_the_ranker_has_yet_to_learn_stops_neither_plan_nor_draw(database, lead):

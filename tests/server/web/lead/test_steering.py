@@ -234,7 +234,7 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
     form_on(lead, "sent", "[action$=likeliest]").send(topic="falls", count="1")
     retrain(database, study.id)
     Form(lead, search(lead, "no more"), "#send-first").send(count="2")
-    sent = [phrase for phrase in label(8) if phrase.chosen == "lead"]
+    sent = [phrase for phrase in label(12) if phrase.chosen == "lead"]
     assert [phrase.text.split()[:2] for phrase in sent] == [["She", "fell"], *[["No", "more"]] * 2]
 
     retrain(database, study.id)
@@ -244,7 +244,7 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
     theirs = matrix.of([phrase.id for phrase in sent])
     assert (theirs.ticks[:, -1].tolist(), theirs.unbiased.any()) == ([True] * 3, False)
     tested = matrix.take(matrix.held_out & matrix.asked[:, -1]).complete(panel)
-    assert run.quality["falls"]["n"] == len(tested.starts()) < run.quality["pain"]["n"]
+    assert run.quality["falls"]["n"] == len(tested.starts()) == run.quality["pain"]["n"]
     assert (model.topics[-1], model.vocabulary_alone) == ("falls", ())
     for address in soup(lead.get("/studies/ward", follow_redirects=True)).select(".wr-menu a"):
         assert lead.get(address["href"], follow_redirects=True).status_code == 200
