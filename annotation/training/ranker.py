@@ -12,15 +12,17 @@ from sqlalchemy.orm import Session
 from annotation.db.database import Database
 from annotation.db.tables import Candidate, Phrase, Study, Training
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
-from annotation.labelling.ranks import IN_TEST_SET, is_unsteered
+from annotation.labelling.ranks import is_unsteered
 from annotation.labelling.sendings import being_chosen, store_choice, waiting_phrases
+from annotation.labelling.testset import complete_tests
 from annotation.training.passages import with_ids
 from annotation.training.ranker_cache import Memory, checked_out, get_or_load
 from annotation.training.runs import run_training
+from annotation.training.scored_tests import ScoredTests
 from annotation.training.stopping import measure_trend, report
 from annotation.training.sweep import sweep
 from learners.errors import WardrankError
-from learners.ranking import Passage, Ranker, dump_ranker, evaluate_ranker
+from learners.ranking import Passage, Ranker, dump_ranker
 from learners.ranking.inputs import Answered, Integers
 from learners.ranking.selection.batch import next_batch, why_no_model
 
@@ -88,8 +90,7 @@ class _Moment:
     opened: Integers
     """A row for each training phrase handed out: its id, whether it counts, and was steered."""
     answers: AnswerMatrix
-    test_patients: dict[int, int | None]
-    """By complete test phrase."""
+    tests: AnswerMatrix
     new_tests: dict[int, Passage]
 
 
@@ -128,10 +129,10 @@ def _read(session: Session, study: Study, known_tests: Container[int]) -> _Momen
         .order_by(Phrase.opened_at, Phrase.id)
     )
     rows = np.array([(i, c, bool(s)) for i, c, s in opened], int).reshape(-1, 3)
-    complete = (Phrase.study_id == study.id, IN_TEST_SET, Phrase.answer_count == study.panel)
-    patients = dict(session.execute(select(Phrase.id, Phrase.patient_id).where(*complete)).all())
-    new = dict(with_ids(session, study, (one for one in patients if one not in known_tests)))
-    return _Moment(study, rows, read_matrix(session, study), patients, new)
+    tests = complete_tests(session, study)
+    ids = tests.phrases[tests.starts()].tolist()
+    new = dict(with_ids(session, study, (one for one in ids if one not in known_tests)))
+    return _Moment(study, rows, read_matrix(session, study), tests, new)
 
 
 def _learn(moment: _Moment, memory: Memory) -> AnswerMatrix:
@@ -201,24 +202,13 @@ def _tested(moment: _Moment, memory: Memory) -> Outcome:
 
 
 def _test(moment: _Moment, memory: Memory, ranker: Ranker) -> tuple[dict[str, Any], dict[str, Any]]:
-    patient_of, ids = moment.test_patients, sorted(moment.test_patients)
-    given = moment.answers.of(ids)
-    panel, tally, weights = moment.study.panel, given.tally(), given.weights[given.starts()]
+    given, panel = moment.tests, moment.study.panel
+    ids, tally = given.phrases[given.starts()].tolist(), given.tally()
     passages = [memory.tests[phrase][0] for phrase in ids]
     vectors = np.array([memory.tests[phrase][1] for phrase in ids])
     corpus = memory.learner.read(passages)
     scores = memory.learner.score_other(replace(corpus, vectors=vectors))
-    patients = [None if patient_of[phrase] is None else str(patient_of[phrase]) for phrase in ids]
-    quality = evaluate_ranker(
-        ranker,
-        passages,
-        tally.ticks,
-        patients,
-        scores=scores,
-        panel=panel,
-        answers=tally.asked,
-        weights=weights,
-    )
+    quality = ScoredTests.of(moment.study, given, ranker, passages, scores).quality()
     ranked = [col[has].tolist() for col, has in zip(scores.T, tally.ranked(panel).T, strict=True)]
     pairs = zip(ranker.topics, ranked, tally.ranks(panel), strict=True)
     return (

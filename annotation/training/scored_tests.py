@@ -1,12 +1,13 @@
 """A ranker's scores of a study's complete test phrases, worked out when a lead asks to see them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Study
+from annotation.labelling.answer_matrix import AnswerMatrix
 from annotation.labelling.testset import complete_tests
 from annotation.training.passages import with_ids
 from learners.messages import Message
@@ -60,6 +61,23 @@ class ScoredTests:
     asked: Integers
     ticks: Integers
 
+    @classmethod
+    def of(
+        cls,
+        study: Study,
+        answers: AnswerMatrix,
+        ranker: Ranker,
+        passages: list[Passage],
+        scores: Floats,
+    ) -> Self:
+        firsts, tally = answers.take(answers.starts()), answers.tally()
+        # Nobody counts as asked about a topic that the study has since removed.
+        columns = np.array([[key == topic for topic in ranker.topics] for key in study.topic_keys])
+        ids, patients = firsts.phrases.tolist(), firsts.patients.tolist()
+        asked, ticks = tally.asked @ columns, tally.ticks @ columns
+        weights = firsts.weights
+        return cls(ranker, study.panel, ids, patients, passages, weights, scores, asked, ticks)
+
     def quality(self, among: list[int] | None = None) -> dict[str, TopicQuality]:
         """Work out each topic's weighted figures on these rows, or on all."""
         rows = list(range(len(self.phrases))) if among is None else among
@@ -80,20 +98,7 @@ def score_tests(session: Session, study: Study, ranker: Ranker | None) -> Scored
     if ranker is None or set(ranker.topics).isdisjoint(study.topic_keys):
         return None
     answers = complete_tests(session, study)
-    firsts, tally = answers.take(answers.starts()), answers.tally()
-    # Nobody counts as asked about a topic that the study has since removed.
-    columns = np.array([[key == topic for topic in ranker.topics] for key in study.topic_keys])
-    phrases = firsts.phrases.tolist()
+    phrases = answers.phrases[answers.starts()].tolist()
     found = dict(with_ids(session, study, phrases))
     passages = [found[phrase] for phrase in phrases]
-    return ScoredTests(
-        ranker,
-        study.panel,
-        phrases,
-        firsts.patients.tolist(),
-        passages,
-        firsts.weights,
-        ranker.score(passages),
-        tally.asked @ columns,
-        tally.ticks @ columns,
-    )
+    return ScoredTests.of(study, answers, ranker, passages, ranker.score(passages))
