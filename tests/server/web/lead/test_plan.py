@@ -39,7 +39,7 @@ def test_the_overview_counts_training_and_missing_phrases_against_the_plan(datab
     raised = post(lead, "plan", draw="uniform", margin=0.25, **{"share-pain": 50})
     assert said(raised) == "The test size is 300, the panel 3, and the draw enriched."
     with database.write() as session:
-        add_topic(session, find_study(session, "ward"), "Falls")
+        add_topic(session, find_study(session, "ward"), "Tumbles")
         assert still_to_test(session, find_study(session, "ward")).answers == 41 * 3
 
 
@@ -48,7 +48,7 @@ def test_a_topic_that_the_ranker_has_yet_to_learn_stops_neither_plan_nor_draw(da
         answer_next(session, member(session, find_study(session, "ward"), "a"), 2)
     retrain(database, 1)
     with database.write() as session:
-        add_topic(session, study := find_study(session, "ward"), "Falls")
+        add_topic(session, study := find_study(session, "ward"), "Tumbles")
         study.draw, study.sizing_due = "enriched", True
     for path in ("plan", "ranker", "ranker/breakdown", "ranker/mistakes"):
         assert lead.get(f"/studies/ward/{path}").status_code == 200

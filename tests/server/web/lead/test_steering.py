@@ -216,7 +216,7 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
             return [o.phrase for nurse in nurses for o in answer_next(session, nurse, 1, ticks)]
 
     def ticks(text):
-        return ["falls"] if late and ("fell" in text or "falls" in text) else by_subject(text)
+        return ["tumbles"] if late and ("fell" in text or "falls" in text) else by_subject(text)
 
     names, late = "abcdefghi"[:panel], False
     notes = {
@@ -227,11 +227,11 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
     lead = sign_in("ward-lead")
     label(max(16 // panel, 4))
     with database.write() as session:
-        add_topic(session, session.get_one(Study, study.id), "Falls")
+        add_topic(session, session.get_one(Study, study.id), "Tumbles")
     late = True
-    form_on(lead, "words/falls", "#words").send(words="fell")
-    assert soup(lead.get("/studies/ward/words/falls?read=1")).select("#wr-offers b")
-    form_on(lead, "sent", "[action$=likeliest]").send(topic="falls", count="1")
+    form_on(lead, "words/tumbles", "#words").send(words="fell")
+    assert soup(lead.get("/studies/ward/words/tumbles?read=1")).select("#wr-offers b")
+    form_on(lead, "sent", "[action$=likeliest]").send(topic="tumbles", count="1")
     retrain(database, study.id)
     Form(lead, search(lead, "no more"), "#send-first").send(count="2")
     sent = [phrase for phrase in label(12) if phrase.chosen == "lead"]
@@ -244,7 +244,7 @@ def test_a_late_topic_gets_offers_and_its_likeliest_phrases_under_the_ranker_pla
     theirs = matrix.of([phrase.id for phrase in sent])
     assert (theirs.ticks[:, -1].tolist(), theirs.unbiased.any()) == ([True] * 3, False)
     tested = matrix.take(matrix.held_out & matrix.asked[:, -1]).complete(panel)
-    assert run.quality["falls"]["n"] == len(tested.starts()) == run.quality["pain"]["n"]
-    assert (model.topics[-1], model.vocabulary_alone) == ("falls", ())
+    assert run.quality["tumbles"]["n"] == len(tested.starts()) == run.quality["pain"]["n"]
+    assert (model.topics[-1], model.vocabulary_alone) == ("tumbles", ())
     for address in soup(lead.get("/studies/ward", follow_redirects=True)).select(".wr-menu a"):
         assert lead.get(address["href"], follow_redirects=True).status_code == 200

@@ -12,27 +12,27 @@ from tests.server.leading import form_on, labelled_study, post, released, rows, 
 
 @pytest.mark.parametrize(
     ("words", "basis", "said"),
-    [("", "nothing", "no words and no answers for falls"), ("fell", "words", "its words alone")],
+    [("", "nothing", "no words and no answers for tumbles"), ("fell", "words", "its words alone")],
 )
 def test_the_pages_the_api_and_the_card_say_what_it_rests_on(
     app, database, sign_in, tmp_path, words, basis, said
 ):
     study = labelled_study(database)
     with database.write() as session:
-        add_topic(session, session.get_one(Study, study.id), "Falls")
+        add_topic(session, session.get_one(Study, study.id), "Tumbles")
     lead = sign_in("ward-lead")
     if words:
-        form_on(lead, "words/falls", "#words").send(words=words)
+        form_on(lead, "words/tumbles", "#words").send(words=words)
     retrain(database, study.id)
 
     token = {"Authorization": f"Bearer {secret_in(post(lead, 'tokens', name='script'))}"}
     reply = app.test_client().post("/api/v1/score", json={"text": "She fell"}, headers=token).json
     [phrase] = reply["phrases"]
-    assert (reply["basis"]["falls"], reply["basis"]["pain"]) == (basis, "answers")
-    assert (phrase["scores"]["falls"] is None) == (phrase["ranks"]["falls"] is None) == (not words)
+    assert (reply["basis"]["tumbles"], reply["basis"]["pain"]) == (basis, "answers")
+    assert (phrase["scores"]["tumbles"] is None) == (phrase["ranks"]["tumbles"] is None) == (not words)
     for page in (
-        post(lead, "paste", text="She fell", topic="falls", least=0),
-        lead.get("/studies/ward/patients/1?topic=falls&least=0"),
+        post(lead, "paste", text="She fell", topic="tumbles", least=0),
+        lead.get("/studies/ward/patients/1?topic=tumbles&least=0"),
     ):
         assert soup(page).select("#footing")
         assert bool(rows(page, "top")) == bool(words)
