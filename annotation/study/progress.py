@@ -132,6 +132,11 @@ class Hours:
     def planned(self) -> float | None:
         return self.planned_seconds and self.planned_answers * self.planned_seconds / HOUR
 
+    @property
+    def left(self) -> float | None:
+        """The hours until the test set is full. None while no pace is known or planned."""
+        return self.test_answers and self.needed_for(self.test_answers + self.training_answers)
+
     def needed_for(self, answers: int) -> float | None:
         """Estimate hours from the nurses' pace or, until that is known, from the plan's."""
         pace = self.planned_seconds if self.pace is None else self.pace

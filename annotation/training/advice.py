@@ -72,16 +72,18 @@ def advise(
         return Advice("cannot_tell", joined([reason, go_on]))
     steady = stability >= STEADY_KAPPA
     comparison, behind = _compare_with_nurses(model_kappa, nurse_kappa)
-    grounds = [_describe_gain(gain), _describe_steadiness(steady), comparison]
     if not (gain.level and steady):
-        return Advice("go_on", joined([go_on, *grounds]))
+        # Only what speaks for going on, so that no sentence contradicts the verdict.
+        why = _describe_steadiness(steady) if gain.level else _describe_gain(gain)
+        return Advice("go_on", joined([go_on, why, comparison]))
+    grounds = [_describe_gain(gain), _describe_steadiness(steady), comparison]
     if phrases < LEVEL_FROM and gain.whole < 1 - LEVEL_GAIN:
         early = Message(
             "advice.early",
             "Under {phrases} phrases, a model that has stood still often improves again.",
             phrases=LEVEL_FROM,
         )
-        return Advice("cannot_tell", joined([go_on, *grounds, early]))
+        return Advice("cannot_tell", joined([go_on, early, comparison]))
     if behind:
         grounds.append(
             Message(

@@ -60,6 +60,15 @@
     place.blur();
   }
 
+  /** Open the same folds in a newer copy of the page. */
+  function keepFolds(fresh) {
+    const [before, after] = [document, fresh].map((each) => [...each.querySelectorAll("main details")]);
+    before.forEach((fold, n) => {
+      const twin = fold.id ? after.find((other) => other.id === fold.id) : before.length === after.length && after[n];
+      if (fold.open && twin) twin.open = true;
+    });
+  }
+
   /** Show a page, and keep the forms that she has typed in but not sent. */
   function show(page, url, sent) {
     const moved = new URL(url).pathname !== location.pathname;
@@ -75,6 +84,7 @@
       else if (form.hasAttribute("id")) page.querySelector("main").append(form);
     }
     if (!moved && sent.closest("header") && shownSecret()) page.querySelector("h1").after(shownSecret());
+    if (!moved) keepFolds(page);
     const place = (!moved && twinOf(sent)) || page.querySelector("main");
     Object.assign(said, page.querySelector("script[data-stale]")?.dataset);
     document.documentElement.lang = lang;
@@ -178,6 +188,7 @@
     if (fresh.innerHTML === drawn) return;
     drawn = fresh.innerHTML;
     document.title = page.title;
+    keepFolds(page);
     main.replaceWith(fresh);
   }
 

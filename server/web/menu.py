@@ -68,6 +68,7 @@ LEAD = (
     _page("people.index", Message("menu.people", "People"), "people.invite people.reset"),
     _entry(
         Message("menu.answers", "Answers"),
+        Tab("dashboards.progress", Message("menu.progress", "Progress")),
         Tab("dashboards.agreement", Message("menu.agreement", "Agreement"), "dashboards.result"),
         Tab("review.disagreements", Message("menu.disagreements", "Disagreements")),
         Tab("review.skipped", Message("menu.skipped", "Skipped")),

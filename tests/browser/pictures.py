@@ -18,6 +18,7 @@ from tests.running import Server, eventually
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 LAPTOP = {"width": 1280, "height": 915}
+TRAINED = re.compile("Trained on|Opetettu")
 TABLET = {"width": 1100, "height": 620}
 
 
@@ -49,15 +50,16 @@ def begin_a_study(lead, nurse):
 
 
 def open_trained(lead, study):
-    eventually(lambda: lead.goto(f"/studies/{study}/") and lead.locator("#ranker table").count())
+    eventually(lambda: lead.goto(f"/studies/{study}/") and lead.get_by_text(TRAINED).count())
 
 
 def read_and_release(lead):
     open_trained(lead, "invented-en")
     keep("overview", lead)
-    keep("tau", lead.locator("#ranker"))
+    go(lead, "Ranker")
+    keep("tau", lead.locator("#advice"))
     go(lead, "Agreement")
-    keep("kappa", lead.locator("#agreement .wr-scroll").first)
+    keep("kappa", lead.locator("#verdicts"))
     go(lead, "Patients")
     go(lead, "invented-02")
     lead.locator("#note-1").wait_for()
@@ -93,7 +95,8 @@ def main():
         read_and_release(english)
         open_trained(finnish, "invented-fi")
         keep("yleiskatsaus", finnish)
-        keep("pisteyttaja", finnish.locator("#ranker"))
+        go(finnish, "Pisteyttäjä")
+        keep("pisteyttaja", finnish.locator("#advice"))
 
 
 if __name__ == "__main__":

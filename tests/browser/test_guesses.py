@@ -35,7 +35,7 @@ def test_words_are_restored_confirmed_let_go_held_back_and_added_by_keyboard(
         lead.wait_for_timeout(600)
         for key in [*keys, "Enter"]:
             lead.keyboard.press(key)
-        expect(lead.locator("[aria-current=true]")).to_contain_text(then, timeout=60_000)
+        expect(lead.locator("main [aria-current=true]")).to_contain_text(then, timeout=60_000)
     for said, then in (("let go: 1", "Let go: 2"), ("held back again: 1", "Possible names")):
         lead.wait_for_timeout(600)
         for key in ("ArrowDown", "Space", "Enter"):

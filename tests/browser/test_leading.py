@@ -97,7 +97,7 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
     expect(lead.get_by_role("alert")).to_contain_text("no spaces")
     lead.locator("[name=name]").fill("ward")
     click(lead, "Create the study")
-    expect(lead.get_by_role("heading", name="To get going")).to_be_visible()
+    expect(lead.get_by_role("link", name="Import the notes")).to_be_visible()
     check_every_page(lead)
 
     notes = invented_notes(24, 10)

@@ -32,7 +32,7 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
     lead.locator("[name=panel]").fill("2")
     lead.get_by_label("A good ranker in few hours").check()
     click(lead, "Create the study")
-    expect(lead.get_by_role("heading", name="To get going")).to_be_visible()
+    expect(lead.get_by_role("link", name="Import the notes")).to_be_visible()
     # An enriched draw would put off the first test phrase until the worker has scored them.
     server.run("study", "set", STUDY.name, "--draw", "uniform")
     server.run("import", "notes", STUDY.name, data / "icu-fi" / "notes.csv")
@@ -44,7 +44,7 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
     lead.locator("[name=laskimoyhteydet-description]").fill("Kanyylit, katetrit ja infuusiot.")
     click(lead, "Publish as a new version")
     go(lead, "Overview")
-    go(lead, "a few words")
+    go(lead, "Give the topics a few words")
     lead.get_by_label("With commas between them").fill("infuusio, kanyyli")
     click(lead, "Save words")
     offered = lead.locator("#wr-offers b:visible").text_content()

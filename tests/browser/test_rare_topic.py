@@ -53,7 +53,7 @@ def test_every_figure_of_a_planned_study_is_the_weighted_one(
         session.get(Study, study.id).changed(Change.PHRASES_REWORKED)
     lead, home = page_of(f"{study.name}-lead"), f"/studies/{study.name}/"
     lead.goto(home)
-    lead.locator("#hours").get_by_role("link", name="Test plan").click()
+    lead.get_by_role("link", name="Make a test plan").click()
     expect(lead.locator("#wishes")).to_contain_text("The notes suggest")
     lead.fill("[name=share-pain]", "5")
     expect(lead.locator("#plan")).to_be_hidden()
@@ -123,7 +123,7 @@ def test_every_figure_of_a_planned_study_is_the_weighted_one(
         "[data-label=Frequency]": 100 * np.average(each["pain"], weights=each["sampling_weight"]),
     }
     without_interval = {
-        ".wr-questions section:first-child dd": fleiss,
+        "#verdicts dd": fleiss,
         '[data-label="Fleiss\' κ"]': fleiss,
         '[data-label="Krippendorff\'s α"]': 1 - (1 - fleiss) * (1 - 1 / (2 * len(a))),
         "[data-label=Prevalence]": 100
@@ -131,8 +131,10 @@ def test_every_figure_of_a_planned_study_is_the_weighted_one(
         "[data-label='Positive agreement']": 100 * metrics.f1_score(a, b, sample_weight=v),
     }
     found = set()
-    for path in ("agreement", "ranker", ""):
+    for path in ("agreement", "progress", "ranker"):
         lead.goto(home + path)
+        for fold in lead.locator("main > details > summary").all():
+            fold.click()
         for selector, value in (expected | without_interval).items():
             for cell in lead.locator(selector).all():
                 shown, *ends = numbers(cell)
@@ -140,5 +142,6 @@ def test_every_figure_of_a_planned_study_is_the_weighted_one(
                 assert selector not in expected or ends[0] <= shown <= ends[1] > ends[0]
                 found.add(selector)
     assert found == {*expected, *without_interval}
-    expect(lead.locator("#hours")).to_contain_text(f"Complete test phrases: {size} of {size}.")
     expect(lead.locator("[data-label='Ticked by most']")).to_have_text(str((truth == 2).sum()))
+    lead.goto(home)
+    expect(lead.locator("#standing")).to_contain_text(f"{size} of {size}")

@@ -90,7 +90,7 @@ def test_a_redacted_word_goes_from_the_note_its_phrases_and_waiting_files(databa
     run_pending_removals(database, 1)
     assert "Text is being masked or removed" not in lead.get("/studies/ward/").text
     assert files_with(home, WORD) == []
-    assert "there is no model yet" in lead.get("/studies/ward/").text
+    assert "It is not trained yet" in lead.get("/studies/ward/").text
 
 
 def test_listed_names_are_masked_in_the_notes_that_are_there(database, sign_in):

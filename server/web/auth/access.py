@@ -132,6 +132,7 @@ RULES: dict[str, Rule] = {
     **_each(in_study("nurse"), "nurse", "label history"),
     **_each(may_create, "new_study", "form create"),
     **_each(in_study("lead"), "dashboards", "overview agreement ranker classifier result trail"),
+    **_each(in_study("lead"), "dashboards", "progress"),
     **_each(in_study("lead"), "testing", "breakdown download mistakes reveal"),
     **_each(in_study("lead"), "review", "disagreements reveal ruling skipped settle practice"),
     **_each(in_study("lead"), "patients", "index patient codes redact forget paste"),

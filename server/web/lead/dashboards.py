@@ -1,6 +1,7 @@
 """The pages that only show how a study is going."""
 
 from functools import partial
+from itertools import islice
 
 from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
@@ -16,42 +17,53 @@ from annotation.db.tables import Kind, Study, Training
 from annotation.exports.results.agreement import trend_chart
 from annotation.exports.results.study import download_result, measure_kappa_trend, ranker_results
 from annotation.labelling.answer_matrix import read_matrix
-from annotation.labelling.sides import no_test_warning
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
-from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.guidelines import versions
 from annotation.study.progress import measure_hours, measure_progress
-from annotation.study.vocabulary import unready_topics
-from annotation.training.advice import LEVEL_GAIN, gain_of
 from annotation.training.runs import current_run, latest_run, recent_runs
 from annotation.upgrades import snapshots_from_before
 from learners.icd.groups import TITLES
+from server.web.lead.next_steps import next_steps
 from server.web.responses import attachment, requested_page
 from server.web.services import reading, services
 
 blueprint = Blueprint("dashboards", __name__, url_prefix="/studies/<study>")
 
 
+MOST_STEPS = 4
+"""More would not fit the overview's one screen."""
+
+
 @blueprint.get("/")
 def overview() -> ResponseReturnValue:
     with reading() as (session, study):
-        matrix = read_matrix(session, study)
+        progress, hours = measure_progress(session, study), measure_hours(session, study)
+        model = current_run(session, study.id, "ranker")
+        verdicts = _verdicts(study, model)
+        can_stop = set(verdicts.values()) == {"can_stop"}
+        steps = next_steps(session, study, progress, hours, can_stop=can_stop)
+        headline = read_matrix(session, study).covering(all_phrases=False)
         return render_template(
             "lead/overview.html",
-            level_gain=LEVEL_GAIN,
-            gain_of=gain_of,
-            progress=measure_progress(session, study),
-            unreviewed=count_unreviewed(session, study),
+            steps=list(islice(steps, MOST_STEPS)),
+            progress=progress,
+            hours=hours,
+            model=model,
+            verdicts=verdicts,
+            groups=group_agreement(headline, study.panel),
             holding=snapshots_from_before(session, study),
-            unready=unready_topics(session, study),
-            headline=measure_agreement(session, study),
-            groups=group_agreement(matrix.covering(all_phrases=False), study.panel),
-            frequencies=topic_frequencies(matrix),
+        )
+
+
+@blueprint.get("/progress")
+def progress() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template(
+            "lead/progress.html",
+            progress=measure_progress(session, study),
             hours=measure_hours(session, study),
-            no_test=no_test_warning(session, study),
-            cautions=agreement_cautions(session, study),
-            **_runs(session, study, "ranker"),
+            frequencies=topic_frequencies(read_matrix(session, study)),
         )
 
 
@@ -86,6 +98,7 @@ def ranker() -> ResponseReturnValue:
         return render_template(
             "lead/ranker.html",
             results=ranker_results(session, study),
+            verdicts=_verdicts(study, current_run(session, study.id, "ranker")),
             progress=measure_progress(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
@@ -125,6 +138,15 @@ def trail() -> ResponseReturnValue:
 def _filters() -> tuple[int | None, bool]:
     """The guideline's version, and whether all phrases count."""
     return request.args.get("version", type=int), request.args.get("phrases") == "all"
+
+
+def _verdicts(study: Study, model: Training | None) -> dict[str, str]:
+    """Give each topic's one verdict on stopping, which is the advice's."""
+    report = (model and model.report) or {}
+    return {
+        key: report[key]["advice"]["verdict"] if key in report else "cannot_tell"
+        for key in study.topic_keys
+    }
 
 
 def _runs(session: Session, study: Study, kind: Kind) -> dict[str, Training | None]:

@@ -11,7 +11,6 @@ from annotation.agreement.cohen import cohen_kappa
 from annotation.agreement.fleiss import Coefficient, fleiss_kappa
 from annotation.db.tables import Answer, Change, Guideline, Member, Study
 from annotation.training.advice import advise
-from annotation.training.runs import latest_run
 from learners.ranking.evaluation.learning_curve import CurvePoint
 from tests.making import invented_notes, make_study
 from tests.server.leading import labelled_study, post, rows, secret_in, soup
@@ -36,27 +35,22 @@ def test_the_chart_of_kappa_takes_only_the_chosen_versions_answers(database, sig
 
 
 @pytest.mark.parametrize(
-    ("half", "whole", "shown"),
-    [
-        (0.9204, 0.9396, "0.920 → 0.940 Yes"),
-        (0.9196, 0.9404, "0.920 → 0.940 Yes"),
-        (0.9206, 0.9404, "0.921 → 0.940 Hardly"),
-    ],
+    ("half", "whole", "verdict"),
+    [(0.9204, 0.9396, "go_on"), (0.9196, 0.9404, "go_on"), (0.9206, 0.9404, "can_stop")],
 )
-def test_whether_the_ranker_improves_follows_from_the_numbers_shown(
-    database, sign_in, half, whole, shown
-):
+def test_whether_the_ranker_improves_follows_from_the_decimals_shown(half, whole, verdict):
     curve = [CurvePoint(n, half if n < 8 else whole) for n in range(1, 9)]
-    verdict = advise(500, 50, curve, 1.0, 0.7, 0.7).verdict
-    assert verdict == ("go_on" if "Yes" in shown else "can_stop")
-    labelled_study(database)
-    with database.write() as session:
-        run = latest_run(session, 1)
-        pain = {"curve": [vars(point) for point in curve], "advice": {"verdict": verdict}}
-        run.report = run.report | {"pain": pain}
-    assert f"Pain {shown}" in " ".join(
-        soup(sign_in("ward-lead").get("/studies/ward/")).text.split()
-    )
+    assert advise(500, 50, curve, 1.0, 0.7, 0.7).verdict == verdict
+
+
+@pytest.mark.parametrize("phrases", [150, 500])
+@pytest.mark.parametrize("stability", [0.5, 1.0])
+@pytest.mark.parametrize("gain", [0, 0.1])
+def test_only_the_advice_to_stop_says_that_answers_hardly_help(phrases, stability, gain):
+    curve = [CurvePoint(n, 0.7 + gain * (n == 8)) for n in range(1, 9)]
+    advice = advise(phrases, 50, curve, stability, 0.7, 0.7)
+    discourages = "hardly" in advice.text or "little or nothing" in advice.text
+    assert discourages == (advice.verdict == "can_stop")
 
 
 @pytest.mark.parametrize(
@@ -106,8 +100,10 @@ def test_the_pages_the_command_and_the_api_give_the_same_cautions(app, database,
     api = app.test_client()
     assert api.get("/api/v1/agreement?real_ids=true", headers=token).json["cautions"] == cautions
     assert "ward-c" not in api.get("/api/v1/agreement", headers=token).text
-    pages = [soup(lead.get(f"/studies/ward/{page}")).text for page in ("", "agreement")]
-    for text in (*pages, wardrank("agreement", "ward").stdout):
+    for text in (
+        soup(lead.get("/studies/ward/agreement")).text,
+        wardrank("agreement", "ward").stdout,
+    ):
         assert all(caution in text for caution in cautions)
 
 

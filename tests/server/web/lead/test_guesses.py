@@ -48,7 +48,7 @@ def in_files(home):
 
 def test_she_restores_confirms_and_adds_until_the_release_form_has_nothing_to_say(database, lead):
     def unreviewed():
-        pages = (lead.get(f"/studies/ward/{page}") for page in ("", "snapshots", "export"))
+        pages = (lead.get(f"/studies/ward/{page}") for page in ("snapshots", "export"))
         [text] = {" ".join(str(soup(page).find(id="unreviewed")).split()) for page in pages}
         return text
 

@@ -7,23 +7,33 @@ from tests.server.leading import labelled_study, post, rows, soup
 
 def test_the_lead_sees_progress_agreement_ranks_and_the_test(database, sign_in):
     labelled_study(database)
-    page = sign_in("ward-lead").get("/studies/ward/")
-    assert rows(page, "nurses")[0].startswith("ward-a 80 0")
-    assert "0.55 An interval over patients takes 10 known patients" in rows(page, "agreement")[1]
-    assert "(" not in rows(page, "agreement")[1]
-    assert rows(page, "ranks")[2] == "Pain 48 16 0 16"
+    lead = sign_in("ward-lead")
+    progress, agreement, ranker = (
+        lead.get(f"/studies/ward/{page}") for page in ("progress", "agreement", "ranker")
+    )
+    assert rows(progress, "nurses")[0].startswith("ward-a 80 0")
+    assert rows(progress, "ranks")[2] == "Pain 48 16 0 16"
+    pair = rows(agreement, "agreement")[1]
+    assert "0.55 An interval over patients takes 10 known patients" in pair
+    assert "(" not in pair
+    assert "ward-c ticks Pain much more" in agreement.text
     with database.read() as session:
-        tau = latest_run(session, 1).quality["pain"]["tau_b"]
-    assert rows(page, "ranker")[2].startswith(f"Pain 20 4 {tau:.2f}")
-    assert "ward-c ticks Pain much more" in page.text
+        quality = latest_run(session, 1).quality["pain"]
+    assert rows(ranker, "ranker")[2].startswith(f"Pain 20 4 {quality['tau_b']:.2f}")
+    assert rows(ranker, "advice")[2].startswith("Pain Cannot tell yet")
+    with database.write() as session:
+        run, found = latest_run(session, 1), {"sensitivity": 0.8, "ppv": 0.9}
+        run.quality = run.quality | {"pain": quality | found | {"ppv_low": 0.7, "ppv_high": 0.97}}
+    shown = rows(lead.get("/studies/ward/ranker"), "advice")[2]
+    assert shown.startswith("Pain 80% too few for an interval 90% 70% to 97%")
 
 
 def test_an_empty_study_says_why_its_figures_are_undefined(database, sign_in):
     with database.write() as session:
         make_study(session, notes={})
-    page = sign_in("ward-lead").get("/studies/ward/").text
-    assert "κ is undefined: no two nurses" in page
-    assert "is undefined: there is no model yet" in page
+    lead = sign_in("ward-lead")
+    assert "κ is undefined: no two nurses" in lead.get("/studies/ward/agreement").text
+    assert "There is no model yet" in lead.get("/studies/ward/ranker").text
 
 
 def test_the_page_says_when_notes_are_held_out_instead_of_patients(
@@ -34,7 +44,7 @@ def test_the_page_says_when_notes_are_held_out_instead_of_patients(
     notes = tmp_path / "notes.csv"
     notes.write_text("patient_id,note_id,text\np,1,Slept well\np,2,No pain\n")
     wardrank("import", "notes", "ward", notes)
-    assert "The study had only one patient" in sign_in("ward-lead").get("/studies/ward/").text
+    assert "The study had only one patient" in sign_in("ward-lead").get("/studies/ward/ranker").text
 
 
 def test_a_lead_sees_answers_only_by_opening_them(database, sign_in):
@@ -60,7 +70,8 @@ def test_a_nurse_is_asked_to_wait_while_label_studio_is_down(app, database, sign
 
 def test_a_ruling_is_kept_and_changes_no_rank_or_kappa(database, sign_in):
     study, lead = labelled_study(database), sign_in("ward-lead")
-    before = [rows(lead.get("/studies/ward/"), part) for part in ("ranks", "agreement")]
+    tables = {"ranks": "/studies/ward/progress", "agreement": "/studies/ward/agreement"}
+    before = [rows(lead.get(page), part) for part, page in tables.items()]
     for query in ("topic=breathing", "pair=1-2"):
         assert "No unopened" in lead.get(f"/studies/ward/disagreements?{query}").text
     page = post(lead, "disagreements?topic=pain&pair=1-3")
@@ -71,7 +82,7 @@ def test_a_ruling_is_kept_and_changes_no_rank_or_kappa(database, sign_in):
     with database.read() as session:
         ruled = session.get_one(Phrase, int(forms[0]["id"].removeprefix("phrase-")))
     assert (ruled.ruling, ruled.comment, ruled.study_id) == ([], "Mood is not pain", study.id)
-    assert [rows(lead.get("/studies/ward/"), part) for part in ("ranks", "agreement")] == before
+    assert [rows(lead.get(page), part) for part, page in tables.items()] == before
 
 
 def test_a_patients_top_phrases_follow_the_topic_and_the_least_rank(database, sign_in):

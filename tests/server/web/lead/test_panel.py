@@ -57,7 +57,7 @@ def test_she_is_asked_before_a_larger_panel_takes_ranks_away(database, sign_in):
     Form(lead, asked, "main form").send()
     assert old.send(plan="ranker").status_code == 409
     assert settings_of(database, "ward") == (4, "corpus")
-    assert rows(lead.get("/studies/ward/"), "ranks")[0] == "Breathing 0 0 0 0 0"
+    assert rows(lead.get("/studies/ward/progress"), "ranks")[0] == "Breathing 0 0 0 0 0"
     assert all(lead.get(f"/studies/ward/{page}").status_code == 200 for page in PAGES)
 
 
@@ -77,20 +77,20 @@ def test_pages_and_card_follow_the_panel_the_plan_and_a_late_topic(database, sig
         texts = [words(lead.get(f"/studies/ward/{page}")) for page in PAGES]
         retrain(database, study.id)
     assert not [text for text in texts if "three nurses" in text]
-    assert ("panel of 1" in texts[0]) == ("panel of 1" in texts[1]) == (panel == 1)
-    assert "import more notes" in texts[0]
+    assert ("panel of 1" in texts[1]) == (panel == 1)
+    assert "Import more notes" in texts[0]
     assert "Keep labelling" not in texts[2]
 
-    overview, complete = lead.get("/studies/ward/"), 40 if plan == "corpus" else 10
+    progress, complete = lead.get("/studies/ward/progress"), 40 if plan == "corpus" else 10
     answers, between = complete * (panel - 1) + 40, "0 " * (panel - 1)
     spent = "1.6 h" if panel == 4 else f"{answers * 36 // 60} min"
-    assert rows(overview, "ranks")[2:] == [
+    assert rows(progress, "ranks")[2:] == [
         f"Pain {complete * 4 // 5} {between}{complete // 5}",
         f"Ours 0 {between}0",
     ]
-    assert "wait for more answers: 0." in texts[0]
-    assert rows(overview, "hours")[1].startswith(f"Spent {spent} ")
-    pain, ours = rows(overview, "frequency")[2:]
+    assert panel == 1 or "Under way 0 wait" in " ".join(soup(progress).get_text(" ").split())
+    assert rows(progress, "hours")[1].startswith(f"Spent {spent} ")
+    pain, ours = rows(progress, "frequency")[2:]
     assert pain.startswith("Pain 40 20.0% (")
     assert ours == "Ours 0 undefined No random phrase has an answer about it."
 

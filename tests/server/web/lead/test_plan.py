@@ -18,23 +18,24 @@ def lead(database, sign_in):
     return sign_in("ward-lead")
 
 
-def test_the_overview_counts_training_and_missing_phrases_against_the_plan(database, lead):
+def test_the_hours_count_training_and_missing_phrases_against_the_plan(database, lead):
     adopted = form_on(lead, "plan?seconds=4&share-pain=2", ADOPT).send()
     assert said(adopted) == "The test size is 300, the panel 3, and the draw enriched."
     assert "3,600 answers: about 4.0 h" in soup(adopted).select_one("#protocol").text
     assert "they have 41" in soup(adopted).select_one("#plan .wr-notice").text
-    planned, _, left = rows(lead.get("/studies/ward/"), "hours")
+    planned, _, left = rows(lead.get("/studies/ward/progress"), "hours")
     assert "about 4.0 h Complete test phrases: 0 of 300. The draw is enriched." in planned
     assert "about 4.0 h Answers that it lacks: 900." in left
+    assert "about 4.0 h" in soup(lead.get("/studies/ward/")).select_one("#standing").text
     for _ in range(2):
         size_test_phrases(database, 1)
         with database.write() as session:
             for name in "abc":
                 answer_next(session, member(session, find_study(session, "ward"), name), 999)
-    overview = lead.get("/studies/ward/")
-    assert "41 of 300" in rows(overview, "hours")[0]
-    assert "Answers that it lacks: 777." in rows(overview, "hours")[2]
-    assert "Missing: 259." in overview.text
+    progress = lead.get("/studies/ward/progress")
+    assert "41 of 300" in rows(progress, "hours")[0]
+    assert "Answers that it lacks: 777." in rows(progress, "hours")[2]
+    assert "Missing: 259." in progress.text
 
     raised = post(lead, "plan", draw="uniform", margin=0.25, **{"share-pain": 50})
     assert said(raised) == "The test size is 300, the panel 3, and the draw enriched."

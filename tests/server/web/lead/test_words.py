@@ -65,9 +65,8 @@ def test_ticked_library_topics_come_in_the_studys_language_before_her_own(lead, 
         labels = [topic.label for topic in find_study(session, "uusi").topics]
     assert labels == [library["skin"].label, library["sleep"].label, "Suu"]
     assert words_of(database, "sleep", "uusi") == list(library["sleep"].vocabulary)
-    assert "Give Suu a description for the nurses, and a few words" in " ".join(
-        soup(page).select_one(".wr-steps").text.split()
-    )
+    assert "No description yet: Suu." in page.text
+    assert "No words yet: Suu." in page.text
 
     form_on(lead, "settings", "[action$=topics]").send(library="mood")
     assert words_of(database, "mood") == list(read_library("en").topics["mood"].vocabulary)
@@ -75,9 +74,9 @@ def test_ticked_library_topics_come_in_the_studys_language_before_her_own(lead, 
 
 def test_the_checklist_keeps_a_topic_until_it_has_a_description_and_words(lead):
     type_words(lead, "teeth")
-    assert "Give Mouth" in lead.get("/studies/ward/").text
+    assert "No description yet: Mouth." in lead.get("/studies/ward/").text
     form_on(lead, "guideline", "main form").send(**{"mouth-description": "Teeth and gums."})
-    assert "To get going" not in lead.get("/studies/ward/").text
+    assert "Mouth." not in lead.get("/studies/ward/").text
 
 
 def test_words_steer_the_first_queue_but_reach_no_nurse_guideline_or_trail(
