@@ -93,7 +93,8 @@ def withdrawal_warning(snapshots: list[str]) -> Message:
 
 def _is_on_card(card: str, erasure: Erasure) -> bool:
     """The card's own dates do not count, and nor does its "Wilson's interval" for a Dr Wilson."""
-    template = resources.files(__package__).joinpath("card.md").read_text("utf-8")
+    parts = (file for file in resources.files(__package__).iterdir() if file.name.endswith(".md"))
+    template = "\n".join(part.read_text("utf-8") for part in parts)
     card = re.sub(r"\\|\d{4}-\d\d-\d\d", "", card)
     return any(
         card[start - _AROUND : end] not in template and card[start : end + _AROUND] not in template

@@ -291,3 +291,14 @@ def test_a_classifier_that_keeps_failing_does_not_hold_a_release_for_ever(databa
             session.add(Training(study_id=1, revision=revision, **failed))
         work(database)
     assert "no classifier. Training failed." in files_of(database, lead)["README.md"]
+
+
+@pytest.mark.parametrize("name", ["Kottner", "Kendall"])
+def test_an_author_whom_the_card_cites_is_not_taken_for_a_listed_name(database, lead, name):
+    ask(database, lead)
+    work(database)
+    assert name in files_of(database, lead)["README.md"]
+    with database.write() as session:
+        list_names(session, session.get_one(Study, 1), name, "lead")
+    run_pending_removals(database, 1)
+    assert files_of(database, lead)
