@@ -330,9 +330,9 @@ def test_a_new_topic_learns_and_is_tested_only_from_the_answers_about_it(databas
             nurse = member(session, study, name)
             answer_next(session, nurse, 999, lambda text: ["ours"] * ("mood" not in text))
     run, _ = retrain(database, study)
-    tested = 30 - sum(phrase.split == "test" for phrase in earlier)
+    assert any(phrase.split == "test" for phrase in earlier), "Those are asked about again."
     figures, report = run.quality["ours"], report_of(database, study)["ours"]
-    assert (figures["n"], figures["panel"], run.quality["pain"]["n"]) == (tested, panel, 30)
+    assert (figures["n"], figures["panel"], run.quality["pain"]["n"]) == (30, panel, 30)
     assert figures["average_precision"] == pytest.approx(1)
     assert {rank for _, rank in report["test_scores"]} == {0, panel}
     noes = 18 - sum(phrase.split == "train" and "mood" in phrase.text for phrase in earlier)
