@@ -22,11 +22,8 @@ from tests.making import NURSES, by_subject, invented_notes
 from tests.server.leading import labelled_study, released
 
 ROOT = Path(__file__).parents[1]
-BESIDE_CODE = [
-    page
-    for name in ("annotation", "learners", "server")
-    for page in (ROOT / name).rglob("README.md")
-]
+PACKAGES = ("annotation", "learners", "server")
+BESIDE_CODE = [page for name in PACKAGES for page in (ROOT / name).rglob("README.md")]
 PAGES = [ROOT / "README.md", *sorted([*(ROOT / "docs").rglob("*.md"), *BESIDE_CODE])]
 FINNISH = ("hoitajille.md", "vastuututkijalle.md")
 LANGUAGE_SWITCH = {"Suomi", "English", "FI", "EN"}

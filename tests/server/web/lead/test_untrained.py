@@ -29,7 +29,9 @@ def test_the_pages_the_api_and_the_card_say_what_it_rests_on(
     reply = app.test_client().post("/api/v1/score", json={"text": "She fell"}, headers=token).json
     [phrase] = reply["phrases"]
     assert (reply["basis"]["tumbles"], reply["basis"]["pain"]) == (basis, "answers")
-    assert (phrase["scores"]["tumbles"] is None) == (phrase["ranks"]["tumbles"] is None) == (not words)
+    assert (
+        (phrase["scores"]["tumbles"] is None) == (phrase["ranks"]["tumbles"] is None) == (not words)
+    )
     for page in (
         post(lead, "paste", text="She fell", topic="tumbles", least=0),
         lead.get("/studies/ward/patients/1?topic=tumbles&least=0"),
