@@ -44,7 +44,7 @@ def index(preview: str | None = None) -> ResponseReturnValue:
 def card(name: str) -> ResponseReturnValue:
     with leaving() as out:
         snapshot = find_snapshot(out.session, out.study, name) or abort(404, NO_SUCH_SNAPSHOT)
-    return render_template("card.html", html=_as_html(snapshot.card or ""))
+        return render_template("card.html", html=_as_html(snapshot.card or ""))
 
 
 @blueprint.get("/snapshots/<name>/download")
