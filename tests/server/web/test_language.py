@@ -116,14 +116,14 @@ def test_a_question_is_the_same_in_both_languages_and_leads_back_to_its_form(dat
     people = "http://localhost/studies/ward/people"
     asked = lead.post(form.action, data=form.fields, headers={"Referer": people})
     assert switch(lead, asked, "fi").request.url == people
-    assert said(agree(lead, asked)).startswith("ward-a ei enää pääse tutkimukseen.")
+    assert said(agree(lead, asked)).startswith("Käyttäjän ward-a käyttöoikeus on poistettu.")
 
 
 @pytest.mark.parametrize(
     ("method", "path", "data", "status", "words"),
     [
         ("GET", "/studies/deleted/", None, 404, "tutkimus on ehkä poistettu"),
-        ("GET", "/studies/ward/people", None, 403, "Roolisi ei anna pääsyä"),
+        ("GET", "/studies/ward/people", None, 403, "Roolillasi ei ole käyttöoikeutta"),
         ("GET", "/logout", None, 405, "ei voi avata näin"),
         ("POST", "/login", {"username": "x" * 100}, 413, "pienemmissä osissa"),
         ("POST", "/login", {"username": "x"}, 400, "auki liian kauan"),

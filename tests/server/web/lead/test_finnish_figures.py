@@ -33,7 +33,7 @@ def test_advice_cautions_and_charts_are_in_finnish_and_downloads_in_english(data
     labelled_study(database, invented_notes(4, 40))
     lead = finnish_lead(database, sign_in)
     ranker, agreement = opened(lead, "ranker"), opened(lead, "agreement")
-    assert all(re.search("opetusilmauksia|[Mm]alli", row) for row in rows(ranker, "advice"))
+    assert all(re.search("opetusilmauksia|[Pp]isteyttäjä", row) for row in rows(ranker, "advice"))
     assert "Aste 3 (ilmauksia: " in ranker.text
     assert "valmiissa ilmauksissa osuus on 40,0\xa0%" in agreement.text
     axes = [text.text for text in soup(agreement).select("#trend svg text")]

@@ -45,7 +45,7 @@ def test_a_refusal_gives_its_reasons_in_finnish(lead, database):
         tested = session.scalars(select(Patient.id).filter_by(split="test")).first()
     refusal = said(post(lead, f"patients/{tested}/send"))
     assert refusal.startswith("Mitään ei lähetetty. Pois jäi: ")
-    assert "testipotilailta" in refusal
+    assert "testipotilaiden ilmauksia 5" in refusal
     assert "1–1 000 000" in said(post(lead, "plan", test=0))
 
 
