@@ -62,4 +62,4 @@ def test_a_form_and_its_question_outlast_a_change_of_language(lead):
 def test_the_keys_for_offers_are_the_initials_of_their_finnish_buttons(lead):
     page = soup(lead.get("/studies/ward/words/pain?read=1"))
     keys = {b["aria-keyshortcuts"]: b.get_text() for b in page.select("#offers button")}
-    assert keys == {"o": "Ota O", "j": "Jätä J", "k": "Kumoa K"}
+    assert keys == {"o": "Ota O", "j": "Jätä pois J", "k": "Kumoa K"}
