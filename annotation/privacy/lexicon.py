@@ -124,7 +124,7 @@ def plain(word: str) -> str:
 def look_up(word: str, language: Language) -> Word:
     lower = word.lower()
     bases, named, proper = _in_dictionary(lower, language)
-    ordinary, medical = _is_ordinary(lower, language), _in_diagnoses(lower, language)
+    ordinary, medical = is_ordinary(lower, language), _in_diagnoses(lower, language)
     # In Finnish, the dots on ä and ö tell words apart.
     keys = named if ordinary or language == "fi" else set(map(plain, named))
     first, familiar, anywhere = _names(language)
@@ -178,7 +178,7 @@ def is_plain_compound(typed: str, language: Language) -> bool:
     """Say whether it ends as an ordinary word: no dictionary has every compound and verb form."""
 
     def is_word(part: str) -> bool:
-        return _is_ordinary(part.lower(), language)
+        return is_ordinary(part.lower(), language)
 
     if language == "fi" and _VERB_FORM.search(typed):
         return True
@@ -191,7 +191,8 @@ def is_plain_compound(typed: str, language: Language) -> bool:
 
 
 @lru_cache(maxsize=50_000)
-def _is_ordinary(lower: str, language: Language) -> bool:
+def is_ordinary(lower: str, language: Language) -> bool:
+    """Say whether a word in lower case is `Word.ordinary`. This is quicker than `look_up`."""
     return _lemma(lower, language).islower() or _in_diagnoses(lower, language)
 
 
@@ -208,7 +209,8 @@ def _lemma(lower: str, language: Language) -> str:
 
 @lru_cache(maxsize=1000)
 def _entry(form: str, language: Language) -> str:
-    return dictionary(language).get(form, "")
+    # Half of an emoji cannot be encoded, as the dictionary needs.
+    return dictionary(language).get(form, "") if form.isprintable() else ""
 
 
 @lru_cache(maxsize=1000)

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 
 from stdnum.fi import hetu
 
-from annotation.privacy.shapes import has_digits_together
+from annotation.privacy.sieve import Sign
 
 _DATE = r"[0-3](?:(?<=0)[1-9]|(?<=[12])\d|(?<=3)[01])\n?(?:0[1-9]|1[0-2])\n?\d\d"
 _CODE = re.compile(
     rf"({_DATE})(\s?[-+A-FU-Y‐‑–—−]? ?(?:\n *+)?)(\d\n?\d\n?\d\n?[0-9A-Y])",
     re.IGNORECASE | re.ASCII,
 )
+_SIGN = Sign(r"(?:\d\n?){6}\s?.?\s*(?:\d\n?){3}")
 _TIME = re.compile(r"(?:[01]\d|2[0-4])[0-5][05]")
 _CUE = re.compile(r"(?:hetu|sotu|tunnus|\bht|\bid)\W{0,3}$", re.IGNORECASE)
 
 
 def find_identity_codes(text: str) -> Iterator[tuple[int, int]]:
-    if not has_digits_together(text, len("DDMMYY")):
+    if not _SIGN.is_in(text):
         return
     position = done = 0
     while found := _CODE.search(text, position):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import dropwhile
 
@@ -21,21 +21,22 @@ _VOWELS = "aeiouyäö"
 
 def forms_of(name: str) -> Iterator[str]:
     """Inflect a name in more forms than the language has: one that no note holds does no harm."""
-    yield name
+    for stem, endings in _declension(name):
+        yield from {stem + ending.replace("a", vowel) for ending in endings for vowel in "aä"}
+
+
+def _declension(name: str) -> Iterator[tuple[str, Sequence[str]]]:
+    """Each of a name's stems, with the endings that it takes."""
+    yield name, ("",)
     if len(name) < 3:
         return
     for stem in _stems(name):
         vowel = stem[-1]
-        yield from _inflected(stem, (*_CASES, f"{vowel}n", f"h{vowel}n"))
-        for plural in (f"{stem[:-1]}i", f"{stem[:-1]}oi", f"{stem[:-1]}öi"):
-            yield from _inflected(plural, _PLURAL_CASES if len(stem) > 4 else ())
+        yield stem, (*_CASES, f"{vowel}n", f"h{vowel}n")
+        for plural in ("i", "oi", "öi") if len(stem) > 4 else ():
+            yield stem[:-1] + plural, _PLURAL_CASES
     # Markusta, Virtasta and Virtasten.
-    bare = name.removesuffix("nen") + "s" if name.endswith("nen") else name
-    yield from _inflected(bare, ("ta", "ten"))
-
-
-def _inflected(stem: str, endings: Sequence[str]) -> set[str]:
-    return {stem + ending.replace("a", vowel) for ending in endings for vowel in "aä"}
+    yield name.removesuffix("nen") + "s" if name.endswith("nen") else name, ("ta", "ten")
 
 
 def _stems(name: str) -> set[str]:
@@ -128,13 +129,12 @@ class _Listed:
                 self.words.update(base for part in untitled for base in _uninflected(part))
             elif len(parts) == 1:
                 self.whole.update(parts)
-        self._exact: dict[str, tuple[str, ...]] = {}
-        self._loose: dict[str, tuple[str, ...]] = {}
-        for word in sorted(self.words):
-            for form in set(forms_of(word)):
-                self._exact[form] = (*self._exact.get(form, ()), word)
-                for spelling in _spellings(form):
-                    self._loose[spelling] = (*self._loose.get(spelling, ()), word)
+        # A name has hundreds of forms, so they are made only for a word that starts as they do.
+        self._by_stem: dict[str, tuple[str, ...]] = {}
+        for word in self.words:
+            for stem in {s for exact, _ in _declension(word) for s in _spellings(exact)}:
+                self._by_stem[stem] = (*self._by_stem.get(stem, ()), word)
+        self._longest = max(map(len, self._by_stem), default=0)
         self.match = lru_cache(maxsize=100_000)(self._match)
 
     def _match(self, typed: str) -> tuple[str, ...]:
@@ -143,10 +143,12 @@ class _Listed:
         everyday = typed in _LOOK_ALIKES or any(typed in stop_words(code) for code in LANGUAGES)
         if everyday and word not in self.words:
             return ()
-        if exact := self._exact.get(word) or self._exact.get(CLITIC.sub("", word)):
-            return exact
         bare = plain(word)
-        loose = self._loose.get(bare) or self._loose.get(CLITIC.sub("", bare), ())
+        starts = (bare[:end] for end in range(min(len(bare), self._longest) + 1))
+        alike = sorted({name for start in starts for name in self._by_stem.get(start, ())})
+        if exact := _inflected_as(word, alike, _forms):
+            return exact
+        loose = _inflected_as(bare, alike, _spelt_forms)
         # Other dots may make another word: a "sääri" is a shin, and Saari a name.
         if loose and _is_ordinary(word):
             return loose if word.isascii() and not typed.islower() else ()
@@ -168,6 +170,24 @@ class _Listed:
 
 
 _listed = lru_cache(maxsize=3)(_Listed)
+
+
+def _inflected_as(word: str, names: list[str], forms: Callable[[str], set[str]]) -> tuple[str, ...]:
+    """The names that have this form, or else have it without its clitic."""
+    for form in (word, CLITIC.sub("", word)) if names else ():
+        if found := tuple(name for name in names if form in forms(name)):
+            return found
+    return ()
+
+
+@lru_cache(maxsize=300)
+def _forms(name: str) -> set[str]:
+    return set(forms_of(name))
+
+
+@lru_cache(maxsize=300)
+def _spelt_forms(name: str) -> set[str]:
+    return {spelling for form in _forms(name) for spelling in _spellings(form)}
 
 
 def _matches(text: str, listed: _Listed) -> Iterator[tuple[int, int, tuple[str, ...]]]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import phonenumbers
 from phonenumbers import PhoneNumberType
 
-from annotation.privacy.shapes import has_digits_together, is_labelled
+from annotation.privacy.readings import is_labelled
+from annotation.privacy.sieve import Sign
 
 _SPACE = r"[ \u00a0\u2007\u2009\u202f]"
 _GAP = (
@@ -50,10 +51,12 @@ _DIGITS = re.compile(r"\d+")
 _PERSONAL = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE, PhoneNumberType.UAN)
 _HOME_COUNTRIES = (358, 44)
 _FEWEST_DIGITS = 6
+_NEXT_DIGIT = r"(?:[^\w,:]*\d)"
+_SIGN = Sign(rf"(?:(?:^|\D)(?:0\d|35)|\+ ?\d{_NEXT_DIGIT}){_NEXT_DIGIT}{{4}}|\d{{3}}\W*\d{{4}}")
 
 
 def find_phone_numbers(text: str) -> Iterator[tuple[int, int]]:
-    if not has_digits_together(text, _FEWEST_DIGITS):
+    if not _SIGN.is_in(text):
         return
     if american := list(_find_american(text)):
         # `mask` looks again once these are hidden, so spans need no merging.

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from annotation.privacy.shapes import has_shape, has_unit, is_labelled, may_have_word
+from annotation.privacy.readings import has_unit, is_labelled
+from annotation.privacy.sieve import Rule
 from learners.languages import Language
 
 _MONTH = (
@@ -22,39 +23,40 @@ _MONTH_ENDS = (
     "[a-z]{2}k|jan|ary|feb|mar|rch|apr|ril|may|ju[nl]|une|uly|aug|ust|sep|ept|ber|oct|nov|dec|"
     "kuu|uun|uta"
 )
-_YEAR = re.compile(
+_MONTH_AND_NUMBER = rf"(?i){_MONTH}[\s.,/'’-]*(?:the\s)?\d"
+_YEAR = Rule(
     r"\d(?<!\d\d)(?:(?:(?<=1)9|(?<=2)0)\d\d|(?<=['’]\d)\d"
-    rf"|(?<=[ /-]\d)(?<=(?i:{_MONTH_ENDS})..)\d)(?!\.?\d|:\d\d(?!:\d\d))"
+    rf"|(?<=[ /-]\d)(?<=(?i:{_MONTH_ENDS})..)\d)(?!\.?\d|:\d\d(?!:\d\d))",
+    sign=_MONTH_AND_NUMBER,
 )
-_IN_DIGITS = re.compile(
-    r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+( ?[./–-])\s?\d\d?\1(?:\s?-|\s)?\d{1,4}+(?!\1\d)(?!,\d\b)"
+_IN_DIGITS = Rule(
+    r"\d(?<!\d\d)(?<!\d[./,]\d)\d{0,3}+( ?[./–-])\s?\d\d?\1(?:\s?-|\s)?\d{1,4}+(?!\1\d)(?!,\d\b)",
+    sign=r"\d ?[./–-]\s?\d\d? ?[./–-]\s?-?\d",
 )
-_BETWEEN_MARKS = re.compile(
-    rb"0(?:(?:(?<=[.a]0)|(?<=[.a] 0))0? ?[.a] ?\.?0|(?:(?<=\.0)|(?<=\. 0))0?\. )"
-)
-_OTHER_ORDERS = re.compile(
-    rf"(?:19|20)\d\d[ /-]?{_MONTH}[ /-]?{_DAY}(?![.:]?\d)"
+_OTHER_ORDERS = Rule(
+    rf"(?i)(?:19|20)\d\d[ /-]?{_MONTH}[ /-]?{_DAY}(?![.:]?\d)"
     rf"|\b{_MONTH} +{_DAY},? \d\d?:\d\d(?::\d\d)?(?: [A-Z]{{2,4}})? (?:19|20)\d\d\b",
-    re.IGNORECASE,
+    sign=_MONTH_AND_NUMBER,
 )
-_FULL_YEAR = re.compile(rb"0000")
-_BIRTH = re.compile(
-    r"\b(?:d\.?o\.?b|born|birth(?:date|day)?|synt\w*)\W{1,3}(?:on )?"
+_BIRTH = Rule(
+    r"(?i)\b(?:d\.?o\.?b|born|birth(?:date|day)?|synt\w*)\W{1,3}(?:on )?"
     r"(\d\d? \d\d? (?:\d\d){1,2}|\d{4} \d\d \d\d|\d{6}(?:\d\d)?)\b",
-    re.IGNORECASE,
+    sign=r"\d{6}|\d \d\d? \d\d",
 )
-_SIX_DIGITS = re.compile(rb"000000|0 00? 00")
 _CUE = re.compile(r"\b(?:on|dob|d\.o\.b|born|dated?|since|from|until|synt\w*|s|pvm)\W{1,3}$", re.I)
 _SETTINGS = re.compile(r"\b(?:klo|kl|kello|at|[bc]i?pap|psv?|simv|a/?c|peep|gcs)\W{1,3}$", re.I)
 _SCORES = re.compile(
     r"\b(?:pap?|pain|vas|nrs|scores?|apgars?|power|strength|ph|kipu)\W{1,3}$", re.I
 )
-_DAY_AND_MONTH = re.compile(
-    r"\d(?<![\w.,/:]\d)\d?(?:\.?[-–]\d\d?)?(?:([./])\d\d?(?:/\d\d)?)(?![,:/]?\d|\.\d)(\.)?"
+_DAY_AND_MONTH = Rule(
+    r"\d(?<![\w.,/:]\d)\d?(?:\.?[-–]\d\d?)?(?:([./])\d\d?(?:/\d\d)?)(?![,:/]?\d|\.\d)(\.)?",
+    sign=rf"(?:^|\D){_DAY}[./]{_DAY}(?:\D|$)",
 )
-_MONTHS = re.compile(f" {_MONTH} ".encode("latin-1"))
-_MONTH_ALONE = re.compile(rf"(?<![^\W\d_]){_MONTH}(?![^\W\d_])", re.IGNORECASE)
-_DAY_BEFORE = re.compile(rf"(?<![\w.,:/]){_ORDINAL}(?:\sof|\späivänä|\sp\.)?[ /-]?$", re.IGNORECASE)
+_DAY_OF = rf"{_ORDINAL}(?:\sof|\späivänä|\sp\.)?[ /-]?"
+_MONTH_ALONE = Rule(
+    rf"(?i)(?<![^\W\d_]){_MONTH}(?![^\W\d_])", sign=rf"{_MONTH_AND_NUMBER}|{_DAY_OF}\n?{_MONTH}"
+)
+_DAY_BEFORE = re.compile(rf"(?<![\w.,:/]){_DAY_OF}$", re.IGNORECASE)
 _DAY_AFTER = re.compile(rf"\.?[ /-]?(?:the )?{_DAY}(?:st|nd|rd|th|\. päiv\w+)?(?![.:/]?\d)\b", re.I)
 _THEN_A_CUE = re.compile(r" (?:klo|alkaen|asti|lähtien|saakka|mennessä)")
 _HIGH = r"(?:9\d|1[01]\d)"
@@ -66,18 +68,20 @@ _AGE = re.compile(
     r"|\byhdeksänkym\w+(?:vuot|ppi)\w+",
     re.IGNORECASE,
 )
-_MAY_TELL_AGE = re.compile(r"9\d(?!\d| ?%)|1[01]\d(?![\d/])|inety|hdeksänkym")
+_MAY_TELL_AGE = Rule(
+    r"9\d(?!\d| ?%)|1[01]\d(?![\d/])|inety|hdeksänkym",
+    sign=rf"(?i){_HIGH}(?:[.,]5)?[ -]?(?:[yv]|th|[mf]\b)|(?:aged?|of|ikä|turned)\W\W?{_HIGH}"
+    r"|90'?s|inety|hdeksänkym",
+)
 _NUMBERS = re.compile(r"\d+")
 
 
 def find_dates(text: str) -> Iterator[tuple[int, int]]:
-    for found in _IN_DIGITS.finditer(text) if has_shape(text, _BETWEEN_MARKS) else ():
+    for found in _IN_DIGITS.finditer(text):
         if _is_date(text, found):
             yield found.span()
-    if has_shape(text, _SIX_DIGITS):
-        yield from (birth.span(1) for birth in _BIRTH.finditer(text))
-    if has_shape(text, _FULL_YEAR):
-        yield from (found.span() for found in _OTHER_ORDERS.finditer(text))
+    yield from (birth.span(1) for birth in _BIRTH.finditer(text))
+    yield from (found.span() for found in _OTHER_ORDERS.finditer(text))
     for year in _YEAR.finditer(text):
         start = year.start() - (text[year.start() - 1 : year.start()] in ("'", "’"))
         day = _IN_WORDS.search(text, max(0, start - 32), start)
@@ -117,8 +121,6 @@ def find_days(text: str, language: Language) -> Iterator[tuple[int, int]]:
     for found in _DAY_AND_MONTH.finditer(text):
         if _is_day(text, found, language):
             yield found.start(), found.start(2) if found[2] else found.end()
-    if not may_have_word(text, _MONTHS):
-        return
     for month in _MONTH_ALONE.finditer(text):
         before = _DAY_BEFORE.search(text, max(done, month.start() - 16), month.start())
         after = None if before else _DAY_AFTER.match(text, month.end())

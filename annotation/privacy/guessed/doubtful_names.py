@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from annotation.privacy.certain.listed_names import forms_of
@@ -17,6 +17,7 @@ from annotation.privacy.lexicon import (
     familiar_names,
     is_cue,
     is_medical,
+    is_ordinary,
     is_plain_compound,
     look_up,
     popular_names,
@@ -54,6 +55,7 @@ _IN_A_DRUGS_FIELD = re.compile(
     re.IGNORECASE,
 )
 _TO_SOMEONE = re.compile(r"l(?:le|t[aä])$")
+_TO_OR_FROM = frozenset({"lle", "lta", "ltä"})
 _IN_A_FIELD = re.compile(rf"(\w+):\s*(?:{MASK}+(?:,? |-|(?<!{MASK}{MASK})\. ?))+$")
 _AFTER_A_MASK = re.compile(rf"(?<={MASK}[ /-])|(?<={MASK}, )|(?<=[^{MASK}]{MASK}\. )")
 _BEFORE_A_MASK = re.compile(rf"(?:,? |-|(?<=\b\w)\. ?| (?:ja|and|&) ){MASK}")
@@ -84,14 +86,14 @@ def find_doubtful(
     """Find each word that may be a name, with its likelihood. `names` are from `name_forms`."""
     repeated, left = set[str](), []
     for found in CAPITALISED.finditer(text):
-        bases, possible, _, inside, _ = alone = _standing(typed := found[0], language)
-        if typed.casefold() in names or not names.isdisjoint(bases):
+        forms, alone = _forms_and_standing(found[0], language)
+        if not names.isdisjoint(forms):
             yield *found.span(), NAMED
-        elif possible and (likelihood := _in_context(text, found, alone, language)):
+        elif alone and (likelihood := _in_context(text, found, alone, language)):
             yield *found.span(), likelihood
-            repeated.update(bases if inside else ())
-        elif possible:
-            left.append((found, bases))
+            repeated.update(alone.bases if alone.inside else ())
+        elif alone:
+            left.append((found, alone.bases))
     # At the start of a sentence a capital says nothing, but the word's other places may.
     for found, bases in left if repeated else ():
         if not repeated.isdisjoint(bases):
@@ -114,6 +116,12 @@ class _Standing(NamedTuple):
 
 
 @lru_cache(maxsize=50_000)
+def _forms_and_standing(typed: str, language: Language) -> tuple[frozenset[str], _Standing | None]:
+    """Give what the word is a form of, and its standing if it could be doubtful."""
+    alone = _standing(typed, language)
+    return alone.bases | {typed.casefold()}, alone if alone.possible else None
+
+
 def _standing(typed: str, language: Language) -> _Standing:
     word, shouted = look_up(typed, language), typed.isupper()
     known = word.familiar or (language == "fi" and word.proper and not word.grammatical)
@@ -229,11 +237,11 @@ def _is_cued(text: str, start: int, typed: str, before: Context, language: Langu
 
 def _in_lower_case(text: str, language: Language, names: frozenset[str]) -> set[tuple[int, int]]:
     """Names that are no other word, a name's particles, and what may be one after a cue."""
-    typed = set(text.replace(".", " ").replace(",", " ").replace("'s ", " ").split())
-    known = (typed & names) | _small_names(typed, language)
-    particles = () if words("particles").isdisjoint(typed) else _PARTICLE.finditer(text)
+    typed = text.replace(".", " ").replace(",", " ").replace("'s ", " ").split()
+    has_particle = MASK in text and not words("particles").isdisjoint(typed)
+    particles = _PARTICLE.finditer(text) if has_particle else ()
     spans = {found.span() for found in particles if found[0] in words("particles")}
-    for name in known:
+    for name in {*names.intersection(typed), *_small_names(typed, language)}:
         if _is_only_a_name(name, language):
             spans.update(span for span in find_words(text, name) if text[slice(*span)] == name)
     for start, end, after_title in cued_in_lower_case(text):
@@ -247,15 +255,22 @@ def _in_lower_case(text: str, language: Language, names: frozenset[str]) -> set[
     return spans
 
 
-def _small_names(typed: set[str], language: Language) -> set[str]:
+def _small_names(typed: list[str], language: Language) -> Iterator[str]:
     """Those that are names of the language's own, typed with no capital."""
-    endings = ("lle", "lta", "ltä") if language == "fi" else ()
-    inflected = {word for word in typed if word[-3:] in endings} if endings else set()
-    return (
-        (typed & popular_names())
-        | {word for word in inflected if word.islower() and look_up(word, language).familiar}
-        | {word for word in (typed & familiar_names(language)) - inflected if len(word) > 5}
-    )
+    yield from _plain_names(language).intersection(typed)
+    if language == "fi":
+        yield from filter(_is_inflected_name, [w for w in typed if w[-3:] in _TO_OR_FROM])
+
+
+@cache
+def _plain_names(language: Language) -> frozenset[str]:
+    long = (name for name in familiar_names(language) if len(name) > 5)
+    return popular_names().union(n for n in long if language != "fi" or n[-3:] not in _TO_OR_FROM)
+
+
+@lru_cache(maxsize=50_000)
+def _is_inflected_name(typed: str) -> bool:
+    return typed.islower() and not is_ordinary(typed, "fi") and look_up(typed, "fi").familiar
 
 
 @lru_cache(maxsize=10_000)

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from annotation.privacy.lexicon import Word, is_cue, is_plain_compound, look_up, words
+from annotation.privacy.sieve import Rule, Sign
 from learners.languages import LANGUAGES, Language
 from learners.splitting.characters import MASK
 
@@ -24,15 +25,17 @@ CAPITALISED = re.compile(
 _JOINT = re.compile(rf"[ \u00a0]{{0,2}}|[-‐‑]\n?| ((?:[a-z]{{2,5}} ){{1,2}})| {MASK}{{1,40}} ")
 _AFTER_INITIAL = re.compile(r"\.[ \u00a0-]?")
 _NAME = rf"({_CAPITAL}[^\W\d_]++)(?![:\d])"
-_FIELD = re.compile(rf"(?::|by(?<=[Ss]igned by)) {{1,3}}{_NAME}(?:, ?{_NAME})?")
+_FIELD = Rule(
+    rf"(?::|by(?<=[Ss]igned by)) {{1,3}}{_NAME}(?:, ?{_NAME})?", sign=rf"(?::|igned by) +{_CAPITAL}"
+)
 _NEXT_WORD = re.compile(r"(?:['’]s?)?(?:, | |-)([^\W\d_]+)")
 # `re` passes over a plain word far sooner than one that starts with a choice of letters.
 _TITLES = "dr|Dr|mr|Mr|mrs|Mrs|tri|Tri|rva|Rva|hra|Hra"
 _PEOPLE = "wife|husband|son|daughter|sister|brother|nurse|vaimo|tytär|poika|puoliso|lääkäri"
 _ROLES = f"{_PEOPLE}|{_PEOPLE.title()}|sh"
-_LOWER_CUE = re.compile(
-    rf"\s(?:({_TITLES})(?:\. ?| )|(?:{_ROLES})\.? )(?=([a-zåäö][^\W\d_]{{2,}}))"
-)
+_CUE = rf"(?:({_TITLES})(?:\. ?| )|(?:{_ROLES})\.? )"
+_LOWER_CUE = re.compile(rf"\s{_CUE}(?=([a-zåäö][^\W\d_]{{2,}}))")
+_LOWER_CUE_SIGN = Sign(rf"(?:^|\s){_CUE}[a-zåäö]")
 _FINNISH_SURNAME = re.compile(
     r"\w{2,}[aeiouyäö](?<!l[aä]i)(?:nen|se(?:n|ll[aäe]|lt[aä]|st[aä]|en))"
 )
@@ -107,7 +110,7 @@ def find_people(text: str, language: Language) -> Iterator[tuple[int, int]]:
 
 def cued_in_lower_case(text: str) -> Iterator[tuple[int, int, bool]]:
     """Find each lower-case word after a title or a relative, and say whether it is a title."""
-    for cue in _LOWER_CUE.finditer(f" {text}"):
+    for cue in _LOWER_CUE.finditer(f" {text}") if _LOWER_CUE_SIGN.is_in(text) else ():
         yield cue.start(2) - 1, cue.end(2) - 1, bool(cue[1])
 
 
@@ -157,31 +160,42 @@ def _turned(before: tuple[str, ...]) -> Context:
 
 
 def _runs(text: str, language: Language) -> Iterator[list[Token]]:
-    """Those that may hold a name. Passing the others quickly is most of the finder's speed."""
-    runs: list[list[re.Match[str]]] = []
-    last_start = end = -_FURTHEST_JOINT - 1
-    chances_of = _chances_in(language)
-    for found in CAPITALISED.finditer(text):
-        start = found.start()
-        if chances_of(found[0]).plain and not _MAY_BE_CUED.match(text, start):
+    """Find the runs that may hold a name. Few words can be the first sign of one."""
+    found = list(CAPITALISED.finditer(text))
+    chances = list(map(_chances_in(language), map(re.Match.group, found)))
+
+    def counts(at: int) -> bool:
+        return not chances[at].plain or bool(_MAY_BE_CUED.match(text, found[at].start()))
+
+    def goes_on(at: int) -> bool:
+        return (
+            0 <= at < len(found) - 1
+            and _joined(text, *found[at].span(), found[at + 1].start())
+            and counts(at)
+            and counts(at + 1)
+        )
+
+    last, titled = -1, "Mr" in text
+    for at, (plain, barred, alone, with_next) in enumerate(chances):
+        if at <= last or (barred and not titled):
             continue
-        if start - end <= _FURTHEST_JOINT and _joined(text, last_start, end, start):
-            runs[-1].append(found)
-        else:
-            runs.append([found])
-        last_start, end = start, found.end()
-    for run in runs:
-        start, end = run[0].span()
+        start, end = found[at].span()
+        if plain and not _MAY_BE_CUED.match(text, start):
+            continue
         if (
-            len(run) > 1
-            or chances_of(run[0][0]).alone
-            or _THEN_A_CAPITAL.match(text, end)
+            alone
+            or ((with_next or barred) and (_THEN_A_CAPITAL.match(text, end) or goes_on(at)))
             or (
                 not _AFTER_A_SENTENCE.match(text, start)
                 and _is_cue_backwards(_before(text, start), language)
             )
         ):
-            yield [Token(*word.span(), word[0], look_up(word[0], language)) for word in run]
+            first = last = at
+            while goes_on(first - 1):
+                first -= 1
+            while goes_on(last):
+                last += 1
+            yield [Token(*w.span(), w[0], look_up(w[0], language)) for w in found[first : last + 1]]
 
 
 class _Chances(NamedTuple):
@@ -189,8 +203,12 @@ class _Chances(NamedTuple):
 
     plain: bool
     """Only a cue can make a name of it."""
+    barred: bool
+    """Only one of the `_SURE_TITLES` can."""
     alone: bool
     """It may be a name by itself."""
+    with_next: bool
+    """The word after it may show a name."""
 
 
 @lru_cache(maxsize=len(LANGUAGES))
@@ -201,7 +219,9 @@ def _chances_in(language: Language) -> Callable[[str], _Chances]:
         token, common = Token(0, len(typed), typed, word), word.ordinary or word.clinical
         return _Chances(
             plain=common and len(typed) > 1 and not (word.name or word.proper),
+            barred=token.barred and not token.initial,
             alone=_is_name_alone(token, Context("ANY", " "), language),
+            with_next=token.initial or token.unknown or word.familiar or word.first_name,
         )
 
     return chances
@@ -220,6 +240,8 @@ def _is_cue(before: Context, language: Language) -> bool:
 
 
 def _joined(text: str, last_start: int, last_end: int, start: int) -> bool:
+    if start - last_end > _FURTHEST_JOINT:
+        return False
     if joint := _JOINT.fullmatch(text, last_end, start):
         return not joint[1] or words("particles").issuperset(joint[1].split())
     return last_end - last_start == 1 and bool(_AFTER_INITIAL.fullmatch(text, last_end, start))

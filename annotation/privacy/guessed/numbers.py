@@ -7,11 +7,13 @@ from stdnum import iban
 from stdnum.gb import nhs
 
 from annotation.privacy.certain.phones import is_american
-from annotation.privacy.shapes import has_shape, has_unit, is_labelled
+from annotation.privacy.readings import has_unit, is_labelled
+from annotation.privacy.sieve import Rule
 
 # From a code's first digit. It has four digits or more, perhaps in groups, or letters and three.
-_FROM_A_DIGIT = re.compile(
-    r"\d(?=(?:[A-Za-z\s-]{0,4}+\d){3}|(?<=[A-Z]{2}\d)\d\d)(?>(?:[^\W_]|-\n?(?=[^\W_]))*)"
+_FROM_A_DIGIT = Rule(
+    r"\d(?=(?:[A-Za-z\s-]{0,4}+\d){3}|(?<=[A-Z]{2}\d)\d\d)(?>(?:[^\W_]|-\n?(?=[^\W_]))*)",
+    sign=r"\d(?:[A-Za-z\s-]{0,4}\d){3}|[A-Z]{2}\d{3}",
 )
 _PREFIX = re.compile(r"(?:[A-Z]{1,6}-){0,3}[A-Za-z]{0,8}$")
 _MORE_GROUPS = re.compile(r"(?:[\s./](?:\d{2,6}\b|[A-D]\b(?![\w/-]))){1,5}")
@@ -30,13 +32,13 @@ _TEN_DIGITS = re.compile(r"\d{3}[\s-]\d{3}[\s-]\d{4}(?![ .,/-]?\d)")
 _NATIONAL_INSURANCE = re.compile(r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b")
 _LONG = re.compile(r"\d{7}|^[A-Z]+-?\d{5}(?![ACGT]$)|^[A-Z]{2,}-\d{3,}-\d{3}")
 _TIMES = re.compile(r"(?:[01]\d|2[0-4])[0-5][05](?:[01]\d|2[0-4])[0-5][05]")
-_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?:\s?[A-Z\d]{1,4}){3,8}")
-_IBAN_SHAPE, _GROUP = re.compile(b"AA00"), re.compile(r"\S+")
+_IBAN = Rule(r"\b[A-Z]{2}\d\d(?:\s?[A-Z\d]{1,4}){3,8}", sign=r"[A-Z]{2}\d\d(?:\s?[A-Z\d]){3}")
+_GROUP = re.compile(r"\S+")
 _AFTER_A_NUMBER = re.compile(r"\d[.,]$")
 
 
 def find_numbers(text: str) -> Iterator[tuple[int, int]]:
-    for account in _IBAN.finditer(text) if has_shape(text, _IBAN_SHAPE) else ():
+    for account in _IBAN.finditer(text):
         # The word after it may look like one more group.
         ends = (group.end() for group in _GROUP.finditer(text, *account.span()))
         if valid := [end for end in ends if iban.is_valid(text[account.start() : end])]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from annotation.privacy.lexicon import look_up
 from annotation.privacy.pseudonyms import lookalike_hash_under, whole_number
-from annotation.privacy.shapes import has_unit, is_labelled
+from annotation.privacy.readings import has_unit, is_labelled
 from learners.languages import LANGUAGES
 
 _PART = re.compile(r"[^\W_]+")

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
 from annotation.privacy.lexicon import look_up, words
-from annotation.privacy.shapes import has_shape, has_unit
+from annotation.privacy.readings import has_unit
+from annotation.privacy.sieve import Rule
 from learners.languages import Language
 
 _STREET_NAME = re.compile(
@@ -74,27 +74,33 @@ _FINNISH_STREET = re.compile(
     rf"(?i:({'|'.join(_FINNISH_KINDS)}))\s$"
 )
 _LAST_LETTERS = {form for kind in _FINNISH_KINDS for form in (kind[-3:], kind[-3:].upper())}
-_AFTER_FINNISH_KIND = re.compile(rf"\d(?<=(?:{'|'.join(sorted(_LAST_LETTERS))})\s\d)")
+_AFTER_FINNISH_KIND = Rule(
+    rf"\d(?<=(?:{'|'.join(sorted(_LAST_LETTERS))})\s\d)",
+    sign=rf"(?i)(?:{'|'.join(_FINNISH_KINDS)})\s\d",
+)
 _HOUSE = re.compile(
     r"\d{1,4}(?:-\d{1,3})?(?: ?[A-Za-z](?: ?\d{1,3})?\b)?"
     r"(?:,? (?:as|bst)\.? ?\d{1,3})?(?![.,:/]?\d)"
 )
-_ANNOUNCED = re.compile(
-    rf"soit(?:e|tee\w+):?(?: on)? ((?:[A-ZÅÄÖ][^\W\d_]+[ -]){{1,3}}(?:[a-zåäö]+ )?{_HOUSE.pattern})"
+_ANNOUNCED = Rule(
+    rf"soit(?:e|tee\w+):?(?: on)? ((?:[A-ZÅÄÖ][^\W\d_]+[ -]){{1,3}}"
+    rf"(?:[a-zåäö]+ )?{_HOUSE.pattern})",
+    sign="soite",
 )
-_FINNISH_STREET_ALONE = re.compile(r"(?:katu|kadu(?:lla|lta|lle|n)|kujalla|ntie(?:llä|ltä|lle))\b")
+_SURE_FINNISH_KIND = r"(?:katu|kadu(?:lla|lta|lle|n)|kujalla|ntie(?:llä|ltä|lle))"
+_FINNISH_STREET_ALONE = Rule(rf"{_SURE_FINNISH_KIND}\b", sign=_SURE_FINNISH_KIND)
 _WORD_SO_FAR = re.compile(r"(?<!\w)[A-ZÅÄÖ][a-zåäö]{3,30}$")
-_BOX = re.compile(r"P(?:\.? ?O\.? (?:Box|BOX) \d{1,6}|L \d{1,4}(?=, \d{5}))\b")
-_INWARD_CODE = re.compile(r"\d(?<=[\dA-Z\s]\d)[ABD-HJLNP-UW-Z]{2}\b")
+_BOX = Rule(r"P(?:\.? ?O\.? (?:Box|BOX) \d{1,6}|L \d{1,4}(?=, \d{5}))\b", sign=r"(?:Box|BOX|PL) \d")
+_INWARD_CODE = Rule(r"\d(?<=[\dA-Z\s]\d)[ABD-HJLNP-UW-Z]{2}\b", sign=r"[A-Z]\d\w?\s*\d[A-Z]{2}")
 _OUTWARD_CODE = re.compile(r"(?<![\w/-])([A-Z]{1,2})\d[A-Z\d]?\s?$")
-_FIVE_DIGITS = re.compile(r"\d(?<![\w.,/]\d)\d{4}(?:-\d{4})?(?![.,]?\d)\b")
-_INWARD_SHAPE, _FIVE_SHAPE = re.compile(b"0AA"), re.compile(b"00000")
+_FIVE_DIGITS = Rule(r"\d(?<![\w.,/]\d)\d{4}(?:-\d{4})?(?![.,]?\d)\b", sign=r"\d{5}")
 _ZIP_CUE = re.compile(r"(?i:\b(?:zip|zip ?code|postal code|postinumero)\W{0,3}$)|, ([A-Z]{2}),? $")
 _TOWN = re.compile(r"\s([A-ZÅÄÖ][A-ZÅÄÖa-zåäö]{2,})")
-_LINK_MARK = re.compile(r"://|\.(?:(?<=[wW]{3}\.)|(?:com|org|net|gov|edu|fi|uk|io)\b)")
+_DOMAIN = r"(?:com|org|net|gov|edu|fi|uk|io)\b"
+_LINK_MARK = Rule(rf"://|\.(?:(?<=[wW]{{3}}\.)|{_DOMAIN})", sign=rf"://|[wW]{{3}}\.|\.{_DOMAIN}")
 _HOST_SO_FAR = re.compile(r"(?:[^\W_][\w.-]*)?$")
 _REST_OF_LINK = re.compile(r"(?:[^\s<>\"█]|(?<=[/=?&-])\n(?=[a-z\d]*[\d/]))*")
-_IP_ADDRESS = re.compile(r"\.(?<=\d\d\.)\d{1,3}\.\d{1,3}\.\d{1,3}(?!\.?\d)")
+_IP_ADDRESS = Rule(r"\.(?<=\d\d\.)\d{1,3}\.\d{1,3}\.\d{1,3}(?!\.?\d)", sign=r"\d(?:\.\d+){3}")
 _IP_START = re.compile(r"(?:\bIP(?: address)?\W{1,4}(?:is |of )?(\d{1,3})|\b(192|172))$")
 
 
@@ -130,20 +136,22 @@ def find_links(text: str) -> Iterator[tuple[int, int]]:
             yield first.start(first.lastindex or 0), found.end()
 
 
-@cache
-def _street_kinds() -> re.Pattern[str]:
+def _street_kinds() -> Rule:
     large, small = sorted(words("streets")), sorted(words("small_streets"))
     forms = [*large, *map(str.upper, large), *map(str.capitalize, [*large, *small])]
     forms += [word.upper() for word in small if word in ("drive", "close", "court", "ave", "rd")]
     # Under their first letters, most are ruled out with one comparison.
     alike = groupby(sorted(forms), itemgetter(0))
-    kinds = (f"{first}(?:{'|'.join(form[1:] for form in group)})" for first, group in alike)
+    kinds = "|".join(f"{first}(?:{'|'.join(f[1:] for f in group)})" for first, group in alike)
     firsts = "".join(sorted({form[0] for form in forms}))
-    return re.compile(rf"\s(?=[{firsts}])({'|'.join(kinds)})\b")
+    return Rule(rf"\s(?=[{firsts}])({kinds})\b", sign=rf"\s(?:{kinds})\b")
+
+
+_STREET_KIND = _street_kinds()
 
 
 def _english_streets(text: str) -> Iterator[tuple[int, int]]:
-    for kind in _street_kinds().finditer(text):
+    for kind in _STREET_KIND.finditer(text):
         found = _STREET_NAME.search(text, max(0, kind.start() - 90), kind.start(1))
         if not found:
             continue
@@ -182,8 +190,7 @@ def _finnish_streets(text: str) -> Iterator[tuple[int, int]]:
         ):
             yield street.start(), house.end()
     yield from (address.span(1) for address in _ANNOUNCED.finditer(text))
-    may_have = any(map(text.__contains__, ("katu", "kadu", "kujalla", "ntiel")))
-    for kind in _FINNISH_STREET_ALONE.finditer(text) if may_have else ():
+    for kind in _FINNISH_STREET_ALONE.finditer(text):
         if name_so_far := _WORD_SO_FAR.search(text, max(0, kind.start() - 32), kind.start()):
             yield name_so_far.start(), kind.end()
 
@@ -195,14 +202,14 @@ _OF_THE_BODY = re.compile(
 
 
 def _postcodes(text: str, language: Language) -> Iterator[tuple[int, int]]:
-    for inward in _INWARD_CODE.finditer(text) if has_shape(text, _INWARD_SHAPE) else ():
+    for inward in _INWARD_CODE.finditer(text):
         outward = _OUTWARD_CODE.search(text, max(0, inward.start() - 5), inward.start())
         if outward and outward[1].lower() in words("postcode_areas"):
             # Vertebrae and heart sounds are numbered so too: "L4 5TH".
             ordinal = inward[0] in ("1ST", "2ND", "3RD") or inward[0].endswith("TH")
             if not ordinal or text[: outward.start()][-2:] == ", " or len(outward[1]) == 2:
                 yield outward.start(), inward.end()
-    for code in _FIVE_DIGITS.finditer(text) if has_shape(text, _FIVE_SHAPE) else ():
+    for code in _FIVE_DIGITS.finditer(text):
         if has_unit(text, code.end()):
             continue
         cue = _ZIP_CUE.search(text, max(0, code.start() - 16), code.start())
