@@ -102,10 +102,10 @@ bench-search: ; $(RUN) -m benchmarks.search
 bench-search_postgresql: ; $(RUN) -m benchmarks.search --postgresql
 bench-files: ; $(RUN) -m benchmarks.files
 bench-kills: ; $(ONE_THREAD) -m benchmarks.kills
-bench-import_speed: $(RESULTS)/0.1.0
-	$(RUN) -m benchmarks.import_speed $(SETS) --against $< --notes 10000 --set icu-fi
+bench-import_speed: $(RESULTS)/at-2a4a07c $(RESULTS)/at-1fde283
+	$(RUN) -m benchmarks.import_speed $(SETS) --against $< --page-against $(lastword $^) --notes 10000 --set icu-fi
 
-$(RESULTS)/0.1.0:
+$(RESULTS)/at-%:
 	rm -rf $@.part && mkdir -p $@.part
-	git archive --output $@.part/source.tar 2a4a07c
+	git archive --output $@.part/source.tar $*
 	tar -xf $@.part/source.tar -C $@.part && mv $@.part $@

@@ -1,6 +1,8 @@
 """Working through many rows a few at a time."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -27,3 +29,14 @@ def batches(
             batch, characters = [], 0
     if batch:
         yield batch
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """A file's many small objects would set the garbage collector off again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -40,6 +40,7 @@ from annotation.db.tables import (
     BlobPart,
     Deletion,
     Event,
+    Import,
     Invitation,
     OldProject,
     Receipt,
@@ -65,6 +66,7 @@ LEFT_OUT = {
 """Ways in that may since have been closed, Label Studio's cache, and work under way."""
 _HEAVY = {BlobPart.__tablename__, Training.__tablename__}
 """One row of these may be hundreds of megabytes."""
+_UNPUBLISHED = select(Import.id).filter_by(state="writing").correlate(None)
 _OURS = {"alembic_version", "studies", "phrases", "answers", "offers"}
 
 _HEADER, _CHECKSUM_AT, _MARK_AT, _MARK = 100, 60, 68, b"Ward"
@@ -164,6 +166,9 @@ def _copy(source: Connection, target: Connection, without: Collection[int] = ())
         query = select(table).order_by(table.c.id)
         if without and (theirs := belongs_to(table, without)) is not None:
             query = query.where(~theirs)
+        # A file that nobody has confirmed yet may still be discarded.
+        if "import_id" in table.c or table.name == Import.__tablename__:
+            query = query.where(table.c.get("import_id", table.c.id).not_in(_UNPUBLISHED))
         if table.name == Training.__tablename__:
             query = query.where(table.c.state != "running")
         if table.name == BlobPart.__tablename__:

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from annotation.db.short_transactions import Turns
@@ -21,6 +21,7 @@ from annotation.db.tables import (
     Phrase,
     Removal,
     Study,
+    Upload,
 )
 from annotation.db.visibility import including_unpublished, refresh_hidden_imports
 from annotation.imports.notes.cutting import cut_notes
@@ -28,6 +29,7 @@ from annotation.imports.notes.repeats import review_repeats
 from annotation.labelling.sides import SIDE_OF_NOTE, follow_notes
 
 UNFINISHED = ("writing", "settling", "withdrawn")
+_IS_PREVIEWED = exists().where(Upload.staged_id == Import.id)
 
 
 def corpus_lease(study_id: int) -> str:
@@ -37,25 +39,31 @@ def corpus_lease(study_id: int) -> str:
 
 def studies_to_clean_up(session: Session) -> list[int]:
     """List the studies with an unfinished import, also a running one. The lease tells which."""
-    unfinished = select(Import.study_id).where(Import.state.in_(UNFINISHED))
+    unfinished = select(Import.study_id).where(Import.state.in_(UNFINISHED), ~_IS_PREVIEWED)
     # A removal that has failed has its own time for trying again.
     failing = select(Removal.study_id).where(Removal.failed_at.is_not(None))
     return list(session.scalars(unfinished.where(Import.study_id.not_in(failing)).distinct()))
 
 
-def clean_up_imports(turns: Turns, study_id: int) -> None:
-    """Settle or purge unfinished imports. Hold the lease, so that one still `writing` is dead."""
+def clean_up_imports(turns: Turns, study_id: int, *, spare_previews: bool = False) -> None:
+    """Settle or purge unfinished imports. Hold the lease, so that none of them is running."""
     with turns.read() as session:
         study = session.get_one(Study, study_id)
         unfinished = session.execute(
-            select(Import.id, Import.state, Import.notes)
+            select(Import.id, Import.state, Import.notes, _IS_PREVIEWED)
             .where(Import.study_id == study_id, Import.state.in_(UNFINISHED))
             .order_by(Import.id.desc())
         ).all()
-    for import_id, state, notes in unfinished:
+    for import_id, state, notes, is_previewed in unfinished:
         if state == "settling":
             _settle(turns, study, import_id)
-        else:
+        elif not is_previewed:
+            _purge(turns, study, import_id, notes)
+        elif not spare_previews:
+            # First, or a purge that is killed would leave half a file to be published.
+            with turns.write() as session:
+                waiting = update(Upload).filter_by(staged_id=import_id)
+                session.execute(waiting.values(staged_id=None, staged=None))
             _purge(turns, study, import_id, notes)
 
 

@@ -7,11 +7,12 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import Change, Diagnosis, Note, Patient, Study
+from annotation.db.tables import Change, Diagnosis, Import, Note, Patient, Study
 from annotation.files.diagnoses import DiagnosesFile, read_diagnoses
 from annotation.files.formats.remarks import listing
 from annotation.files.formats.source import Source
 from annotation.imports.ids import patient_ids, with_real_ids
+from annotation.imports.last_turn import LastStep
 from annotation.imports.staging import Staging
 from learners.icd.codes import Code
 from learners.messages import Message
@@ -80,20 +81,28 @@ def add_diagnoses(staging: Staging, file: DiagnosesFile) -> DiagnosesImported:
         codes += len(rows)
         gained += len({row["patient_id"] for row in rows})
 
-    def publish(session: Session, study: Study) -> None:
-        typed = select(Diagnosis).where(Diagnosis.id > latest, Diagnosis.import_id == 0)
-        for entered in session.scalars(typed).all():
-            same = delete(Diagnosis).filter_by(patient_id=entered.patient_id, code=entered.code)
-            session.execute(same.filter_by(icd10=entered.icd10, import_id=staging.id))
-        study.changed(Change.CODES)
-
     if codes:
-        staging.last_steps.append(publish)
+        staging.last_turn.steps.append(AddCodes(latest))
     with staging.read() as session:
         noted = patients_with_notes(session, study)
         coded = select(Patient.key).filter_by(study_id=study.id).join(Diagnosis).distinct()
         uncoded = noted.difference(session.scalars(coded))
     return DiagnosesImported(file, codes, gained, len(file.by_patient.keys() - noted), len(uncoded))
+
+
+@dataclass(frozen=True)
+class AddCodes(LastStep):
+    """Leaves out the codes that a lead has typed meanwhile."""
+
+    latest: int
+    """The id of the latest code when the import began."""
+
+    def take(self, session: Session, study: Study, record: Import) -> None:
+        typed = select(Diagnosis).where(Diagnosis.id > self.latest, Diagnosis.import_id == 0)
+        for entered in session.scalars(typed).all():
+            same = delete(Diagnosis).filter_by(patient_id=entered.patient_id, code=entered.code)
+            session.execute(same.filter_by(icd10=entered.icd10, import_id=record.id))
+        study.changed(Change.CODES)
 
 
 def patients_with_notes(session: Session, study: Study) -> set[str]:

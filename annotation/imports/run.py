@@ -10,6 +10,7 @@ from typing import Literal
 from sqlalchemy import distinct, func, select
 from sqlalchemy.orm import Session
 
+from annotation.batches import seldom_collecting
 from annotation.db.actions import COMMAND_LINE
 from annotation.db.tables import Answer, Diagnosis, Phrase, Study
 from annotation.files.formats.source import Reading, Source, listing_mistakes, storable
@@ -17,7 +18,7 @@ from annotation.imports.diagnoses import DiagnosesImported, stage_diagnoses
 from annotation.imports.ids import id_warnings
 from annotation.imports.labels.run import LabelsImported, stage_labels
 from annotation.imports.notes.run import NotesImported, Progress, stage_notes
-from annotation.imports.staging import Staging, Target, rehearse_import, run_import
+from annotation.imports.staging import Staging, Target, run_import, unpublished_import
 from learners.icd.codes import Code
 from learners.messages import Message
 
@@ -50,7 +51,7 @@ def preview(staging: Staging, outcome: Outcome) -> Preview:
                 (_PHRASES, outcome.phrases),
             ]
             samples = _new_phrases(staging)
-            # Which phrases train rests on a draw, which the import makes anew.
+            # Which phrases train rests on a draw, which nobody may see before it is final.
             outcome = replace(outcome, repeats=0)
         case LabelsImported():
             counts = [(_ANSWERS, outcome.answers), (_PHRASES, outcome.phrases), *_ticks(staging)]
@@ -128,7 +129,9 @@ def import_file(
 
     `name` stands for `path` in messages, and gives the format.
     """
-    work = partial(_stage, table, path, options or ImportOptions(), name, progress)
+
+    def work(staging: Staging) -> Outcome:
+        return stage_file(staging, table, path, options or ImportOptions(), name, progress)
 
     def publish(session: Session, outcome: Outcome) -> None:
         when_published(session, outcome.remarks())
@@ -146,20 +149,20 @@ def preview_file(
     progress: Progress | None = None,
 ) -> Preview:
     """Do all that `import_file` does, short of publishing. It raises what that would."""
-    work = partial(_stage, table, path, options, name, progress)
-    return rehearse_import(
-        target, study.id, table, COMMAND_LINE, lambda staging: preview(staging, work(staging))
-    )
+    with unpublished_import(target, study.id, table, COMMAND_LINE) as staging:
+        return preview(staging, stage_file(staging, table, path, options, name, progress))
 
 
-def _stage(
+@seldom_collecting()
+def stage_file(
+    staging: Staging,
     table: FileTable,
     path: Path,
     options: ImportOptions,
     name: str | None,
     progress: Progress | None,
-    staging: Staging,
 ) -> Outcome:
+    """Check a file and write its rows, which stay hidden."""
     stages: dict[FileTable, Callable[[Staging, Source], Outcome]] = {
         "notes": partial(stage_notes, progress=progress, test_only=options.test_only),
         "labels": stage_labels,
@@ -167,7 +170,7 @@ def _stage(
     }
     on_columns: dict[Message, None] = {}
     file = replace(options.source(path, name), tell=on_columns.setdefault)
-    staging.file_name = " ".join(storable(Path(file.name).name).split())
+    staging.last_turn.file_name = " ".join(storable(Path(file.name).name).split())
     with listing_mistakes(file) as source:
         staging.mistakes = source.mistakes
         outcome = stages[table](staging, source)

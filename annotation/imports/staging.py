@@ -2,11 +2,11 @@
 
 New rows carry the import's id, which hides them. Changes to rows that were there before wait for
 the last turn, which also checks that nurses have done nothing meanwhile that contradicts them.
+A preview stops before that turn, which can be taken later if the study is still as it was.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
 from typing import Any, Literal, TypeVar
 
 from sqlalchemy import select
@@ -18,12 +18,12 @@ from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.database import Database
 from annotation.db.short_transactions import Turns
-from annotation.db.tables import Base, Import, Note, Patient, Phrase, Study, now
+from annotation.db.tables import Base, Import, Note, Patient, Study, Upload, now
 from annotation.db.visibility import including_unpublished, refresh_hidden_imports
 from annotation.files.formats.mistakes import AT_ONCE
 from annotation.imports.cleanup import clean_up_imports, corpus_lease
+from annotation.imports.last_turn import LastTurn, MoveOlder, Overtaken, basis_of
 from annotation.imports.mask_new_ids import Mentions
-from annotation.kinds import Split
 from annotation.labelling.sides import Moves, placed_patients, put_on_sides
 from annotation.privacy.masking import mask
 from learners.errors import WardrankError
@@ -37,31 +37,24 @@ Table = Literal["notes", "labels", "diagnoses", "MIMIC-III"]
 ATTEMPTS = 3
 
 
-class Overtaken(Exception):
-    """The study has changed in a way that the import must be worked out again for."""
-
-
 class Staging(Turns):
     """Turns that see one import's rows, and what that import has left for its last turn."""
 
-    def __init__(self, target: Target, study_id: int, table: Table, actor: str) -> None:
+    def __init__(self, target: Target, study: Study, record: Import, last_turn: LastTurn) -> None:
         super().__init__(target)
-        with super().write() as session:
-            self.study = session.get_one(Study, study_id)
-            self.record = Import(study_id=study_id, actor=actor, table=table, state="writing")
-            session.add(self.record)
-            refresh_hidden_imports(session)
-        self.id, self.began = self.record.id, now()
-        self.last_steps: list[Callable[[Session, Study], object]] = []
-        self.filled: list[int] = []
-        """The notes that were known from labels alone, and get their text."""
-        self.file_name = ""
-        self.opens_phrases = False
-        """Whether it answers phrases, whose copies nurses then need not."""
+        self.study, self.record, self.id, self.last_turn = study, record, record.id, last_turn
         self.mistakes = AT_ONCE
         """Where a check notes what is wrong with a row, so that the others are checked too."""
-        self._moved: dict[int, Split] = {}
-        self._empty = True
+
+    @staticmethod
+    def begin(target: Target, study_id: int, table: Table, actor: str) -> "Staging":
+        with Turns(target).write() as session:
+            study = session.get_one(Study, study_id)
+            session.add(
+                record := Import(study_id=study_id, actor=actor, table=table, state="writing")
+            )
+            refresh_hidden_imports(session)
+            return Staging(target, study, record, LastTurn(basis_of(session, record)))
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -80,7 +73,7 @@ class Staging(Turns):
             yield session
 
     def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-        self._empty &= not rows
+        self.last_turn.is_empty &= not rows
         super().insert(table, [{**row, "import_id": self.id} for row in rows])
 
     def move(self, moves: Moves, *, undoable: bool = True) -> None:
@@ -92,49 +85,52 @@ class Staging(Turns):
             patients = self._own(session, Patient, moves.patients)
             notes = self._own(session, Note, moves.notes)
             places_anew = moves.placed.items() - placed_patients(session, self.study.id).items()
-        self._empty &= not places_anew
+        self.last_turn.is_empty &= not places_anew
         self.each(
             patients, lambda session, some: put_on_sides(session, Patient, some, moves.patients)
         )
         self.each(notes, lambda session, some: put_on_sides(session, Note, some, moves.notes))
-        older = sorted(moves.patients.keys() - patients)
-        self._moved = {note: moves.notes[note] for note in moves.notes.keys() - notes}
-
-        def move_older(session: Session, study: Study) -> None:
-            drawn = select(Phrase.note_id).where(
-                Phrase.study_id == study.id,
-                Phrase.split.in_(["train", "test"]),
-                Phrase.opened_at >= self.began,
-                Phrase.import_id != self.id,
-            )
-            if self._moved and not self._moved.keys().isdisjoint(session.scalars(drawn)):
-                raise Overtaken
-            put_on_sides(session, Patient, older, moves.patients)
-            put_on_sides(session, Note, sorted(self._moved), self._moved)
-            record = session.get_one(Import, self.id)
-            record.placed = [list(pair) for pair in moves.placed.items()]
-            record.moved = [list(move) for move in moves.older] if undoable else []
-
-        self.last_steps.insert(0, move_older)
-
-    def publish(self, session: Session, summary: Message) -> None:
-        study, record = session.get_one(Study, self.study.id), session.get_one(Import, self.id)
-        try:
-            for step in self.last_steps:
-                step(session, study)
-            session.flush()
-        except IntegrityError:
-            raise Overtaken from None
-        record.state = "settling" if self._moved or self.opens_phrases else "published"
-        record.summary, record.notes, record.created_at = summary, self.filled, now()
-        record.file_name = mask(self.file_name, study.masked_names)[0]
-        # A file may be named after its patient, so the trail holds the counts alone.
-        audit.record(
-            session, study.id, record.actor, Action.named(f"imported {record.table}"), summary
+        older = MoveOlder(
+            self.record.created_at,
+            {patient: moves.patients[patient] for patient in moves.patients.keys() - patients},
+            {note: moves.notes[note] for note in moves.notes.keys() - notes},
+            [list(pair) for pair in moves.placed.items()],
+            [list(move) for move in moves.older] if undoable else [],
         )
-        if self._empty and not (self.filled or self._moved):
-            session.delete(record)
-        refresh_hidden_imports(session)
+        self.last_turn.steps.insert(0, older)
+        self.last_turn.is_empty &= not older.notes
+        self.last_turn.must_settle |= bool(older.notes)
+
+    @contextmanager
+    def publishing(self, summary: Message, *, has_waited: bool = False) -> Iterator[Session]:
+        """Take the last turn. What the caller writes in it is committed with the import."""
+        mentions, left = Mentions(self, self.study, self.id), self.last_turn
+        with self.write() as session:
+            study, record = session.get_one(Study, self.study.id), session.get_one(Import, self.id)
+            if has_waited and left.basis != basis_of(session, record):
+                raise Overtaken
+            try:
+                for step in left.steps:
+                    step.take(session, study, record)
+                mentions.hide(session, study, record.actor)
+                session.flush()
+            except IntegrityError:
+                raise Overtaken from None
+            record.state = "settling" if left.must_settle else "published"
+            record.summary, record.notes, record.created_at = summary, left.filled, now()
+            record.file_name = mask(left.file_name, study.masked_names)[0]
+            # A file may be named after its patient, so the trail holds the counts alone.
+            action = Action.named(f"imported {record.table}")
+            audit.record(session, study.id, record.actor, action, summary)
+            if left.is_empty and not left.filled:
+                session.delete(record)
+            refresh_hidden_imports(session)
+            yield session
+
+    def leave_with(self, upload: Upload, remarks: list[Message]) -> None:
+        """Keep the hidden rows for `publish_staged`, for as long as the upload names them."""
+        upload.staged_id = self.id
+        upload.staged = {"last_turn": self.last_turn.stored(), "remarks": remarks}
 
     def _own(
         self, session: Session, table: type[Patient | Note], ids: Mapping[int, object]
@@ -160,12 +156,9 @@ def run_import(
     with _alone(target, study_id):
         for _ in range(ATTEMPTS):
             try:
-                staging = Staging(target, study_id, table, actor)
+                staging = Staging.begin(target, study_id, table, actor)
                 result = work(staging)
-                mentions = Mentions(staging, staging.study, staging.id)
-                staging.last_steps.append(partial(mentions.hide, actor=actor))
-                with staging.write() as session:
-                    staging.publish(session, summary(result))
+                with staging.publishing(summary(result)) as session:
                     when_published(session, result)
                 return result
             except Overtaken:
@@ -178,26 +171,41 @@ def run_import(
     )
 
 
-def rehearse_import(
-    target: Target, study_id: int, table: Table, actor: str, work: Callable[[Staging], Result]
-) -> Result:
-    """Do all that `run_import` does short of publishing, and delete the hidden rows again."""
+@contextmanager
+def unpublished_import(
+    target: Target, study_id: int, table: Table, actor: str
+) -> Iterator[Staging]:
+    """Begin an import, whose rows are deleted at the end unless they are left with an upload."""
     with _alone(target, study_id):
         try:
-            return work(_Rehearsal(target, study_id, table, actor))
+            yield Staging.begin(target, study_id, table, actor)
         finally:
-            clean_up_imports(Turns(target), study_id)
+            clean_up_imports(Turns(target), study_id, spare_previews=True)
 
 
-class _Rehearsal(Staging):
-    """Stores only a sample of the phrases that notes are cut into, since no check reads them."""
-
-    _has_sample = False
-
-    def insert(self, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-        if table is Phrase and self.record.table == "notes":
-            rows, self._has_sample = [] if self._has_sample else rows, True
-        super().insert(table, rows)
+def publish_staged(
+    database: Database, upload: Upload, when_published: Callable[[Session, list[Message]], None]
+) -> bool:
+    """Publish the rows that an upload's preview left. False if they have gone, or are outdated."""
+    with database.wait_for_lease(corpus_lease(upload.study_id)):
+        with database.read() as session:
+            left = select(Import, Upload.staged).join(Upload, Upload.staged_id == Import.id)
+            found = session.execute(left.where(Upload.id == upload.id)).first()
+            record, staged = found or (None, None)
+            if not (record and staged):
+                return False
+            # Another version's steps may not even be readable.
+            if staged["last_turn"]["basis"] != basis_of(session, record):
+                return False
+            study = session.get_one(Study, upload.study_id)
+        staging = Staging(database, study, record, LastTurn.restored(staged["last_turn"]))
+        try:
+            with staging.publishing(staged["remarks"][0], has_waited=True) as session:
+                when_published(session, staged["remarks"])
+        except Overtaken:
+            return False
+        clean_up_imports(Turns(database), upload.study_id)
+        return True
 
 
 def _alone(target: Target, study_id: int) -> AbstractContextManager[object]:
@@ -207,6 +215,6 @@ def _alone(target: Target, study_id: int) -> AbstractContextManager[object]:
 @contextmanager
 def _leased(database: Database, study_id: int) -> Iterator[None]:
     with database.wait_for_lease(corpus_lease(study_id)):
-        # One that was killed has left rows with the ids that this one may bring.
+        # One that was killed or previewed has left rows with the ids that this one may bring.
         clean_up_imports(Turns(database), study_id)
         yield

@@ -19,9 +19,11 @@ from annotation.db.database import Database
 from annotation.db.jobs import MOST_ATTEMPTS, run_job
 from annotation.db.short_transactions import Turns
 from annotation.db.tables import BlobPart, Member, Study, Upload, now
-from annotation.imports import ImportOptions, import_file, preview_file
+from annotation.imports.cleanup import clean_up_imports
 from annotation.imports.mapping import Choices, check_uses, chosen_options, refusal, screen_of
 from annotation.imports.notes.run import Progress
+from annotation.imports.run import ImportOptions, import_file, preview, stage_file
+from annotation.imports.staging import publish_staged, unpublished_import
 from learners.errors import WardrankError
 from learners.messages import Message, joined
 
@@ -98,11 +100,21 @@ def delete_spent_files(database: Database) -> None:
         erase_blob(database, name)
 
 
+def clean_up_previews(database: Database, study_id: int) -> None:
+    """Clean up after imports, but for a preview that awaits its lead. Hold the corpus's lease."""
+    clean_up_imports(Turns(database), study_id, spare_previews=True)
+    # A discarded file's rows have outlasted the file. Erasing even an empty one clears the log.
+    with database.write() as session:
+        session.add(BlobPart(name="upload-rows", data=b""))
+    delete_spent_files(database)
+
+
 def check_again(upload: Upload, choices: Choices) -> None:
     """With the lead's choices of how to read the file."""
     if upload.state in ("refused", "checked") and (screen := (upload.preview or {}).get("screen")):
         upload.options = chosen_options(ImportOptions(**upload.options), screen, choices)
         upload.state, upload.attempts, upload.message = "checking", 0, None
+        upload.staged_id = upload.staged = None
 
 
 def confirm(upload: Upload, choices: Choices | None = None) -> None:
@@ -143,6 +155,7 @@ def _refuse(session: Session, upload: Upload, cause: Message, error: Exception) 
     if stored := _at_work(session, upload.id):
         stored.state, stored.message = "refused", cause
         stored.options, stored.preview = upload.options, None
+        stored.staged_id = stored.staged = None
         screen = upload.attempts <= MOST_ATTEMPTS and (upload.preview or {}).get("screen")
         # She may yet put it right on the screen.
         if screen and isinstance(error, WardrankError):
@@ -160,11 +173,13 @@ def _check(database: Database, upload: Upload, progress: Progress) -> None:
             screen, options = screen_of(session, study, upload.table, path, upload.name, options)
         upload.options, upload.preview = asdict(options), {"screen": screen}
         check_uses(screen)
-        preview = preview_file(database, study, upload.table, path, options, upload.name, progress)
-    with database.write() as session:
-        if stored := _at_work(session, upload.id):
-            stored.state, stored.options = "checked", upload.options
-            stored.preview = upload.preview | asdict(preview)
+        with unpublished_import(database, study.id, upload.table, upload.actor) as staging:
+            outcome = stage_file(staging, upload.table, path, options, upload.name, progress)
+            shown = upload.preview | asdict(preview(staging, outcome))
+            with staging.write() as session:
+                if stored := _at_work(session, upload.id):
+                    stored.state, stored.options, stored.preview = "checked", upload.options, shown
+                    staging.leave_with(stored, outcome.remarks())
 
 
 def _import(database: Database, upload: Upload, progress: Progress) -> None:
@@ -173,7 +188,10 @@ def _import(database: Database, upload: Upload, progress: Progress) -> None:
         if kept is None or kept.state != "importing":
             raise WardrankError("upload.discarded", "The file has been discarded.")
         kept.state, kept.message, kept.preview = "imported", joined(said, "\n"), None
+        kept.staged_id = kept.staged = None
 
+    if publish_staged(database, upload, finish):
+        return
     with database.read() as session:
         study = session.get_one(Study, upload.study_id)
     with _as_file(database, upload) as path:

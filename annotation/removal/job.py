@@ -13,7 +13,7 @@ from annotation.exports.backups import clear_backup_drafts
 from annotation.exports.snapshots.release import delete_left_over, release_lease
 from annotation.imports.cleanup import clean_up_imports, corpus_lease
 from annotation.imports.notes.repeats import review_repeats
-from annotation.imports.uploads import delete_spent_files, upload_lease
+from annotation.imports.uploads import clean_up_previews, delete_spent_files, upload_lease
 from annotation.privacy.erasure import Erasure
 from annotation.removal.begin import end_masking, erase_everywhere
 from annotation.removal.delete_study import delete_rows
@@ -75,7 +75,10 @@ def _finish(database: Database, study: Study, at_once: bool) -> None:
             unfinished = unfinished_removals(session, study_id)
         return [r for r in unfinished if r.state == state]
 
-    # The rows of an import that was undone or killed are hidden, and would not be rewritten.
+    if not (removals("masking") or removals("scrubbing")):
+        clean_up_previews(database, study_id)
+        return
+    # The rows of an import that was undone, killed or previewed are hidden from the rewrite.
     clean_up_imports(turns, study_id)
     for removal in removals("masking"):
         carry_out(turns, removal)

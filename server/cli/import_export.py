@@ -1,6 +1,5 @@
 """Commands that bring files into a study, and write its tables out."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -201,18 +200,6 @@ def export(study: str, output: Path, table: str, real_ids: bool, bom: bool) -> N
         click.echo(labelling_config(found.topic_keys))
 
 
-@contextmanager
-def seldom_collecting() -> Iterator[None]:
-    """A file's many small objects would set the garbage collector off again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@seldom_collecting()
 def _import(
     study: str,
     table: Literal["notes", "labels", "diagnoses"],

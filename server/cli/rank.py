@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wardrank
+from annotation.batches import seldom_collecting
 from annotation.files.formats.source import File
 from annotation.files.formats.writing import protect_inputs
 from learners.languages import LANGUAGES, Language
-from server.cli.import_export import INPUT, OUTPUT, progress_bar, seldom_collecting
+from server.cli.import_export import INPUT, OUTPUT, progress_bar
 from server.cli.rank_figures import (
     describe_comparison,
     describe_differences,

@@ -195,7 +195,9 @@ def list_the_name(session):
 
 
 def undo(session):
-    latest = session.scalar(select(Import.id).order_by(Import.id.desc()))
+    latest = session.scalar(
+        select(Import.id).filter_by(state="published").order_by(Import.id.desc())
+    )
     return "import/undo", {"import": latest, "answers": 1}
 
 

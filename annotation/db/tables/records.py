@@ -46,6 +46,12 @@ class Upload(Base):
     state: Mapped[Literal["receiving", "checking", "checked", "importing", "imported", "refused"]]
     preview: Mapped[dict[str, Any] | None] = mapped_column(MessageJson, info=holds("file"))
     message: Mapped[str | None] = mapped_column(MessageText, info=holds("file"))
+    staged_id: Mapped[int | None]
+    """The import whose hidden rows its preview has left. They go once no upload names them."""
+    staged: Mapped[dict[str, Any] | None] = mapped_column(
+        MessageJson, deferred=True, info=holds("file")
+    )
+    """All else that publishing those rows takes."""
     attempts: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime] = mapped_column(default=now)
 

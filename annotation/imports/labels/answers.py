@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import bindparam, case, delete, exists, func, or_, select, update
@@ -10,16 +11,32 @@ from sqlalchemy.orm import Session, aliased
 
 from annotation.batches import batches
 from annotation.db.short_transactions import update_rows
-from annotation.db.tables import Answer, Member, Note, Offer, Original, Phrase, Study, new_key, now
+from annotation.db.tables import (
+    Answer,
+    Candidate,
+    Change,
+    Import,
+    Member,
+    Note,
+    Offer,
+    Original,
+    Phrase,
+    Study,
+    new_key,
+    now,
+)
 from annotation.files.labels import Label
 from annotation.imports.ids import ids_by_key
 from annotation.imports.labels.phrases import Answerable
-from annotation.imports.staging import Overtaken, Staging
+from annotation.imports.last_turn import LastStep, Overtaken
+from annotation.imports.staging import Staging
 from annotation.kinds import Chosen, Plan
 from annotation.labelling.ranks import Said
 from annotation.people.members import members_of
 from annotation.privacy.hiding import original_rows
 from annotation.privacy.pseudonyms import SIMULATED
+from annotation.study.derived import look_for_doubts_again
+from learners.errors import WardrankError
 from learners.messages import Message
 
 _FIRST_LOT = 0.0
@@ -31,15 +48,9 @@ class AnswerWriter:
         self._staging = staging
         with staging.read() as session:
             self._members = {_plain(m.name): m for m in members_of(session, staging.study)}
-            self._latest = session.scalar(select(func.max(Answer.id))) or 0
-        self._names: dict[int, str] = {}
-        self._keys: dict[int, str] = {}
-        self._gains: Counter[int] = Counter()
-        self._origins: dict[int, tuple[Chosen, Plan]] = {}
-        self._weights: dict[int, float] = {}
+            latest = session.scalar(select(func.max(Answer.id))) or 0
+        self.last_step = AddAnswers(_terms(staging.study), latest)
         self.guessed: Counter[str] = Counter()
-        self.displaced: dict[str, int] = {}
-        """The ids of the phrases that give way, by key."""
 
     def add(self, phrases: Sequence[Answerable]) -> tuple[int, int]:
         """Add the answers that the study lacks. Counts the phrases that gain any, and them."""
@@ -49,7 +60,7 @@ class AnswerWriter:
         with self._staging.read() as session:
             history = _history(session, [phrase.id for phrase in phrases if phrase.id])
         for phrase in phrases:
-            phrase.answer_count += self._gains[phrase.id or 0]
+            phrase.answer_count += self.last_step.gains.get(phrase.id or 0, 0)
         study, new = self._staging.study, []
         for phrase, member, label in labels:
             with mistakes:
@@ -60,30 +71,18 @@ class AnswerWriter:
                 phrase.answer_count += 1
                 new.append((phrase, member, label))
                 if phrase.id:
-                    self._gains[phrase.id] += 1
-                    self._origins[phrase.id] = phrase.chosen, _plan(study, phrase)
+                    self.last_step.gains[phrase.id] = self.last_step.gains.get(phrase.id, 0) + 1
+                    self.last_step.origins[phrase.id] = phrase.chosen, _plan(study, phrase)
                     if weight := phrase.origin.given.sampling_weight:
-                        self._weights[phrase.id] = weight
-        self._keys |= {phrase.id: phrase.key for phrase in phrases if phrase.id and phrase.renamed}
+                        self.last_step.weights[phrase.id] = weight
+        self.last_step.keys |= {
+            phrase.id: phrase.key for phrase in phrases if phrase.id and phrase.renamed
+        }
         self._insert([phrase for phrase in phrases if phrase.id is None])
         self._staging.insert(Answer, [_answer(*each) for each in new])
+        self.last_step.adds_answers |= bool(new)
+        self.last_step.guesses_names = self.guessed["name"] > 0
         return len({phrase.id for phrase, _, _ in new}), len(new)
-
-    def publish(self, session: Session, study: Study) -> None:
-        """Whatever nurses have done meanwhile counts as done before the import."""
-        if _terms(study) != _terms(self._staging.study) or self._answered_twice(session):
-            raise Overtaken
-        if self._names and {*map(_plain, self._names.values())} & {
-            _plain(member.name) for member in members_of(session, study)
-        }:
-            raise Overtaken
-        update_rows(session, Member, [{"id": id, "name": n} for id, n in self._names.items()])
-        self._open_phrases(session, study)
-        for batch in batches(self.displaced.values()):
-            unanswered = (Phrase.answer_count == 0, Phrase.use == "study")
-            session.execute(delete(Phrase).where(Phrase.id.in_(batch), *unanswered))
-        update_rows(session, Phrase, [{"id": id, "key": key} for id, key in self._keys.items()])
-        _withdraw_offers(session, study)
 
     def _annotator(self, name: str, label: Label) -> int:
         if name not in self._members:
@@ -92,7 +91,7 @@ class AnswerWriter:
             member.simulated, member.import_id = name.startswith(SIMULATED), self._staging.id
             with self._staging.write() as session:
                 session.add(member)
-            self._members[name], self._names[member.id] = member, label.annotator
+            self._members[name], self.last_step.names[member.id] = member, label.annotator
         if (member := self._members[name]).role != "nurse":
             raise label.row.error(
                 Message(
@@ -111,13 +110,13 @@ class AnswerWriter:
 
     def _insert(self, phrases: list[Answerable]) -> None:
         # A phrase that gives way has its id until the last turn.
-        keyed = {new_key() if p.key in self.displaced else p.key: p for p in phrases}
+        keyed = {new_key() if p.key in self.last_step.displaced else p.key: p for p in phrases}
         study = self._staging.study
         self._staging.insert(Phrase, [_row(study, key, phrase) for key, phrase in keyed.items()])
         for key, number in ids_by_key(self._staging, study, Phrase, keyed).items():
             keyed[key].id = number
             if key != keyed[key].key:
-                self._keys[number] = keyed[key].key
+                self.last_step.keys[number] = keyed[key].key
         originals = [
             row
             for phrase in phrases
@@ -128,22 +127,65 @@ class AnswerWriter:
         self._staging.insert(Original, originals)
         self.guessed.update(row["kind"] for row in originals)
 
-    def _answered_twice(self, session: Session) -> bool:
+
+@dataclass(repr=False)
+class AddAnswers(LastStep):
+    """Counts the answers on the older phrases, names the new annotators, and makes room."""
+
+    terms: tuple[tuple[str, ...], int, Plan]
+    latest: int
+    """The id of the latest answer when the import began."""
+    names: dict[int, str] = field(default_factory=dict)
+    """The new annotators', by id. The next four are by the ids of phrases."""
+    keys: dict[int, str] = field(default_factory=dict)
+    gains: dict[int, int] = field(default_factory=dict)
+    origins: dict[int, tuple[Chosen, Plan]] = field(default_factory=dict)
+    weights: dict[int, float] = field(default_factory=dict)
+    displaced: dict[str, int] = field(default_factory=dict)
+    """The ids of the phrases that give way, by key."""
+    adds_answers: bool = False
+    guesses_names: bool = False
+
+    def take(self, session: Session, study: Study, record: Import) -> None:
+        """Whatever nurses have done meanwhile counts as done before the import."""
+        check_takes_answers(study)
+        if _terms(study) != self.terms or self._answered_twice(session, record):
+            raise Overtaken
+        if self.names and {*map(_plain, self.names.values())} & {
+            _plain(member.name) for member in members_of(session, study)
+        }:
+            raise Overtaken
+        update_rows(session, Member, [{"id": id, "name": n} for id, n in self.names.items()])
+        self._open_phrases(session, study)
+        for batch in batches(self.displaced.values()):
+            unanswered = (Phrase.answer_count == 0, Phrase.use == "study")
+            session.execute(delete(Phrase).where(Phrase.id.in_(batch), *unanswered))
+        update_rows(session, Phrase, [{"id": id, "key": key} for id, key in self.keys.items()])
+        _withdraw_offers(session, study)
+        if self.adds_answers or self.displaced:
+            # The ranker chooses anew, among what is left on the training side.
+            session.execute(delete(Candidate).filter_by(study_id=study.id))
+            study.changed(Change.PHRASES_REWORKED)
+            look_for_doubts_again(study)
+        if self.guesses_names:
+            study.changed(Change.DOUBTS)
+
+    def _answered_twice(self, session: Session, record: Import) -> bool:
         ours = aliased(Answer)
         same = (ours.phrase_id == Answer.phrase_id) & (ours.member_id == Answer.member_id)
-        since = select(Answer.id).where(Answer.id > self._latest, Answer.import_id == 0)
-        twice = since.where(exists().where(same, ours.import_id == self._staging.id))
+        since = select(Answer.id).where(Answer.id > self.latest, Answer.import_id == 0)
+        twice = since.where(exists().where(same, ours.import_id == record.id))
         return session.scalar(twice.limit(1)) is not None
 
     def _open_phrases(self, session: Session, study: Study) -> None:
         side = select(Note.split).where(Note.id == Phrase.note_id)
         # A phrase that is in use keeps the weight that it has.
-        if rows := [{"row": row, "weight": weight} for row, weight in self._weights.items()]:
+        if rows := [{"row": row, "weight": weight} for row, weight in self.weights.items()]:
             unused = update(Phrase).where(Phrase.id == bindparam("row"), Phrase.opened_at.is_(None))
             session.connection().execute(unused.values(given_weight=bindparam("weight")), rows)
         alike = defaultdict(list)
-        for phrase, gain in self._gains.items():
-            alike[gain, *self._origins[phrase]].append(phrase)
+        for phrase, gain in self.gains.items():
+            alike[gain, *self.origins[phrase]].append(phrase)
         for (gain, chosen, plan), phrases in alike.items():
             opening = update(Phrase).values(
                 answer_count=Phrase.answer_count + gain,
@@ -161,11 +203,20 @@ class AnswerWriter:
                     raise Overtaken
 
 
+def check_takes_answers(study: Study) -> None:
+    if study.state == "closed":
+        raise WardrankError(
+            "labels.study_closed",
+            "'{study}' is closed, and takes no answers. Open it first.",
+            study=study.name,
+        )
+
+
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _terms(study: Study) -> object:
+def _terms(study: Study) -> tuple[tuple[str, ...], int, Plan]:
     """What the file's rows were checked against."""
     return study.topic_keys, study.panel, study.plan
 

@@ -6,14 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from sqlalchemy import delete
-from sqlalchemy.orm import Session
-
-from annotation.db.tables import Candidate, Change, Study
+from annotation.db.tables import Study
 from annotation.files.formats.remarks import listing
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
-from annotation.imports.labels.answers import AnswerWriter
+from annotation.imports.labels.answers import AnswerWriter, check_takes_answers
 from annotation.imports.labels.batches import LabelBatches
 from annotation.imports.labels.phrases import Placed, match_phrases, nearby, overlapped, place
 from annotation.imports.moved_patients import BY_LOT, who_moves
@@ -24,8 +21,6 @@ from annotation.labelling.ranks import is_fair_test
 from annotation.labelling.sides import Claim, Moves, draw_sides, take_census
 from annotation.privacy.hiding import reveal
 from annotation.privacy.masking import masking_remarks, wholly_masked
-from annotation.study.derived import look_for_doubts_again
-from learners.errors import WardrankError
 from learners.messages import Message
 
 
@@ -45,11 +40,11 @@ class LabelsImported:
     strangers: int = 0
     """Patients whom the file brought into a study that had others."""
     drawn: bool = False
-    """Whether the file brought patients, whose sides may be drawn otherwise another time."""
+    """Whether the file brought patients, whose sides are drawn. No preview tells of a draw."""
     moved: list[Message] = field(default_factory=list)
     """Who changes sides, of the patients that the study had."""
     moved_in_preview: list[Message] = field(default_factory=list)
-    """The same without naming those who were drawn, since the import draws anew."""
+    """The same without naming those who were drawn, so that nobody can choose among draws."""
     on_file: list[Message] = field(default_factory=list)
 
     def remarks(self) -> list[Message]:
@@ -130,21 +125,9 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
         spool.seek(0)
         while spool.tell() < end:
             _store(staging, writer, pickle.load(spool), moves, done)
-
-    def publish(session: Session, study: Study) -> None:
-        check_takes_answers(study)
-        writer.publish(session, study)
-        if done.answers or done.displaced:
-            # The ranker chooses anew, among what is left on the training side.
-            session.execute(delete(Candidate).filter_by(study_id=study.id))
-            study.changed(Change.PHRASES_REWORKED)
-            look_for_doubts_again(study)
-        if writer.guessed["name"]:
-            study.changed(Change.DOUBTS)
-
-    staging.last_steps.append(publish)
-    staging.opens_phrases = done.answers > 0 and has_repeats(staging, study)
-    done.displaced = len(writer.displaced)
+    staging.last_turn.steps.append(writer.last_step)
+    staging.last_turn.must_settle |= done.answers > 0 and has_repeats(staging, study)
+    done.displaced = len(writer.last_step.displaced)
     done.on_file = [
         *masking_remarks(read.masked),
         *guessing_remarks(writer.guessed),
@@ -152,15 +135,6 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
         *read.remarks(),
     ]
     return done
-
-
-def check_takes_answers(study: Study) -> None:
-    if study.state == "closed":
-        raise WardrankError(
-            "labels.study_closed",
-            "'{study}' is closed, and takes no answers. Open it first.",
-            study=study.name,
-        )
 
 
 def _can_be_completed(study: Study, phrase: LabelledPhrase) -> bool:
@@ -173,8 +147,9 @@ def _store(
 ) -> None:
     with staging.read() as session:
         stored = nearby(session, staging.study, placed)
-        writer.displaced |= {phrase.key: phrase.id for phrase in overlapped(placed, stored)}
-        stored = {key: phrase for key, phrase in stored.items() if key not in writer.displaced}
+        displaced = writer.last_step.displaced
+        displaced.update({phrase.key: phrase.id for phrase in overlapped(placed, stored)})
+        stored = {key: phrase for key, phrase in stored.items() if key not in displaced}
         phrases = match_phrases(session, placed, stored, moves, staging.mistakes)
     done.sides.update(
         p.split if p.split == "train" or is_fair_test(p.split, p.chosen) else "neither"

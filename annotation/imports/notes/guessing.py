@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import delete, select
@@ -9,9 +10,10 @@ from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.short_transactions import update_rows
-from annotation.db.tables import Note, Original, Phrase, Study
+from annotation.db.tables import Import, Note, Original, Phrase, Study
 from annotation.files.formats.remarks import tallies
 from annotation.files.preparing import Prepared
+from annotation.imports.last_turn import LastStep
 from annotation.imports.staging import Staging
 from annotation.privacy.hiding import original_rows
 from annotation.study.derived import look_for_doubts_again
@@ -34,7 +36,7 @@ class NoteGuesses:
     def __init__(self, staging: Staging, pending: Collection[int]) -> None:
         """`pending` are the older notes that get their text in the import's last turn."""
         self._staging, self._pending = staging, pending
-        self._filled: dict[int, str] = {}
+        self.last_step = HideInFilled(list(pending), {})
         self.kinds = Counter[str]()
 
     def store(self, notes: dict[int, Prepared]) -> None:
@@ -44,21 +46,29 @@ class NoteGuesses:
             self.kinds.update(place.kind for place in guesses)
             originals += original_rows(self._staging.study.id, "note", note, guesses)
             if note in self._pending:
-                self._filled[note] = text
+                self.last_step.texts[note] = text
             else:
                 changed.append({"id": note, "text": text})
         self._staging.each(changed, lambda session, some: update_rows(session, Note, some))
         self._staging.insert(Original, originals)
 
-    def publish(self, session: Session, study: Study) -> None:
-        """Hide the guesses in the pending notes, once their text is stored."""
-        for batch in batches(self._pending):
+
+@dataclass(frozen=True, repr=False)
+class HideInFilled(LastStep):
+    """Hides the guesses in the older notes that get their text, once that is stored."""
+
+    notes: list[int]
+    texts: dict[int, str]
+    """Of those that have guesses."""
+
+    def take(self, session: Session, study: Study, record: Import) -> None:
+        for batch in batches(self.notes):
             # These were guessed with no context, and are now slices of their notes.
             placed = select(Phrase.id).where(Phrase.note_id.in_(batch), Phrase.start.is_not(None))
             outdated = (Original.phrase_id.in_(placed), Original.part == "phrase")
             session.execute(delete(Original).where(*outdated))
-        for batch in batches(self._filled):
-            texts = {note: self._filled[note] for note in batch}
+        for batch in batches(self.texts):
+            texts = {note: self.texts[note] for note in batch}
             rewrite_notes(session, study, texts, for_good=False)
         look_for_doubts_again(study)
 

@@ -4,17 +4,18 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db.short_transactions import update_rows
-from annotation.db.tables import Change, Note, Patient, Phrase, Study
+from annotation.db.tables import Change, Import, Note, Patient, Phrase, Study
 from annotation.files.formats.mistakes import IN_EARLIER_ROW, IN_STUDY, Mistakes
 from annotation.files.formats.remarks import listing, tallies
 from annotation.files.formats.source import Source
@@ -22,6 +23,7 @@ from annotation.files.language import LanguageWatch
 from annotation.files.notes import IN_STUDIES, SuppliedNote, clash, open_notes
 from annotation.files.offsets import locate
 from annotation.imports.ids import ids_by_key, patient_ids, with_real_ids
+from annotation.imports.last_turn import LastStep
 from annotation.imports.notes.cutting import Pending, cut_notes
 from annotation.imports.notes.extra_columns import add_kept_cells
 from annotation.imports.notes.generated_ids import as_earlier_stored
@@ -216,13 +218,13 @@ def add_notes(
         staging.move(moves, undoable=bool(claims))
         result.patients, result.notes = len(arrivals - before.patients), len(added)
         guesses = NoteGuesses(staging, filling.pending)
-        staging.last_steps += [filling.publish, guesses.publish]
+        staging.last_turn.steps += [filling.last_step, guesses.last_step]
         cut = cut_notes(
             staging, study, added, filling.pending, moves.notes, progress, guesses.store
         )
         result.guessed = guesses.kinds
         result.phrases, result.repeats, result.copies = cut.phrases, cut.repeats, moves.copies
-        staging.filled = list(filling.pending)
+        staging.last_turn.filled = list(filling.pending)
     return result
 
 
@@ -261,14 +263,35 @@ def _content(note: SuppliedNote, positions: dict[str, int]) -> dict[str, Any]:
     }
 
 
+class _Filled(NamedTuple):
+    id: int
+    text: str
+    shifts: list[list[int]]
+    written_at: datetime | None
+    position: int
+
+
+@dataclass(frozen=True, repr=False)
+class FillNotes(LastStep):
+    """Gives their text to the notes that were known from labels alone, and mends their phrases."""
+
+    notes: list[_Filled] = field(default_factory=list)
+    offsets: list[dict[str, int]] = field(default_factory=list)
+    texts: dict[int, str] = field(default_factory=dict)
+
+    def take(self, session: Session, study: Study, record: Import) -> None:
+        update_rows(session, Note, [note._asdict() for note in self.notes])
+        update_rows(session, Phrase, self.offsets)
+        change_phrases(session, study, self.texts)
+        study.changed(Change.TEXT_REWRITTEN if self.notes else Change.NOTES_ADDED)
+
+
 @dataclass(repr=False)
 class _Filling:
     """Notes whose labels came before them, so that the labels' offsets can be checked at last."""
 
     pending: dict[int, Pending] = field(default_factory=dict)
-    notes: list[dict[str, Any]] = field(default_factory=list)
-    offsets: list[dict[str, int]] = field(default_factory=list)
-    texts: dict[int, str] = field(default_factory=dict)
+    last_step: FillNotes = field(default_factory=FillNotes)
 
     def add(
         self,
@@ -285,17 +308,11 @@ class _Filling:
             for phrase in phrases[note_id]:
                 start, end = spans.get(phrase.id, (None, None))
                 if start is not None and end and (start, end) != (phrase.start, phrase.end):
-                    self.offsets.append({"id": phrase.id, "start": start, "end": end})
+                    self.last_step.offsets.append({"id": phrase.id, "start": start, "end": end})
                 if (text := as_in_note(phrase.text, start, end, note.text)) != phrase.text:
-                    self.texts[phrase.id] = text
+                    self.last_step.texts[phrase.id] = text
             self.pending[note_id] = Pending(note.text, list(spans.values()))
-            self.notes.append({"id": note_id, **_content(note, positions)})
-
-    def publish(self, session: Session, study: Study) -> None:
-        for table, rows in ((Note, self.notes), (Phrase, self.offsets)):
-            update_rows(session, table, rows)
-        change_phrases(session, study, self.texts)
-        study.changed(Change.TEXT_REWRITTEN if self.pending else Change.NOTES_ADDED)
+            self.last_step.notes.append(_Filled(note_id, **_content(note, positions)))
 
 
 def _locate(

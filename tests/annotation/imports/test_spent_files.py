@@ -45,7 +45,7 @@ def test_a_spent_file_is_in_neither_the_database_nor_its_log(
         else:
             uploads.confirm(upload)
     if end == "refused":
-        monkeypatch.setattr(uploads, "import_file", lambda *_, **__: 1 / 0)
+        monkeypatch.setattr(uploads, "publish_staged", lambda *_, **__: 1 / 0)
     uploads.work_on(database, 1, print)
     uploads.delete_spent_files(database)
     assert holding(home) == []

@@ -99,7 +99,7 @@ def test_a_file_that_kills_the_worker_is_given_up(database, lead, monkeypatch):
         raise SystemExit
 
     send(lead, "patient_id,note_id,text\np,1,Slept\n")
-    monkeypatch.setattr(uploads, "preview_file", die)
+    monkeypatch.setattr(uploads, "stage_file", die)
     for _ in range(MOST_ATTEMPTS):
         with pytest.raises(SystemExit):
             work(database, lead)
@@ -112,7 +112,7 @@ def test_a_busy_database_costs_an_upload_no_attempt(database, lead, monkeypatch)
 
     send(lead, "patient_id,note_id,text\np,1,Slept\n")
     with monkeypatch.context() as patched:
-        patched.setattr(uploads, "preview_file", busy)
+        patched.setattr(uploads, "stage_file", busy)
         for _ in range(MOST_ATTEMPTS + 1):
             with pytest.raises(Busy):
                 work(database, lead)
