@@ -225,3 +225,26 @@ def test_a_removed_name_is_in_no_column_route_export_snapshot_model_or_file(
 
     catch_up(database, "after")
     assert places_with_marker(app, database, home, people, tokens, tmp_path) == set()
+
+
+def test_a_file_that_awaits_its_lead_is_in_no_route_export_snapshot_or_model_but_its_preview(
+    app, database, home, sign_in, tmp_path
+):
+    with database.write() as session:
+        study = make_study(session, notes=invented_notes(12, 3))
+        codes = [
+            {"patient_id": f"patient-{n}", "icd9_code": ("428.0", "486")[n % 2]} for n in range(12)
+        ]
+        import_file(session, study, "diagnoses", jsonl(tmp_path / "codes.jsonl", codes))
+        sender = member(session, study, "lead")
+        tokens = [create_api_token(session, sender, "script")]
+    file = io.BytesIO(as_csv({f"{MARKER}-{n}": f"The {MARKER} pain is noted" for n in range(4)}))
+    uploads.work_on(database, uploads.receive(database, sender, "notes", "a.csv", file).id, print)
+    with database.write() as session:
+        for nurse in "abc":
+            answer_next(session, member(session, study, nurse), 99)
+    catch_up(database, "after")
+    people = [sign_in("ward-lead"), sign_in("ward-a")]
+    places = places_with_marker(app, database, home, people, tokens, tmp_path)
+    assert {place for place in places if "sqlite3" not in place} == {"0 /studies/ward/import/1"}
+    assert {"notes.text", "phrases.text"} <= columns_with_marker(database)
