@@ -15,11 +15,12 @@ from typing import Any, Literal
 from huey import RedisHuey, SqliteHuey
 from huey.serializer import JSONSerializer
 from redis import ConnectionPool, RedisError, SSLConnection
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db.cache import evict_outdated, evicting_afterwards
 from annotation.db.database import Database
-from annotation.db.tables import Kind
+from annotation.db.tables import Kind, Upload
 from annotation.exports.snapshots import release
 from annotation.failures import log_failure
 from annotation.findings.scoring import score_some, studies_to_score
@@ -35,6 +36,8 @@ from server.home import Home
 
 Queue = Literal["ranker", "study", "icd"]
 QUEUES: tuple[Queue, ...] = ("ranker", "study", "icd")
+WORKERS: dict[Queue, int] = {"ranker": 1, "study": 2, "icd": 1}
+"""How many processes take from each queue, on each machine that serves it."""
 QUEUE_ERRORS = (RedisError, sqlite3.Error)
 REPORT_EVERY = 5
 
@@ -60,16 +63,11 @@ class Jobs:
         self._database = database
         self.queues = {name: open_queue(home, name) for name in QUEUES}
         self.kinds = (
-            Job(
-                "study",
-                "finish",
-                _studies_to_finish,
-                partial(run_pending_removals, database, at_once=False),
-            ),
+            self._for_leads("finish", _studies_to_finish, _finish),
             Job("study", "import", uploads.uploads_due, self._work_on_upload),
-            Job("study", "release", release.studies_due, partial(release.work_on, database)),
-            Job("study", "doubts", studies_with_doubts_due, partial(look_for_doubts, database)),
-            Job("study", "draw", studies_to_size, partial(size_test_phrases, database)),
+            self._for_leads("release", release.studies_due, release.work_on),
+            self._for_leads("doubts", studies_with_doubts_due, look_for_doubts),
+            self._for_leads("draw", studies_to_size, size_test_phrases),
             self._training("ranker", "annotation.training.ranker"),
             self._training("icd", "annotation.training.icd"),
             # Nothing that a nurse or a removal needs waits in this queue.
@@ -94,11 +92,11 @@ class Jobs:
                 if subject not in queued:
                     enqueue(subject)
 
-    def progress(self, upload_id: int) -> tuple[int, int | None] | None:
+    def progress(self, upload: Upload) -> tuple[int, int | None] | None:
         """Kept with the queue, so that telling it takes no turn from nurses."""
         with suppress(*QUEUE_ERRORS):
-            latest = self.queues["study"].get("progress", peek=True)
-            if latest and latest[0] == upload_id:
+            latest = self.queues["study"].get(f"progress-{upload.study_id}", peek=True)
+            if latest and latest[0] == upload.id:
                 return latest[1], latest[2]
         return None
 
@@ -112,12 +110,32 @@ class Jobs:
                 evict_outdated(self._database)
             time.sleep(REPORT_EVERY)
 
+    def _for_leads(
+        self, name: str, due: Callable[[Session], list[int]], work: Callable[[Database, int], None]
+    ) -> Job:
+        def run(study_id: int) -> None:
+            self._unless_busy(study_id, partial(work, self._database, study_id))
+
+        return Job("study", name, due, run)
+
     def _work_on_upload(self, upload_id: int) -> None:
         def report(done: int, total: int | None) -> None:
             with suppress(*QUEUE_ERRORS):
-                self.queues["study"].put("progress", (upload_id, done, total))
+                self.queues["study"].put(f"progress-{study_id}", (upload_id, done, total))
 
-        uploads.work_on(self._database, upload_id, report)
+        with self._database.read() as session:
+            study_id = session.scalar(select(Upload.study_id).filter_by(id=upload_id))
+        if study_id is not None:
+            self._unless_busy(study_id, partial(uploads.work_on, self._database, upload_id, report))
+
+    def _unless_busy(self, study_id: int, work: Callable[[], None]) -> None:
+        """Let a study have one worker at a time, so that other studies find one free.
+
+        A job that is passed over is still due, and is queued again.
+        """
+        with self._database.claim(f"worker-{study_id}") as is_free:
+            if is_free:
+                work()
 
     def _training(self, kind: Kind, module: str) -> Job:
         def work(study_id: int) -> None:
@@ -125,6 +143,10 @@ class Jobs:
             import_module(module).retrain(self._database, study_id)
 
         return Job(kind, "retrain", lambda session: studies_behind(session, kind), work)
+
+
+def _finish(database: Database, study_id: int) -> None:
+    run_pending_removals(database, study_id, at_once=False)
 
 
 def _studies_to_finish(session: Session) -> list[int]:

@@ -89,7 +89,7 @@ class Database:
 
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
-        """Take a name as `lease` does, for a server, which must go on writing if it is lost."""
+        """Take a name as `lease` does, but for work that may go on writing if it is lost."""
         with self._writer.connect() as holder, self._kind.lease(holder, name) as held:
             yield held
 

@@ -62,7 +62,8 @@ def connect(url: URL, patience: float) -> tuple[Engine, Engine]:
 def lease(holder: Connection, name: str) -> Iterator[bool]:
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(f"{holder.engine.url.database}-{name}.lock", timeout=0))
+            path = f"{holder.engine.url.database}-{name}.lock"
+            stack.enter_context(FileLock(path, timeout=0, mode=0o600))
         except Timeout:
             held = False
         else:

@@ -40,7 +40,7 @@ _queues = click.option(
     multiple=True,
     default=["ranker", "icd"],
     callback=_with_study_queue,
-    help="Run only this queue's worker here. `ranker` brings the one for uploads and removals.",
+    help="Run only this queue's worker here. `ranker` brings those for uploads and removals.",
 )
 
 

@@ -1,4 +1,4 @@
-"""The Huey worker of one queue: `python -m server.processes.worker QUEUE`."""
+"""A Huey worker of one queue: `python -m server.processes.worker QUEUE NAME`."""
 
 import logging
 import os
@@ -10,7 +10,7 @@ import threading
 from server.processes.supervisor import exit_with_parent
 
 
-def main(queue: str) -> None:
+def main(queue: str, name: str) -> None:
     from annotation.db.database import Database
     from server.home import Home
     from server.jobs import QUEUES, Jobs
@@ -21,7 +21,7 @@ def main(queue: str) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     home = Home.from_environment()
     # The worker before this one may have died with an unmasked file in hand.
-    scratch = home.scratch / kind
+    scratch = home.scratch / name
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
@@ -35,4 +35,4 @@ def main(queue: str) -> None:
 
 if __name__ == "__main__":
     exit_with_parent()
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -18,7 +18,7 @@ from server.home import Home
 from server.jobs import QUEUES, Jobs, Queue
 from server.processes.supervisor import Child, check_starts, supervise
 from server.run.housekeeping import Chores, Pace
-from server.run.startup import address_of, studio_child, worker_child
+from server.run.startup import address_of, studio_child, worker_children
 from server.settings import Settings, is_loopback
 from server.web.app import LARGEST_REQUEST, create_app
 from server.web.auth.https import proxy_options
@@ -83,7 +83,7 @@ def run_server(
         threading.Thread(target=web.run, daemon=True).start()
         home.address.write_text(address_of(listener))
         children = [own_studio] if own_studio else []
-        children += [worker_child(home, queue) for queue in queues]
+        children += worker_children(home, queues)
         chores, pace = Chores(services), Pace(stack.enter_context(database.watch()))
         ready, said = False, None
         for _ in stack.enter_context(supervise(children)):

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from annotation.labelling.studio.client import Studio
 from learners.errors import CommandError
 from server.home import Home
-from server.jobs import QUEUE_ERRORS, Queue, close_queue, open_queue
+from server.jobs import QUEUE_ERRORS, WORKERS, Queue, close_queue, open_queue
 from server.processes import TOKEN_VARIABLE
 from server.processes.supervisor import Child, check_starts, supervise
 from server.settings import is_loopback
@@ -82,14 +82,18 @@ def studio_child(home: Home, listener: socket.socket, token: str) -> Child:
     )
 
 
-def worker_child(home: Home, queue: Queue) -> Child:
+def worker_children(home: Home, queues: Sequence[Queue]) -> list[Child]:
+    return [_worker_child(home, q, number + 1) for q in queues for number in range(WORKERS[q])]
+
+
+def _worker_child(home: Home, queue: Queue, number: int) -> Child:
     # BLAS would take every core, and its idle threads spin. One is left for nurses' screens.
     spare = str(max(1, (os.cpu_count() or 1) - 1))
     threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", spare)}
     return Child(
         f"The {queue} worker",
         "server.processes.worker",
-        [queue],
+        [queue, f"{queue}-{number}"],
         home.log(f"{queue}-worker"),
         {**home.settings.as_environment(), **OFFLINE, **threads, "WARDRANK_HOME": str(home.path)},
     )
@@ -103,7 +107,7 @@ def run_workers(home: Home, queues: Sequence[Queue], when_ready: Callable[[], No
         raise CommandError(f"Redis (WARDRANK_REDIS_URL): {error}") from None
     finally:
         close_queue(queue)
-    _run([worker_child(home, queue) for queue in queues], lambda: True, when_ready)
+    _run(worker_children(home, queues), lambda: True, when_ready)
 
 
 def run_studio(home: Home, listener: socket.socket, when_ready: Callable[[], None]) -> None:

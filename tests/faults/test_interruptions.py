@@ -13,6 +13,7 @@ from annotation.db.database import Database
 from annotation.db.tables import Base, Note, Patient, Phrase, Study, Training, Upload, now
 from annotation.imports.uploads import confirm, receive
 from annotation.removal.job import run_pending_removals
+from annotation.removal.names import list_names
 from annotation.training.runs import RETRY_AFTER, latest_model, latest_run
 from tests.faults.killing import PATIENCE, kill_if
 from tests.making import add_notes, answer_next, as_csv, invented_notes, make_study, member
@@ -71,7 +72,6 @@ def test_an_upload_whose_worker_is_killed_is_imported_whole_and_once(server, ser
     study = server.study(served, notes={})
     lead = visit(f"{study.name}-lead")
     file = io.BytesIO(as_csv(invented_notes(1500, 10)))
-    worker = eventually(lambda: server.child("study"))
     with served.read() as session:
         sender = member(session, study, "lead")
     upload = receive(served, sender, "notes", "notes.csv", file)
@@ -87,11 +87,16 @@ def test_an_upload_whose_worker_is_killed_is_imported_whole_and_once(server, ser
 
     eventually(lambda: stored()[0] == "checked", PATIENCE)
     with served.write() as session:
+        # The preview's rows are then outdated, and the file is read again.
+        list_names(session, session.get_one(Study, study.id), "Zorblatt", "lead")
         confirm(session.get_one(Upload, upload.id))
+    copy = eventually(lambda: next(server.home.scratch.glob("*/*/upload.csv"), None), PATIENCE)
+    worker = server.child(copy.parents[1].name)
     eventually(lambda: kill_if(worker, progress), PATIENCE)
     assert stored() == ("importing", 0, 0, 0)
     eventually(lambda: stored()[0] != "importing", PATIENCE)
     assert stored() == ("imported", 1500, 1500, 15000)
+    assert not copy.exists()
 
 
 @pytest.mark.sqlite

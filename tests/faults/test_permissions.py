@@ -22,7 +22,7 @@ def lax_umask():
 def test_nothing_that_a_server_writes_is_open_to_others(server, served, visit):
     nurse = visit(f"{server.study(served).name}-a")
     nurse.save(nurse.next_task().json(), "pain")
-    eventually(lambda: (server.home.scratch / "icd").exists())
+    eventually(lambda: (server.home.scratch / "icd-1").exists())
     written = [server.home.path, *server.home.path.rglob("*")]
     assert {"session.secret", "label_studio.sqlite3", "ranker-worker.log"} < {
         path.name for path in written

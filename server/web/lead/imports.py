@@ -76,7 +76,7 @@ def upload() -> ResponseReturnValue:
 def status(upload_id: int) -> ResponseReturnValue:
     with reading() as (session, _):
         sent = owned(session, Upload, upload_id)
-    progress = services().jobs.progress(upload_id)
+    progress = services().jobs.progress(sent)
     return render_template("lead/upload.html", upload=sent, progress=progress)
 
 

@@ -1,3 +1,4 @@
+import io
 import signal
 import socket
 from contextlib import closing
@@ -5,8 +6,11 @@ from contextlib import closing
 import psutil
 import pytest
 
+from annotation.db.tables import Upload
+from annotation.imports.cleanup import corpus_lease
+from annotation.imports.uploads import receive
 from annotation.training.runs import latest_run
-from tests.making import answer_next, member, stored_answers
+from tests.making import answer_next, as_csv, member, stored_answers
 from tests.running import Server, Visitor, eventually
 
 
@@ -53,6 +57,27 @@ def test_a_worker_that_dies_is_started_again_and_trains(server, served):
     assert eventually(trained).size == 23
 
 
+def test_one_studys_uploads_do_not_hold_up_anothers(server, served):
+    def send(study):
+        with served.read() as session:
+            lead = member(session, study, "lead")
+        return receive(served, lead, "notes", "a.csv", io.BytesIO(as_csv({"p": "Slept well"}))).id
+
+    def stored(upload):
+        with served.read() as session:
+            return session.get_one(Upload, upload)
+
+    slow, other = server.study(served), server.study(served)
+    # As a long import from a terminal would, which the study's uploads wait for.
+    with served.wait_for_lease(corpus_lease(slow.id)):
+        waiting = [send(slow), send(slow)]
+        eventually(lambda: any(stored(upload).attempts for upload in waiting))
+        quick = send(other)
+        eventually(lambda: stored(quick).state == "checked")
+        assert {stored(upload).state for upload in waiting} == {"checking"}
+    eventually(lambda: {stored(upload).state for upload in waiting} == {"checked"})
+
+
 @pytest.mark.slow
 def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):
     with closing(Server(home)) as first:
@@ -61,7 +86,7 @@ def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):
         with closing(Visitor(first, f"{study.name}-a")) as nurse:
             old = nurse.next_task().json()
             first.process.kill()
-            assert len(children) == 4
+            assert len(children) == 5
             eventually(lambda: have_ended(children), 10)
 
             with closing(Server(home, "serve", "--port", first.port)) as second:
