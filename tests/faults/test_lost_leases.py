@@ -55,9 +55,11 @@ def empty_study(database):
 
 @pytest.fixture
 def confirmed(database, empty_study):
+    """Its preview is outdated, so the file is read again."""
     upload = send(database, NOTES)
     uploads.work_on(database, upload, lambda *_: None)
     with database.write() as session:
+        session.get_one(Upload, upload).staged = None
         uploads.confirm(session.get_one(Upload, upload))
     return upload
 
