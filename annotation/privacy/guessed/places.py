@@ -85,7 +85,7 @@ _HOUSE = re.compile(
 _ANNOUNCED = Rule(
     rf"soit(?:e|tee\w+):?(?: on)? ((?:[A-ZÅÄÖ][^\W\d_]+[ -]){{1,3}}"
     rf"(?:[a-zåäö]+ )?{_HOUSE.pattern})",
-    sign="soite",
+    sign="soit(?:e|tee)",
 )
 _SURE_FINNISH_KIND = r"(?:katu|kadu(?:lla|lta|lle|n)|kujalla|ntie(?:llä|ltä|lle))"
 _FINNISH_STREET_ALONE = Rule(rf"{_SURE_FINNISH_KIND}\b", sign=_SURE_FINNISH_KIND)
