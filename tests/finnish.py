@@ -2,14 +2,19 @@
 
 import re
 from functools import cache
+from typing import Literal, get_args, get_origin
 
 from bs4 import BeautifulSoup
 
+from annotation.db import tables
+from annotation.study.library import read_library
 from server.translations import catalogue
 
 GRAMMAR = {"the", "is", "are", "was", "of", "and", "not", "with", "has", "have", "for", "that"}
-NAMES = {"breathing", "circulation", "pain", "parquet", "cpu"}
-"""Of a file's columns and formats, and of devices."""
+NAMES = {"parquet", "cpu"}
+"""Of formats and devices."""
+FOR_PROGRAMS = "#advanced table, pre, code:-soup-contains('wardrank ', 'Bearer')"
+"""What a script must spell so. No other place shows a key."""
 
 
 def _words(texts):
@@ -30,13 +35,21 @@ def _english_words():
     return english - finnish - NAMES | GRAMMAR
 
 
+def keys_in(text):
+    """Find the library's keys of topics, the columns' declared values, and any snake_case word."""
+    declared = [kind for kind in vars(tables).values() if get_origin(kind) is Literal]
+    keys = {*read_library("fi").topics, *(value for kind in declared for value in get_args(kind))}
+    words = re.findall(r"(?<![\w./-])[a-z][a-z0-9_]*(?![\w/-]|\.\w)", text)
+    return {word for word in words if word in keys or "_" in word}
+
+
 def english_in(html):
-    """The words that only the English pages have, outside text with a language of its own."""
+    """Find the keys and English words on a page, outside text with a language of its own."""
     page = BeautifulSoup(html, "html.parser")
     assert page.html["lang"] == "fi"
-    for kept in page.select("body [lang], [translate=no], code, pre, script, style"):
+    for kept in page.select(f"body [lang], [translate=no], script, style, {FOR_PROGRAMS}"):
         kept.extract()
     texts = [page.get_text(" ")]
     for name in ("title", "alt", "placeholder", "aria-label", "data-confirm"):
         texts += [element[name] for element in page.find_all(attrs={name: True})]
-    return _words(texts) & _english_words()
+    return _words(texts) & _english_words() | keys_in(" ".join(texts))

@@ -134,10 +134,11 @@ def rule(
                 "ruling.empty", 'There is no ruling yet. Tick a topic, or "None of these".'
             )
         return Message("ruling.unchanged", "Nothing was changed.")
+    labels = [study.topic_labels[key] for key in phrase.ruling or ()]
     ruling = (
         Message("ruling.none", "no ruling")
         if phrase.ruling is None
-        else joined(phrase.ruling, ", ") or Message("ruling.no_topic", "no topic")
+        else joined(labels, ", ") or Message("ruling.no_topic", "no topic")
     )
     detail = joined([pseudonym(study, "phrase", phrase.key), ruling], ": ")
     audit.record(session, study.id, actor, Action.RULED, detail)

@@ -80,7 +80,8 @@ def create_study(
     session.add(study)
     session.flush()
     publish(session, study)
-    audit.record(session, study.id, actor, Action.CREATED_THE_STUDY, joined(study.topic_keys, ", "))
+    labels = joined(study.topic_labels.values(), ", ")
+    audit.record(session, study.id, actor, Action.CREATED_THE_STUDY, labels)
     return study
 
 

@@ -93,7 +93,7 @@ def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) 
     session.flush()
     session.expire(study, ["topics"])
     publish(session, study)
-    detail = joined((f"{key}: {label}" for key, label in wanted.items()), ", ")
+    detail = joined(wanted.values(), ", ")
     audit.record(session, study.id, actor, Action.CHANGED_THE_TOPICS, detail)
     return True
 

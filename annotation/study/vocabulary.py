@@ -150,7 +150,7 @@ def decide_offer(
         _changed(session, study, topic, before, actor)
     elif topic.words != earlier:
         action = Action.LEFT_AN_OFFERED_WORD if choice == "leave" else Action.UNDID_LEAVING_A_WORD
-        audit.record(session, study.id, actor, action, verbatim(topic.key))
+        audit.record(session, study.id, actor, action, verbatim(topic.label))
 
 
 def holds(study: Study, word: str) -> re.Pattern[str]:
@@ -193,6 +193,6 @@ def _changed(
         removed=len(old - new),
     )
     audit.record(
-        session, study.id, actor, Action.CHANGED_A_VOCABULARY, joined([topic.key, said], ". ")
+        session, study.id, actor, Action.CHANGED_A_VOCABULARY, joined([topic.label, said], ". ")
     )
     return said

@@ -61,6 +61,7 @@ LEAD = (
     ),
     _entry(
         Message("menu.topics", "Topics"),
+        Tab("settings.topic_list", Message("menu.topic_list", "List of topics")),
         Tab("settings.guideline", Message("menu.guideline", "Guideline")),
         Tab("words.index", Message("menu.words", "Topic words"), "words.topic"),
     ),

@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from annotation.db.tables import Phrase, Study
 from annotation.labelling.answers import skip
 from annotation.labelling.queue import open_offers
+from annotation.study.library import read_library
 from tests.making import answer_next, invented_notes, member
 
 pytestmark = pytest.mark.browser
@@ -79,14 +80,16 @@ def test_she_is_asked_before_work_is_lost_and_no_leaves_it(server, served, page_
     lead.get_by_label("Replaces").select_option(label=f"{study.name}-c")
     assert "loses access at once" in asked(lead, "Make a link", agree=False)
 
-    lead.goto(f"/studies/{study.name}/settings")
+    lead.goto(f"/studies/{study.name}/topics")
     button(lead, "Move Pain up").click()
     lead.get_by_label("New topic 1").fill("24 h diureesi")
     assert "deleted: 2" in asked(lead, "Save topics", agree=False)
     expect(lead.locator("[aria-busy]")).to_have_count(0)
     assert "deleted: 2" in asked(lead, "Save topics", agree=True)
+    lead.wait_for_url("**/guideline")
+    lead.goto(f"/studies/{study.name}/export")
     keys = ["breathing", "pain", "circulation", "topic_24_h_diureesi"]
-    expect(lead.locator("legend code")).to_have_text(keys)
+    expect(lead.locator("#advanced td code")).to_have_text(keys)
 
 
 def test_back_returns_to_a_search_and_the_overview_says_when_it_is_old(server, served, page_of):
@@ -120,4 +123,16 @@ def test_the_keyboard_goes_past_the_menu_and_keeps_its_place_after_a_save(server
     lead.keyboard.press("Enter")
     expect(lead.locator(".wr-toast")).to_be_visible()
     lead.keyboard.press("Tab")
-    expect(lead.get_by_role("link", name="test plan", exact=True)).to_be_focused()
+    expect(lead.locator("[name=practice]")).to_be_focused()
+
+
+def test_the_overview_of_nine_topics_fits_a_small_laptop(server, served, page_of):
+    name = server.study(served, language="fi", topics=list(read_library("fi").topics)[:9]).name
+    lead = page_of(f"{name}-lead")
+    lead.set_viewport_size({"width": 1366, "height": 650})
+    lead.goto(f"/studies/{name}/")
+    for language in ("Suomi", "English"):
+        with lead.expect_navigation():
+            button(lead, language).click()
+        expect(lead.locator("#topics tbody tr")).to_have_count(9)
+        assert lead.evaluate("document.documentElement.scrollHeight") <= 650

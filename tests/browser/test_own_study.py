@@ -71,7 +71,7 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
     # The phrase on each screen is still answered about three topics.
     for nurse in nurses.values():
         nurse.read()
-    go(lead, "Settings")
+    go(lead, "Topics")
     lead.locator("[name=library][value=pain]").check()
     click(lead, "Save topics")
     expect(lead.get_by_text("The topics are saved")).to_be_visible()

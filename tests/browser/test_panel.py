@@ -23,7 +23,7 @@ def test_an_open_screen_moves_to_a_new_topic_without_losing_its_answer(
     nurse.answer("0")
     nurse.read()
     nurse.press("1")
-    lead.goto(f"/studies/{study.name}/settings")
+    lead.goto(f"/studies/{study.name}/topics")
     lead.get_by_label("New topic 1").fill("Wound care")
     lead.get_by_role("button", name="Save topics").click()
     expect(lead.get_by_text("The topics are saved")).to_be_visible()

@@ -61,7 +61,7 @@ def test_every_figure_of_a_planned_study_is_the_weighted_one(
     lead.fill("[type=number][name=panel]", "2")
     lead.get_by_role("button", name="Work it out").click()
     expect(lead.locator("#plan")).to_contain_text("The draw is enriched.")
-    size = int(lead.locator("#plan dd").first.inner_text())
+    size = int(lead.locator("#plan dd").nth(1).inner_text())
     lead.get_by_role("button", name="Adopt this plan").dblclick()
     expect(lead.get_by_role("status")).to_contain_text(
         f"{size}, the panel 2, and the draw enriched"

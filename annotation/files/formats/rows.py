@@ -21,6 +21,13 @@ CLOCK_TIME = "clock_time"
 DayFirst = Callable[[str], bool | None]
 """Tells whether a column's dates have the day before the month, if any of them shows it."""
 
+SUGGESTED_HEADINGS = {
+    "patient_id": Message("heading.patient_id", "patient_id"),
+    "note_id": Message("heading.note_id", "note_id"),
+    "not_asked": Message("heading.not_asked", "not_asked"),
+}
+"""For the columns that a message may ask for. Each is translated to a heading that is read."""
+
 TICKS = {
     **dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "tosi", "yes", "kyllä"], True),
     **dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "epätosi", "no", "ei"], False),
@@ -73,8 +80,9 @@ class Row:
     cells: Mapping[str, str]
 
     def heading(self, column: str) -> str:
-        """What the file calls one of our columns."""
-        return (self.place.headings or {}).get(column, column)
+        """What the file calls one of our columns or, if it lacks that, what it could call it."""
+        ours = column if column in self.cells else SUGGESTED_HEADINGS.get(column, column)
+        return (self.place.headings or {}).get(column, ours)
 
     @overload
     def error(self, cause: Message, /) -> Mistake: ...

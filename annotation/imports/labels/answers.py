@@ -268,7 +268,7 @@ def _is_new(label: Label, earlier: list[Said]) -> bool:
             "the study has this annotator's answer to this phrase, which was not asked about "
             "{topic}. An import cannot add a topic to an answer. If that answer came in an "
             "import, undo it first.",
-            topic=unasked[0],
+            topic=label.row.heading(unasked[0]),
         )
     if earlier:
         raise label.row.error(

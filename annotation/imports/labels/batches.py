@@ -91,7 +91,7 @@ class LabelBatches:
                     "The file has no column for these topics, so its answers count as not asked "
                     "about them",
                 ),
-                self.questions.without_column,
+                [self._study.topic_labels[key] for key in self.questions.without_column],
             ),
             (
                 Message(

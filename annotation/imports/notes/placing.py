@@ -64,7 +64,7 @@ class Placing:
                     "placing.test_only",
                     "Test-only patients: {count:,}. Neither the ranker nor the ICD-9 classifier "
                     "learns from them. Their phrases join the draw of the test set. Under Ranker, "
-                    "“Does it hold elsewhere?” gives their figures, and says how to get more.",
+                    "“Elsewhere” gives their figures, and says how to get more.",
                     count=sides.count("test"),
                 )
             )

@@ -151,7 +151,7 @@ RULES: dict[str, Rule] = {
     **_each(in_study("lead"), "people", "index invite cancel remove reset"),
     **_each(in_study("lead"), "planning", "index adopt"),
     **_each(in_study("lead"), "settings", "index state panel sizes topics names guideline revise"),
-    **_each(in_study("lead"), "settings", "icd"),
+    **_each(in_study("lead"), "settings", "icd topic_list"),
     **_each(in_study("lead", "modeller"), "snapshots", "index card bundle tokens issue revoke"),
     **_each(by_token("lead", "modeller"), "api", "agreement score released bundle"),
     **_each(by_token("lead"), "api", "table"),

@@ -31,7 +31,7 @@ from server.web.services import reading, services
 blueprint = Blueprint("dashboards", __name__, url_prefix="/studies/<study>")
 
 
-MOST_STEPS = 4
+MOST_STEPS = 3
 """More would not fit the overview's one screen."""
 
 
@@ -51,6 +51,7 @@ def overview() -> ResponseReturnValue:
             hours=hours,
             model=model,
             verdicts=verdicts,
+            can_stop=can_stop,
             groups=group_agreement(headline, study.panel),
             holding=snapshots_from_before(session, study),
         )
@@ -100,6 +101,7 @@ def ranker() -> ResponseReturnValue:
             results=ranker_results(session, study),
             verdicts=_verdicts(study, current_run(session, study.id, "ranker")),
             progress=measure_progress(session, study),
+            hours=measure_hours(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
             ),

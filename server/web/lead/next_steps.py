@@ -52,11 +52,6 @@ def _preparing(session: Session, study: Study, progress: Progress) -> Iterator[S
             gettext("Wardrank cuts each note into phrases: short pieces, each about one thing."),
             url_for("imports.index"),
         )
-        yield Step(
-            gettext("Read the guideline"),
-            gettext("It tells the nurses what counts for each topic. Make it your own."),
-            url_for("settings.guideline"),
-        )
     if count_unreviewed(session, study).hidden:
         yield Step(
             gettext("Review the hidden words"),
@@ -68,6 +63,12 @@ def _preparing(session: Session, study: Study, progress: Progress) -> Iterator[S
         yield Step(
             gettext("Tell the nurses what counts"),
             gettext("No description yet: %(topics)s.", topics=say(all_of(undescribed))),
+            url_for("settings.guideline"),
+        )
+    elif not progress.phrases:
+        yield Step(
+            gettext("Read the guideline"),
+            gettext("It tells the nurses what counts for each topic. Make it your own."),
             url_for("settings.guideline"),
         )
     if wordless := [topic for topic, (_, lacks) in unready.items() if lacks]:
@@ -116,14 +117,16 @@ def _labelling(
             url_for("review.skipped"),
         )
     if study.state == "open" and (progress.incomplete or not (progress.run_out and shortage)):
-        behind = [nurse.member.name for nurse in progress.behind]
-        yield Step(
-            gettext("Let the nurses label"),
-            gettext("Behind the others: %(names)s.", names=say(all_of(behind)))
-            if behind
-            else gettext("The ranker learns as they answer. This page says when they can stop."),
-            url_for("dashboards.progress"),
-        )
+        reason = _why_label(progress, can_stop=can_stop)
+        yield Step(gettext("Let the nurses label"), reason, url_for("dashboards.progress"))
+
+
+def _why_label(progress: Progress, *, can_stop: bool) -> str:
+    if behind := [nurse.member.name for nurse in progress.behind]:
+        return str(gettext("Behind the others: %(names)s.", names=say(all_of(behind))))
+    if can_stop:
+        return str(gettext("The ranker has learned enough, but the test still lacks answers."))
+    return str(gettext("The ranker learns as they answer. This page says when they can stop."))
 
 
 def _shortage(hours: Hours, *, has_run_out: bool) -> Message | None:

@@ -38,16 +38,12 @@ def index() -> ResponseReturnValue:
         return render_template(
             "lead/settings.html",
             study=study,
-            answered=has_answers(session, study),
             smallest_panel=settings.smallest_panel(session, study),
-            most_topics=MOST_TOPICS,
-            library=read_library(page_language()).topics,
             standing=settings.STATES[study.state],
             seen={
                 "state": _state(study),
                 "panel": _panel(study),
                 "sizes": _sizes(study),
-                "topics": _topics(study),
                 "names": _names(study),
             },
         )
@@ -83,6 +79,19 @@ def sizes() -> ResponseReturnValue:
     return done(said, ".index")
 
 
+@blueprint.get("/topics")
+def topic_list() -> ResponseReturnValue:
+    with reading() as (session, study):
+        return render_template(
+            "lead/topics.html",
+            study=study,
+            answered=has_answers(session, study),
+            most_topics=MOST_TOPICS,
+            library=read_library(page_language()).topics,
+            seen=_topics(study),
+        )
+
+
 @blueprint.post("/settings/topics")
 def topics() -> ResponseReturnValue:
     with writing() as (session, study):
@@ -94,11 +103,11 @@ def topics() -> ResponseReturnValue:
         if loss := practice_loss(session, study, rows):
             ask(joined([loss, Message("topic.question", "Save the topics?")]))
         if not set_topics(session, study, rows, g.member.name):
-            return done(gettext("Nothing was changed."), ".index")
+            return done(gettext("Nothing was changed."), ".topic_list")
         if study.topic_keys != keys:
             discard_ranker(session, study)
     if all(topic.key in keys or topic.description for topic in study.topics):
-        return done(gettext("The topics are saved."), ".index")
+        return done(gettext("The topics are saved."), ".topic_list")
     return done(gettext("The topics are saved. Describe the new ones here."), ".guideline")
 
 
@@ -198,7 +207,7 @@ def _topics(study: Study) -> Facts:
         ),
         **{
             f"{t.key}-label": Fact(
-                Message("topic.name_of", "The name of {key}", key=t.key), t.label
+                Message("topic.name", "The name of {topic}", topic=t.label), t.label
             )
             for t in study.topics
         },

@@ -105,7 +105,7 @@ def test_it_survives_export_and_import_with_the_plan_and_the_times(new_ward, suf
 
 def test_labels_that_lack_a_topics_column_are_not_asked_about_it_with_a_remark(new_ward):
     ward = new_ward("pain", "sleep")
-    assert ward.labels(label()).remarks()[-1].endswith("not asked about them: sleep.")
+    assert ward.labels(label()).remarks()[-1].endswith("not asked about them: Uni ja lepo.")
     assert said(ward.session) == [(["pain"], ["pain"])]
     with pytest.raises(WardrankError, match="cannot add a topic to an answer"):
         ward.labels(label(sleep=0))

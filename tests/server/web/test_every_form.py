@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import select, update
 
-from annotation.db.tables import Answer, Base, KeptCell, Patient, Phrase, Prediction, Study
+from annotation.db.tables import Answer, Base, Event, KeptCell, Patient, Phrase, Prediction, Study
 from annotation.exports.snapshots.release import request_release, work_on
 from annotation.imports import import_file
 from annotation.labelling.answers import skip
@@ -13,6 +13,8 @@ from annotation.labelling.queue import open_offers
 from annotation.patients.possible_names import look_for_doubts
 from annotation.removal.review import let_go
 from annotation.training.ranker import retrain
+from server.translations import translate
+from tests.finnish import keys_in
 from tests.making import PASSWORD, add_notes, as_csv, invented_notes, member
 from tests.server.leading import Form, labelled_study, secret_in, soup
 
@@ -130,6 +132,9 @@ def check(app, database, form, endpoint):
     once, new_cookie = contents(database), form.client.get_cookie(name)
     if changed(before, once) - {"receipts"} and endpoint not in NO_AUDIT_ROW:
         assert "events" in changed(before, once), f"{endpoint} left no audit row"
+    with database.read() as session:
+        details = [translate(said or "", "fi") for said in session.scalars(select(Event.detail))]
+    assert not keys_in(" ".join(details)), f"{endpoint} wrote a key where a lead reads"
 
     # The browser may or may not have got the first reply.
     for cookie in (new_cookie and new_cookie.value, old_cookie):

@@ -32,7 +32,7 @@ def table(lead, file):
 
 def check_every_figure_downloads(lead, path):
     page = soup(lead.get(path))
-    figures = page.select("main table, main figure, main ol")
+    figures = page.select("main table:not(#pseudonyms *), main figure, main ol")
     links = page.select(".wr-downloads")
     assert len(figures) == len(links) > 1
     for figure, own in zip(figures, links, strict=True):

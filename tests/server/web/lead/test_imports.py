@@ -71,9 +71,9 @@ def test_a_date_and_a_time_are_mapped_from_two_columns(database, lead):
 def test_a_topic_with_no_column_can_be_mapped_or_left_as_not_asked(database, lead):
     file = io.BytesIO(b"phrase_id,text,annotator,breathing,Ache\n1,Ouch,X,0,1\n")
     post(lead, "import", table="labels", file=(file, "labels.csv"))
-    assert "not asked about them: circulation, pain." in work(database, lead)
+    assert "not asked about them: Circulation, Pain." in work(database, lead)
     said = choose(database, lead, use=[*uses(lead)[:-1], "pain"])
-    assert "not asked about them: circulation." in said
+    assert "not asked about them: Circulation." in said
     post(lead, "import/1", action="import")
     work(database, lead)
     with database.read() as session:

@@ -12,6 +12,8 @@ from xlsxwriter import Workbook
 from annotation.db.tables import Upload, User
 from annotation.files.formats.headers import MissingColumns
 from annotation.files.formats.mistakes import SeveralMistakes
+from annotation.files.formats.rows import SUGGESTED_HEADINGS
+from annotation.files.label_columns import label_columns
 from annotation.imports import uploads
 from server.translations import translate
 from tests.annotation.files.supplied import read_notes
@@ -23,7 +25,7 @@ NOTES = "patient_id,note_id,text,written_at\n"
 LABELS = "phrase_id,text,annotator,pain,patient_id,note_id,start,end,split\n"
 CODES = "patient_id,icd9_code,icd_version\n"
 FIRST = NOTES + "p1,k1,Nukkui hyvin. Ei kipuja.,\np2,k2,Hengitys rauhallista. Söi hyvin.,\n"
-IN_FILES = {"text", "start", "end", "split", "train", "test"}
+SIDES = {"train", "test"}
 
 
 def zipped(files):
@@ -180,6 +182,10 @@ def read(page):
     return " ".join(" ".join([main.get_text(" "), *labels]).split())
 
 
+def her_headings(*pages):
+    return {heading.text for page in pages for heading in soup(page).select(".wr-mapping strong")}
+
+
 @pytest.mark.parametrize("table", REFUSED)
 def test_a_file_is_refused_in_finnish_with_no_word_of_commands(database, lead, table):
     for name, data, cause in REFUSED[table]:
@@ -187,7 +193,7 @@ def test_a_file_is_refused_in_finnish_with_no_word_of_commands(database, lead, t
         assert cause in said
         assert "Mitään ei tuotu." in said
         assert "--" not in said
-        assert english_in(page.text) <= IN_FILES, said
+        assert english_in(page.text) <= SIDES | her_headings(page), said
 
 
 def test_a_file_is_previewed_imported_and_undone_in_finnish(database, lead):
@@ -200,7 +206,7 @@ def test_a_file_is_previewed_imported_and_undone_in_finnish(database, lead):
     pages += (lead.get(link["href"]) for link in listed)
     assert re.search(r"Kumoa ensin tuonti \d+ \(vastaukset\)\.", read(pages[-1]))
     for page in pages:
-        assert english_in(page.text) <= IN_FILES, read(page)
+        assert english_in(page.text) <= SIDES | her_headings(*pages), read(page)
 
 
 def test_an_id_that_is_masked_in_a_kept_column_is_told_of(database, lead):
@@ -250,3 +256,9 @@ def test_mistakes_are_in_the_order_of_their_rows_whatever_the_file_is_called(tmp
     with pytest.raises(SeveralMistakes) as raised:
         read_notes(path)
     assert [error.place.number for error in raised.value.errors] == [2, 3, 4]
+
+
+def test_a_heading_that_a_message_suggests_in_finnish_is_read():
+    for column, heading in SUGGESTED_HEADINGS.items():
+        typed = translate(heading, "fi").strip("”")
+        assert list(label_columns(["pain"]).find([typed])) == [column]

@@ -55,7 +55,7 @@ def test_what_both_tabs_changed_is_replaced_only_by_sending_again(database, lead
 
 def test_old_pages_keep_a_topic_that_was_added_since(database, lead):
     guideline = form_on(lead, "guideline", "main form")
-    first, second = two_tabs(lead, "settings", "form[action$=topics]")
+    first, second = two_tabs(lead, "topics", "form[action$=topics]")
     first.send(new_topic="24 h diureesi")
     told = second.send(remove="circulation", order=["pain", "breathing", "circulation"])
     assert "Pain, 24 h diureesi" in said(told)
@@ -105,7 +105,7 @@ def test_she_is_asked_before_practice_answers_are_lost_and_again_if_more_are(dat
             return sum(len(shown.ticks) for shown in practice_answers(session, ward(database)))
 
     practise("a")
-    form = form_on(lead, "settings", "form[action$=topics]")
+    form = form_on(lead, "topics", "form[action$=topics]")
     assert said(form.send()) == "Nothing was changed."
     asked = form.send(new_topic="Sleep")
     assert "deleted: 2." in said(asked)

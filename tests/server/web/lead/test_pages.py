@@ -13,7 +13,7 @@ def test_the_lead_sees_progress_agreement_ranks_and_the_test(database, sign_in):
     )
     assert rows(progress, "nurses")[0].startswith("ward-a 80 0")
     assert rows(progress, "ranks")[2] == "Pain 48 16 0 16"
-    pair = rows(agreement, "agreement")[1]
+    pair = next(row for row in rows(agreement, "agreement") if "ward-b" not in row)
     assert "0.55 An interval over patients takes 10 known patients" in pair
     assert "(" not in pair
     assert "ward-c ticks Pain much more" in agreement.text
@@ -33,7 +33,7 @@ def test_an_empty_study_says_why_its_figures_are_undefined(database, sign_in):
         make_study(session, notes={})
     lead = sign_in("ward-lead")
     assert "κ is undefined: no two nurses" in lead.get("/studies/ward/agreement").text
-    assert "There is no model yet" in lead.get("/studies/ward/ranker").text
+    assert "There is no ranker yet" in lead.get("/studies/ward/ranker").text
 
 
 def test_the_page_says_when_notes_are_held_out_instead_of_patients(

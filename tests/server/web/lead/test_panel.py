@@ -72,7 +72,7 @@ def test_pages_and_card_follow_the_panel_the_plan_and_a_late_topic(database, sig
                 save_answer(session, offer, by_subject(offer.phrase.text), seconds=36)
     retrain(database, study.id)
     lead = sign_in("ward-lead")
-    form_on(lead, "settings", "form[action$=topics]").send(new_topic="Ours")
+    form_on(lead, "topics", "form[action$=topics]").send(new_topic="Ours")
     for _ in ("before the ranker has caught up", "and after"):
         texts = [words(lead.get(f"/studies/ward/{page}")) for page in PAGES]
         retrain(database, study.id)

@@ -23,10 +23,10 @@ def lead(database, sign_in):
 
 
 def test_a_library_topic_is_offered_in_her_language_and_added_in_the_studys(lead, database):
-    for path in ("/new-study", "/studies/ward/settings"):
+    for path in ("/new-study", "/studies/ward/topics"):
         box = soup(lead.get(path)).select_one("[name=library][value=sleep]")
         assert box.parent.get_text(strip=True).startswith("Uni")
-    form = form_on(lead, "settings", "form[action$=topics]")
+    form = form_on(lead, "topics", "form[action$=topics]")
     assert said(form.send(library="sleep")) == "Aiheet on tallennettu."
     with database.read() as session:
         assert find_study(session, "ward").topics[-1].label.startswith("Sleep")

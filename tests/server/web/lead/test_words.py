@@ -68,7 +68,7 @@ def test_ticked_library_topics_come_in_the_studys_language_before_her_own(lead, 
     assert "No description yet: Suu." in page.text
     assert "No words yet: Suu." in page.text
 
-    form_on(lead, "settings", "[action$=topics]").send(library="mood")
+    form_on(lead, "topics", "[action$=topics]").send(library="mood")
     assert words_of(database, "mood") == list(read_library("en").topics["mood"].vocabulary)
 
 
