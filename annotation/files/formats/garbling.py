@@ -32,7 +32,7 @@ def checked_lines(
     """The lines, fit for storing. The first garbled one is one of the source's mistakes."""
     cause = None
     for number, line in enumerate(lines, start=1):
-        if _SUSPECT.search(line):
+        if (not line.isascii() or "\0" in line) and _SUSPECT.search(line):
             if not cause and (cause := _cause(line, encoding, bool(source.reading.encoding))):
                 source.mistakes.add(
                     WrongEncoding(place._replace(unit="line", number=number), cause)

@@ -1,7 +1,5 @@
 """The one writer of tables. A format is a function in `_FORMATS`."""
 
-import csv
-import io
 import json
 import os
 import tempfile
@@ -14,7 +12,7 @@ from typing import BinaryIO
 
 from annotation.batches import batches
 from annotation.files.formats.atomic_write import replacing
-from annotation.files.formats.formulas import escape
+from annotation.files.formats.csv_lines import csv_lines
 from annotation.files.formats.source import storable
 from learners.errors import CommandError, WardrankError
 
@@ -73,7 +71,7 @@ class Packed:
 def pack(path: Path, columns: Sequence[Sequence[Cell]]) -> Packed:
     """As much of writing these columns' cells to the path as another process can do."""
     if _is_csv(path):
-        return Packed(len(columns[0]), lines=_csv_lines(columns))
+        return Packed(len(columns[0]), lines=csv_lines(columns))
     return Packed(len(columns[0]), list(zip(*columns, strict=True)))
 
 
@@ -83,7 +81,7 @@ def write_packed(path: Path, columns: Mapping[str, type], packed: Iterable[Packe
         return write_table(path, columns, (row for batch in packed for row in batch.rows))
     count = 0
     with replacing(path) as file:
-        file.write(_csv_lines([name] for name in columns))
+        file.write(csv_lines([name] for name in columns))
         for batch in packed:
             file.write(batch.lines)
             count += batch.count
@@ -102,25 +100,7 @@ def protect_inputs(output: Path, *inputs: os.PathLike[str] | None) -> None:
 def _write_csv(file: BinaryIO, table: _Table) -> None:
     rows = chain([table.columns], table)
     while some := list(islice(rows, 100)):
-        file.write(_csv_lines(zip(*some, strict=True)))
-
-
-def _csv_lines(columns: Iterable[Sequence[Cell]]) -> bytes:
-    lines = io.StringIO()
-    csv.writer(lines).writerows(zip(*map(_guarded, columns), strict=True))
-    return lines.getvalue().encode(errors="replace")
-
-
-def _guarded(column: Sequence[Cell]) -> Iterable[Cell]:
-    """Ids and times repeat from row to row, and each is worked on once."""
-    if set(map(type, column)) <= {int, float}:
-        return column
-    shown: dict[Cell, Cell] = {
-        cell: escape(cell) if isinstance(cell, str) else str(cell)
-        for cell in set(column)
-        if isinstance(cell, str | datetime)
-    }
-    return map(shown.get, column, column)
+        file.write(csv_lines(zip(*some, strict=True)))
 
 
 def _write_json_lines(file: BinaryIO, table: _Table) -> None:

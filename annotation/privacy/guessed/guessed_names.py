@@ -184,7 +184,7 @@ def _runs(text: str, language: Language) -> Iterator[list[Token]]:
             continue
         if (
             alone
-            or ((with_next or barred) and (_THEN_A_CAPITAL.match(text, end) or goes_on(at)))
+            or ((with_next or titled) and (_THEN_A_CAPITAL.match(text, end) or goes_on(at)))
             or (
                 not _AFTER_A_SENTENCE.match(text, start)
                 and _is_cue_backwards(_before(text, start), language)
