@@ -58,6 +58,11 @@ class Snapshot:
         return self._table("labels")
 
     @cached_property
+    def checks(self) -> pd.DataFrame:
+        """Each annotator's check of a whole note. Raises WardrankError where there are none."""
+        return self._table("checks")
+
+    @cached_property
     def notes(self) -> pd.DataFrame:
         return self._table("notes")
 

@@ -18,7 +18,9 @@ from annotation.db.database import Database
 from annotation.db.short_transactions import Turns
 from annotation.db.tables import (
     Answer,
+    Check,
     Diagnosis,
+    DrawnNote,
     Member,
     Note,
     Patient,
@@ -34,7 +36,8 @@ from annotation.files.label_columns import beside
 from annotation.files.notes import NOTE_COLUMNS
 from annotation.files.phrases import CONTEXT_COLUMNS, PHRASE_COLUMNS
 from annotation.labelling.answer_matrix import read_matrix
-from annotation.labelling.answers import lock_answers, lock_in_turns
+from annotation.labelling.answers import lock_answers, lock_checks, lock_in_turns
+from annotation.labelling.checks.sample import read_sample
 from annotation.labelling.ranks import Said, tally_phrases
 from annotation.privacy.pseudonyms import Kind, nurse_pseudonym, pseudonym, shifted, time_shift
 from annotation.study.extra_columns import extra_columns, kept_by_note
@@ -76,6 +79,11 @@ class _Export:
         )
         patients = [(self.id("patient", key), patient) for key, patient in rows]
         return patients if self.real_ids else sorted(patients)
+
+    def nurses(self) -> dict[int, str]:
+        """Give each member's name or pseudonym, by id."""
+        members = self.session.scalars(select(Member).filter_by(study_id=self.study.id))
+        return {m.id: m.name if self.real_ids else nurse_pseudonym(self.study, m) for m in members}
 
     def weights(self) -> dict[int, float]:
         """Give each answered phrase's sampling weight, by id."""
@@ -130,6 +138,8 @@ def export_table(
         with out.recording(Action.EXPORTED, detail) as session:
             if locks:
                 lock_answers(session, study, Answer.id > newest)
+            if lock and table == "checks":
+                lock_checks(session, study)
 
     with outgoing(database, study_id, actor) as out:
         study = out.study
@@ -186,11 +196,7 @@ def _phrases(export: _Export) -> TypedRows:
 
 
 def _labels(export: _Export) -> TypedRows:
-    study, topics, weights = export.study, export.study.topic_keys, export.weights()
-    names = {
-        member.id: member.name if export.real_ids else nurse_pseudonym(study, member)
-        for member in export.session.scalars(select(Member).filter_by(study_id=study.id))
-    }
+    topics, weights, names = export.study.topic_keys, export.weights(), export.nurses()
     rows = (
         [
             *(*phrase, names[a.member_id], *_ticked(topics, a.ticks, a.asked), a.guideline_version),
@@ -203,6 +209,42 @@ def _labels(export: _Export) -> TypedRows:
     rest = {"not_asked": str, "plan": str, "given_at": datetime, "seconds": float}
     columns |= {"guideline_version": int, **{beside(topics, c): kind for c, kind in rest.items()}}
     return columns | {"sampling_weight": float}, rows
+
+
+def _checks(export: _Export) -> TypedRows:
+    """A topic that some notes were not read for has other chances, and so weights of its own."""
+    topics, names = export.study.topic_keys, export.nurses()
+    sample = read_sample(export.session, export.study)
+    drawn = {note.note_id: note for note in sample.notes}
+    late = [topic for topic in topics if (sample.read(topic) != sample.read()).any()]
+    weights = {
+        f"{topic}_" if topic else "": (sample.weights(topic), sample.patient_weights(topic))
+        for topic in (None, *late)
+    }
+    checked = exists().where(Check.note_id == Note.id, Check.replaced_at.is_(None))
+    of_patient = select(Note.id, Note.key).where(Note.patient_id == bindparam("patient"), checked)
+    theirs = select(Note.patient_id).join(DrawnNote).where(DrawnNote.study_id == export.study.id)
+    rows = (
+        [
+            *(export.id("note", key), name, names[check.member_id]),
+            *(*_ticked(topics, check.ticks, check.asked), check.guideline_version),
+            *(_not_asked(topics, [check]), check.given_at, check.seconds),
+            *(w for own, whole in weights.values() for w in (own.get(note), whole.get(patient))),
+        ]
+        for name, patient in export.patients(Patient.id.in_(theirs))
+        for note, key in export.session.execute(
+            of_patient.order_by(*FILE_ORDER), {"patient": patient}
+        )
+        for check in sorted(drawn[note].readings, key=lambda check: names[check.member_id])
+    )
+    columns = dict.fromkeys(("note_id", "patient_id", "annotator"), str)
+    rest = {"guideline_version": int, "not_asked": str, "given_at": datetime, "seconds": float}
+    rest |= {f"{of}{kind}_weight": float for of in weights for kind in ("sampling", "patient")}
+    return {
+        **columns,
+        **dict.fromkeys(topics, int),
+        **{beside(topics, column): kind for column, kind in rest.items()},
+    }, rows
 
 
 def _ticked(topics: Sequence[str], ticks: Collection[str], asked: Collection[str]) -> list[Cell]:
@@ -287,6 +329,7 @@ def _answers_by_phrase(export: _Export) -> Iterator[tuple[str | None, _Answers]]
 TABLES: dict[str, Callable[[_Export], TypedRows]] = {
     "phrases": _phrases,
     "labels": _labels,
+    "checks": _checks,
     "notes": _notes,
     "diagnoses": _diagnoses,
 }

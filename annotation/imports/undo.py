@@ -12,6 +12,7 @@ from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.tables import (
     Answer,
+    Check,
     Import,
     Member,
     Note,
@@ -27,6 +28,7 @@ from annotation.exports.snapshots.released import standing_snapshots
 from annotation.files.formats.remarks import tallies
 from annotation.imports.moved_patients import MovingBack, plan_moving_back
 from annotation.imports.undo_dependencies import built_on, hand_over
+from annotation.labelling.checks.draw import withdraw_notes
 from annotation.labelling.sides import keep_a_test, move_at_once
 from annotation.privacy.hiding import keep_doubtful
 from learners.errors import WardrankError
@@ -48,7 +50,7 @@ class Undoing:
 
     record: Import
     answers: dict[str, int]
-    """Those that were given here on its phrases, practice answers too, by nurse."""
+    """Those that were given here on its phrases, practice answers and checks too, by nurse."""
     snapshots: list[str]
     later: list[Import]
     first: list[Import]
@@ -147,11 +149,20 @@ def plan_undoing(session: Session, study: Study, import_id: int | None = None) -
         .where(Member.study_id == study.id, Offer.practice_ticks.is_not(None))
         .group_by(Member.name)
     )
+    checked = (
+        select(Member.name, func.count())
+        .join_from(Check, Member)
+        .join(Note, Note.id == Check.note_id)
+        .where(Member.study_id == study.id, Check.replaced_at.is_(None))
+        .group_by(Member.name)
+    )
     queries = [by_nurse.where(_is_on(record)), practised.where(_is_its(record))]
+    queries.append(checked.where(Note.import_id == record.id))
     for batch in batches(record.notes):
         made = select(Phrase.id).where(_made_in(batch, record)).correlate(None)
         queries.append(by_nurse.where(Answer.phrase_id.in_(made)))
         queries.append(practised.where(Phrase.note_id.in_(batch), ~_is_its(record)))
+        queries.append(checked.where(Note.id.in_(batch), Note.import_id != record.id))
     answers = sum(
         (Counter(dict(session.execute(query).all())) for query in queries), Counter[str]()
     )
@@ -193,6 +204,8 @@ def withdraw_import(
     session.execute(delete(Answer).where(Answer.member_id.in_(ours), _GIVEN_HERE, _is_on(record)))
     brought = exists().where(Phrase.id == Offer.phrase_id, Phrase.import_id == record.id)
     session.execute(delete(Offer).where(Offer.member_id.in_(ours), brought))
+    its_notes = select(Note.id).filter_by(study_id=study.id, import_id=record.id)
+    withdraw_notes(session, study, its_notes, record.notes)
     for batch in batches(record.notes):
         session.execute(
             update(Note)

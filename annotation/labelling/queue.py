@@ -1,4 +1,4 @@
-"""Which phrase each nurse gets next."""
+"""Which phrase or note each nurse gets next."""
 
 from datetime import timedelta
 from functools import cache
@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Study, now
 from annotation.kinds import Split
+from annotation.labelling.checks.serving import has_place, next_note
 from annotation.labelling.follow_ups import left_behind, next_left_behind, own_follow_ups
 from annotation.labelling.pool import READABLE, from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
@@ -23,35 +24,45 @@ TRAINING_PER_TEST = 3
 
 
 def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]:
-    """The phrases that wait for a nurse, in order: at least `count`, unless they run out."""
+    """Give the offers that wait for a nurse, in order: at least `count`, unless they run out."""
     study = session.get_one(Study, member.study_id)
     if study.state != "open":
         return []
     offers = []
     waiting = select(Offer).filter_by(member_id=member.id, state="open").order_by(Offer.id)
     for offer in session.scalars(waiting).all():
-        places = answers_wanted(study, offer.phrase.split)
-        free = select(Phrase.id).where(Phrase.id == offer.phrase_id, _takes(member, places))
-        practises = offer.phrase.use == "practice" and not wholly_masked(offer.phrase.text)
-        if practises or session.scalar(free) or left_behind(session, study, offer.phrase):
+        if _still_waits(session, study, member, offer):
             offer.held_until = now() + HOLD
             offers.append(offer)
         else:
             session.delete(offer)
     if len(offers) < count:
         offers += own_follow_ups(session, study, member, count - len(offers))
-    while len(offers) < count:
-        phrase = (
-            next_practice_phrase(session, study, member)
-            or next_left_behind(session, study, member)
-            or _next(session, study, member)
-        )
-        if phrase is None:
-            break
-        offers.append(Offer(phrase=phrase, member_id=member.id, held_until=now() + HOLD))
-        session.add(offers[-1])
+    while len(offers) < count and (new := _new_offer(session, study, member)):
+        new.member_id, new.held_until = member.id, now() + HOLD
+        offers.append(new)
+        session.add(new)
         session.flush()
     return offers
+
+
+def _still_waits(session: Session, study: Study, member: Member, offer: Offer) -> bool:
+    if (phrase := offer.phrase) is None:
+        return has_place(session, offer)
+    if phrase.use == "practice" and not wholly_masked(phrase.text):
+        return True
+    places = answers_wanted(study, phrase.split)
+    free = select(Phrase.id).where(Phrase.id == phrase.id, _takes(member, places))
+    return bool(session.scalar(free) or left_behind(session, study, phrase))
+
+
+def _new_offer(session: Session, study: Study, member: Member) -> Offer | None:
+    """Notes come before phrases, in one run: a nurse should not keep changing her question."""
+    phrase = next_practice_phrase(session, study, member)
+    if phrase is None and (note_id := next_note(session, member)):
+        return Offer(note_id=note_id)
+    phrase = phrase or next_left_behind(session, study, member) or _next(session, study, member)
+    return Offer(phrase=phrase) if phrase else None
 
 
 def _next(session: Session, study: Study, member: Member) -> Phrase | None:
@@ -60,7 +71,7 @@ def _next(session: Session, study: Study, member: Member) -> Phrase | None:
         return _oldest_waiting(session, study, member, *sides) or _draw(session, study, *sides)
     # If waiting test phrases came first, a slower nurse would get nothing else, and the ranker
     # would learn the quickest one's habits. So each nurse has the same mix of the two sides.
-    had = session.scalars(select(func.count()).where(Offer.member_id == member.id)).one()
+    had = session.scalars(select(func.count(Offer.phrase_id)).filter_by(member_id=member.id)).one()
     cycle = study.panel + TRAINING_PER_TEST
     for side in _sides(test_first=(had + 1) * study.panel % cycle < study.panel):
         if phrase := _oldest_waiting(session, study, member, side) or _draw(session, study, side):

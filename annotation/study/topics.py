@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.actions import Action
-from annotation.db.tables import Answer, Change, Member, Offer, Phrase, Study, Topic, Word
+from annotation.db.tables import Answer, Change, Check, Member, Offer, Phrase, Study, Topic, Word
 from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.labelling.studio.seats import retire_seats
 from annotation.people.accounts import plain_name
@@ -49,8 +49,9 @@ def library_rows(language: Language, keys: Collection[str]) -> list[Row]:
 
 
 def has_answers(session: Session, study: Study) -> bool:
-    any_answer = select(Answer.id).join(Answer.member).where(Member.study_id == study.id)
-    return session.scalar(any_answer.limit(1)) is not None
+    """Tell whether any phrase has been answered, or any note checked."""
+    given = (select(table.id).join(Member) for table in (Answer, Check))
+    return any(session.scalar(rows.where(Member.study_id == study.id).limit(1)) for rows in given)
 
 
 def practice_loss(session: Session, study: Study, rows: Sequence[Row]) -> Message | None:

@@ -167,7 +167,7 @@ def list_(study: str) -> None:
 )
 @click.option(
     "--table",
-    type=click.Choice(["phrases", "labels", "notes", "diagnoses"]),
+    type=click.Choice(["phrases", "labels", "checks", "notes", "diagnoses"]),
     default="phrases",
     show_default=True,
     help="Answered phrases with their ranks, each answer, the notes, or their patients' codes.",

@@ -34,6 +34,7 @@ def simulate_nurses(session: Session, study: Study, cue_file: Path) -> None:
             if random.random() < SKIPS:
                 skip(offer)
                 continue
+            assert offer.phrase is not None
             text = offer.phrase.text.lower()
             ticks = [
                 topic

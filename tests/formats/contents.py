@@ -27,7 +27,7 @@ def study_contents(session, like=None):
     """With the columns and parts that `like` has, since later formats hold more."""
     study = find_study(session, "ward")
     tables = {}
-    for name in TABLES:
+    for name in (name for name in TABLES if like is None or name in like):
         columns, rows = table_rows(Outgoing(session, study.id, "lead"), name)
         kept = like[name][0] if like else list(columns)
         cells = (dict(zip(columns, map(str, row), strict=True)) for row in rows)

@@ -20,11 +20,13 @@ from annotation.exports.tables import TABLES
 from annotation.findings.scoring import score_now
 from annotation.imports import ImportOptions, import_file, uploads
 from annotation.labelling.disagreements import open_answers, rule
+from annotation.labelling.unsure import mark_unsure
 from annotation.patients.possible_names import look_for_doubts
 from annotation.people.tokens import create_api_token
 from annotation.removal.job import run_pending_removals
 from annotation.removal.review import let_go
 from annotation.training import icd, ranker
+from tests.checking import check_next, draw
 from tests.making import add_topic, answer_next, as_csv, invented_notes, make_study, member
 from tests.server.leading import agree, all_text, post, soup
 
@@ -69,6 +71,9 @@ def make_ward(database, lead_of, folder):
         add_topic(session, study, f"Seen by {MARKER}")
         for nurse in "abc":
             answer_next(session, member(session, study, nurse), 99)
+        draw(session, study, 13)
+        for offer in check_next(session, member(session, study, "a"), 13):
+            mark_unsure(session, offer, QUOTED if offer.note.key == "hers" else None)
         phrase = session.scalar(select(Phrase).where(Phrase.text.contains(MARKER)))
         open_answers(session, study, [phrase.id], "lead")
         session.refresh(phrase)

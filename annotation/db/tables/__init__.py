@@ -10,6 +10,7 @@ from annotation.db.tables.base import (
     new_key,
     now,
 )
+from annotation.db.tables.checks import Check, CheckDraw, DrawnNote, Stratum
 from annotation.db.tables.corpus import Diagnosis, KeptCell, Note, Patient, Phrase
 from annotation.db.tables.guesses import Decision, Doubt, Original, Verdict
 from annotation.db.tables.labelling import (
@@ -21,6 +22,7 @@ from annotation.db.tables.labelling import (
     Sent,
     SentPhrase,
     Task,
+    Unsure,
 )
 from annotation.db.tables.learning import (
     Candidate,

@@ -1,20 +1,40 @@
-"""Who was given which phrase, what she answered, what a lead has sent, and Label Studio's ids."""
+"""Who was given what, what she answered, what a lead has sent, and Label Studio's ids."""
 
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from annotation.db.tables.base import Base, Imported, new_key, now
-from annotation.db.tables.corpus import Phrase
+from annotation.db.tables.corpus import Note, Phrase
 from annotation.db.tables.holds import holds
 from annotation.db.tables.messages import Actor
 from annotation.db.tables.people import Member
 
 
-class Answer(Imported, Base):
-    """One nurse's ticks for one phrase. A correction is a new row, and replaces the old one."""
+class Ticked:
+    """One nurse's ticks. A correction is a new row, and replaces the old one."""
+
+    member_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
+    ticks: Mapped[list[str]] = mapped_column(JSON, info=holds("topic keys"))
+    """Topic keys in the study's order. Empty means "none of these"."""
+    asked: Mapped[list[str]] = mapped_column(JSON, info=holds("topic keys"))
+    """The topics that she was asked about. For any other, the answer is neither yes nor no."""
+    seconds: Mapped[float | None]
+    """How long she had the text before her, with her corrections. None if nobody measured it."""
+    given_at: Mapped[datetime | None] = mapped_column(default=now)
+    """None for an imported answer that did not say."""
+    replaced_at: Mapped[datetime | None]
+    """When it was corrected, or its phrase was dropped."""
+    guideline_version: Mapped[int | None]
+    """None for an imported answer that did not say."""
+    fixed: Mapped[bool] = mapped_column(default=False)
+    """Locked against correction: a lead has opened it, exported it or released it."""
+
+
+class Answer(Ticked, Imported, Base):
+    """A nurse's ticks for a phrase."""
 
     __tablename__ = "answers"
     __table_args__ = (
@@ -31,21 +51,6 @@ class Answer(Imported, Base):
     )
 
     phrase_id: Mapped[int] = mapped_column(ForeignKey("phrases.id"), index=True)
-    member_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
-    ticks: Mapped[list[str]] = mapped_column(JSON, info=holds("topic keys"))
-    """Topic keys in the study's order. Empty means "none of these"."""
-    asked: Mapped[list[str]] = mapped_column(JSON, info=holds("topic keys"))
-    """The topics that she was asked about. For any other, the answer is neither yes nor no."""
-    seconds: Mapped[float | None]
-    """How long she had the phrase before her, with her corrections. None if nobody measured it."""
-    given_at: Mapped[datetime | None] = mapped_column(default=now)
-    """None for an imported answer that did not say."""
-    replaced_at: Mapped[datetime | None]
-    """When it was corrected, or its phrase was dropped."""
-    guideline_version: Mapped[int | None]
-    """None for an imported answer that did not say."""
-    fixed: Mapped[bool] = mapped_column(default=False)
-    """Locked against correction: a lead has opened it, exported it or released it."""
     imported: Mapped[bool] = mapped_column(default=False)
     """Given elsewhere: perhaps not blind, and under another study's guideline."""
 
@@ -54,29 +59,54 @@ class Answer(Imported, Base):
 
 
 class Offer(Base):
-    """A phrase that was handed to a nurse."""
+    """A phrase that was handed to a nurse, or a whole note for her to check."""
 
     __tablename__ = "offers"
     __table_args__ = (
         UniqueConstraint("phrase_id", "member_id"),
+        UniqueConstraint("note_id", "member_id"),
+        CheckConstraint("(phrase_id IS NULL) <> (note_id IS NULL)", name="one_text"),
         Index(None, "member_id", "state"),
     )
 
-    phrase_id: Mapped[int] = mapped_column(ForeignKey("phrases.id", ondelete="CASCADE"))
+    phrase_id: Mapped[int | None] = mapped_column(ForeignKey("phrases.id", ondelete="CASCADE"))
+    note_id: Mapped[int | None] = mapped_column(ForeignKey("notes.id", ondelete="CASCADE"))
     member_id: Mapped[int] = mapped_column(ForeignKey("members.id"))
     key: Mapped[str] = mapped_column(unique=True, default=new_key, info=holds("nothing"))
     """Names the offer on her pages, where a counter would betray others' work."""
     state: Mapped[Literal["open", "answered", "skipped"]] = mapped_column(default="open")
     held_until: Mapped[datetime]
-    """While the offer is open, it holds one of the phrase's places until then."""
+    """While the offer is open, it holds one of the text's places until then."""
     closed_at: Mapped[datetime | None]
     practice_ticks: Mapped[list[str] | None] = mapped_column(
         JSON(none_as_null=True), info=holds("topic keys")
     )
     """Her answer to a practice phrase, kept apart so that no figure can count it."""
+    practice_asked: Mapped[list[str] | None] = mapped_column(
+        JSON(none_as_null=True), info=holds("topic keys")
+    )
+    """The topics that it covers. None for an answer from before they were kept."""
 
-    phrase: Mapped[Phrase] = relationship()
+    phrase: Mapped[Phrase | None] = relationship()
+    note: Mapped[Note | None] = relationship()
     member: Mapped[Member] = relationship()
+    unsure: Mapped["Unsure | None"] = relationship(
+        cascade="all, delete-orphan", passive_deletes=True
+    )
+
+    @property
+    def is_check(self) -> bool:
+        return self.note_id is not None
+
+
+class Unsure(Base):
+    """A nurse's mark that she was unsure of an offer. Her answer counts as any other."""
+
+    __tablename__ = "unsure_marks"
+
+    offer_id: Mapped[int] = mapped_column(ForeignKey("offers.id", ondelete="CASCADE"), unique=True)
+    words: Mapped[str] = mapped_column(info=holds("writing"))
+    """What she wrote to the lead, which may be nothing."""
 
 
 Sent = Literal["hits", "note", "patient", "likeliest"]

@@ -21,6 +21,7 @@ from annotation.exports.snapshots.card import data_card, read_facts
 from annotation.exports.snapshots.released import AGREEMENT_FILE, MODEL_FILES
 from annotation.exports.tables import TABLES, table_rows
 from annotation.files.formats.writing import write_table
+from annotation.labelling.checks.sample import count_checks
 from annotation.offline.examples import EXAMPLE_COLUMNS
 from annotation.study.vocabulary import ranker_words
 from learners.errors import WardrankError
@@ -84,7 +85,9 @@ def check_not_empty(session: Session, study: Study) -> None:
 def _write_tables(out: Outgoing, folder: Path) -> dict[str, int]:
     """Write the tables, and count each one's rows."""
     rows = {
-        table: write_table(folder / f"{table}.parquet", *table_rows(out, table)) for table in TABLES
+        table: write_table(folder / f"{table}.parquet", *table_rows(out, table))
+        for table in TABLES
+        if table != "checks" or count_checks(out.session, out.study)
     }
     by_topic = ranker_words(out.session, out.study).items()
     words = ([topic, word] for topic, listed in by_topic for word in listed)

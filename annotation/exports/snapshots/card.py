@@ -18,6 +18,7 @@ from annotation.exports.models import Model
 from annotation.exports.outgoing import Outgoing
 from annotation.kinds import Chosen
 from annotation.labelling.answer_matrix import read_matrix
+from annotation.labelling.checks.sample import count_checks
 from annotation.labelling.sides import only_for_test
 from annotation.study.extra_columns import extra_columns
 from annotation.study.guidelines import plain_text
@@ -84,6 +85,7 @@ def preview_card(out: Outgoing, name: str, description: str) -> str:
         "diagnoses": select(func.count(Diagnosis.id)).join(Patient).filter_by(study_id=study.id),
     }
     rows = {table: session.scalar(count) or 0 for table, count in counts.items()}
+    rows["checks"] = count_checks(session, study)
     rows["vocabulary"] = sum(map(len, ranker_words(session, study).values()))
     later = Model(reason="This is a preview: any model and its figures come with the release.")
     return data_card(facts, name, rows, {"ranker": later, "icd": later}, later_notes=0)

@@ -33,7 +33,7 @@ from annotation.exports.models import is_awaiting_classifier
 from annotation.exports.outgoing import HELD_STUDIES, HeldBack
 from annotation.exports.snapshots.bundle import Bundle, check_not_empty, make_bundle
 from annotation.exports.snapshots.card import checked_description
-from annotation.labelling.answers import lock_answers, lock_in_turns
+from annotation.labelling.answers import lock_answers, lock_checks, lock_in_turns
 from annotation.privacy.unreviewed import count_unreviewed
 from annotation.study.progress import count_rows
 from annotation.study.settings import checked_name, same_name
@@ -175,6 +175,7 @@ def _publish(turns: Turns, release: Release, bundle: Bundle) -> None:
         study = session.get_one(Study, release.study_id)
         # Among these may be the correction of an answer that the snapshot holds.
         lock_answers(session, study, Answer.id > newest)
+        lock_checks(session, study)
         session.execute(delete(Release).filter_by(id=release.id))
         session.add(
             Snapshot(

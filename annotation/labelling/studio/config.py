@@ -14,6 +14,7 @@ CONTEXT = 2000
 
 NONE_OF_THESE = Message("screen.none", "None of these")
 _PROMPT = Message("screen.prompt", "Which topics is the highlighted phrase about?")
+_NOTE_PROMPT = Message("screen.note_prompt", "Which topics does this note document?")
 _PRACTICE_PROMPT = Message(
     "screen.practice_prompt",
     "Practice, which does not count: which topics is the highlighted phrase about?",
@@ -42,20 +43,24 @@ def label_config(topic_keys: Sequence[str]) -> str:
 
 def task_data(study: Study, offer: Offer) -> dict[str, str]:
     """The phrase in its note, and nothing that tells whose it is or why it was chosen."""
-    phrase = offer.phrase
+    labels = [*(topic.label for topic in study.topics), NONE_OF_THESE]
+    choices = {f"choice_{position}": label for position, label in enumerate(labels)}
+    if (phrase := offer.phrase) is None:
+        assert offer.note is not None
+        whole = {"before": "", "phrase": offer.note.text or "", "after": ""}
+        return {**whole, "offer": offer.key, "prompt": _NOTE_PROMPT, **choices}
     assert phrase.note is not None
     note, start, end = phrase.note.text, phrase.start, phrase.end
     assert note is not None
     assert start is not None
     assert end is not None
-    labels = [*(topic.label for topic in study.topics), NONE_OF_THESE]
     return {
         "before": note[:start] if start <= CONTEXT else f"…{note[start - CONTEXT : start]}",
         "phrase": phrase.text,
         "after": note[end:] if len(note) <= end + CONTEXT else f"{note[end : end + CONTEXT]}…",
         "offer": offer.key,
         "prompt": _PRACTICE_PROMPT if phrase.use == "practice" else _PROMPT,
-        **{f"choice_{position}": label for position, label in enumerate(labels)},
+        **choices,
     }
 
 

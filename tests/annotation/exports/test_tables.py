@@ -12,6 +12,7 @@ from annotation.imports import import_file
 from annotation.privacy.pseudonyms import pseudonym
 from learners.errors import WardrankError
 from tests.annotation.wards import WINDOWS, WINDOWS_PHRASE, label
+from tests.checking import check_next, draw
 
 SUFFIXES = [".csv", ".jsonl", ".xlsx", ".parquet"]
 
@@ -97,6 +98,8 @@ def test_a_forgotten_patients_pseudonym_does_not_bring_her_back(ward):
 
 def test_no_id_name_or_comment_leaves_unless_it_is_asked_for(ward):
     fill(ward).all(Phrase, answer_count=3)[0].comment = "secret remark"
+    draw(ward.session, ward.study, 2)
+    check_next(ward.session, ward.all(Member)[0], ticks=[])
     for table in TABLES:
         assert "secret" not in ward.export(table, real_ids=False).read_text()
         assert "secret" in ward.export(table).read_text()

@@ -1,0 +1,1 @@
+"""Whole notes that are drawn by lot, for nurses to tick the topics that they document."""

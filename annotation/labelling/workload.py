@@ -1,0 +1,52 @@
+"""How far a nurse's own share of the work has come. It tells her nothing of the others' work."""
+
+import math
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotation.db.tables import Answer, Check, DrawnNote, Member, Offer, Phrase, Study
+from annotation.kinds import Split
+from annotation.labelling.answers import count_given
+from annotation.labelling.checks.sample import count_checks
+from annotation.labelling.checks.serving import next_note, unread
+from annotation.labelling.queue import TRAINING_PER_TEST
+from annotation.labelling.ranks import answers_wanted
+
+
+class Share(NamedTuple):
+    done: int
+    total: int | None
+    """Her even part of what is planned. She may go past it. None if nothing is planned."""
+    checks: bool
+    """Whether both count notes to check, and not phrases."""
+
+
+def own_share(session: Session, member: Member) -> Share:
+    """Measure her share of the drawn notes while one waits for her, and else of the phrases."""
+    study = session.get_one(Study, member.study_id)
+    present = (Member.study_id == study.id, Member.role == "nurse", Member.user_id.is_not(None))
+    nurses = session.scalars(select(func.count()).where(*present)).one()
+    waiting = select(Offer).filter_by(member_id=member.id, state="open").order_by(Offer.id)
+    offer = session.scalar(waiting.limit(1))
+    if offer.is_check if offer else next_note(session, member):
+        done = count_given(session, member, Check)
+        return Share(
+            done, max(math.ceil(_readings(session, study) / max(nurses, 1)), done + 1), True
+        )
+    sides: dict[Split, int] = {"test": 1, "train": TRAINING_PER_TEST}
+    total = 0.0
+    for side, per_test in sides.items():
+        usable = select(Phrase.id).filter_by(study_id=study.id, split=side, is_repeat=False)
+        planned = usable.limit(per_test * study.test_size).subquery()
+        phrases = session.scalars(select(func.count()).select_from(planned)).one()
+        total += phrases * answers_wanted(study, side) / max(nurses, answers_wanted(study, side))
+    return Share(count_given(session, member, Answer), math.ceil(total) or None, False)
+
+
+def _readings(session: Session, study: Study) -> int:
+    """Count all nurses' checks, those done and those to come."""
+    to_come = unread(study.id).add_columns(DrawnNote.lacking).distinct()
+    lacking = sum(readers for _, readers in session.execute(to_come))
+    return count_checks(session, study) + lacking
