@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, repeat, starmap, tee
+from itertools import chain, repeat, tee
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -32,14 +32,14 @@ from annotation.files.label_columns import RESERVED_COLUMNS, TickColumns
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
 from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, rows_by_patient
 from annotation.files.offsets import normalise
-from annotation.files.preparing import CHARACTERS_AT_ONCE, Splitter, legible
+from annotation.files.preparing import CHARACTERS_AT_ONCE, legible
 from annotation.privacy.doubts import Doubtful, Doubting
 from annotation.privacy.guessed.patient_ids import OwnIds
 from annotation.privacy.guesses import OF_PATIENTS, find_hidden, look_like_identifiers
 from annotation.privacy.masking import hide, mask
 from learners.languages import Language
 from learners.messages import verbatim
-from learners.splitting import Span, splitter
+from learners.splitting import Span, split_each
 
 PHRASE_COLUMNS: dict[str, type] = {
     "phrase_id": str,
@@ -74,8 +74,8 @@ class CutNote(NamedTuple):
     doubts: list[Doubtful]
     spans: list[Span]
     """Its phrases, but for those that are masked altogether."""
-    split: Splitter
-    """What cut it, which is quick with the same sentences again."""
+    seen: list[Span]
+    """The phrases of `scored`, whose masks may move the cuts. Only for notes that are `scoring`."""
 
 
 def phrase_cells(notes: list[CutNote], *, timed: bool = False) -> list[Sequence[Cell]]:
@@ -108,6 +108,7 @@ def cutting(
     pace: Pace,
     *,
     with_repeats: bool = False,
+    scoring: bool = False,
     learned: Sequence[str] | None = (),
 ) -> Iterator[tuple[dict[str, type], Iterator[Result]]]:
     """Give the kept columns, and what `work` makes of each batch of the notes, in their order.
@@ -160,7 +161,7 @@ def cutting(
         doubting = Doubting(language, names, source.let_go)
         for_model = Doubting(language, names, seen_by(learned, source.let_go))
         some = batches(again(), lambda note: len(note[0].text), NOTES_AT_ONCE, CHARACTERS_AT_ONCE)
-        job = partial(_cut, doubting, for_model, work)
+        job = partial(_cut, doubting, for_model, scoring, work)
         with closing(on_cores(job, some, pace.workers)) as counted:
             yield kept, results()
     for remark in cells.remarks():
@@ -172,20 +173,25 @@ def cutting(
 def _cut(
     doubting: Doubting,
     for_model: Doubting,
+    scoring: bool,
     work: Callable[[list[CutNote]], Result],
     notes: list[tuple[SuppliedNote, Spans]],
 ) -> tuple[int, int, Result]:
-    split = splitter(doubting.language)
-
-    def cut(note: SuppliedNote, guesses: Spans) -> CutNote:
+    def hidden_in(note: SuppliedNote, guesses: Spans) -> tuple[str, str, list[Doubtful]]:
         doubts = doubting.find(guessed := hide(note.text, guesses))
         hidden = hide(guessed, (doubt[:2] for doubt in doubts))
-        scored = (
-            for_model.hide(guessed) if doubts and for_model.let_go != doubting.let_go else hidden
-        )
-        return CutNote(note, hidden, scored, doubts, legible(split(note.text), hidden), split)
+        differs = doubts and for_model.let_go != doubting.let_go
+        return hidden, for_model.hide(guessed) if differs else hidden, doubts
 
-    done = list(starmap(cut, notes))
+    found = [(note, *hidden_in(note, guesses)) for note, guesses in notes]
+    texts = [*{*(note.text for note, _ in notes), *(row[2] for row in found if scoring)}]
+    spans = dict(zip(texts, split_each(texts, doubting.language), strict=True))
+    done = [
+        CutNote(
+            note, hidden, scored, doubts, legible(spans[note.text], hidden), spans.get(scored, [])
+        )
+        for note, hidden, scored, doubts in found
+    ]
     return len(done), sum(len(note.doubts) for note in done), work(done)
 
 

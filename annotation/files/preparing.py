@@ -12,7 +12,6 @@ CHARACTERS_AT_ONCE = 500_000
 """About how much text one process is given to prepare at a time."""
 
 Guesser = Callable[[str], list[Hidden]]
-Splitter = Callable[[str], list[Span]]
 
 
 class Prepared(NamedTuple):
@@ -23,18 +22,18 @@ class Prepared(NamedTuple):
     """Its phrases, but for those that are hidden altogether."""
 
 
-def prepare_note(masked: str, guess: Guesser, split: Splitter) -> Prepared:
-    """Hide the guesses in a note that `mask` has been through, and find its phrases.
+def prepare_note(masked: str, guess: Guesser, spans: list[Span]) -> Prepared:
+    """Hide the guesses in a note that `mask` has been through, and keep its legible phrases.
 
-    It is cut with the guesses in view, so that restoring one moves no phrase.
+    Its `spans` are cut with the guesses in view, so that restoring one moves no phrase.
     """
     guesses = guess(masked)
     hidden = hide_guesses(masked, guesses)
-    return Prepared(hidden, guesses, legible(split(masked), hidden))
+    return Prepared(hidden, guesses, legible(spans, hidden))
 
 
 def legible(spans: list[Span], hidden: str) -> list[Span]:
     """Leave out the phrases that are hidden altogether."""
     if MASK not in hidden:
         return spans
-    return [span for span in spans if not wholly_masked(hidden[span.start : span.end])]
+    return [s for s in spans if hidden[s[0]].isalnum() or not wholly_masked(hidden[s[0] : s[1]])]

@@ -82,7 +82,8 @@ def _ranking(
         # It uses the GPU, or every core, by itself.
         pace = replace(pace, workers=1)
     counting = partial(_with_known, ranker, work)
-    with cutting(notes, ranker.language, counting, pace, learned=ranker.let_go) as (kept, batches):
+    cut = cutting(notes, ranker.language, counting, pace, scoring=True, learned=ranker.let_go)
+    with cut as (kept, batches):
         further = {"written_at": datetime} | kept | prediction_columns(ranker)
         yield PHRASE_COLUMNS | further, results()
 
@@ -111,7 +112,7 @@ def _cells(ranker: Ranker, score: Scorer, notes: list[CutNote]) -> list[Sequence
 def _passages(cut: CutNote, ranker: Ranker) -> list[tuple[Span, Passage]]:
     places, seen = None, cut.spans
     # A study's ranker sees only the hidden text, which may fall into other neighbours.
-    if MASK in cut.hidden and (seen := cut.split(cut.scored)) != cut.spans:
+    if MASK in cut.hidden and (seen := cut.seen) != cut.spans:
         places = [(span.start, span.end) for span in cut.spans]
     widely = any(ranker.context)
     return note_passages(cut.scored, ranker.language, places, cut.note.key, cut=seen, widely=widely)

@@ -66,8 +66,12 @@ def note_passages(
 def _under_headings(
     text: str, language: Language, spans: Sequence[tuple[int, int]], cut: list[Span]
 ) -> list[Span]:
-    known = {(span.start, span.end): span for span in cut}
-    if all(span in known for span in spans):
-        return [known[span] for span in spans]
-    headings = headings_at(text, language, [start for start, _ in spans])
-    return [Span(*span, heading) for span, heading in zip(spans, headings, strict=True)]
+    starts, found = [span.start for span in cut], []
+    for start, end in spans:
+        at = bisect_right(starts, start) - 1
+        if at < 0 or cut[at].end <= start:
+            # Between the phrases, only the note's sentences show where a section starts.
+            headings = headings_at(text, language, [start for start, _ in spans])
+            return [Span(*span, heading) for span, heading in zip(spans, headings, strict=True)]
+        found.append(Span(start, end, cut[at].heading))
+    return found

@@ -20,7 +20,7 @@ _BULLETS = re.compile(
     r"|[-–—=]++>++|[-–—=]{2,}+|[–—=]|\.{2,}+|[-+.~](?!\d)|>(?! ?\d))*"
 )
 _LIST_NUMBER = re.compile(r"\(?(?:\d{1,2}[.)]{1,2}|[a-z]\))(?: +|$|(?=[A-ZÅÄÖ]))")
-_TRAILING = " ,;:.…-–—/|*•→⇒"
+TRAILING = " ,;:.…-–—/|*•→⇒"
 
 
 def plain_spacing(text: str) -> str:
@@ -31,10 +31,6 @@ def plain_spacing(text: str) -> str:
 
 
 def skip_bullets(text: str, start: int, end: int) -> int:
-    if text[start : start + 1].isalnum():
-        return start
-    if start + 1 < end and text[start] == " " and text[start + 1].isalnum():
-        return start + 1
     bullets = _BULLETS.match(text, start, end)
     return bullets.end() if bullets else start
 
@@ -52,9 +48,8 @@ def skip_list_marker(line: str) -> int:
 
 def trim(text: str, start: int, end: int) -> Range:
     """Leave out the bullets before a phrase and the punctuation after it."""
-    if not text[start : start + 1].isalnum():
-        start = skip_bullets(text, start, end)
-    kept = text[start:end].rstrip(_TRAILING)
+    start = skip_bullets(text, start, end)
+    kept = text[start:end].rstrip(TRAILING)
     # A minus on an acronym is a result, as in "MRSA-".
     last = start + len(kept)
     if last < end and kept[-1:].isupper() and text[last:end].rstrip(" ,;.") == "-":

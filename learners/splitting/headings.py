@@ -74,10 +74,14 @@ def opening(sentence: str, language: Language, *, whole_line: bool) -> Opening |
     return Opening(name, 0 if _needs_label(value, findings, lexicon) else label.end())
 
 
-@cache
-def might_open(language: Language) -> Callable[[str], object]:
-    """A quick test, which most sentences fail, for one that is only a part of its line."""
-    return re.compile(rf"[^:;–-]*+[:;–-]|\[|(?i:{LEXICONS[language].shift})").match
+def opens_unmarked(language: Language) -> Callable[[str, bool], bool]:
+    """Make a quick test of whether a sentence with no mark may open a section, or a shift."""
+    shift = _shift(language).match
+
+    def may_open(sentence: str, whole_line: bool) -> bool:
+        return shift(sentence) is not None or (whole_line and _starts_as_title(sentence, language))
+
+    return may_open
 
 
 def starts_with_label(sentence: str) -> bool:

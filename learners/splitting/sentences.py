@@ -1,16 +1,20 @@
-"""Find the ends of sentences in one line."""
+"""Find the ends of sentences on a page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from learners.languages import Language
-from learners.splitting.characters import Range
+from learners.splitting.characters import skip_list_marker
 from learners.splitting.lexicon import LEXICONS
+from learners.splitting.page import Page, Places, Ranges, merged, rows
 
 # Every decision looks only this far to each side, which keeps the time linear.
 _REACH = 40
 
-_STOP = re.compile(r"""([.!?…][.!?…]*+)[)\]"'”’]*+""")
+_MARKS = ".!?…"
+_STOP = re.compile(rf"""([{_MARKS}]++)[)\]"'”’]*+""")
 # Taken whole, so that the case ending of "RR:n" is not read as the abbreviation "n.".
 _LAST_WORD = re.compile(r"(?<![^\W_])(?>(?:[^\W_]++[.:])*)[^\W_]*+$")
 _NEXT_WORD = re.compile(r"[^\W_]*")
@@ -33,26 +37,38 @@ _DOUBTFUL = {
 }
 
 
-def sentences(line: str, start: int, language: Language) -> Iterator[Range]:
-    length, doubtful = len(line), _DOUBTFUL[language]
-    for stop in _STOP.finditer(line, start):
-        first, last = stop.span()
-        if last == length:
-            break
-        # Most stops stand between a whole word and a capital.
-        if line[first : last + 1] == ". " and line[last + 1 : last + 2].isupper():
-            word = line[start if start > first - _REACH else first - _REACH : first].rpartition(
-                " "
-            )[2]
-            if len(word) > 1 and word.isalnum() and word.lower() not in doubtful:
-                yield start, last
-                start = last
-                continue
-        before = line[max(start, first - _REACH) : first]
-        if _ends_sentence(before, stop[1], line[last : last + _REACH], language):
-            yield start, last
-            start = last
-    yield start, length
+def sentences(page: Page, language: Language) -> tuple[Ranges, Places]:
+    """Cut each line into sentences, and give where the first of each line starts."""
+    markers = np.fromiter(map(skip_list_marker, page.read(page.lines)), np.intp)
+    lines = Ranges(page.lines.starts + markers, page.lines.ends)
+    stops = lines.within(page.places(_MARKS))
+    follows_mark = np.append(False, np.diff(stops) == 1)[: len(stops)]
+    in_number = page.has(str.isdigit, stops - 1) & page.has(str.isdigit, stops + 1)
+    stops = stops[~(follows_mark | in_number | page.has("\n", stops + 1))]
+
+    # Most stops stand between a whole word and a capital.
+    words = Ranges(page.signs[page.signs.searchsorted(stops) - 1] + 1, stops)
+    plain = page.has(".", stops) & page.has(" ", stops + 1) & page.has(str.isupper, stops + 2)
+    plain &= page.has(" \n", words.starts - 1) & (words.ends - words.starts > 1)
+    plain &= ~page.among(words, _DOUBTFUL[language])
+    found = lines.without(Ranges(stops[plain] + 1, stops[plain] + 1))
+
+    others = stops[~plain]
+    starts, line_ends = found.starts[found.around(others)], lines.ends[lines.around(others)]
+    cuts = merged(list(_other_ends(page.text, rows(others, starts, line_ends), language)))
+    return found.without(Ranges(cuts, cuts)), lines.starts
+
+
+def _other_ends(text: str, stops: Iterable[tuple[int, ...]], language: Language) -> Iterator[int]:
+    """Judge stops, each with the last sure start of a sentence and the end of its line."""
+    last_cut = 0
+    for at, start, line_end in stops:
+        stop = _STOP.match(text, at)
+        assert stop
+        before = text[max(start, last_cut, at - _REACH) : at]
+        after = text[stop.end() : min(stop.end() + _REACH, line_end)]
+        if after and _ends_sentence(before, stop[1], after, language):
+            yield (last_cut := stop.end())
 
 
 def _ends_sentence(before: str, marks: str, after: str, language: Language) -> bool:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.splitting import measure_boundaries, phrase_lengths, read_rows
 from learners.languages import LANGUAGES
-from learners.splitting import Span, headings_at, split_note, splitter
+from learners.splitting import Span, headings_at, split_each, split_note
 from learners.splitting.clauses import MAX_CHARACTERS, MAX_WORDS
 
 
@@ -282,6 +282,8 @@ def test_real_phrases_average_three_to_six_words(data, folder, language):
     assert 3 <= mean(phrase_lengths(read_rows(data / folder / "notes.csv"), language)) <= 6
 
 
-def test_a_batchs_splitter_cuts_a_repeated_sentence_as_it_would_alone():
+def test_a_batch_cuts_each_note_as_it_would_alone():
     notes = ["Pain:\nSore back, slept well. Ate", "Sleep: Sore back, slept well. Ate", ""] * 2
-    assert list(map(splitter("en"), notes)) == [split_note(note, "en") for note in notes]
+    notes += ["Resp:", "clear (both", "sides, no creps) now", "Skin:\n\nAte", "Ate", "-", "+ fine"]
+    assert split_each([], "en") == []
+    assert split_each(notes, "en") == [split_note(note, "en") for note in notes]

@@ -21,7 +21,7 @@ from annotation.kinds import Split
 from annotation.privacy.guesses import Hidden
 from annotation.privacy.hiding import Hiding, originals_in, reveal
 from learners.copies import context_hashes
-from learners.splitting import splitter
+from learners.splitting import split_each
 
 NOTES_AT_ONCE = 400
 FEWEST_NOTES = 20_000
@@ -147,10 +147,11 @@ def _cut(
     hiding: Hiding, are_new: bool, notes: list[_Uncut]
 ) -> tuple[dict[int, Prepared], list[tuple[_Note, list[_Piece]]]]:
     """Returns the notes that have guesses, by id, and every note's new phrases."""
-    split, guessed, cut = splitter(hiding.language), {}, []
-    for note, content, stored in notes:
+    texts, guessed, cut = [reveal(content.text, stored) for _, content, stored in notes], {}, []
+    phrases = split_each(texts, hiding.language)
+    for (note, content, stored), text, spans in zip(notes, texts, phrases, strict=True):
         guess = hiding.guess if are_new else partial(_not_restored, hiding, stored)
-        prepared = prepare_note(reveal(content.text, stored), guess, split)
+        prepared = prepare_note(text, guess, spans)
         if prepared.guesses:
             guessed[note.id] = prepared._replace(spans=[])
         cut.append((note, _pieces(prepared, content.spans)))

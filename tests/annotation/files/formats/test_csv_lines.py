@@ -9,6 +9,8 @@ import numpy as np
 from annotation.files.formats.csv_lines import csv_lines
 from annotation.files.formats.formulas import escape
 
+MOMENT = datetime.fromisoformat("2026-01-02T07:00")
+
 
 def test_the_lines_are_those_of_the_csv_module():
     rng = random.Random(0)
@@ -18,7 +20,7 @@ def test_the_lines_are_those_of_the_csv_module():
         lambda: rng.gauss() * 10 ** rng.randint(-6, 18),
         lambda: rng.choice([0.0, -0.0, 1.0, 1e-4, 1e16, float("nan"), float("inf")]),
         lambda: rng.choice([0, 1, -5, 10**30]),
-        lambda: rng.choice([None, True, 1, 1.0, np.float64(0.5), datetime(2026, 1, 2, 7)]),
+        lambda: rng.choice([None, True, 1, 1.0, np.float64(0.5), MOMENT]),
     ]
     for _ in range(2000):
         rows = rng.randrange(6)
