@@ -57,6 +57,21 @@ def test_a_translation_keeps_its_values_and_tags():
             assert needed <= slots(entry, text) <= set().union(*english), key
 
 
+@pytest.mark.parametrize(
+    ("english", "stem"),
+    [
+        *(("closed", "sul[jk]"), ("forgotten", "poiste"), ("snapshot", "julkai")),
+        *(("panel", "raa[td]"), ("modeller", "mallintaj"), ("ruling", "ratkai")),
+        *(("skip", "ohit"), ("disagreement", "erimiel"), ("doubtful", "epäselv")),
+    ],
+)
+def test_one_thing_has_one_finnish_word(english, stem):
+    for entry in entries(catalogue("fi")).values():
+        # A value's name is no word of the sentence.
+        if re.search(rf"(?<![\w({{]){english}", forms(entry.id)[0].lower()):
+            assert re.search(stem, forms(entry.string)[0].lower()), entry.id
+
+
 def test_a_code_has_one_message(in_source):
     codes = Counter(code for code, *_ in in_source if code and "." in code)
     assert [code for code, uses in codes.items() if uses > 1] == []
