@@ -1,4 +1,4 @@
-"""Killing the web process, the workers and Label Studio at random while three nurses answer.
+"""Killing the web process, the workers and Label Studio at random while nurses and a lead work.
 
 Usage: python -m benchmarks.kills [--kills 200] [--seed 0]
 """
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from server.home import Home
-from tests.faults.killing import KINDS, kill_at_random
+from tests.faults.killing import kill_at_random
 
 
 def main() -> None:
@@ -18,20 +18,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="wardrank-kills-") as folder:
-        outcome = kill_at_random(
+        kills, jobs, tally = kill_at_random(
             Home.at(Path(folder) / "home"),
             options.kills,
             options.seed,
             lambda line: print(line, file=sys.stderr),
         )
-    for kind in KINDS:
-        print(f"{kind}: {outcome.kills[kind]} kills")
-    print(f"answers acknowledged: {outcome.acknowledged}")
-    print(f"saves sent again: {outcome.resent}, {outcome.resent_though_stored} already stored")
-    print(f"training runs cut off: {outcome.interrupted_runs}")
-    for fault, count in outcome.faults.items():
-        print(f"{fault}: {count}")
-    sys.exit(any(outcome.faults.values()))
+    print(f"kills: {dict(kills)}\nthe lead's jobs: {dict(jobs)}\n{tally}")
+    sys.exit(any(tally.faults.values()))
 
 
 if __name__ == "__main__":

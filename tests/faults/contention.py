@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from annotation.db.tables import Answer, Note, Offer, Patient, Snapshot
+from annotation.db.tables import Answer, Note, Offer, Patient
 from tests.making import by_subject
 from tests.running import Visitor, csrf_token, eventually
 
@@ -85,12 +85,16 @@ class Answering:
         return [save for save in saves if stored.get(save.offer, save.ticks) != save.ticks]
 
 
+class GivenUp(AssertionError):
+    """The job's worker was killed each time."""
+
+
 class Lead:
     """Each action returns once its page says that it is done."""
 
-    def __init__(self, server, database, study, folder):
+    def __init__(self, server, database, study, folder, **options):
         self.server, self.database, self.study, self.folder = server, database, study, folder
-        self.browser = Visitor(server, f"{study.name}-lead", follow_redirects=True)
+        self.browser = Visitor(server, f"{study.name}-lead", follow_redirects=True, **options)
 
     def close(self):
         self.browser.close()
@@ -113,6 +117,8 @@ class Lead:
             time.sleep(0.5)
             page = self.browser.get(reply.url)
             assert page.status_code in (200, 503)
+            if "The worker stopped each time" in page.text:
+                raise GivenUp
             assert "Nothing was imported" not in page.text, page.text
             return words in page.text
 
@@ -145,13 +151,7 @@ class Lead:
         self.wait_for(self.post("import/undo", "import/undo"), "import is undone")
 
     def release(self, name):
-        self.post("snapshots", "snapshots", name=name)
-
-        def released():
-            with self.database.read() as session:
-                return session.scalar(select(Snapshot.size).filter_by(name=name))
-
-        eventually(released, 1800)
+        self.wait_for(self.post("snapshots", "snapshots", name=name), f"snapshots/{name}/card")
 
     def back_up(self):
         self.server.run("backup", self.folder / "backup")

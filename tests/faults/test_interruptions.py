@@ -15,7 +15,8 @@ from annotation.imports.uploads import confirm, receive
 from annotation.removal.job import run_pending_removals
 from annotation.removal.names import list_names
 from annotation.training.runs import RETRY_AFTER, latest_model, latest_run
-from tests.faults.killing import PATIENCE, kill_if
+from tests.faults.crew import PATIENCE
+from tests.faults.killing import kill_if
 from tests.making import add_notes, answer_next, as_csv, invented_notes, make_study, member
 from tests.running import COMMAND, eventually
 
