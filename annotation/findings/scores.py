@@ -1,6 +1,5 @@
 """The stored scores of all of a study's notes, and how far they can be relied on."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,50 +11,13 @@ from sqlalchemy.orm import Session
 
 from annotation.db.cache import StudyCache
 from annotation.db.tables import Note, ScoredPart, Scoring, Study
-from annotation.privacy.doubts import Doubting
-from annotation.training.highlights import passages_for
+from annotation.findings.relevant import PHRASE
 from learners.messages import Message, counted
-from learners.ranking import Passage, Ranker
 from learners.ranking.inputs import Floats, Integers
 from learners.ranking.model.ranker import Basis
 
 NOTE = np.dtype([("id", "<i8"), ("patient", "<i8"), ("time", "<M8[s]")])
-PHRASE = np.dtype(
-    [
-        ("note", "<i8"),
-        ("topic", "<i2"),
-        ("start", "<i4"),
-        ("end", "<i4"),
-        ("score", "<f8"),
-        ("rank", "i1"),
-        ("is_best", "?"),
-    ]
-)
-"""A phrase with its score for one topic, and whether it is the best of its note for that topic."""
 MOST_BYTES = 500_000_000
-
-
-def relevant_phrases(
-    ranker: Ranker,
-    score: Callable[[Sequence[Passage]], Floats],
-    texts: dict[int, str],
-    doubting: Doubting,
-) -> NDArray[np.void]:
-    """Score notes, by id. Give each one's best phrase for each topic, and all that have a rank."""
-    cut = [
-        (note, *found) for note, t in texts.items() for found in passages_for(ranker, t, doubting)
-    ]
-    if not cut:
-        return np.zeros(0, PHRASE)
-    scores = score([passage for _, _, passage in cut])
-    notes, starts, ends = np.array([(note, span.start, span.end) for note, span, _ in cut]).T
-    ranks, is_best = np.asarray(ranker.rank(scores)), np.zeros(scores.shape, bool)
-    for topic, column in enumerate(scores.T):
-        order = np.lexsort((-column, notes))
-        is_best[order[np.unique(notes[order], return_index=True)[1]], topic] = True
-    kept = rows, topics = np.nonzero((is_best | (ranks > 0)) & ~np.isnan(scores))
-    fields = notes[rows], topics, starts[rows], ends[rows], scores[kept], ranks[kept], is_best[kept]
-    return np.asarray(np.rec.fromarrays(fields, dtype=PHRASE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +133,12 @@ class ScoringStatus:
     unscored: int
     """How many notes `note_scores` lacks."""
     notices: list[Message]
+    """Why the scores are behind, and then their `progress`."""
+
+    @property
+    def progress(self) -> list[Message]:
+        """How far new scores have come, or why they have failed."""
+        return self.notices[1:]
 
 
 def has_same_text(scoring: Scoring, study: Study) -> bool:

@@ -21,12 +21,12 @@ from annotation.db.database import Database
 from annotation.db.jobs import run_job
 from annotation.db.short_transactions import Turns
 from annotation.db.tables import Note, ScoredPart, Scoring, Study, Training, now
+from annotation.findings.relevant import relevant_phrases
 from annotation.findings.scores import (
     NOTE,
     count_written_notes,
     has_same_text,
     latest_scoring,
-    relevant_phrases,
     written_notes,
 )
 from annotation.privacy.hiding import doubting_of

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, exists, func, select
+import numpy as np
+from sqlalchemy import bindparam, case, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.tables import Diagnosis, Note, Patient, Phrase, Prediction, Study
+from annotation.findings.scores import note_scores
 from annotation.labelling.sides import only_for_test
+from annotation.patients.glance import LIKELY
 from annotation.patients.predictions import note_sighting
 from annotation.privacy.pseudonyms import pseudonym
 from learners.messages import verbatim
@@ -22,6 +25,8 @@ class Listed:
     notes: int
     coded: bool
     prediction: Prediction | None
+    about: int | None = None
+    """How many of her notes are likely about the topic that was asked for, if that is known."""
 
 
 def list_patients(
@@ -32,24 +37,50 @@ def list_patients(
     *,
     search: str = "",
     uncoded: bool = False,
+    topic: str | None = None,
+    group: str | None = None,
 ) -> list[Listed]:
-    """List the patients by id, or the `uncoded` ones whose codes would teach the model most.
+    """List the patients by id, by their notes about a topic, or by a group's probability.
 
-    Those come most uncertain first. A test-only patient's codes teach nothing, so she is left out.
+    The `uncoded` ones come most uncertain first, since their codes would teach the model most. A
+    test-only patient's codes teach nothing, so she is left out of those.
     """
-    notes = select(func.count()).where(Note.patient_id == Patient.id, Note.text.is_not(None))
     query = (
-        select(Patient, notes.scalar_subquery(), _CODED, Prediction)
+        select(Patient.id)
         .outerjoin(Prediction)
         .where(Patient.study_id == study.id, Patient.key.icontains(search.strip(), autoescape=True))
     )
+    if group:
+        # Her place in the list would give a hidden prediction away.
+        shown = case((_CODED | Patient.prediction_seen, Prediction.probabilities[group].as_float()))
+        query = query.order_by(shown.desc().nulls_last())
     if uncoded:
         query = query.where(~_CODED).order_by(Prediction.uncertainty.desc().nulls_last())
         # Written into the statement, since they may be more than it can have parameters.
         kept_out = list(only_for_test(session, study.id))
         query = query.where(Patient.id.not_in(bindparam(None, kept_out, literal_execute=True)))
-    rows = session.execute(query.order_by(Patient.key).limit(limit).offset(offset))
-    return [Listed(*row) for row in rows]
+    query, about = query.order_by(Patient.key), _about(session, study, topic) if topic else {}
+    if about:
+        everyone = session.scalars(query).all()
+        ids = sorted(everyone, key=lambda n: about.get(n, (-1, 0)), reverse=True)[offset:][:limit]
+    else:
+        ids = list(session.scalars(query.limit(limit).offset(offset)))
+    notes = select(func.count()).where(Note.patient_id == Patient.id, Note.text.is_not(None))
+    details = select(Patient, notes.scalar_subquery(), _CODED, Prediction).outerjoin(Prediction)
+    rows = {row[0].id: row for row in session.execute(details.where(Patient.id.in_(ids)))}
+    return [Listed(*rows[n], about[n][0] if n in about else None) for n in ids]
+
+
+def _about(session: Session, study: Study, topic: str) -> dict[int, tuple[int, float]]:
+    """Give each scored patient's count of notes that are likely about it, and her best score."""
+    if (scores := note_scores(session, study)) is None or scores.basis[topic] == "nothing":
+        return {}
+    column = scores.topics.index(topic)
+    patients, places = np.unique(scores.patients, return_inverse=True)
+    counts = np.bincount(places[scores.ranks[:, column] >= LIKELY], minlength=len(patients))
+    np.maximum.at(best := np.full(len(patients), -np.inf), places, scores.scores[:, column])
+    pairs = zip(counts.tolist(), best.tolist(), strict=True)
+    return dict(zip(patients.tolist(), pairs, strict=True))
 
 
 def view_patient(session: Session, study: Study, patient: Patient, actor: str) -> str:

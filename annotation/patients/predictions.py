@@ -82,8 +82,8 @@ def set_codes(
     typed: Mapping[str, str],
     actor: str,
     ask: Callable[[Message], None] = lambda question: None,
-) -> list[Message]:
-    """Replace her codes with those `typed` in each system, and return remarks on them.
+) -> Message:
+    """Replace her codes with those `typed` in each system, and say what was done.
 
     With none, she is uncoded again. `ask` is first given a question on new codes that no table
     knows. A new code records the actor, and whether the prediction had been seen.
@@ -97,6 +97,11 @@ def set_codes(
         for word in dict.fromkeys(split_codes(text)):
             read.add(patient.key, parse_codes(word, system, study.language))
     wanted = sorted(read.by_patient.get(patient.key, ()))
+    if not (wanted or stored):
+        nothing = Message(
+            "coding.empty", "There is no code to save. Type one, or find it by its title."
+        )
+        raise WardrankError(joined([nothing, *read.left_out()]))
     for doubt in unknown_codes(set(wanted) - set(stored), study.language):
         ask(joined([doubt, Message("coding.save_anyway", "Save them as they are?")]))
     if set(wanted) != set(stored):
@@ -114,7 +119,9 @@ def set_codes(
         study.coded_at = now()
     alias = pseudonym(study, "patient", patient.key)
     audit.record(session, study.id, actor, Action.ENTERED_CODES, verbatim(alias))
-    return read.left_out()
+    saved = Message("coding.saved", "The codes are saved.")
+    removed = Message("coding.removed", "The codes are removed, so the patient is uncoded again.")
+    return joined([saved if wanted else removed, *read.left_out()])
 
 
 def codes_of(session: Session, patient: Patient) -> list[Code]:

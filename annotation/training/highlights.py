@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Note, Patient, Study
-from annotation.db.tables.corpus import TIME_ORDER
+from annotation.db.tables import Study
 from annotation.files.formats.source import storable
 from annotation.files.markup import plain_text
 from annotation.files.offsets import normalise
@@ -63,11 +61,6 @@ def highlighter(session: Session, study: Study) -> Ranker | None:
         return trained
     words = ranker_words(session, study)
     return training_sample(session, study).ranker(words) if any(words.values()) else None
-
-
-def notes_of(session: Session, patient: Patient) -> list[Note]:
-    written = select(Note).filter_by(patient_id=patient.id).where(Note.text.is_not(None))
-    return list(session.scalars(written.order_by(*TIME_ORDER)))
 
 
 def passages_for(ranker: Ranker, text: str, doubting: Doubting) -> list[tuple[Span, Passage]]:

@@ -156,6 +156,8 @@
     noteTyping(target);
   });
 
+  document.addEventListener("click", ({ target }) => target.matches("[data-print]") && print());
+
   document.addEventListener("change", ({ target }) => {
     if (!target.dataset.limit) return;
     const tooLarge = target.files[0]?.size > Number(target.dataset.limit);

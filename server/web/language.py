@@ -95,10 +95,11 @@ def moment(when: datetime) -> str:
     return as_written(when.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).replace(tzinfo=None))
 
 
-def as_written(when: datetime) -> str:
+def as_written(when: datetime, has_clock: bool = True) -> str:
     """Say a time in no other zone. A note's own time is the ward's, wherever it is read."""
     # Translators: a pattern for a date and a time, in the letters of Unicode's CLDR.
-    return str(format_datetime(when, gettext("yyyy-MM-dd HH:mm"), rebase=False))
+    pattern = gettext("yyyy-MM-dd HH:mm") if has_clock else gettext("yyyy-MM-dd")
+    return str(format_datetime(when, pattern, rebase=False))
 
 
 def _decimals(value: float, places: int = 2) -> str:

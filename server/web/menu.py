@@ -90,7 +90,7 @@ LEAD = (
         Tab(
             "patients.index",
             Message("menu.all_patients", "All patients"),
-            "patients.patient patients.code_titles",
+            "patients.patient patients.phrases patients.notes coding.index coding.titles",
         ),
         Tab("dashboards.classifier", Message("menu.icd", "ICD-9 groups"), shown_if=shows_icd),
         Tab("patients.kept_out", Message("menu.forgotten", "Forgotten")),

@@ -62,7 +62,7 @@ def read_and_release(lead):
     keep("kappa", lead.locator("#verdicts"))
     go(lead, "Patients")
     go(lead, "invented-02")
-    lead.locator("#note-1").wait_for()
+    lead.locator("#glance").wait_for()
     keep("patient", lead)
     go(lead, "Snapshots")
     lead.locator("[name=name]").fill("v1")

@@ -10,9 +10,12 @@ pytestmark = pytest.mark.browser
 
 def test_codes_are_found_by_title_with_keys_or_the_mouse(server, served, page_of):
     study = server.study(served, notes={"anna": "Coughs. Ankles swollen."})
+    with served.write() as session:
+        session.merge(study).wants_icd = True
     lead = page_of(f"{study.name}-lead")
     lead.get_by_role("link", name="Patients").first.click()
     lead.get_by_role("link", name="anna").click()
+    lead.get_by_role("link", name="Coding").click()
     finder, codes = lead.get_by_label("Find a code"), lead.get_by_label("ICD-9 codes")
     finder.fill("pneumonia")
     expect(lead.locator("[data-code]").first).to_contain_text("486")

@@ -98,7 +98,7 @@ def test_back_returns_to_a_search_and_the_overview_says_when_it_is_old(server, s
     lead.goto(f"/studies/{study.name}/patients")
     lead.get_by_label("Patient id").fill("patient-1")
     with lead.expect_navigation():
-        button(lead, "Find").click()
+        button(lead, "Show").click()
     with lead.expect_navigation():
         lead.get_by_role("link", name="patient-1").click()
     lead.go_back()

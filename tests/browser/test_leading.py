@@ -166,6 +166,7 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
     go(lead, "Patients")
     go(lead, "Uncoded, most uncertain first")
     go(lead, "patient-0")
+    go(lead, "Coding")
     click(lead, "Show the prediction")
     expect(lead.locator("#prediction tbody tr").first).to_contain_text(
         re.compile("460-519.*heezing", re.S)

@@ -140,7 +140,8 @@ class Lead:
     def redact(self, patient, words):
         with self.database.read() as session:
             note = session.scalar(select(Note).join(Patient).where(*self._named(patient)))
-        self.post(f"patients/{note.patient_id}", f"notes/{note.id}/redact", words=words)
+        page = f"patients/{note.patient_id}/notes?note={note.id}"
+        self.post(page, f"notes/{note.id}/redact", words=words)
 
     def forget(self, patient):
         with self.database.read() as session:

@@ -101,7 +101,7 @@ def test_listed_names_are_masked_in_the_notes_that_are_there(database, sign_in):
     assert "Masking the names" in listed.text
     run_pending_removals(database, 1)
     assert "Places masked: 1." in lead.get(listed.request.path).text
-    assert WORD.title() not in lead.get("/studies/ward/patients/1").text
+    assert WORD.title() not in lead.get("/studies/ward/patients/1/notes").text
 
 
 def test_the_page_forgets_a_patient_only_when_her_id_is_typed(database, home, sign_in):

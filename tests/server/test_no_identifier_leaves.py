@@ -222,7 +222,7 @@ def test_a_doubtful_word_leaves_by_no_route_until_it_is_let_go(app, database, si
     leaving = partial(all_that_leaves, app, database, lead, sign_in("ward-modeller"))
     assert leaving("before") == {word: set() for word in DOUBTFUL}
     assert "Brontavius" in sign_in("ward-a").get("/studies/ward/answers").text
-    assert "Brontavius" in lead.get("/studies/ward/patients/2").text
+    assert "Brontavius" in lead.get("/studies/ward/patients/2/notes").text
 
     assert said(post(lead, "hidden/wording", restore=list(DOUBTFUL))) == "Restored: 2."
     in_notes, in_writing = leaving("after").values()

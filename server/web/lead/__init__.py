@@ -1,6 +1,7 @@
 """The lead's pages."""
 
 from server.web.lead import (
+    coding,
     dashboards,
     deletion,
     exports,
@@ -23,6 +24,7 @@ PAGES = (
     dashboards,
     testing,
     review,
+    coding,
     patients,
     removals,
     deletion,

@@ -1,129 +1,142 @@
-"""Patients' notes and pasted text, as the models read them."""
+"""The list of patients, a patient's summary and notes, and pasted text."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
 from functools import partial
 from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_babel import gettext
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Note, Patient, Study
+from annotation.db.tables import Note, Patient, Study, Topic
 from annotation.files.language import language_warnings
+from annotation.findings.scores import note_scores, scoring_status
 from annotation.labelling.sendings import free_by_note
 from annotation.patients import forgotten
+from annotation.patients.glance import at_a_glance, lines_about
 from annotation.patients.lookup import list_patients, phrases_without_notes, view_patient
-from annotation.patients.predictions import (
-    codes_of,
-    course_of,
-    entries_of,
-    prediction_for,
-    reveal_prediction,
-    set_codes,
-)
+from annotation.patients.stay import first_from, has_clock_times, last_day, read_notes, stay_of
 from annotation.privacy.hiding import Hiding, doubting_of
 from annotation.removal.forget import forget_patient, plan_forgetting
 from annotation.removal.names import what_writing_loses
 from annotation.removal.redact import plan_redaction, redact_words
 from annotation.study.extra_columns import kept_by_note
-from annotation.training.highlights import (
-    ScoredText,
-    highlighter,
-    notes_of,
-    score_pasted,
-    score_texts,
-)
+from annotation.study.settings import uses_icd
+from annotation.training.highlights import highlighter, score_pasted, score_texts
 from learners.errors import WardrankError
-from learners.icd.codes import CODE_SYSTEMS, Code
 from learners.icd.groups import TITLES
-from learners.icd.titles import MOST_FOUND, edition_of, find_codes
 from learners.messages import Message, joined
 from learners.ranking.inputs import TOP_RANK
 from server.web.forms.double_submit import for_this_sign_in, from_this_sign_in
-from server.web.forms.stale_forms import Fact, Facts, ask, check_seen
 from server.web.lead.removals import ask_before_erasing
 from server.web.responses import done, requested_page
 from server.web.services import owned, reading, writing
 
+NOTES_ON_A_PAGE = 20
+
 blueprint = Blueprint("patients", __name__, url_prefix="/studies/<study>")
+
+
+def chosen() -> dict[str, Any]:
+    """Give what she chose on a patient's page, which every link and form there carries on."""
+    return {name: request.args[name] for name in ("topic", "span") if name in request.args}
+
+
+@contextmanager
+def viewing(patient_id: int) -> Iterator[tuple[Session, Study, Patient, Callable[..., str]]]:
+    """Record that a patient is viewed, and give her with a function that draws one of her tabs."""
+    with writing() as (session, study):
+        alias = view_patient(session, study, owned(session, Patient, patient_id), g.member.name)
+    with reading() as (session, study):
+        shown = owned(session, Patient, patient_id)
+        render = partial(
+            render_template,
+            patient=shown,
+            alias=alias,
+            has_coding=uses_icd(session, study),
+            topic=_topic(study),
+            here={"patient_id": patient_id, **chosen()},
+        )
+        yield session, study, shown, render
 
 
 @blueprint.route("/patients", methods=["GET", "POST"])
 def index() -> ResponseReturnValue:
-    uncoded = request.args.get("uncoded")
+    uncoded, order = request.args.get("uncoded"), request.values.get("order") or None
     if request.method == "POST":
         # Sealed, a patient's id stays out of logs and of the browser's history, and Back works.
         found = for_this_sign_in(request.form["search"])
-        return redirect(url_for(".index", uncoded=uncoded, found=found))
+        return redirect(url_for(".index", uncoded=uncoded, order=order, found=found))
     search = from_this_sign_in(request.args.get("found", "")) or ""
     with reading() as (session, study):
-        page = requested_page(
-            partial(list_patients, session, study, search=search, uncoded=bool(uncoded))
+        topic = next((t for t in study.topics if order == f"topic:{t.key}"), None)
+        group = next((code for code in TITLES if order == f"group:{code}"), None)
+        listed = partial(list_patients, session, study, search=search, uncoded=bool(uncoded))
+        scores = note_scores(session, study) if topic else None
+        return render_template(
+            "lead/patients.html",
+            page=requested_page(partial(listed, topic=topic and topic.key, group=group)),
+            search=search,
+            uncoded=uncoded,
+            order=order,
+            topic=topic,
+            group=group,
+            basis=scores.basis[topic.key] if scores and topic else None,
+            notices=scoring_status(session, study).notices if topic else [],
+            has_coding=uses_icd(session, study),
+            titles=TITLES,
         )
-    return render_template(
-        "lead/patients.html", page=page, search=search, uncoded=uncoded, titles=TITLES
-    )
 
 
 @blueprint.get("/patients/<int:patient_id>")
 def patient(patient_id: int) -> ResponseReturnValue:
-    with writing() as (session, study):
-        alias = view_patient(session, study, owned(session, Patient, patient_id), g.member.name)
-    with reading() as (session, study):
-        shown, ranker = owned(session, Patient, patient_id), highlighter(session, study)
-        notes, entries = notes_of(session, shown), entries_of(session, shown)
-        codes, prediction = list(entries), prediction_for(session, shown)
-        texts = score_texts(
-            ranker, [note.text or "" for note in notes], doubting_of(session, study)
+    with viewing(patient_id) as (session, study, shown, render):
+        found = _in_span(session, study, shown)
+        return render(
+            "lead/glance.html",
+            **found,
+            summaries=at_a_glance(found["reading"]),
+            doubting=doubting_of(session, study),
         )
-        return render_template(
-            "lead/patient.html",
-            patient=shown,
-            alias=alias,
-            notes=list(zip(notes, texts, strict=True)),
+
+
+@blueprint.get("/patients/<int:patient_id>/phrases")
+def phrases(patient_id: int) -> ResponseReturnValue:
+    with viewing(patient_id) as (session, study, shown, render):
+        found = _in_span(session, study, shown)
+        lines = lines_about(found["reading"], _topic(study).key)
+        page = requested_page(lambda limit, offset: lines[offset : offset + limit])
+        return render("lead/top_phrases.html", **found, page=page)
+
+
+@blueprint.get("/patients/<int:patient_id>/notes")
+def notes(patient_id: int) -> ResponseReturnValue:
+    """Show the page of notes that holds the wanted `note`, or the first one of a `day`."""
+    with viewing(patient_id) as (session, study, shown, render):
+        stay, ranker = stay_of(session, shown), highlighter(session, study)
+        day = request.args.get("day", type=date.fromisoformat)
+        if day and (first := first_from(stay, day)):
+            place = {"note": first.id, "_anchor": f"n{first.id}", **chosen()}
+            return redirect(url_for(".notes", patient_id=patient_id, **place))
+        wanted = request.args.get("note", type=int)
+        pages = [stay[at : at + NOTES_ON_A_PAGE] for at in range(0, len(stay), NOTES_ON_A_PAGE)]
+        at = next((n for n, page in enumerate(pages) if wanted in [note.id for note in page]), 0)
+        page = pages[at] if pages else []
+        texts = score_texts(ranker, [note.text for note in page], doubting_of(session, study))
+        return render(
+            "lead/notes.html",
+            stay=stay,
+            pages=pages,
+            at=at,
+            notes=list(zip(page, texts, strict=True)),
+            has_clock=has_clock_times(stay),
             kept=kept_by_note(session, shown.id),
             loose=phrases_without_notes(session, shown),
             free=free_by_note(session, shown),
             ranker=ranker,
-            codes=codes,
-            seen=_codes(codes),
-            entries=entries,
-            prediction=prediction,
-            course=prediction and course_of(prediction),
-            titles=TITLES,
-            **_view(study, texts),
         )
-
-
-@blueprint.post("/patients/<int:patient_id>/codes")
-def codes(patient_id: int) -> ResponseReturnValue:
-    with writing() as (session, study):
-        coded = owned(session, Patient, patient_id)
-        check_seen(_codes(codes_of(session, coded)))
-        typed = {system: request.form[system] for system in CODE_SYSTEMS}
-        remarks = set_codes(session, study, coded, typed, g.member.name, ask)
-    return done(
-        joined([Message("coding.saved", "The codes are saved."), *remarks]),
-        ".patient",
-        patient_id=patient_id,
-    )
-
-
-@blueprint.post("/patients/<int:patient_id>/prediction")
-def reveal(patient_id: int) -> ResponseReturnValue:
-    with writing() as (session, study):
-        reveal_prediction(session, study, owned(session, Patient, patient_id), g.member.name)
-    return redirect(url_for(".patient", patient_id=patient_id, _anchor="prediction"))
-
-
-@blueprint.get("/codes")
-def code_titles() -> ResponseReturnValue:
-    system = "icd10" if request.args.get("system") == "icd10" else "icd9"
-    edition = edition_of(system, g.member.study.language)
-    found = find_codes(request.args.get("words", ""), edition)
-    return render_template(
-        "lead/code_titles.html", found=found, system=system, name=edition, most=MOST_FOUND
-    )
 
 
 @blueprint.post("/notes/<int:note_id>/redact")
@@ -176,8 +189,22 @@ def paste() -> ResponseReturnValue:
     pasted = request.form.get("text")
     texts = [score_pasted(ranker, pasted, hiding, doubting)] if pasted else []
     warnings = language_warnings([pasted or ""], study.language)
+    topic, least = _topic(study), min(max(request.values.get("least", 1, type=int), 0), TOP_RANK)
+    top = [
+        phrase
+        for text in texts
+        for phrase in text.phrases
+        if (rank := phrase.ranks[topic.key]) is not None and rank >= least
+    ]
+    top.sort(key=lambda phrase: -(phrase.scores[topic.key] or 0))
     return render_template(
-        "lead/paste.html", texts=texts, ranker=ranker, warnings=warnings, **_view(study, texts)
+        "lead/paste.html",
+        texts=texts,
+        ranker=ranker,
+        warnings=warnings,
+        topic=topic,
+        least=least,
+        top=top,
     )
 
 
@@ -199,27 +226,29 @@ def _redact(table: type[Note] | type[Patient], row_id: int) -> ResponseReturnVal
             "redaction.withdrawn", "Snapshots withdrawn: {names}.", names=removal.withdrawn
         )
         said = joined([said, gone])
-    return done(said, ".patient", patient_id=unit.patient_id if isinstance(unit, Note) else unit.id)
+    return back_to_notes(said, unit)
 
 
-def _codes(codes: list[Code]) -> Facts:
-    """The form has a field for each system, since V58.61 is a code in both."""
-    names = {"icd9": gettext("ICD-9 codes"), "icd10": gettext("ICD-10 codes")}
+def back_to_notes(said: Message, unit: Note | Patient) -> ResponseReturnValue:
+    """Say what was done to a note or a patient, on the page of notes where it was asked for."""
+    if isinstance(unit, Note):
+        return done(said, "patients.notes", patient_id=unit.patient_id, note=unit.id, **chosen())
+    note = request.args.get("note")
+    return done(said, "patients.notes", patient_id=unit.id, note=note, **chosen())
+
+
+def _topic(study: Study) -> Topic:
+    return next((t for t in study.topics if t.key == request.values.get("topic")), study.topics[0])
+
+
+def _in_span(session: Session, study: Study, shown: Patient) -> dict[str, Any]:
+    """Read the whole stay, or its last 24 hours if she chose those."""
+    stay = stay_of(session, shown)
+    day = last_day(stay) if request.args.get("span") == "day" else []
     return {
-        system: Fact(name, ", ".join(str(code) for code in codes if code.system == system))
-        for system, name in names.items()
+        "stay": stay,
+        "is_day": bool(day),
+        "has_clock": has_clock_times(stay),
+        "loose": phrases_without_notes(session, shown),
+        "reading": read_notes(session, study, day or stay),
     }
-
-
-def _view(study: Study, texts: list[ScoredText]) -> dict[str, Any]:
-    """The topic and the least rank that she chose, and the phrases that reach it, best first."""
-    topic = next((t for t in study.topics if t.key == request.values.get("topic")), study.topics[0])
-    least = min(max(request.values.get("least", 1, type=int), 0), TOP_RANK)
-    top = [
-        (number, phrase)
-        for number, text in enumerate(texts, start=1)
-        for phrase in text.phrases
-        if (rank := phrase.ranks[topic.key]) is not None and rank >= least
-    ]
-    top.sort(key=lambda entry: -(entry[1].scores[topic.key] or 0))
-    return {"topic": topic, "least": least, "top": top}

@@ -22,6 +22,7 @@ from learners.errors import WardrankError
 from learners.messages import Message
 from learners.text.inflection import MATCHES, Match
 from server.web.forms.double_submit import for_this_sign_in, from_this_sign_in
+from server.web.lead.patients import back_to_notes
 from server.web.responses import done, requested_page
 from server.web.services import owned, reading, writing
 
@@ -94,14 +95,15 @@ def send_note(note_id: int) -> ResponseReturnValue:
     with reading() as (session, _):
         note = owned(session, Note, note_id)
         picked = sendings.pick_all_of(session, note)
-    return done(_send("note", picked), "patients.patient", patient_id=note.patient_id)
+    return back_to_notes(_send("note", picked), note)
 
 
 @blueprint.post("/patients/<int:patient_id>/send")
 def send_patient(patient_id: int) -> ResponseReturnValue:
     with reading() as (session, _):
-        picked = sendings.pick_all_of(session, owned(session, Patient, patient_id))
-    return done(_send("patient", picked), "patients.patient", patient_id=patient_id)
+        patient = owned(session, Patient, patient_id)
+        picked = sendings.pick_all_of(session, patient)
+    return back_to_notes(_send("patient", picked), patient)
 
 
 @blueprint.get("/sent")

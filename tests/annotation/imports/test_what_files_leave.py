@@ -9,8 +9,8 @@ from annotation.db.tables import Event, Import, Note, Patient
 from annotation.imports import import_file
 from annotation.imports.undo import describe, past_imports
 from annotation.patients.search import search
+from annotation.patients.stay import stay_of
 from annotation.removal.forget import find_patient, forget_patient, undo_import
-from annotation.training.highlights import notes_of
 from annotation.training.icd import get_or_load
 from tests.annotation.wards import TEXT, label
 
@@ -31,7 +31,7 @@ def test_notes_without_times_keep_their_files_order_though_labels_came_first(war
     ward.labels(label("a/3"), label("a/2"))
     ward.notes("a/1", "a/2")
     ward.notes("a/3", "a/4")
-    notes = notes_of(ward.session, ward.all(Patient)[0])
+    notes = stay_of(ward.session, ward.all(Patient)[0])
     ids, keys = [note.id for note in notes], ["a/1", "a/2", "a/3", "a/4"]
     assert [note.key for note in notes] == keys
     assert [row["note_id"] for row in ward.exported("notes")] == keys

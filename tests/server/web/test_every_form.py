@@ -30,7 +30,7 @@ TYPED = {
     "settings.topics": {"pain-label": "Aches"},
     "settings.revise": {"text": "Read it twice, as Dr Holmberg says."},
     "settings.names": {"names": "Virtanen"},
-    "patients.codes": {"codes": "428.0"},
+    "coding.save": {"icd9": "428.0"},
     "patients.redact": {"words": "appetite"},
     "patients.forget": {"patient": "patient-0"},
     "patients.lift": {"patient": "patient-0"},
@@ -49,7 +49,7 @@ TYPED = {
 LAST = (
     "guesses.let_go",
     "guesses.hold_back",
-    "patients.codes",
+    "coding.save",
     "steering.send_note",
     "steering.send_patient",
     "guesses.restore_wording",

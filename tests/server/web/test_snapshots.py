@@ -234,7 +234,7 @@ def test_the_card_claims_nothing_for_imported_answers_or_patients_without_text(
     assert "We imported 240 answers" in cards["copy"]
     assert "given under it: 0." in cards["copy"]
     assert "blind" not in cards["copy"]
-    assert "is noted" in soup(lead.get("/studies/copy/patients/5")).select_one("#loose").text
+    assert "is noted" in soup(lead.get("/studies/copy/patients/5/notes")).select_one("#loose").text
 
 
 def test_an_export_fixes_an_incomplete_phrases_answers_but_not_later_ones(database, sign_in):

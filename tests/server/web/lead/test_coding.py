@@ -20,7 +20,7 @@ def demo_study(database, study):
         import_file(session, study, "notes", SAMPLES / f"notes-{study.language}.csv")
         import_file(session, study, "diagnoses", SAMPLES / "diagnoses.csv")
         patients = select(Patient.key, Patient.id).filter_by(study_id=study.id)
-        return {key[-2:]: f"patients/{own}" for key, own in session.execute(patients)}
+        return {key[-2:]: f"patients/{own}/codes" for key, own in session.execute(patients)}
 
 
 @pytest.mark.parametrize("language", ["en", "fi"])
@@ -64,7 +64,7 @@ def test_a_study_starts_with_the_system_of_its_language(database, sign_in, langu
     with database.write() as session:
         make_study(session, language=language, notes={"a": "Yskii."})
     lead = sign_in("ward-lead")
-    page = soup(lead.get("/studies/ward/patients/1"))
+    page = soup(lead.get("/studies/ward/patients/1/codes"))
     assert page.select_one("#wr-find-code option")["value"] == first
     assert page.select_one("#wr-codes label input")["name"] == first
     offered = soup(lead.get("/studies/ward/import")).select_one("option[value^=diagnoses]")

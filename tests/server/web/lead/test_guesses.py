@@ -184,7 +184,7 @@ def test_an_old_study_shows_nothing_until_it_is_upgraded_and_then_names_its_snap
 
     def statuses():
         api = lead.get("/api/v1/snapshots/v2", headers={"Authorization": f"Bearer {token}"})
-        pages = (nurse.get("/studies/ward/answers"), lead.get("/studies/ward/patients/6"))
+        pages = (nurse.get("/studies/ward/answers"), lead.get("/studies/ward/patients/6/notes"))
         return [reply.status_code for reply in (api, *pages)]
 
     assert statuses() == [503, 503, 302]

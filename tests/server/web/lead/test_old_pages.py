@@ -71,7 +71,7 @@ def test_old_pages_keep_a_topic_that_was_added_since(database, lead):
     [
         ("settings", "sizes", {"practice": "7"}, {"practice": "5"}, "7"),
         ("settings", "names", {"names": "Virtanen"}, {"names": "Korhonen"}, "Virtanen"),
-        ("patients/1", "codes", {"icd9": "428.0"}, {"icd9": "486"}, "428.0"),
+        ("patients/1/codes", "codes", {"icd9": "428.0"}, {"icd9": "486"}, "428.0"),
     ],
 )
 def test_a_setting_is_not_overwritten_unseen(lead, path, action, one, other, now):

@@ -85,16 +85,6 @@ def test_a_ruling_is_kept_and_changes_no_rank_or_kappa(database, sign_in):
     assert [rows(lead.get(page), part) for part, page in tables.items()] == before
 
 
-def test_a_patients_top_phrases_follow_the_topic_and_the_least_rank(database, sign_in):
-    labelled_study(database)
-    lead = sign_in("ward-lead")
-    page = lead.get("/studies/ward/patients/1?topic=pain&least=2")
-    assert [row[:8] for row in rows(page, "top")] == ["The pain"] * 4
-    assert {mark.sup.text for mark in soup(page).select(".wr-marked .wr-rank-3")} == {"3"}
-    assert len(rows(lead.get("/studies/ward/patients/1?topic=pain&least=0"), "top")) == 20
-    assert "Viewed a patient" in lead.get("/studies/ward/audit").text
-
-
 def test_pasted_text_is_highlighted_and_not_stored(database, home, sign_in):
     labelled_study(database)
     lead = sign_in("ward-lead")

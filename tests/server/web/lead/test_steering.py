@@ -146,14 +146,14 @@ def test_ticked_hits_are_sent_once_also_from_an_old_page(lead):
 
 def test_a_test_patient_cannot_be_sent(lead, database):
     patient = patient_on(database, "test")
-    assert "cannot be sent" in lead.get(f"/studies/ward/patients/{patient.id}").text
+    assert "cannot be sent" in lead.get(f"/studies/ward/patients/{patient.id}/notes").text
     refusal = said(post(lead, f"patients/{patient.id}/send"))
     assert refusal.startswith("Nothing was sent. Left out: 32 of the test patients")
 
 
 def test_what_no_nurse_has_been_given_can_be_taken_back(lead, database, study):
     patient = patient_on(database, "train")
-    page = form_on(lead, f"patients/{patient.id}", "[action*='/notes/'][action$=send]").send()
+    page = form_on(lead, f"patients/{patient.id}/notes", "[action*='/notes/'][action$=send]").send()
     assert said(page) == "Phrases sent: 32."
     first = handed_out(database, study, 2)
     assert [p.text for p in first] == invented_notes(4, 2)[patient.key].splitlines()

@@ -32,12 +32,13 @@ def test_the_pages_the_api_and_the_card_say_what_it_rests_on(
     assert (
         (phrase["scores"]["tumbles"] is None) == (phrase["ranks"]["tumbles"] is None) == (not words)
     )
-    for page in (
-        post(lead, "paste", text="She fell", topic="tumbles", least=0),
-        lead.get("/studies/ward/patients/1?topic=tumbles&least=0"),
-    ):
-        assert soup(page).select("#footing")
-        assert bool(rows(page, "top")) == bool(words)
+    page = post(lead, "paste", text="She fell", topic="tumbles", least=0)
+    assert soup(page).select("#footing")
+    assert bool(rows(page, "top")) == bool(words)
+    for tab in ("phrases", "notes"):
+        assert soup(lead.get(f"/studies/ward/patients/1/{tab}?topic=tumbles")).select("#footing")
+    summary = soup(lead.get("/studies/ward/patients/1")).select_one("#topic-tumbles").text
+    assert ("None of its words" if words else "Not known until") in summary
     assert said in soup(lead.get("/studies/ward/ranker")).text
     with zipfile.ZipFile(released(database, tmp_path)) as snapshot:
         for name in ("README.md", "results/tau.csv"):

@@ -122,7 +122,7 @@ def test_highlights_start_from_vocabulary_which_no_release_passes_off_as_trained
     page = form_on(lead, "paste", "main form").send(text="Slept well. Had morphine.", topic="pain")
     assert "rest on vocabulary alone" in page.text
     assert rows(page, "top")[0].startswith("Had morphine")
-    assert "Nothing is highlighted" in lead.get("/studies/ward/patients/1?topic=mouth").text
+    assert "Nothing is highlighted" in lead.get("/studies/ward/patients/1/notes?topic=mouth").text
     assert "/export/ranker" not in lead.get("/studies/ward/export").text
     with database.write() as session:
         request_release(session, member(session, study, "lead"), "v1")
@@ -131,7 +131,7 @@ def test_highlights_start_from_vocabulary_which_no_release_passes_off_as_trained
         assert "This snapshot has no ranker" in snapshots_of(session, study)[0].card
         answer_next(session, member(session, study, "a"), 30, lambda t: ["pain"] * ("pain" in t))
     retrain(database, study.id)
-    assert "vocabulary alone" not in lead.get("/studies/ward/patients/1").text
+    assert "vocabulary alone" not in lead.get("/studies/ward/patients/1/notes").text
 
 
 def test_offers_come_from_training_notes_and_none_comes_twice(lead, database):
