@@ -31,7 +31,7 @@ PATIENTS = 20
 
 # Tests of their own run these, which need a server, a download, or files that are not ours.
 PARSED_ONLY = re.compile(
-    r"wardrank (serve|demo|worker|studio|restore|import mimic)\b|--encoder|DATA"
+    r"wardrank (serve|demo|worker|studio|restore|import (mimic|studio))\b|--encoder|DATA"
 )
 
 # What an example takes the reader to have at hand, if it uses the name and never sets it.

@@ -1,4 +1,4 @@
-"""Reading Label Studio's JSON export as rows of labels, one for each annotation."""
+"""Reading Label Studio's tasks, exported or fetched, as rows of labels, one for each annotation."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from typing import Any
 
 from annotation.files.formats.headers import Columns, column_name
 from annotation.files.formats.json_lines import json_row
-from annotation.files.formats.mistakes import Place
+from annotation.files.formats.mistakes import FileError, Place
 from annotation.files.formats.rows import TICKS, Row
 from annotation.files.formats.source import Source
 from annotation.files.formats.text import read_lines
@@ -45,6 +45,8 @@ class _Annotation:
 
 
 def is_export(source: Source) -> bool:
+    if source.project:
+        return True
     if source.suffix != ".json" or not source.path.is_file():
         return False
     with source.path.open("rb") as file:
@@ -56,11 +58,16 @@ def read_export(
 ) -> Generator[Row, None, None]:
     """A Choices about one topic is a column of ticks, and so is each choice of any other."""
     annotations = list(_annotations(source))
-    choices = _Choices(annotations, columns, topics)
+    offered = {
+        column_name(name): [column_name(value) for value in values]
+        for name, values in (source.project.offered if source.project else {}).items()
+    }
+    choices = _Choices(annotations, offered, columns, topics)
     ticked = list(source.mistakes.map(lambda a: (a, choices.ticks(a)), annotations))
-    names = list(dict.fromkeys([*(name for _, ticks in ticked for name in ticks), *choices.single]))
+    possible = [*(ticks for _, ticks in ticked), *choices.offered_ticks(Place(source.name))]
+    names = list(dict.fromkeys([*(name for ticks in possible for name in ticks), *choices.single]))
     # Where a Choices offers a no, leaving it empty is none.
-    refusable = {name for _, ticks in ticked for name, tick in ticks.items() if not tick}
+    refusable = {name for ticks in possible for name, tick in ticks.items() if not tick}
     found = columns.find(names)
     # A topic that nobody chose is in no result. With a choice unexplained, it may be that one.
     # A study's topic may be newer than the project, so there it is left without a column.
@@ -93,16 +100,23 @@ def read_export(
 
 
 class _Choices:
-    """What a project's Choices mean, judged from all that was chosen in them."""
+    """What a project's Choices mean, judged from all that they offer or was chosen in them."""
 
     def __init__(
-        self, annotations: list[_Annotation], columns: Columns, topics: Sequence[str]
+        self,
+        annotations: list[_Annotation],
+        configured: dict[str, list[str]],
+        columns: Columns,
+        topics: Sequence[str],
     ) -> None:
+        self._configured = configured
         self._topic = cache(lambda name: next((t for t in columns.find([name]) if t in topics), ""))
         self._all_are_topics = not topics
         offered: dict[str, set[str]] = defaultdict(set)
         for name, chosen in (pair for a in annotations for pair in a.chosen.items()):
             offered[name].update(chosen)
+        for name, values in configured.items():
+            offered[name].update(values)
         self.single = [name for name, values in offered.items() if self._is_single(name, values)]
         """Those that ask about one topic."""
         others = (value for name in offered.keys() - self.single for value in offered[name])
@@ -127,6 +141,14 @@ class _Choices:
                 )
         return ticks
 
+    def offered_ticks(self, place: Place) -> Iterator[dict[str, bool]]:
+        """Give what each choice on offer would say of a topic, whether or not anyone chose it."""
+        for name, values in self._configured.items():
+            for value in values:
+                with suppress(FileError):  # An unclear choice is refused only where it is chosen.
+                    ticks = self.ticks(_Annotation(place, {}, {name: [value]}))
+                    yield {column: tick for column, tick in ticks.items() if self._topic(column)}
+
     def _is_single(self, name: str, values: set[str]) -> bool:
         if any(self._topic(value) not in ("", self._topic(name)) for value in values):
             return False
@@ -142,15 +164,20 @@ class _Choices:
         return False if value in _NO_TOPIC or (denied and self._verdict(name, denied[1])) else None
 
 
-def _annotations(source: Source) -> Iterator[_Annotation]:
+def _tasks(source: Source) -> Any:
+    if source.project:
+        return source.project.tasks
     try:
         with closing(read_lines(source, longest=-1)) as lines:
-            tasks = json.loads("".join(lines))
+            return json.loads("".join(lines))
     except (json.JSONDecodeError, RecursionError):
         raise source.error(
             "studio_export.broken", "this is not whole JSON. Export it from Label Studio again."
         ) from None
-    for position, task in enumerate(tasks, start=1):
+
+
+def _annotations(source: Source) -> Iterator[_Annotation]:
+    for position, task in enumerate(_tasks(source), start=1):
         match task:
             case {"id": int(number), "data": dict(data), "annotations": list(annotations)}:
                 pass

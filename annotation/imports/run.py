@@ -1,5 +1,6 @@
 """Importing or previewing any table, as the pages and the command line both do."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,13 @@ from sqlalchemy.orm import Session
 from annotation.batches import seldom_collecting
 from annotation.db.actions import COMMAND_LINE
 from annotation.db.tables import Answer, Diagnosis, Phrase, Study
-from annotation.files.formats.source import Reading, Source, listing_mistakes, storable
+from annotation.files.formats.source import (
+    Reading,
+    Source,
+    StudioProject,
+    listing_mistakes,
+    storable,
+)
 from annotation.imports.diagnoses import DiagnosesImported, stage_diagnoses
 from annotation.imports.ids import id_warnings
 from annotation.imports.labels.run import LabelsImported, stage_labels
@@ -109,7 +116,10 @@ class ImportOptions(Reading):
     any_language: bool = False
     test_only: bool = False
 
-    def source(self, path: Path, name: str | None) -> Source:
+    def source(self, path: Path | StudioProject, name: str | None) -> Source:
+        if isinstance(path, StudioProject):
+            name = f"Label Studio project {path.number}"
+            return Source(Path(os.devnull), name, self, project=path)
         return Source(path, name or str(path), self, keep=self.keep, any_language=self.any_language)
 
 
@@ -117,7 +127,7 @@ def import_file(
     target: Target,
     study: Study,
     table: FileTable,
-    path: Path,
+    path: Path | StudioProject,
     options: ImportOptions | None = None,
     *,
     actor: str = COMMAND_LINE,
@@ -143,7 +153,7 @@ def preview_file(
     target: Target,
     study: Study,
     table: FileTable,
-    path: Path,
+    path: Path | StudioProject,
     options: ImportOptions,
     name: str | None = None,
     progress: Progress | None = None,
@@ -157,7 +167,7 @@ def preview_file(
 def stage_file(
     staging: Staging,
     table: FileTable,
-    path: Path,
+    path: Path | StudioProject,
     options: ImportOptions,
     name: str | None,
     progress: Progress | None,

@@ -6,7 +6,20 @@ from functools import partial
 import click
 
 from learners.errors import EncoderMissing, WardrankError
-from server.cli import agreement, backups, forget, guesses, icd, import_export, rank, serve, studies
+from server.cli import (
+    agreement,
+    backups,
+    forget,
+    guesses,
+    icd,
+    import_export,
+    import_studio,
+    rank,
+    serve,
+    studies,
+)
+
+import_export.import_.add_command(import_studio.studio)
 
 
 class Wardrank(click.Group):

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial, reduce, wraps
 from pathlib import Path
@@ -21,6 +22,11 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return lambda command: reduce(lambda given, option: option(given), reversed(options), command)
 
 
+ids_differ_option = click.option(
+    "--ids-differ",
+    is_flag=True,
+    help="Patient ids that differ only in case or leading zeros are different people.",
+)
 _reading_options = together(
     click.option(
         "--column",
@@ -43,11 +49,7 @@ _reading_options = together(
         help="The row of the headings, or 0 if there is none. Like the three above, it is for "
         "one file alone if it starts with that file's name and a colon.",
     ),
-    click.option(
-        "--ids-differ",
-        is_flag=True,
-        help="Patient ids that differ only in case or leading zeros are different people.",
-    ),
+    ids_differ_option,
 )
 
 
@@ -62,16 +64,23 @@ def reads_tables(*parameters: str) -> Callable[[Command], Command]:
             sources = _sources(list(paths.values()), *typed, ids_differ=given.pop("ids_differ"))
             if "let_go" in given:
                 given["let_go"] = _let_go(given["let_go"], given.get("output"))
-            try:
+            with hinting(has_workers="workers" in given):
                 command(**given | dict(zip(paths, sources, strict=True)))
-            except WardrankError as error:
-                if not (hint := _hint(error, has_workers="workers" in given)):
-                    raise
-                raise click.ClickException(f"{error}\n{hint}") from error
 
         return _reading_options(run)
 
     return decorate
+
+
+@contextmanager
+def hinting(*, has_workers: bool = False) -> Iterator[None]:
+    """Add to an error the options that would put it right."""
+    try:
+        yield
+    except WardrankError as error:
+        if not (hint := _hint(error, has_workers=has_workers)):
+            raise
+        raise click.ClickException(f"{error}\n{hint}") from error
 
 
 def _let_go(given: Sequence[str], output: Path | None) -> frozenset[str]:
@@ -99,14 +108,16 @@ def _sources(paths: Sequence[Path], *typed: Sequence[str], ids_differ: bool) -> 
         )
         # Two files may head the same column differently, so each takes the headings that it has.
         plain = Source(path, str(path), reading)
-        fitting = [pair for pair in pairs if not several or _has_heading(plain, _parts(pair)[1])]
+        fitting = [
+            pair for pair in pairs if not several or _has_heading(plain, column_pair(pair)[1])
+        ]
         fitted.update(fitting)
-        reading = replace(reading, columns=dict(map(_parts, fitting)))
+        reading = replace(reading, columns=dict(map(column_pair, fitting)))
         told = partial(_tell_of, tell, path) if several else tell
         sources.append(Source(path, str(path), reading, tell=told))
     for path in paths:
         for pair in set(_for_file(path, paths, typed[0])) - fitted:
-            cause = f"No file has a column called {_parts(pair)[1]}."
+            cause = f"No file has a column called {column_pair(pair)[1]}."
             raise click.BadParameter(cause, param_hint="--column")
     return sources
 
@@ -124,7 +135,8 @@ def _for_file(path: Path, paths: Sequence[Path], values: Sequence[str]) -> list[
     return shared + specific
 
 
-def _parts(pair: str) -> tuple[str, str]:
+def column_pair(pair: str) -> tuple[str, str]:
+    """Split the value of a `--column` into our name and theirs."""
     ours, equals, theirs = pair.partition("=")
     if not (ours.strip() and equals):
         raise click.BadParameter(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from annotation import limits
 from annotation.files.formats.lookalikes import KnownIds
@@ -39,6 +39,17 @@ class Reading:
         return max(limits.TITLE_ROWS + 1, self.header_row or 0) + 1
 
 
+@dataclass(frozen=True, repr=False)
+class StudioProject:
+    """A project that was fetched from a team's own Label Studio. It is not masked."""
+
+    number: int
+    tasks: list[dict[str, Any]]
+    """As its JSON export has them."""
+    offered: dict[str, list[str]]
+    """The values of each Choices, by its name."""
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -62,7 +73,8 @@ class Source:
     streamed: bool = False
     """Whether little of it is held or stored, so that a Parquet file may be of any size."""
     frame: "DataFrame | None" = field(default=None, compare=False, repr=False)
-    """What is read in place of the path."""
+    project: StudioProject | None = field(default=None, compare=False, repr=False)
+    """Either of these two is read in place of the path."""
     mistakes: Mistakes = AT_ONCE
     known: KnownIds | None = None
     """Patients from elsewhere, whose ids the file's must not merely resemble."""

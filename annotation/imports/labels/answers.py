@@ -44,8 +44,11 @@ _FIRST_LOT = 0.0
 
 
 class AnswerWriter:
-    def __init__(self, staging: Staging) -> None:
-        self._staging = staging
+    def __init__(self, staging: Staging, *, keeps_stored: bool) -> None:
+        """With `keeps_stored`, an answer that differs from the study's is left out, not refused."""
+        self._staging, self._keeps_stored = staging, keeps_stored
+        self.differing: list[int] = []
+        """The numbers of their tasks."""
         with staging.read() as session:
             self._members = {_plain(m.name): m for m in members_of(session, staging.study)}
             latest = session.scalar(select(func.max(Answer.id))) or 0
@@ -64,7 +67,12 @@ class AnswerWriter:
         study, new = self._staging.study, []
         for phrase, member, label in labels:
             with mistakes:
-                if not _is_new(label, earlier := history[phrase.id or phrase.key, member]):
+                earlier = history[phrase.id or phrase.key, member]
+                if self._keeps_stored and phrase.id and earlier:
+                    if not any(_agree(label, said) for said in earlier):
+                        self.differing.append(label.row.place.number)
+                    continue
+                if not _is_new(label, earlier):
                     continue
                 _check_has_room(study, phrase, label)
                 earlier.append(label)
@@ -254,11 +262,16 @@ def _history(session: Session, phrases: list[int]) -> dict[tuple[int | str, int]
     return history
 
 
+def _agree(label: Label, said: Said) -> bool:
+    """Whether they tick the same, of the topics that both were asked about."""
+    return set(said.ticks) & set(label.asked) == set(label.ticks) & set(said.asked)
+
+
 def _is_new(label: Label, earlier: list[Said]) -> bool:
     unasked: list[str] = []
     for said in earlier:
         # An export from before she corrected her answer is old news, and no conflict.
-        if set(said.ticks) & set(label.asked) == set(label.ticks) & set(said.asked):
+        if _agree(label, said):
             unasked = [topic for topic in label.asked if topic not in said.asked]
             if not unasked:
                 return False

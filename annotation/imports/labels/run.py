@@ -23,6 +23,8 @@ from annotation.privacy.hiding import reveal
 from annotation.privacy.masking import masking_remarks, wholly_masked
 from learners.messages import Message
 
+_NAMED = 20
+
 
 @dataclass
 class LabelsImported:
@@ -92,7 +94,9 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     """In two passes, since a patient's side is known only at the end of the file."""
     study = staging.study
     check_takes_answers(study)
-    read, done, writer = LabelBatches(staging, study, file), LabelsImported(), AnswerWriter(staging)
+    read, done = LabelBatches(staging, study, file), LabelsImported()
+    # A project is fetched whole each time, so one correction there would stop every later import.
+    writer = AnswerWriter(staging, keeps_stored=Source.of(file).project is not None)
     with staging.read() as session:
         before = take_census(session, study)
     claims: dict[object, Claim] = {}
@@ -128,13 +132,27 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     staging.last_turn.steps.append(writer.last_step)
     staging.last_turn.must_settle |= done.answers > 0 and has_repeats(staging, study)
     done.displaced = len(writer.last_step.displaced)
+    done.known_answers -= len(writer.differing)
     done.on_file = [
+        *_on_differing(writer.differing),
         *masking_remarks(read.masked),
         *guessing_remarks(writer.guessed),
         *moves.copies.remarks(),
         *read.remarks(),
     ]
     return done
+
+
+def _on_differing(tasks: list[int]) -> list[Message]:
+    named = [str(task) for task in sorted(set(tasks))]
+    said = Message(
+        "imported.differing_answers",
+        "Answers left out, as the study has other ticks from their annotators: {count:,}, in "
+        "tasks {tasks}. To take them, undo the earlier import first.",
+        count=len(tasks),
+        tasks=[*named[:_NAMED], "…"] if len(named) > _NAMED else named,
+    )
+    return [said] if tasks else []
 
 
 def _can_be_completed(study: Study, phrase: LabelledPhrase) -> bool:

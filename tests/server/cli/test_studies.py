@@ -67,6 +67,6 @@ def test_the_data_is_its_owners_alone(wardrank, home):
 
 
 def test_help_loads_no_heavy_library():
-    heavy = "{'numpy', 'sqlalchemy', 'flask', 'torch'}"
+    heavy = "{'numpy', 'sqlalchemy', 'flask', 'torch', 'label_studio_sdk'}"
     code = f"import sys, server.cli; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
