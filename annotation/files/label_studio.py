@@ -219,12 +219,17 @@ def _latest(place: Place, annotations: list[Any]) -> list[tuple[dict[str, str], 
     return [latest[name] for name in dict.fromkeys(name for _, name, _ in saved)]
 
 
+def numbered_user(number: int) -> str:
+    """Name an annotator of whom Label Studio gives only the number."""
+    return f"Label Studio user {number}"
+
+
 def _user(annotation: dict[str, Any]) -> dict[str, str]:
     match annotation.get("completed_by"):
         case {"email": str(name)}:
             return {"annotator": name}
         case int(user):
-            return {"annotator": f"Label Studio user {user}"}
+            return {"annotator": numbered_user(user)}
     return {}
 
 

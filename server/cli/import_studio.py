@@ -61,11 +61,14 @@ def studio(
         )
     from annotation.imports import ImportOptions, import_file, preview_file
     from annotation.imports.labels.studio_project import fetch_project
+    from annotation.people.members import members_of
 
     options = ImportOptions(dict(map(column_pair, column)), ids_differ=ids_differ)
     with opened_study(study) as (database, found), hinting():
+        with database.read() as session:
+            nurses = [m.name for m in members_of(session, found) if m.role == "nurse"]
         with progress_bar("Fetching") as progress:
-            project = fetch_project(url, token, number, progress)
+            project = fetch_project(url, token, number, progress, nurses)
         if not project.tasks:
             click.echo(f"Project {number} has no annotations yet.")
             return

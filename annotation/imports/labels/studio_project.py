@@ -7,7 +7,7 @@ quotes a reply or a library's message, since those may hold the token or a task.
 import json
 import re
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import httpx
@@ -15,6 +15,7 @@ from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from annotation.files.formats.source import StudioProject
+from annotation.files.label_studio import numbered_user
 from learners.errors import CommandError
 
 TASKS_AT_ONCE = 500
@@ -32,9 +33,16 @@ _REFUSALS = {
 
 
 def fetch_project(
-    url: str, token: str, number: int, progress: Callable[[int, int | None], None]
+    url: str,
+    token: str,
+    number: int,
+    progress: Callable[[int, int | None], None],
+    nurses: Collection[str],
 ) -> StudioProject:
-    """Fetch all of a project's annotated tasks, or raise. The token may be personal or legacy."""
+    """Fetch all of a project's annotated tasks, or raise. The token may be personal or legacy.
+
+    `nurses` are the names that the study has.
+    """
     if not re.fullmatch(r"[!-~]+", token):
         raise CommandError("The token has a space or an unusual character. Copy it again.")
     # The system's certificates, which a hospital's own authority is among.
@@ -42,14 +50,18 @@ def fetch_project(
     with httpx.Client(trust_env=False, verify=verify, timeout=_SECONDS) as http:
         try:
             # Without the slash, the SDK would renew a token one folder up from Label Studio.
-            studio = LabelStudio(base_url=f"{url}/", api_key=token, httpx_client=http)
+            studio = LabelStudio(  # type: ignore[no-untyped-call]
+                base_url=f"{url}/", api_key=token, httpx_client=http
+            )
             project = studio.projects.get(number)
             offered = {
                 name: control["labels"]
                 for name, control in (project.parsed_label_config or {}).items()
                 if control["type"] == "Choices"
             }
-            return StudioProject(number, _tasks(studio, number, progress), offered)
+            tasks = _tasks(studio, number, progress)
+            _name_as_before(studio, tasks, {name.casefold() for name in nurses})
+            return StudioProject(number, tasks, offered)
         except CommandError as error:
             cause = str(error)
         except ApiError as error:
@@ -84,6 +96,20 @@ def _tasks(
         received, total = received + len(reply.tasks), reply.total
         progress(received, total)
     return list(tasks.values())
+
+
+def _name_as_before(studio: LabelStudio, tasks: list[dict[str, Any]], nurses: set[str]) -> None:
+    """Some exports name users by e-mail address. Under her number too, she would count twice."""
+    if not any("@" in name for name in nurses):
+        return
+    known = {
+        user.id: {"email": user.email}
+        for user in studio.users.list()
+        if str(user.email).casefold() in nurses and numbered_user(user.id).casefold() not in nurses
+    }
+    for annotation in (annotation for task in tasks for annotation in task["annotations"]):
+        if isinstance(user := annotation.get("completed_by"), int):
+            annotation["completed_by"] = known.get(user, user)
 
 
 def _refusal(status: int) -> str:

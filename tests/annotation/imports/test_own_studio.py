@@ -183,14 +183,18 @@ def test_a_second_run_adds_only_what_is_new_and_is_undone_alone(
     assert answers(database) == FIRST
 
 
+@pytest.mark.parametrize("by_address", [False, True])
 def test_a_project_whose_export_was_imported_adds_nothing(
-    studio, project, fetch, database, wardrank, tmp_path
+    by_address, studio, project, fetch, database, wardrank, tmp_path
 ):
-    export = tmp_path / "export.json"
-    export.write_bytes(b"".join(studio.sdk.projects.exports.download_sync(project)))
+    tasks = json.loads(b"".join(studio.sdk.projects.exports.download_sync(project)))
+    users = {user.id: {"email": user.email} for user in studio.sdk.users.list()}
+    for annotation in (each for task in tasks for each in task["annotations"] if by_address):
+        annotation["completed_by"] = users[annotation["completed_by"]]
+    (export := tmp_path / "export.json").write_text(json.dumps(tasks))
     wardrank("import", "labels", "ward", export, "--column", "pain=Ache")
-    assert "Added answers: 0," in fetch()
-    assert answers(database) == FIRST
+    assert "Added answers: 0, on phrases: 0.\n" in (said := fetch())
+    assert "Answers that the study had already: 11." in said
 
 
 def test_a_terminal_shows_a_preview_and_asks(fetch, database, monkeypatch):
