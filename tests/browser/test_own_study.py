@@ -62,7 +62,9 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
         number = sum(map(len, typed.values()))
         ticks = {topic: (number + n) % (n + 2) == 0 for n, topic in enumerate(topics)}
         nurse.answer("".join(str(n) for n, on in enumerate(ticks.values(), 1) if on) or "0")
-        typed[phrase][f"own-{name}"], seen[phrase] = ticks, text
+        # A test phrase comes again for the late topic alone, and her other ticks stand.
+        earlier = typed[phrase].get(f"own-{name}", {})
+        typed[phrase][f"own-{name}"], seen[phrase] = ticks | earlier, text
 
     topics = ["breathing", "excretion", "laskimoyhteydet"]
     for name in "ab" * ROUNDS:
@@ -80,7 +82,8 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
         expect(nurse.guideline).to_contain_text("Kipu")
         nurse.press("Escape")
     topics.append("pain")
-    for name in "ab" * ROUNDS:
+    tested = sum(len(answers) == 2 for answers in typed.values())
+    for name in "ab" * (tested + ROUNDS):
         answer(name, topics)
 
     labels = defaultdict(dict)
