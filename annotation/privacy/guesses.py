@@ -18,6 +18,7 @@ from annotation.privacy.guessed.numbers import find_numbers
 from annotation.privacy.guessed.patient_ids import OwnIds
 from annotation.privacy.guessed.places import find_addresses, find_links
 from annotation.privacy.masking import INVISIBLE, hide, mask, without_invisible
+from annotation.privacy.sieve import has_signs
 from learners.languages import Language
 from learners.messages import Message
 
@@ -68,10 +69,9 @@ def find_guesses(
     guesses: list[Guess] = []
     # Hiding one thing can bare the next, and an export that comes back must not change.
     for round in count():
-        found = apart(
-            [*_candidates(text, language, own_ids), *(_bared(text) if round or again else ())]
-        )
-        new = [guess for guess in found if word_key(text[guess.start : guess.end]) not in kept]
+        if not (found := _candidates(text, language, own_ids, again or round > 0)):
+            break
+        new = [g for g in apart(found) if word_key(text[g.start : g.end]) not in kept]
         if not new:
             break
         if round >= _PLAIN_ROUNDS:
@@ -81,7 +81,7 @@ def find_guesses(
             new = list(apart(wide))
         guesses += new
         text = hide_guesses(text, new)
-    return [Guess(*placed(start, end), kind) for start, end, kind in apart(guesses)]
+    return guesses and [Guess(*placed(start, end), kind) for start, end, kind in apart(guesses)]
 
 
 def find_hidden(
@@ -106,16 +106,18 @@ def word_key(typed: str) -> str:
     return " ".join(INVISIBLE.sub("", typed).casefold().split())[:_LONGEST_KEY]
 
 
-def _candidates(text: str, language: Language, own_ids: OwnIds) -> Iterator[Guess]:
-    found: dict[GuessKind, Iterator[tuple[int, int]]] = {
-        "link": find_links(text),
+def _candidates(text: str, language: Language, own_ids: OwnIds, again: bool) -> list[Guess]:
+    signed = has_signs(text)
+    found: dict[GuessKind, Iterable[tuple[int, int]]] = {
+        "link": find_links(text) if signed else (),
         "patient id": own_ids.find(text),
-        "date": find_dates(text),
-        "address": find_addresses(text, language),
-        "number": find_numbers(text),
+        "date": find_dates(text) if signed else (),
+        "address": find_addresses(text, language) if signed else (),
+        "number": find_numbers(text) if signed else (),
         "name": find_people(text, language),
     }
-    return (Guess(start, end, kind) for kind, spans in found.items() for start, end in spans)
+    guesses = [Guess(start, end, kind) for kind, spans in found.items() for start, end in spans]
+    return [*guesses, *_bared(text)] if again else guesses
 
 
 def _bared(text: str) -> Iterator[Guess]:

@@ -19,12 +19,11 @@ Span = tuple[int, int]
 # A word processor leaves these inside words. A soft hyphen may also end a line.
 INVISIBLE = re.compile("\u00ad\n?|[\u200c\u200d\u2060]|\u200b(?=[a-zåäö0-9])")
 _UNSEEN = [character for character in INVISIBLE.pattern if category(character) == "Cf"]
-_BUT_A_BREAK = re.compile(".")
 
 
 def without_invisible(text: str) -> tuple[str, Callable[[int, int], Span]]:
     """Give the text as it looks, and a function that places a span of that in the text itself."""
-    if not any(map(text.__contains__, _UNSEEN)):
+    if text.isascii() or not any(map(text.__contains__, _UNSEEN)):
         return text, lambda start, end: (start, end)
     gone = [at for found in INVISIBLE.finditer(text) for at in range(*found.span())]
     shifts = [at - number for number, at in enumerate(gone)]
@@ -59,7 +58,8 @@ def hide(text: str, spans: Iterable[Span]) -> str:
     """Mask these spans. Line breaks stay, and with them the note's sections."""
     parts, done = [], 0
     for start, end in sorted(spans):
-        parts += [text[done:start], _BUT_A_BREAK.sub(MASK, text[max(start, done) : end])]
+        lines = text[max(start, done) : end].split("\n")
+        parts += [text[done:start], "\n".join([MASK * len(line) for line in lines])]
         done = max(end, done)
     return "".join([*parts, text[done:]])
 

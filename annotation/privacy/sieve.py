@@ -5,7 +5,7 @@ looks for the signs of all the rules at once, in a fraction of the time of one s
 """
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 
 import re2
@@ -13,6 +13,7 @@ import re2
 # To `re` these are digits, spaces or, in any case, Latin letters. To RE2 they are not.
 _UNUSUAL = r"[^\P{Nd}0-9]|[^\PZ ]|[\v\x1c-\x1f\x85İıſ]"
 _SIGNS = [_UNUSUAL]
+"""A text that has the first counts as having them all."""
 
 
 class Sign:
@@ -40,10 +41,15 @@ class Rule(Sign):
         return self._pattern.finditer(text) if self.is_in(text) else ()
 
 
+def has_signs(text: str) -> bool:
+    """Say whether any rule at all needs to read the text."""
+    return bool(_signs_in(text, len(_SIGNS)))
+
+
 @lru_cache(maxsize=1)
-def _signs_in(text: str, count: int) -> Container[int]:
+def _signs_in(text: str, count: int) -> Collection[int]:
     found = _sieve(count).Match(text.replace("\u00a0", " ").encode(errors="replace")) or ()
-    return range(count) if _SIGNS.index(_UNUSUAL) in found else found
+    return range(count) if 0 in found else found
 
 
 @cache

@@ -1,6 +1,7 @@
 """Keeping a spreadsheet from running a CSV cell as a formula, reversibly."""
 
 import re
+from collections.abc import Sequence
 
 # The customary apostrophe alone also starts real texts, which reading would then change.
 # Followed by a no-break space it does not, and it survives being saved as Windows-1252.
@@ -22,6 +23,12 @@ def escape(cell: str) -> str:
         return cell
     cell = _INSIDE.sub(GUARD, cell)
     return GUARD + cell if _RISKY.match(cell) else cell
+
+
+def are_plain(cells: Sequence[str]) -> bool:
+    """Say yes only if `escape` would leave all of these as they are. This is far quicker."""
+    whole = "".join(cells)
+    return whole.isprintable() and ";" not in whole and "".join([c[:1] for c in cells]).isalnum()
 
 
 def unescape(cell: str) -> str:

@@ -26,7 +26,8 @@ _JOINT = re.compile(rf"[ \u00a0]{{0,2}}|[-‐‑]\n?| ((?:[a-z]{{2,5}} ){{1,2}})
 _AFTER_INITIAL = re.compile(r"\.[ \u00a0-]?")
 _NAME = rf"({_CAPITAL}[^\W\d_]++)(?![:\d])"
 _FIELD = Rule(
-    rf"(?::|by(?<=[Ss]igned by)) {{1,3}}{_NAME}(?:, ?{_NAME})?", sign=rf"(?::|igned by) +{_CAPITAL}"
+    rf"(?::|by(?<=[Ss]igned by)) {{1,3}}{_NAME}(?:, ?{_NAME})?",
+    sign=rf"(?i:name|nimi)[^A-Za-z]*: |(?::|igned by) +{_CAPITAL}[^\s,]+, ?{_CAPITAL}",
 )
 _NEXT_WORD = re.compile(r"(?:['’]s?)?(?:, | |-)([^\W\d_]+)")
 # `re` passes over a plain word far sooner than one that starts with a choice of letters.
@@ -90,12 +91,14 @@ class Token:
 def find_people(text: str, language: Language) -> Iterator[tuple[int, int]]:
     """Find each word of each name, in no order."""
     found: list[Token] = []
-    for run in _runs(text, language):
+    capitalised = list(CAPITALISED.finditer(text))
+    for run in _runs(text, capitalised, language):
         _judge(text, run, language)
         found += (token for token in run if token.is_name)
-    yield from ((token.start, token.end) for token in found)
+    for token in found:
+        yield token.start, token.end
     known = {b for t in found if not t.initial and not t.word.everyday for b in t.word.bases}
-    for again in CAPITALISED.finditer(text) if known else ():
+    for again in capitalised if known else ():
         word = look_up(again[0], language)
         repeated = not known.isdisjoint(word.bases)
         if repeated and not is_eponym(text, Token(*again.span(), again[0], word), language):
@@ -159,9 +162,8 @@ def _turned(before: tuple[str, ...]) -> Context:
     return Context(word[::-1], gap[::-1])
 
 
-def _runs(text: str, language: Language) -> Iterator[list[Token]]:
+def _runs(text: str, found: list[re.Match[str]], language: Language) -> Iterator[list[Token]]:
     """Find the runs that may hold a name. Few words can be the first sign of one."""
-    found = list(CAPITALISED.finditer(text))
     chances = list(map(_chances_in(language), map(re.Match.group, found)))
 
     def counts(at: int) -> bool:

@@ -35,7 +35,7 @@ def test_the_rules_find_the_same_with_their_signs_as_without(monkeypatch):
     sieved = {text: found_in(text) for text in texts}
     seen = {n for text in texts for n in range(len(sieve._SIGNS)) if n in signs_in(text)}
     assert len(seen) == len(sieve._SIGNS), "Some rule has no example."
-    monkeypatch.setattr(sieve.Sign, "is_in", lambda sign, text: True)
+    monkeypatch.setattr(sieve, "_signs_in", lambda text, count: range(count))
     assert [text for text in texts if found_in(text) != sieved[text]] == []
 
 

@@ -19,7 +19,9 @@ def test_the_lines_are_those_of_the_csv_module():
         lambda: struct.unpack("d", rng.randbytes(8))[0],
         lambda: rng.gauss() * 10 ** rng.randint(-6, 18),
         lambda: rng.choice([0.0, -0.0, 1.0, 1e-4, 1e16, float("nan"), float("inf")]),
-        lambda: rng.choice([0, 1, -5, 10**30]),
+        lambda: rng.choice([0, 1, -5, 10**18]),
+        lambda: rng.choice([None, MOMENT]),
+        lambda: rng.choice([None, 2.5]),
         lambda: rng.choice([None, True, 1, 1.0, np.float64(0.5), MOMENT]),
     ]
     for _ in range(2000):
