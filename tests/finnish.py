@@ -6,6 +6,7 @@ from typing import Literal, get_args, get_origin
 
 from bs4 import BeautifulSoup
 
+from annotation import kinds
 from annotation.db import tables
 from annotation.study.library import read_library
 from server.translations import catalogue
@@ -37,7 +38,8 @@ def _english_words():
 
 def keys_in(text):
     """Find the library's keys of topics, the columns' declared values, and any snake_case word."""
-    declared = [kind for kind in vars(tables).values() if get_origin(kind) is Literal]
+    named = [*vars(kinds).values(), *vars(tables).values()]
+    declared = [kind for kind in named if get_origin(kind) is Literal]
     keys = {*read_library("fi").topics, *(value for kind in declared for value in get_args(kind))}
     words = re.findall(r"(?<![\w./-])[a-z][a-z0-9_]*(?![\w/-]|\.\w)", text)
     return {word for word in words if word in keys or "_" in word}

@@ -17,7 +17,7 @@ from annotation.db.actions import Action
 from learners.messages import Message, all_of, counted, joined, verbatim
 from server.translations import catalogue, number, translate
 from server.translations.extraction import CODED, ROOT, extract
-from tests.finnish import forms
+from tests.finnish import forms, keys_in
 from tests.making import make_study
 
 TEMPLATES = sorted((ROOT / "server/templates").rglob("*.html"))
@@ -70,6 +70,11 @@ def test_one_thing_has_one_finnish_word(english, stem):
         # A value's name is no word of the sentence.
         if re.search(rf"(?<![\w({{]){english}", forms(entry.id)[0].lower()):
             assert re.search(stem, forms(entry.string)[0].lower()), entry.id
+
+
+def test_keys_are_found_in_finnish_text_and_names_and_files_are_not():
+    text = "Tajunta (consciousness), työtapa corpus ja not_asked. Pain, v1-ranker.zip, patient-5e"
+    assert keys_in(text) == {"consciousness", "corpus", "not_asked"}
 
 
 def test_a_code_has_one_message(in_source):

@@ -59,6 +59,10 @@ def test_the_classifiers_tables_download(database, sign_in):
     first = table(lead, "icd.csv").iloc[0]
     shown = soup(lead.get("/studies/ward/icd")).select_one("#scores tbody tr").text.split()
     assert shown[-5:-1] == [f"{first['mean']:.3f}", f"({first.low:.3f}", "to", f"{first.high:.3f})"]
+    last = table(lead, "icd.csv").iloc[-1]
+    overall = soup(lead.get("/studies/ward/icd")).select_one("#overall p").text.split()
+    assert "Macro AUROC" in last.to_list()
+    assert overall == [f"{last['mean']:.0%}", f"({last.low:.0%}", "to", f"{last.high:.0%})"]
 
 
 def test_a_run_from_before_the_intervals_still_shows_and_downloads(database, sign_in):
