@@ -1,18 +1,16 @@
 """The phrases of some notes that bear on each topic, as rows of an array."""
 
-import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from annotation.privacy.doubts import Doubting
 from annotation.training.highlights import passages_for
-from learners.languages import Language
 from learners.ranking import Passage, Ranker
 from learners.ranking.inputs import Floats
-from learners.text.inflection import fold, word_pattern
+from learners.ranking.model.corpus import read_corpus
+from learners.ranking.model.recipes import RECIPES
 from learners.text.negation import denies
 
 PHRASE = np.dtype(
@@ -29,7 +27,9 @@ PHRASE = np.dtype(
     ]
 )
 """A phrase with its score for one topic. It `is_best` if no other of its note scores higher, and
-`has_word` if one of the topic's words is in it. Those are sought only in a note with no rank."""
+`has_word` if one of the topic's words is in it or its heading."""
+LEAST_MATCH = 0.35
+"""Half of what one of a topic's words gives. Its inflected forms and compounds give more."""
 
 
 def relevant_phrases(
@@ -49,22 +49,16 @@ def relevant_phrases(
     denied = np.concatenate([denies(texts[n], ranker.language, some) for n, some in spans.items()])
     scores = score(passages)
     ranks = np.asarray(ranker.rank(scores))
-    is_best, has_word = np.zeros((2, *scores.shape), bool)
-    folded = [fold(texts[note]) for note in spans]
-    for topic, words in enumerate(ranker.examples):
-        is_best[np.lexsort((-scores[:, topic], notes))[firsts], topic] = True
-        unranked = np.flatnonzero(np.maximum.reduceat(ranks[:, topic], firsts) <= 0)
-        for n in unranked.tolist() if words else ():
-            for word in _pattern(words, ranker.language).finditer(folded[n]):
-                # A word of a heading counts for the phrase that follows it.
-                place = ends[firsts[n] : firsts[n] + sizes[n]].searchsorted(word.start(), "right")
-                has_word[firsts[n] + min(place, sizes[n] - 1), topic] = True
+    is_best, has_word = np.zeros(scores.shape, bool), _has_word(ranker, passages)
+    for topic, column in enumerate(scores.T):
+        is_best[np.lexsort((-column, notes))[firsts], topic] = True
     kept = rows, topics = np.nonzero((is_best | has_word | (ranks > 0)) & ~np.isnan(scores))
     places = notes[rows], topics, denied[rows], starts[rows], ends[rows]
     values = (table[kept] for table in (scores, ranks, is_best, has_word))
     return np.asarray(np.rec.fromarrays([*places, *values], dtype=PHRASE))
 
 
-@lru_cache(maxsize=64)
-def _pattern(words: tuple[str, ...], language: Language) -> re.Pattern[str]:
-    return word_pattern(words, language, "inside" if language == "fi" else "inflected")
+def _has_word(ranker: Ranker, passages: Sequence[Passage]) -> NDArray[np.bool_]:
+    alone = (Passage(passage.text, passage.heading) for passage in passages)
+    corpus = read_corpus(alone, ranker.language, RECIPES["default"], ranker.examples, widely=False)
+    return np.asarray(corpus.matches[corpus.texts[:, :2]].max(axis=1) >= LEAST_MATCH)
