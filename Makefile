@@ -45,7 +45,7 @@ lint: install-dev
 # These give quality, counts or processor time, so two run at once. The longest come first.
 PAIRED := kills icd_quality rank_labels rank_draw ranking files icd_gpu rank_speed rank_thresholds \
 	identifiers icd_aggregation rank_offers splitting icd10_groups code_finder icd_intervals \
-	icd_intervals_real familiarity findings
+	icd_intervals_real denied_phrases familiarity findings
 # These give wall time, so each has the machine to itself.
 ALONE := rank_notes rank_notes_large import_speed overview search screen load rank_queue icd_scale contention \
 	icd_scale_sentences search_postgresql contention_postgresql
@@ -77,6 +77,7 @@ bench-ranking: ; $(ONE_THREAD) -m benchmarks.ranking $(SETS)
 bench-rank_labels: ; $(ONE_THREAD) -m benchmarks.rank_labels $(SETS)
 bench-rank_draw: ; $(ONE_THREAD) -m benchmarks.rank_draw $(SETS)
 bench-rank_thresholds: ; $(ONE_THREAD) -m benchmarks.rank_thresholds $(SETS) --seeds 3
+bench-denied_phrases: ; $(ONE_THREAD) -m benchmarks.denied_phrases
 bench-rank_offers: ; $(ONE_THREAD) -m benchmarks.rank_offers $(SETS)
 bench-rank_speed: ; $(ONE_THREAD) -m benchmarks.rank_speed $(SETS)
 bench-rank_notes: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi

@@ -37,7 +37,7 @@ def one_round(labelled: Labelled, language: Language) -> dict[str, Floats]:
         "full search": timed(lambda: learner.learn(everything, search=True)),
     }
     # RidgeCV is handed the finished features, while the learner's times include making them.
-    X = learner.X[:, np.unique(learner.X.indices)]
+    X = learner.X[False][:, np.unique(learner.X[False].indices)]
     ridge = RidgeCV(alphas=LAMBDAS, fit_intercept=False)
     return {"RidgeCV": timed(lambda: ridge.fit(X, learner.sample.targets)), **seconds}
 

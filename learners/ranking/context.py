@@ -12,6 +12,7 @@ from functools import partial
 from learners.languages import Language
 from learners.ranking.inputs import AROUND, Passage
 from learners.splitting import Span, headings_at, split_note
+from learners.text.negation import without_denied
 
 # A very long line is cut between words, since each of its phrases carries all of it.
 _LINE = re.compile(r"\S.{0,999}(?!\S)|\S.{0,999}")
@@ -27,25 +28,31 @@ def note_passages(
     *,
     cut: list[Span] | None = None,
     widely: bool = True,
+    denials: bool = True,
 ) -> list[tuple[Span, Passage]]:
     """The text's phrases, or else those at the given (start, end), each in its context.
 
     `cut` is what `split_note` gives, where the caller has that already. Unless `widely`, the
-    passages may lack the wider context.
+    passages may lack the wider context, and unless `denials`, they lack their `standing`.
     """
     cut = split_note(text, language) if cut is None else cut
     wanted = cut if spans is None else _under_headings(text, language, spans, cut)
     phrases = [text[start:end] for start, end, _ in cut]
+    if denials:
+        left = without_denied(text, language)
+        standings: list[str | None] = [left[start:end] for start, end, _ in wanted]
+    else:
+        standings = [None] * len(wanted)
     if not widely and wanted == cut:
-        near = zip(cut, phrases, ("", *phrases), (*phrases[1:], ""), strict=False)
+        near = zip(cut, phrases, ("", *phrases), (*phrases[1:], ""), standings, strict=False)
         return [
-            (span, _passage((words, span.heading, before, after, note, "", (), None)))
-            for span, words, before, after in near
+            (span, _passage((words, span.heading, before, after, note, "", (), None, standing)))
+            for span, words, before, after, standing in near
         ]
     starts, ends = [span.start for span in cut], [span.end for span in cut]
     lines = [(found.end(), found[0]) for found in _LINE.finditer(text)] + [(len(text) + 1, "")]
 
-    def passage(span: Span) -> Passage:
+    def passage(span: Span, standing: str | None) -> Passage:
         # An imported phrase may be cut otherwise than ours, and then gets what is left of them.
         i, j = bisect_left(starts, span.start) - 1, bisect_right(ends, span.end)
         before = text[starts[i] : min(ends[i], span.start)] if i >= 0 else ""
@@ -58,9 +65,9 @@ def note_passages(
         )
         _, line = lines[bisect_left(lines, (span.start + 1, ""))]
         words, place = text[span.start : span.end], span.start / len(text)
-        return _passage((words, span.heading, before, after, note, line, around, place))
+        return _passage((words, span.heading, before, after, note, line, around, place, standing))
 
-    return [(span, passage(span)) for span in wanted]
+    return list(zip(wanted, map(passage, wanted, standings), strict=True))
 
 
 def _under_headings(

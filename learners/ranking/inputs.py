@@ -24,6 +24,8 @@ class Passage(NamedTuple):
         line: The line of the note on which it starts.
         around: Up to `AROUND` phrases on each side.
         place: How far into its note it starts, from 0 to 1.
+        standing: The text without what its note denies, as `without_denied` gives it. Where
+            this is None, a topic that counts only what is present reads the phrase by itself.
     """
 
     text: str
@@ -34,6 +36,7 @@ class Passage(NamedTuple):
     line: str = ""
     around: tuple[str, ...] = ()
     place: float | None = None
+    standing: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,10 @@ class Answered:
 
     def take(self, places: Integers) -> "Answered":
         return Answered(self.rows[places], self.ticks[places], self.answers[places])
+
+    def about(self, topics: Flags) -> "Answered":
+        """Give the same phrases, with these topics alone."""
+        return Answered(self.rows, self.ticks[:, topics], self.answers[:, topics])
 
     def places_of(self, rows: Integers) -> Integers:
         order = self.rows.argsort()

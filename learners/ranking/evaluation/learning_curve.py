@@ -45,7 +45,7 @@ def learning_curves(
     groups = tuning.note_groups(learner.corpus.notes[sample.rows])
     groups = np.unique(groups, return_inverse=True)[1]
     folds, rng = min(FOLDS, groups.max() + 1), np.random.default_rng(0)
-    K = rls.gram(learner.X, learner.X)
+    K = {present: rls.gram(X, X) for present, X in learner.X.items()}
     precisions = []
     for _ in range(np.clip(_PHRASES_PER_REPEAT // len(sample), 1, _MOST_REPEATS)):
         fold_of = rng.permutation(groups.max() + 1)[groups] % folds
@@ -68,12 +68,15 @@ def learning_curves(
     ]
 
 
-def growing_scores(learner: Learner, K: Floats, train: Integers, out: Integers) -> Floats:
+def growing_scores(
+    learner: Learner, kernels: dict[bool, Floats], train: Integers, out: Integers
+) -> Floats:
     """Score the phrases `out` from ever longer beginnings of `train`: points × phrases × topics."""
     sample, M = learner.sample, learner.prior_scores(learner.sample.rows)
     scores = np.empty((POINTS, len(out), len(learner.topics)))
     for fit in learner.fits:
         cols, asked = fit.topics, train[sample.asked[train, fit.topics[0]]]
+        K = kernels[fit.present]
         noisy = K[np.ix_(asked, asked)]
         noisy[np.diag_indices_from(noisy)] += fit.lam / sample.weights[asked, cols[0]]
         L = cholesky(noisy.T, lower=True, overwrite_a=True, check_finite=False)

@@ -24,6 +24,9 @@ The wider context adds three blocks to X, each at a weight c that the answers ch
 further roles, the line and the phrases around, which use only the stems among the terms, at unit
 length. They mix with no other role, so Cᵣ = cᵣ² QᵣᵀA. The third is a bell curve over the
 phrase's place in its note.
+
+A topic that counts only what is present has an X of its own, whose first role is the phrase with
+its denied words apart. Those have terms of their own, so one D and one C serve both kinds.
 """
 
 from dataclasses import dataclass
@@ -91,8 +94,12 @@ class Weights:
 
 
 def count_words(corpus: Corpus, rows: Integers) -> Integers:
-    """How often the phrases themselves hold each word."""
-    return np.bincount(corpus.P[corpus.texts[rows, 0]].indices, minlength=len(corpus.words))
+    """How often the phrases themselves hold each word. A denied one counts in both spellings."""
+    whole, divided = (
+        np.bincount(corpus.P[texts[rows]].indices, minlength=len(corpus.words))
+        for texts in (corpus.texts[:, 0], corpus.divided)
+    )
+    return np.maximum(whole, divided)
 
 
 def idf(recipe: Recipe, holding: Floats, phrases: int) -> Floats:
@@ -115,7 +122,8 @@ def weigh(corpus: Corpus, counts: Integers, phrases: int) -> Weighting:
 def _scaled(corpus: Corpus, holding: Floats, phrases: int) -> tuple[Floats, Floats, Floats]:
     """D, s and unit."""
     D = idf(corpus.recipe, holding, phrases)
-    near = np.concatenate([corpus.texts.ravel(), *corpus.example_texts]).astype(int)
+    examples = *corpus.example_texts, *corpus.divided_examples
+    near = np.concatenate([corpus.texts.ravel(), corpus.divided, *examples]).astype(int)
     s = scales(corpus.recipe, _squares(corpus, D, near), phrases)
     length = np.sqrt(_squares(corpus, D * corpus.is_stem, corpus.wide.ravel()))
     return D, s, np.divide(1, length, np.zeros_like(length), where=length > 0)
@@ -174,7 +182,8 @@ def wider_blocks(corpus: Corpus, weighting: Weighting, rows: Integers) -> list[c
 
 def matches(corpus: Corpus) -> Floats:
     """Match rows × topics, from 0 to 1. Context counts as far as the phrase does not match."""
-    phrase, heading, before, after = (corpus.matches.take(part, axis=0) for part in corpus.texts.T)
+    phrase = corpus.of_phrases(corpus.matches)
+    heading, before, after = (corpus.matches.take(part, axis=0) for part in corpus.texts.T[1:])
     near = _MATCH_IN_HEADING * heading + _MATCH_IN_NEIGHBOUR * (before + after)
     return np.asarray(phrase + (1 - phrase) * near)
 
@@ -184,6 +193,9 @@ def primal(corpus: Corpus, weighting: Weighting, rows: Integers, A: Floats) -> W
     recipe, M, c = corpus.recipe, np.array(corpus.recipe.mixing), weighting.context
     C = np.zeros((len(corpus.words), ROLES, A.shape[1]))
     QA = np.stack([Q_r.T @ A for Q_r in _near_roles(corpus, weighting, rows)], axis=1)
+    if corpus.present.any():
+        Q_divided = _words(corpus, weighting.s, corpus.divided[rows, None])
+        QA[:, 0, corpus.present] = Q_divided.T @ A[:, corpus.present]
     C[:, :NEAR_ROLES] = M.T @ M @ QA
     if c.line or c.around:
         line, around = _wider_roles(corpus, weighting, rows)
@@ -236,7 +248,7 @@ def _score_terms(
 ) -> Floats:
     near, wide = corpus.texts.T, corpus.wide.T
     roles = [
-        (near[:1], s),
+        (None, s),
         (near[1:2], s),
         (near[2:], s),
         (wide[:1], unit),
@@ -246,8 +258,11 @@ def _score_terms(
     for of_role, (parts, scale) in zip(by_term.swapaxes(0, 1), roles, strict=False):
         if of_role.any():
             by_text = scale[:, None] * (corpus.P @ (corpus.T @ of_role))
-            for part in parts:
-                scores += by_text.take(part, axis=0)
+            if parts is None:
+                scores += corpus.of_phrases(by_text)
+            else:
+                for part in parts:
+                    scores += by_text.take(part, axis=0)
     if weights.matched.any():
         scores += weights.matched * matches(corpus)
     for start in range(0, len(corpus) if len(weights.encoded) else 0, _ROWS_AT_ONCE):

@@ -38,6 +38,7 @@ def joined(corpus: Corpus, more: Corpus) -> Corpus:
     return replace(
         corpus,
         texts=texts(corpus.texts, more.texts),
+        divided=texts(corpus.divided[:, None], more.divided[:, None]).ravel(),
         wide=texts(corpus.wide, more.wide),
         places=np.append(corpus.places, more.places),
         notes=np.append(corpus.notes, notes[more.notes]),

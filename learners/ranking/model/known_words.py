@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, vstack
 
 from learners.languages import Language
 from learners.ranking.inputs import Flags
+from learners.ranking.model.denials import are_denied, terms_of
 from learners.ranking.model.recipes import Recipe, stem_terms
 from learners.ranking.model.vocabulary import Likeness, entries_of
 
@@ -64,7 +65,7 @@ class KnownWords:
 
     def _learn(self, words: list[str]) -> None:
         self._row_of.update(zip(words, count(len(self._row_of))))
-        T, terms = self._recipe.terms(words, self._language)
+        T, terms = terms_of(words, self._language, self._recipe)
         new = list(filterfalse(self._column_of.__contains__, terms))
         self._column_of.update(zip(new, count(len(self._column_of))))
         self._terms = np.append(self._terms, np.array(new, object))
@@ -77,4 +78,6 @@ class KnownWords:
         like = csr_array((0, len(words)))
         if self._part_of:
             like = Likeness(words, self._language)(list(self._part_of))
+            like.data[are_denied(words)[like.indices]] = 0
+            like.eliminate_zeros()
         self._like = vstack([self._like, csr_array(like.T)], format="csr")

@@ -61,7 +61,7 @@ class Learner:
         drawn: The rows that are a random sample of all phrases, and `share` how large a one.
         answered: All that it has learned from.
         sample: The phrases in the `fits`: all, up to `DENSE_LIMIT`.
-        X: The sample's rows.
+        X: The sample's rows, for each of the corpus's `readings`.
         held_out: The sample's scores, from models that did not see each phrase's note. The
             `paper` recipe leaves out one phrase at a time. NaN where a topic was not asked about.
     """
@@ -69,7 +69,7 @@ class Learner:
     answered: Answered
     search: Search
     sample: Answered
-    X: csr_array
+    X: dict[bool, csr_array]
     fits: list[Fit]
     held_out: Floats
     thresholds: Floats
@@ -140,8 +140,9 @@ class Learner:
         """Give the first model's scores of these rows, before any fading."""
         return self.prior.scores[rows] if self.prior else np.zeros((len(rows), len(self.topics)))
 
-    def features(self, rows: Integers) -> csr_array:
-        return features.features(self.corpus, self.search.weighting, rows)
+    def features(self, rows: Integers) -> dict[bool, csr_array]:
+        """Build these rows of X, for each of the corpus's `readings`."""
+        return _features(self.corpus, self.search.weighting, rows)
 
     def scores(self) -> Floats:
         """Score every row of the corpus × topics."""
@@ -151,7 +152,10 @@ class Learner:
 
     def read(self, passages: Iterable[Passage]) -> Corpus:
         """Read phrases that it must not learn from, for `score_other`. They get no vectors."""
-        return read_corpus(passages, self.corpus.language, self.corpus.recipe, self.corpus.examples)
+        like = self.corpus
+        return read_corpus(
+            passages, like.language, like.recipe, like.examples, present=like.present.tolist()
+        )
 
     def score_other(self, other: Corpus) -> Floats:
         """Score another corpus as `ranker` would, without building it."""
@@ -201,6 +205,7 @@ class Learner:
             language=corpus.language,
             recipe=corpus.recipe.name,
             encoder=self.encoder.name if self.encoder else None,
+            present=tuple(compress(self.topics, corpus.present)),
             vocabulary_alone=tuple(compress(self.topics, corpus.has_examples & unanswered)),
             untrained=tuple(compress(self.topics, ~corpus.has_examples & unanswered)),
             usual_unknown=self._usual_unknown(),
@@ -231,7 +236,7 @@ class Learner:
         return usual_unknown(counts[:, words], FEWEST_NOTES if self.prior else 1)
 
     def _search(self, answered: Answered, sample: Answered) -> None:
-        corpus, topics = self.corpus, len(self.topics)
+        corpus = self.corpus
         self.fits = []
         weighting = (
             self.prior.weighting
@@ -240,15 +245,18 @@ class Learner:
         )
         first = fade(answered.phrases) * self.prior_scores(sample.rows)
         weighting = replace(weighting, context=self._context(weighting, sample, first))
-        X = features.features(corpus, weighting, sample.rows)
-        K = rls.gram(X, X)
-        if corpus.recipe.tuning == "tau_b":
-            lambdas = tuning.lambdas_by_tau_b(K, sample, first)
-        else:
-            notes = corpus.notes[sample.rows]
-            lambdas = np.full(topics, tuning.lambda_by_error(K, sample, first, notes))
+        X = _features(corpus, weighting, sample.rows)
+        K = {present: rls.gram(rows, rows) for present, rows in X.items()}
+        lambdas, notes = np.zeros(len(self.topics)), corpus.notes[sample.rows]
+        for present, kernel in K.items():
+            its = corpus.present == present
+            lambdas[its] = (
+                tuning.lambdas_by_tau_b(kernel, sample.about(its), first[:, its])
+                if corpus.recipe.tuning == "tau_b"
+                else tuning.lambda_by_error(kernel, sample.about(its), first[:, its], notes)
+            )
         self.search = Search(answered, weighting, lambdas)
-        self.sample, self.X, self.fits = sample, X, fresh_fits(K, sample, lambdas)
+        self.sample, self.X, self.fits = sample, X, fresh_fits(K, sample, lambdas, corpus.present)
 
     def _context(self, weighting: Weighting, sample: Answered, first: Floats) -> Context:
         corpus = self.corpus
@@ -258,19 +266,27 @@ class Learner:
         lots = self._lots[corpus.notes[sample.rows]]
         some = np.sort(lots.argsort(kind="stable")[:CONTEXT_LIMIT])
         rows = sample.rows[some]
-        X = features.features(corpus, weighting, rows)
+        # All topics share these weights. Any that count mentions choose them, as if alone.
+        its = corpus.present == corpus.readings[0]
+        X = features.features(corpus.read_as(corpus.readings[0]), weighting, rows)
         blocks = features.wider_blocks(corpus, weighting, rows)
-        held = sample.take(some), first[some], corpus.notes[rows]
+        held = sample.take(some).about(its), first[some][:, its], corpus.notes[rows]
         return Context(*tuning.context_by_error(rls.gram(X, X), blocks, *held))
 
     def _follow(self, wanted: Answered) -> None:
         stays = np.isin(self.sample.rows, wanted.rows)
         new = wanted.rows[~np.isin(wanted.rows, self.sample.rows)]
         sample = wanted.take(wanted.places_of(np.concatenate([self.sample.rows[stays], new])))
-        X = self.X if stays.all() else self.X[np.flatnonzero(stays)]
+        X = self.X
+        if not stays.all():
+            X = {present: rows[np.flatnonzero(stays)] for present, rows in X.items()}
         if len(new):
-            X = vstack([X, self.features(new)], format="csr")
-        self.fits = followed_fits(self.fits, self.sample, sample, X, self.search.lambdas)
+            more = self.features(new)
+            X = {
+                present: vstack([rows, more[present]], format="csr") for present, rows in X.items()
+            }
+        lambdas, present = self.search.lambdas, self.corpus.present
+        self.fits = followed_fits(self.fits, self.sample, sample, X, lambdas, present)
         self.sample, self.X = sample, X
 
     def _solve(self, answered: Answered) -> None:
@@ -305,7 +321,8 @@ class Learner:
         for t, lam in enumerate(self.search.lambdas):
             if (asked := answered.asked[:, t]).any():
                 noise = lam / answered.weights[asked, t]
-                A[asked, t] = rls.solve_iteratively(X[asked], noise, Y[asked, t], A[asked, t])
+                rows = X[bool(self.corpus.present[t])][asked]
+                A[asked, t] = rls.solve_iteratively(rows, noise, Y[asked, t], A[asked, t])
         return A
 
     def _groups(self, rows: Integers) -> Integers:
@@ -329,3 +346,7 @@ class Learner:
             return matched
         others = self.scores()[unasked, t]
         return calibrated(matched, scores, y, w, others, self.share * len(asked) / len(y))
+
+
+def _features(corpus: Corpus, weighting: Weighting, rows: Integers) -> dict[bool, csr_array]:
+    return {p: features.features(corpus.read_as(p), weighting, rows) for p in corpus.readings}

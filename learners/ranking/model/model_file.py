@@ -15,7 +15,7 @@ from learners.ranking.model.ranker import Ranker
 from learners.ranking.model.recipes import RECIPES
 
 FORMAT = "wardrank-ranker"
-VERSION = 3
+VERSION = 4
 
 _FIRST_ARRAYS = (
     "counts",
@@ -37,6 +37,7 @@ def dump_ranker(ranker: Ranker) -> bytes:
         "recipe": ranker.recipe,
         "language": ranker.language,
         "topics": ranker.topics,
+        "present": ranker.present,
         "encoder": ranker.encoder,
         "vocabulary_alone": ranker.vocabulary_alone,
         "in_context": ranker.in_context,
@@ -84,6 +85,7 @@ def load_ranker(data: bytes) -> Ranker:
             let_go=None if header.get("let_go") is None else tuple(header["let_go"]),
             untrained=tuple(header.get("untrained", ())),
             usual_unknown=header.get("usual_unknown"),
+            present=tuple(header["present"]) if header["version"] > 3 else (),
             **arrays,
         )
         if not _is_consistent(ranker):
@@ -109,7 +111,7 @@ def _is_consistent(ranker: Ranker) -> bool:
     return bool(
         all(isinstance(name, str) for name in ranker.topics + ranker.words + (ranker.let_go or ()))
         and (isinstance(ranker.encoder, str) if encodes else ranker.encoder is None)
-        and {*ranker.vocabulary_alone, *ranker.untrained} <= set(ranker.topics)
+        and {*ranker.vocabulary_alone, *ranker.untrained, *ranker.present} <= set(ranker.topics)
         and 0 <= (ranker.usual_unknown or 0) <= 1
         and (width > 0) == encodes
         and all(isinstance(n, int) and 0 <= n < 2**53 for n in (ranker.phrases, ranker.counted))

@@ -10,6 +10,7 @@ answers overrule one that misleads.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +18,7 @@ from scipy.sparse import csr_array
 from learners.ranking.inputs import Flags, Floats, Integers
 from learners.ranking.model import features, rls
 from learners.ranking.model.corpus import Corpus
+from learners.ranking.model.denials import are_denied
 from learners.ranking.model.features import Weighting, Weights
 
 HALF_FADED_AT = 5000
@@ -46,33 +48,51 @@ def fade(phrases: Integers) -> Floats:
 
 def learn_prior(corpus: Corpus) -> Prior:
     """Learn the first model. It reads no answer, and takes its IDF from the corpus's sample."""
-    rows = corpus.sample
-    examples = np.array(sorted({text for texts in corpus.example_texts for text in texts}), int)
-    known = _common_words(corpus, rows)
-    known[corpus.P[examples].indices] = True
-    weighting = features.weigh(corpus, features.count_words(corpus, rows) * known, len(rows))
+    rows, P = corpus.sample, corpus.P
+    known = {
+        present: _known_words(corpus.read_as(present), rows)
+        for present in {False, *corpus.readings}
+    }
+    counted = known[False] | (known.get(True, False) & are_denied(corpus.words))
+    weighting = features.weigh(corpus, features.count_words(corpus, rows) * counted, len(rows))
 
-    P = corpus.P
-    lessons = replace(
-        corpus.of(rows).with_texts(examples),
-        P=csr_array((P.data * known[P.indices], P.indices, P.indptr), P.shape),
-    )
-    every = np.arange(len(lessons))
-    X, Y = features.features(lessons, weighting, every), _FULL_MATCH * features.matches(lessons)
-    noise = np.full(len(every), _LAMBDA)
-    A = np.column_stack([rls.solve_iteratively(X, noise, y, 0 * y) for y in Y.T])
+    found = []
+    for present in corpus.readings:
+        read = corpus.read_as(present)
+        lessons = replace(
+            read.of(rows).with_texts(_example_texts(read)),
+            P=csr_array((P.data * known[present][P.indices], P.indices, P.indptr), P.shape),
+        )
+        found.append(_weights(lessons, weighting, corpus.present == present))
     weights = replace(
-        features.primal(lessons, weighting, every, A / 2),
+        reduce(lambda one, other: one.plus(other, np.ones(1)), found),
         matched=corpus.has_examples * _FULL_MATCH / 2,
     )
     return Prior(weighting, weights, features.score(corpus, weighting, weights))
 
 
-def _common_words(corpus: Corpus, rows: Integers) -> Flags:
+def _weights(lessons: Corpus, weighting: Weighting, topics: Flags) -> Weights:
+    """Half the model that is fitted to these topics' matches. The other topics' is 0."""
+    every = np.arange(len(lessons))
+    X, Y = features.features(lessons, weighting, every), _FULL_MATCH * features.matches(lessons)
+    noise, A = np.full(len(every), _LAMBDA), np.zeros_like(Y)
+    for t in np.flatnonzero(topics):
+        A[:, t] = rls.solve_iteratively(X, noise, Y[:, t], A[:, t])
+    return features.primal(lessons, weighting, every, A / 2)
+
+
+def _example_texts(corpus: Corpus) -> Integers:
+    return np.array(sorted({text for texts in corpus.example_texts for text in texts}), int)
+
+
+def _known_words(corpus: Corpus, rows: Integers) -> Flags:
+    """Those that these rows hold in several notes, and those of the examples."""
     texts = corpus.texts[rows]
     notes = np.repeat(corpus.notes[rows], texts.shape[1])
     in_notes = csr_array(
         (np.ones(texts.size), (notes, np.arange(texts.size))), (len(corpus), texts.size)
     )
     held = in_notes @ corpus.P[texts.ravel()]
-    return np.bincount(held.indices, minlength=len(corpus.words)) >= FEWEST_NOTES
+    known = np.bincount(held.indices, minlength=len(corpus.words)) >= FEWEST_NOTES
+    known[corpus.P[_example_texts(corpus)].indices] = True
+    return known

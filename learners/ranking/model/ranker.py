@@ -67,6 +67,7 @@ class Ranker:
         in_context: Whether it learned from headings or neighbours, and so expects them.
         let_go: The doubtful words that were in view when it learned. None if any may have been.
         untrained: The topics with neither words nor answers. Their scores are NaN.
+        present: The topics that count only what is present. The others count every mention.
         usual_unknown: The share of words that it does not know in text like its own, if known.
     """
 
@@ -93,6 +94,7 @@ class Ranker:
     let_go: tuple[str, ...] | None = field(default=None, repr=False)
     untrained: tuple[str, ...] = ()
     usual_unknown: float | None = None
+    present: tuple[str, ...] = ()
 
     @property
     def basis(self) -> dict[str, Basis]:
@@ -116,6 +118,7 @@ class Ranker:
             topics=tuple(topics),
             vocabulary_alone=tuple(topic for topic in self.vocabulary_alone if topic in topics),
             untrained=tuple(topic for topic in self.untrained if topic in topics),
+            present=tuple(topic for topic in topics if topic in self.present),
             examples=tuple(self.examples[t] for t in at),
             thresholds=self.thresholds[at],
             **{name: getattr(self, name)[..., at] for name in by_topic},
@@ -138,7 +141,13 @@ class Ranker:
     def _score(self, known: KnownWords, passages: Sequence[Passage]) -> Floats:
         recipe, widely = RECIPES[self.recipe], any(self.context)
         corpus = read_corpus(
-            passages, self.language, recipe, self.examples, widely=widely, known=known
+            passages,
+            self.language,
+            recipe,
+            self.examples,
+            present=[topic in self.present for topic in self.topics],
+            widely=widely,
+            known=known,
         )
         if self.encoder is not None:
             encoder = load_encoder(self.encoder)

@@ -32,7 +32,7 @@ def held_out_loss(K: Floats, sample: Answered, first: Floats, notes: Integers, l
     `first` holds the scores that the model starts from. Topics that never vary have no say.
     """
     shares, counts = [], []
-    for topics, places in asked_alike(sample, np.zeros(first.shape[1])):
+    for topics, places in asked_alike(sample):
         if len(topics := topics[sample.varies[topics]]):
             Y, w = (
                 (sample.targets - first)[np.ix_(places, topics)],
@@ -94,7 +94,7 @@ def lambda_by_error(K: Floats, sample: Answered, first: Floats, notes: Integers)
 def lambdas_by_tau_b(K: Floats, sample: Answered, first: Floats) -> Floats:
     """Choose each topic's λ as the paper does, by τ_b of thresholded leave-one-out scores."""
     lambdas = np.ones(first.shape[1])
-    for topics, places in asked_alike(sample, lambdas):
+    for topics, places in asked_alike(sample):
         if len(places):
             asked = sample.take(places)
             spectrum = rls.decompose(part_of(K, places), asked.weights[:, topics[0]])

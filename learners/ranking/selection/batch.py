@@ -85,11 +85,8 @@ def choose(
     rows = np.concatenate([pending, _shortlist(corpus, distance, pool, max(SHORTLIST, count))])
     distance, alike = distance[rows], _near_duplicates(corpus, rows)
 
-    Z = learner.features(rows)
-    ZZ, k = rls.gram(Z, Z), rls.gram(learner.X, Z)
-    fits = learner.fits
+    fits, C = learner.fits, _covariances(learner, rows)
     fit_of = {t: i for i, fit in enumerate(fits) for t in fit.topics}
-    C: list[Floats] = [ZZ - k[fit.places].T @ (fit.G @ k[fit.places]) for fit in fits]
 
     def after_labelling(j: int) -> list[Floats]:
         return [rls.after_labelling(C[i], j, fit.lam) for i, fit in enumerate(fits)]
@@ -109,6 +106,19 @@ def choose(
         free &= ~alike[picks[-1]]
         C = after_labelling(picks[-1])
     return [int(rows[pick]) for pick in picks]
+
+
+def _covariances(learner: Learner, rows: Integers) -> list[Floats]:
+    """For each fit, the covariance of these rows' scores, given the answers."""
+    kernels = {
+        present: (rls.gram(Z, Z), rls.gram(learner.X[present], Z))
+        for present, Z in learner.features(rows).items()
+    }
+    found: list[Floats] = []
+    for fit in learner.fits:
+        ZZ, k = kernels[fit.present]
+        found.append(ZZ - k[fit.places].T @ (fit.G @ k[fit.places]))
+    return found
 
 
 def _shortlist(corpus: Corpus, distance: Floats, pool: Flags, size: int) -> Integers:

@@ -52,7 +52,7 @@ def taught(labelled, n=None, recipe="default", **options):
 
 def dense_kernel(learner):
     """Between all rows of the learner's corpus."""
-    X = learner.features(np.arange(len(learner.corpus))).toarray()
+    X = learner.features(np.arange(len(learner.corpus)))[False].toarray()
     return X @ X.T
 
 

@@ -172,7 +172,9 @@ def test_the_weightiest_words_are_the_cues_with_what_each_adds_as_a_phrase():
 def test_each_point_of_a_folds_curve_equals_a_refit_on_that_many_phrases():
     learner = taught(LABELLED, examples=EXAMPLES)
     K, train, out = dense_kernel(learner), np.arange(31, -1, -1), np.arange(32, 40)
-    for point, scores in enumerate(learning_curve.growing_scores(learner, K, train, out), 1):
+    for point, scores in enumerate(
+        learning_curve.growing_scores(learner, {False: K}, train, out), 1
+    ):
         assert_allclose(scores, refit(learner, K, LABELLED.answered(train[: 4 * point]), out))
 
 

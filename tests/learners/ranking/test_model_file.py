@@ -89,6 +89,7 @@ def test_no_changed_byte_ever_loads_as_a_different_model(ranker):
         ({"format": "other"}, "not a Wardrank ranking model"),
         ({"recipe": "magic"}, "recipe 'magic'"),
         ({"words": ["too few"]}, "do not fit together"),
+        ({"present": ["none of them"]}, "do not fit together"),
         ({"phrases": -5}, "do not fit together"),
         ({"encoder": "some/model"}, "do not fit together"),
         ({"topics": [1, 2, 3]}, "do not fit together"),
