@@ -67,6 +67,11 @@ class Ranker:
         return self.model.topics
 
     @property
+    def present(self) -> tuple[str, ...]:
+        """The topics that count only what is present. The others count every mention."""
+        return self.model.present
+
+    @property
     def basis(self) -> dict[str, Basis]:
         """What each topic rests on: "answers", its "words" alone, or "nothing" to predict by."""
         return self.model.basis
@@ -91,7 +96,7 @@ class Ranker:
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> "DataFrame":
-        """The phrases of `split_notes`, with written_at, `<topic>_score` and `<topic>_rank`.
+        """Give `split_notes`' phrases, with written_at, denied, `<topic>_score` and `_rank`.
 
         `top` keeps each patient's best so many for each topic.
         """
@@ -174,6 +179,7 @@ def train_ranker(
     notes: Table | None = None,
     examples: Table | Mapping[str, Sequence[str]] | None = None,
     topics: Sequence[str] = (),
+    present: Sequence[str] = (),
     recipe: str | None = None,
     encoder: str | None = None,
     some_notes: bool = False,
@@ -187,6 +193,8 @@ def train_ranker(
         examples: Words to start from: a list for each topic, a table with the columns topic and
             word, or "default" for the library's.
         topics: The columns to learn. By default, every 0/1 column.
+        present: The topics that count only what is present, so that "no pain" is not pain. Those
+            that the labels name under present_only always do.
         recipe: "default", "paper" or "encoder".
         encoder: A sentence encoder's folder, or its hub id, which may be downloaded.
         some_notes: Allow phrases whose notes are not in `notes`.
@@ -201,6 +209,7 @@ def train_ranker(
         encoder,
         some_notes=some_notes,
         let_go=keys_of(let_go),
+        present=listed(present),
     )
     training = read_training(source_of(labels, "labels"), settings)
     for warning in rank.other_language(training.labelled.passages, settings.language):

@@ -35,7 +35,7 @@ def create_like(
         session,
         name,
         source.language,
-        [Row(topic.label, topic.key) for topic in out.study.topics],
+        [Row(topic.label, topic.key, topic.present) for topic in out.study.topics],
         practice=source.practice_size if practice is None else practice,
         panel=source.panel if panel is None else panel,
         plan=plan or source.plan,

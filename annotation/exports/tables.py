@@ -50,7 +50,7 @@ from learners.ranking import Passage
 _PHRASE_COLUMNS = {**PHRASE_COLUMNS, "split": str, "chosen": str}
 NOT_FREE_TEXT = frozenset(
     {"patient_id", "note_id", "phrase_id", "split", "chosen", "plan", "not_asked", "annotator"}
-    | {*DIAGNOSIS_COLUMNS, "entered_by"}
+    | {*DIAGNOSIS_COLUMNS, "entered_by", "present_only"}
 )
 
 _Answers = list[Row[*tuple[Any, ...]]]
@@ -196,11 +196,15 @@ def _phrases(export: _Export) -> TypedRows:
 
 
 def _labels(export: _Export) -> TypedRows:
-    topics, weights, names = export.study.topic_keys, export.weights(), export.nurses()
+    study, weights, names = export.study, export.weights(), export.nurses()
+    topics = study.topic_keys
+    # Each row says it, so that no part of the file can be taken to count every mention.
+    present = [" ".join(study.present_keys)] if study.present_keys else []
     rows = (
         [
             *(*phrase, names[a.member_id], *_ticked(topics, a.ticks, a.asked), a.guideline_version),
             *(_not_asked(topics, [a]), a.plan, a.given_at, a.seconds, weights[a.id]),
+            *present,
         ]
         for phrase, _, answers in _answered(export)
         for a in sorted(answers, key=lambda answer: names[answer.member_id])
@@ -208,7 +212,8 @@ def _labels(export: _Export) -> TypedRows:
     columns = {**_PHRASE_COLUMNS, "annotator": str, **dict.fromkeys(topics, int)}
     rest = {"not_asked": str, "plan": str, "given_at": datetime, "seconds": float}
     columns |= {"guideline_version": int, **{beside(topics, c): kind for c, kind in rest.items()}}
-    return columns | {"sampling_weight": float}, rows
+    columns |= {"sampling_weight": float}
+    return columns | ({beside(topics, "present_only"): str} if present else {}), rows
 
 
 def _checks(export: _Export) -> TypedRows:

@@ -25,7 +25,7 @@ EVERY_COLUMN = "*"
 
 # Kept columns stand beside these in the tables that are written.
 _OURS = frozenset(
-    {*RESERVED_COLUMNS, "written_at", "note_line", "plan", "heading", "before", "after"}
+    {*RESERVED_COLUMNS, "written_at", "note_line", "plan", "denied", "heading", "before", "after"}
 )
 _PER_TOPIC = ("_rank", "_ruling", "_score")
 SHORTEST_TELLING_ID = 4

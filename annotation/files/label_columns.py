@@ -22,7 +22,7 @@ _OPTIONAL = (
     *("guideline_version", "sampling_weight"),
 )
 _MARKS = frozenset("xX×✓✔")
-_YIELDING = ("plan", "not_asked", "given_at", "seconds")
+_YIELDING = ("plan", "not_asked", "present_only", "given_at", "seconds")
 RESERVED_COLUMNS = frozenset(
     # A plan is a likely topic on a ward, and its column cannot be taken for ticks.
     {*REQUIRED_COLUMNS, *_OPTIONAL, *_YIELDING, CLOCK_TIME, "answers", "comment"} - {"plan"}
@@ -64,12 +64,17 @@ class Questions:
 
     It was not asked about those that its `not_asked` lists, nor about one that has no column in
     the whole file. Any other gap is refused, since it may be a no that somebody left out.
+    `present` has a study's topics that count only what is present, which no row may contradict.
     """
 
     def __init__(
-        self, source: Source, topics: Sequence[str], names: Headings | None = None
+        self,
+        source: Source,
+        topics: Sequence[str],
+        names: Headings | None = None,
+        present: Collection[str] | None = None,
     ) -> None:
-        self.topics = tuple(topics)
+        self.topics, self._expected = tuple(topics), present
         aliases = names or {}
         # The list names a topic as the file's heading does.
         ours = Columns(topics, aliases=aliases)
@@ -86,6 +91,25 @@ class Questions:
     @property
     def without_column(self) -> list[str]:
         return [topic for topic in self.topics if topic in self._absent]
+
+    def present_only(self, row: Row, asked: Sequence[str]) -> list[str]:
+        """List those of a row's topics for which it says that only what is present counted."""
+        column = beside(self.topics, "present_only")
+        if not (cell := row.value(column)):
+            return []
+        named = [topic for topic in asked if topic in self._listed(cell)]
+        for topic in asked:
+            if self._expected is not None and (topic in named) != (topic in self._expected):
+                cause = Message(
+                    "labels.counts_otherwise",
+                    "by {column}, the file and the study differ on whether {topic} counts every "
+                    "mention or only what is present. Their answers cannot be mixed. Change the "
+                    "topic under Guideline, or import these answers as another topic.",
+                    column=row.heading(column),
+                    topic=row.heading(topic),
+                )
+                raise Throughout(row.place, cause)
+        return named
 
     def asked(self, row: Row) -> list[str]:
         if marked := next((topic for topic in self.topics if row.word(topic) in _MARKS), None):

@@ -50,6 +50,8 @@ class Label:
     guideline_version: int | None
     given_at: datetime | None
     seconds: float | None
+    present: Sequence[str] = ()
+    """The topics for which it counts only what is present, where its row says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +79,13 @@ class LabelledPhrase:
 class LabelFile:
     topics: tuple[str, ...]
     phrases: list[LabelledPhrase]
+
+    @property
+    def present(self) -> list[str]:
+        """The topics that some row names as counting only what is present."""
+        labels = (label for phrase in self.phrases for label in phrase.labels.values())
+        named = {topic for label in labels for topic in label.present}
+        return [topic for topic in self.topics if topic in named]
 
 
 RowAnswer = tuple[LabelledPhrase, Label]
@@ -134,6 +143,7 @@ def answer_in(
         guideline_version=row.offset("guideline_version"),
         given_at=row.time(beside(topics, "given_at"), day_first),
         seconds=row.seconds(beside(topics, "seconds")),
+        present=questions.present_only(row, asked),
     )
 
 

@@ -62,6 +62,7 @@ _NAMES = {
     "guideline_version": Message("mapping.guideline_version", "Guideline version"),
     "plan": Message("mapping.plan", "Plan"),
     "not_asked": Message("mapping.not_asked", "Topics not asked"),
+    "present_only": Message("mapping.present_only", "Topics that count only what is present"),
     "given_at": Message("mapping.given_at", "Time of the answer"),
     "seconds": Message("mapping.seconds", "Seconds taken"),
     "sampling_weight": Message("mapping.sampling_weight", "Sampling weight"),

@@ -64,6 +64,15 @@ def unseen_topics(session: Session, member: Member) -> list[str]:
     return [key for key in study.topic_keys if key not in known]
 
 
+def _counted_otherwise(session: Session, study: Study, version: int | None) -> set[str]:
+    """The topics that counted every mention under that guideline and now do not, or the reverse."""
+    if version not in range(1, study.guideline_version):
+        return set()
+    then = session.scalars(select(Guideline.topics).filter_by(study_id=study.id, version=version))
+    present = study.present_keys
+    return {t["key"] for t in then.one() if t.get("present", False) != (t["key"] in present)}
+
+
 def settled_topics(session: Session, offer: Offer) -> set[str]:
     """Give the topics that a further answer to this offer leaves as they are.
 
@@ -130,6 +139,10 @@ def save_answer(
     asked -= set(unseen_topics(session, offer.member)).difference(ticked)
     if not asked:
         raise CommandError(f"'{study.name}' has none of the topics that were shown.")
+    outdated = _counted_otherwise(session, study, guideline_version)
+    asked, ticked = asked - outdated, set(ticked) - outdated
+    if not asked:
+        raise Closed("unneeded")
     if seconds is not None:
         longest = LONGEST_CHECK if offer.is_check else LONGEST_ANSWER
         seconds = min(seconds, longest) if seconds >= 0 else None

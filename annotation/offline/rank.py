@@ -66,6 +66,7 @@ def train_on(training: TrainingSet, settings: Settings) -> Ranker:
         settings.recipe,
         examples=training.examples,
         encoder=settings.encoder,
+        present=training.summary.present,
     )
     let_go = settings.let_go
     return replace(ranker, let_go=None if let_go is None else tuple(sorted(let_go)))
@@ -187,6 +188,7 @@ def replay_files(
             settings.recipe,
             examples=training.examples,
             encoder=settings.encoder,
+            present=training.summary.present,
         )
         result = replay(
             learner,

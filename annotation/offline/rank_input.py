@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from annotation.files.doubting import LetGo
+from annotation.files.formats.headers import column_name
 from annotation.files.formats.source import File, Source, together
 from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, weights_of
 from annotation.files.language import phrase_warnings
@@ -37,6 +38,8 @@ class Settings:
     some_notes: bool = False
     """Whether a phrase may name a note that `notes` lacks."""
     let_go: LetGo = frozenset()
+    present: Sequence[str] = ()
+    """The topics that count only what is present, besides those that the label file names."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Trained:
     phrases: int
     test_phrases_left_out: int
     topics_with_examples: tuple[str, ...]
+    present: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -212,10 +216,11 @@ def _training(source: File, file: LabelFile, notes: Notes, settings: Settings) -
     words = settings.examples
     examples = read_examples(words, settings.language, file.topics) if words else {}
     left_out = len(file.phrases) - len(phrases)
+    present = tuple(dict.fromkeys([*file.present, *map(column_name, settings.present)]))
     return TrainingSet(
         _labelled(phrases, file.topics, notes).with_unlabelled(notes.unlabelled(phrases)),
         examples,
-        Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples)),
+        Trained(settings.recipe, file.topics, len(phrases), left_out, tuple(examples), present),
     )
 
 

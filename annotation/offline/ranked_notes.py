@@ -33,6 +33,7 @@ from learners.ranking.inputs import Floats
 from learners.ranking.model.ngrams import numbered
 from learners.splitting import Span
 from learners.splitting.characters import MASK
+from learners.text.negation import is_denial
 
 Row = tuple[Cell, ...]
 Scorer = Callable[[list[Passage]], Floats]
@@ -84,7 +85,7 @@ def _ranking(
     counting = partial(_with_known, ranker, work)
     cut = cutting(notes, ranker.language, counting, pace, scoring=True, learned=ranker.let_go)
     with cut as (kept, batches):
-        further = {"written_at": datetime} | kept | prediction_columns(ranker)
+        further = {"written_at": datetime} | kept | {"denied": int} | prediction_columns(ranker)
         yield PHRASE_COLUMNS | further, results()
 
 
@@ -105,8 +106,9 @@ def _rank(ranker: Ranker, score: Scorer, top: int | None, notes: list[CutNote]) 
 
 
 def _cells(ranker: Ranker, score: Scorer, notes: list[CutNote]) -> list[Sequence[Cell]]:
-    scores = score([passage for note in notes for _, passage in _passages(note, ranker)])
-    return [*phrase_cells(notes, timed=True), *prediction_cells(ranker, scores)]
+    passages = [passage for note in notes for _, passage in _passages(note, ranker)]
+    denied = [int(is_denial(p.text, p.standing or p.text, ranker.language)) for p in passages]
+    return [*phrase_cells(notes, timed=True), denied, *prediction_cells(ranker, score(passages))]
 
 
 def _passages(cut: CutNote, ranker: Ranker) -> list[tuple[Span, Passage]]:

@@ -12,6 +12,7 @@ from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.tables import Change, Guideline, Member, Seat, Study, Task
 from annotation.people.accounts import plain_name
+from annotation.study.counting import set_present
 from learners.errors import WardrankError
 from learners.messages import Message
 
@@ -22,6 +23,7 @@ class TopicText:
     description: str
     examples: str
     """Separated by commas or line breaks."""
+    present: bool = False
 
 
 def plain_text(typed: str) -> str:
@@ -48,6 +50,7 @@ def revise(
         words = map(str.strip, re.split(r"[,;\n]", plain_text(typed.examples)))
         topic.examples = list(dict.fromkeys(filter(None, words)))
     check_labels([topic.label for topic in study.topics])
+    set_present(session, study, [key for key in study.topic_keys if topics[key].present])
     after = _current(study)
     if (after.text, after.topics) == (before.text, before.topics):
         return False

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from sqlalchemy import func, select
@@ -22,6 +22,7 @@ from annotation.db.tables import (
 from annotation.kinds import Draw, Plan
 from annotation.labelling.testset import has_drawn
 from annotation.people.accounts import plain_name
+from annotation.study.counting import fit_wording
 from annotation.study.guidelines import plain_text, publish
 from annotation.study.library import read_library
 from annotation.study.topics import Row, first_topics
@@ -55,13 +56,17 @@ def create_study(
     topics: Sequence[str | Row] = (),
     guideline: str = "",
     *,
+    present: Collection[str] = (),
     practice: int = 0,
     panel: int = DEFAULT_PANEL,
     plan: str = "corpus",
     draw: Draw = "automatic",
     actor: str = audit.COMMAND_LINE,
 ) -> Study:
-    """Create a study. Each topic is `KEY`, `KEY=Label` or a row; none means the default three."""
+    """Create a study. Each topic is `KEY`, `KEY=Label` or a row; none means the default three.
+
+    The topics whose keys are in `present` count only what is present.
+    """
     name = checked_name(name, "study")
     if taken := same_name(name, session.scalars(select(Study.name))):
         raise WardrankError(
@@ -75,8 +80,9 @@ def create_study(
         draw=draw,
         practice_size=_checked_practice(practice),
         guideline=plain_text(guideline) or read_library(language).guideline,
-        topics=first_topics(language, topics),
+        topics=first_topics(language, topics, present),
     )
+    fit_wording(study)
     session.add(study)
     session.flush()
     publish(session, study)

@@ -16,6 +16,7 @@ from annotation.files.label_columns import RESERVED_COLUMNS
 from annotation.labelling.studio.seats import retire_seats
 from annotation.people.accounts import plain_name
 from annotation.privacy.hiding import Hiding
+from annotation.study.counting import fit_wording
 from annotation.study.guidelines import check_labels, plain_text, publish
 from annotation.study.library import DEFAULT_TOPICS, read_library
 from learners.errors import CommandError, WardrankError
@@ -34,13 +35,26 @@ class Row:
 
     label: str
     key: str | None = None
+    present: bool = False
+    """Whether a new one counts only what is present. An old one's is changed in the guideline."""
 
 
-def first_topics(language: Language, given: Sequence[str | Row]) -> list[Topic]:
-    """A new study's. A string is `KEY` or `KEY=Label`."""
+def first_topics(
+    language: Language, given: Sequence[str | Row], present: Collection[str] = ()
+) -> list[Topic]:
+    """Make a new study's topics. A string is `KEY` or `KEY=Label`, and `present` has keys."""
     rows = [_parse(language, g) if isinstance(g, str) else g for g in given or DEFAULT_TOPICS]
-    keyed = _keyed(Hiding(language), rows).items()
-    return [_new_topic(language, key, label, place) for place, (key, label) in enumerate(keyed)]
+    keyed = _keyed(Hiding(language), rows)
+    present = [unicodedata.normalize("NFC", key).strip().lower() for key in present]
+    if unknown := [key for key in present if key not in keyed]:
+        raise CommandError(
+            f"There is no topic '{unknown[0]}' to count only where it is present. "
+            f"The topics are: {', '.join(keyed)}."
+        )
+    return [
+        _new_topic(language, key, label, place, present=row.present or key in present)
+        for place, (row, (key, label)) in enumerate(zip(rows, keyed.items(), strict=True))
+    ]
 
 
 def library_rows(language: Language, keys: Collection[str]) -> list[Row]:
@@ -85,14 +99,17 @@ def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) 
         return False
     if tuple(wanted) != study.topic_keys:
         _change_the_question(session, study, list(wanted))
-    for place, (key, label) in enumerate(wanted.items()):
-        topic = old.pop(key, None) or _new_topic(study.language, key, label, place)
+    for place, (row, (key, label)) in enumerate(zip(rows, wanted.items(), strict=True)):
+        topic = old.pop(key, None) or _new_topic(
+            study.language, key, label, place, present=row.present
+        )
         topic.study_id, topic.label, topic.position = study.id, label, place
         session.add(topic)
     for topic in old.values():
         session.delete(topic)
     session.flush()
     session.expire(study, ["topics"])
+    fit_wording(study)
     publish(session, study)
     detail = joined(wanted.values(), ", ")
     audit.record(session, study.id, actor, Action.CHANGED_THE_TOPICS, detail)
@@ -183,12 +200,13 @@ def _parse(language: Language, entry: str) -> Row:
     return Row(label or (known.label if known else key.replace("_", " ").capitalize()), key)
 
 
-def _new_topic(language: Language, key: str, label: str, position: int) -> Topic:
+def _new_topic(language: Language, key: str, label: str, position: int, *, present: bool) -> Topic:
     known = read_library(language).topics.get(key)
     return Topic(
         position=position,
         key=key,
         label=label,
+        present=present,
         description=known.description if known else "",
         examples=list(known.examples) if known else [],
         words=[Word(text=text, origin="library") for text in known.vocabulary] if known else [],

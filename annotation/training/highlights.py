@@ -66,7 +66,13 @@ def highlighter(session: Session, study: Study) -> Ranker | None:
 def passages_for(ranker: Ranker, text: str, doubting: Doubting) -> list[tuple[Span, Passage]]:
     """Cut a stored text into phrases, and give each as the ranker reads it: as it would leave."""
     cut = split_note(text, ranker.language)
-    return note_passages(doubting.hide(text), ranker.language, cut=cut, widely=any(ranker.context))
+    return note_passages(
+        doubting.hide(text),
+        ranker.language,
+        cut=cut,
+        widely=any(ranker.context),
+        denials=bool(ranker.present),
+    )
 
 
 def score_texts(

@@ -35,6 +35,7 @@ _GROWTH = 0.25
 @dataclass(frozen=True, repr=False)
 class Sample:
     language: Language
+    present: tuple[str, ...]
     ids: list[int]
     passages: list[Passage]
     is_whole: bool
@@ -58,7 +59,7 @@ class Sample:
     def ranker(self, words: dict[str, tuple[str, ...]]) -> Ranker:
         """Give a ranker from these words alone, which has seen no answer."""
         if (ranker := self.rankers.get(key := tuple(words.items()))) is None:
-            ranker = ranker_from_words(words, self.language, self.passages)
+            ranker = ranker_from_words(words, self.language, self.passages, self.present)
             self.rankers.clear()
             self.rankers[key] = ranker
         return ranker
@@ -99,7 +100,9 @@ def _read(session: Session, study: Study) -> Sample:
     most = ANSWERED_PHRASES if draw.rest else RANDOM_PHRASES
     found.update(with_ids(session, study, others[:most]))
     is_whole = not draw.rest and len(others) <= most
-    return Sample(study.language, [*found], [*found.values()], is_whole, len(answered))
+    return Sample(
+        study.language, study.present_keys, [*found], [*found.values()], is_whole, len(answered)
+    )
 
 
 AHEAD = 8

@@ -83,7 +83,7 @@ def stream_passages(
 def _stream(
     session: Session, study: Study, *conditions: ColumnElement[bool]
 ) -> Iterator[tuple[int, Passage]]:
-    doubting = doubting_of(session, study)
+    doubting, denials = doubting_of(session, study), bool(study.present_keys)
     rows = session.execute(
         select(Phrase.note_id, Phrase.id, Phrase.text, Phrase.start, Phrase.end)
         .where(*conditions)
@@ -106,7 +106,7 @@ def _stream(
                     placed.append(phrase)
                     spans.append((start, end))
             if text is not None and placed:
-                found = note_passages(text, study.language, spans, key)
+                found = note_passages(text, study.language, spans, key, denials=denials)
                 yield from zip(placed, (passage for _, passage in found), strict=True)
 
 

@@ -195,6 +195,7 @@ def _basis(
         study.recipe,
         study.encoder,
         tuple(words.items()),
+        study.present_keys,
         hash((doubting.names, doubting.let_go)),
     )
 
@@ -221,7 +222,8 @@ def read_afresh(session: Session, study: Study) -> Unencoded:
             yield passage
 
     words = ranker_words(session, study)
-    corpus = read_corpus(passages(), study.language, recipe, list(words.values()))
+    present = [topic.present for topic in study.topics]
+    corpus = read_corpus(passages(), study.language, recipe, list(words.values()), present=present)
     basis, revision = _basis(session, study, words), study.phrases_revision
     let_go = tuple(sorted(doubting_of(session, study).let_go or ()))
     notes, rest = draw.notes, draw.rest

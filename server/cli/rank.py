@@ -90,6 +90,12 @@ training_options = together(
         metavar="KEY",
         help="A column to learn. Repeat it for more. By default, every 0/1 column.",
     ),
+    click.option(
+        "--present",
+        multiple=True,
+        metavar="TOPIC",
+        help="A topic that counts only what is present: 'no pain' is not pain. Repeat it for more.",
+    ),
 )
 
 

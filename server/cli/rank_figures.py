@@ -136,6 +136,8 @@ def describe_training(trained: "Trained") -> None:
         f"Trained the {trained.recipe} recipe for {', '.join(trained.topics)}. "
         f"Phrases: {trained.phrases:,}."
     )
+    if trained.present:
+        click.echo(f"Only what is present counts for {', '.join(trained.present)}.")
     if trained.topics_with_examples:
         click.echo(f"With example words for {', '.join(trained.topics_with_examples)}.")
     if trained.test_phrases_left_out:

@@ -54,6 +54,13 @@ def study() -> None:
     "[default: breathing, circulation, pain]",
 )
 @click.option(
+    "--present",
+    multiple=True,
+    metavar="KEY",
+    help="A topic that counts only what the patient has: 'no pain' is not pain. Repeat it for "
+    "more. The others count every mention.",
+)
+@click.option(
     "--guideline",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A text file of instructions for the nurses.",
@@ -66,6 +73,7 @@ def create(
     language: Language | None,
     like: str | None,
     topics: tuple[str, ...],
+    present: tuple[str, ...],
     guideline: Path | None,
     panel: int | None,
     plan: str | None,
@@ -78,7 +86,7 @@ def create(
     from annotation.study.settings import create_study, find_study, set_draw
     from annotation.study.vocabulary import unready_topics
 
-    if like and (topics or guideline):
+    if like and (topics or present or guideline):
         raise click.UsageError("--like brings the topics and the guideline. Change them later.")
     if not (like or language):
         raise click.UsageError("Missing option '--language'.")
@@ -86,7 +94,9 @@ def create(
     with transaction(writes=True) as session:
         if language and not like:
             size, plan = DEFAULT_PANEL if panel is None else panel, plan or "corpus"
-            made = create_study(session, name, language, topics, text, panel=size, plan=plan)
+            made = create_study(
+                session, name, language, topics, text, present=present, panel=size, plan=plan
+            )
         else:
             source = find_study(session, like or "")
             if language not in (None, source.language):
@@ -95,6 +105,8 @@ def create(
         set_draw(session, made, draw or made.draw, COMMAND_LINE)
         unready = [topic.key for topic in unready_topics(session, made)]
     click.echo(f"Created '{made.name}' with the topics {', '.join(made.topic_keys)}.")
+    if made.present_keys:
+        click.echo(f"Only what is present counts for {', '.join(made.present_keys)}.")
     if unready:
         click.echo(
             f"Still without a description or words: {', '.join(unready)}. "

@@ -39,7 +39,7 @@ def test_it_gives_what_split_and_predict_give(ranker, mixed):
     ranked = ranker.rank_notes(mixed, keep=["Ward"], workers=1)
     split = api.split_notes(mixed, "en", workers=1)
     predicted = ranker.predict(split, mixed)
-    assert list(ranked) == [*split, "written_at", "ward", *list(predicted)[1:]]
+    assert list(ranked) == [*split, "written_at", "ward", "denied", *list(predicted)[1:]]
     expected = split.merge(predicted)
     pd.testing.assert_frame_equal(ranked[list(expected)], expected, atol=1e-9, rtol=0)
     assert set(ranked.query("note_id == 'n0'")["written_at"]) == {pd.Timestamp("2026-01-01 07:05")}

@@ -43,6 +43,7 @@ def ranker_for(
         examples=Source(folder / _WORDS, _WORDS) if rows["vocabulary"] else None,
         encoder=study.encoder if study.recipe == "encoder" else None,
         panel=study.panel,
+        present=study.present_keys,
         let_go=frozenset(decided_words(session, study.id, "let go")),
         some_notes=bool(rows["notes"] and session.scalar(textless)),
     )
@@ -88,5 +89,6 @@ def _command(settings: Settings, snapshot: str) -> str:
     }
     for option, value in [*options.items(), *(("--topic", key) for key in settings.topics)]:
         words += [option, str(value)] if value else []
+    words += [word for key in settings.present for word in ("--present", key)]
     words += ["--some-notes"] * settings.some_notes
     return shlex.join(words)

@@ -19,7 +19,16 @@ from annotation.privacy.guesses import word_key
 from learners.messages import Message
 
 _TEXT = ("text", *CONTEXT_COLUMNS)
-_OURS = {"patient_id", "note_id", "phrase_id", "split", "chosen", "plan", "not_asked"}
+_OURS = {
+    "patient_id",
+    "note_id",
+    "phrase_id",
+    "split",
+    "chosen",
+    "plan",
+    "not_asked",
+    "present_only",
+}
 """Any other column of strings is an extra column."""
 _AROUND = 6
 

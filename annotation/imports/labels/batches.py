@@ -55,7 +55,7 @@ class LabelBatches:
         self.columns = TickColumns()
         self.masked: Counter[str] = Counter()
         self._names = topic_names(study)
-        self.questions = Questions(self._file, study.topic_keys, self._names)
+        self.questions = Questions(self._file, study.topic_keys, self._names, study.present_keys)
         self._about_nothing = 0
         self._on_file: list[Message] = []
         self._patients: set[str] = set()

@@ -11,12 +11,12 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import DEFAULT_PANEL, Study, User
 from annotation.exports.clone import create_like
 from annotation.people.members import add_member, memberships
-from annotation.study.library import read_library
+from annotation.study.library import DEFAULT_TOPICS, read_library
 from annotation.study.settings import create_study
 from annotation.study.topics import MOST_TOPICS
 from learners.languages import Language
 from server.web.language import page_language
-from server.web.lead.settings import new_topics
+from server.web.lead.settings import counts_present, new_topics
 from server.web.responses import done
 from server.web.services import services
 
@@ -41,6 +41,7 @@ def form() -> ResponseReturnValue:
 def create() -> ResponseReturnValue:
     language: Language = "fi" if request.form.get("language") == "fi" else "en"
     topics = new_topics(language)
+    present = DEFAULT_TOPICS if counts_present() and not topics else ()
     # A panel that is no number is refused, and not taken for the default.
     panel = request.form.get("panel", 0 if "panel" in request.form else DEFAULT_PANEL, type=int)
     plan = request.form.get("plan", "corpus")
@@ -51,7 +52,9 @@ def create() -> ResponseReturnValue:
         if like := _source(session):
             study = create_like(session, like, name, actor=user.name, **settings)
         else:
-            study = create_study(session, name, language, topics, actor=user.name, **settings)
+            study = create_study(
+                session, name, language, topics, present=present, actor=user.name, **settings
+            )
         add_member(session, study, user, user.name, "lead", user.name)
     return done(gettext("The study is created."), "dashboards.overview", study=study.name)
 

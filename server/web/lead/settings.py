@@ -1,6 +1,7 @@
 """A study's settings and its guideline."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Literal
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
@@ -10,6 +11,7 @@ from flask_babel import gettext
 from annotation.db.tables import Study
 from annotation.removal.names import typed_names
 from annotation.study import guidelines, settings
+from annotation.study.counting import answered_topics
 from annotation.study.derived import discard_ranker
 from annotation.study.lead_text import hidden_parts
 from annotation.study.library import read_library
@@ -137,6 +139,7 @@ def guideline() -> ResponseReturnValue:
             study=study,
             versions=guidelines.versions(session, study),
             hidden=hidden_parts(session, study),
+            answered=answered_topics(session, study),
             seen=_guideline(study),
         )
 
@@ -149,7 +152,10 @@ def revise() -> ResponseReturnValue:
         form = {name: request.form.get(name, str(fact.value)) for name, fact in facts.items()}
         typed = {
             key: guidelines.TopicText(
-                *(form[f"{key}-{part}"] for part in ("label", "description", "examples"))
+                form[f"{key}-label"],
+                form[f"{key}-description"],
+                form[f"{key}-examples"],
+                present=form[f"{key}-counts"] == "present",
             )
             for key in study.topic_keys
         }
@@ -163,10 +169,16 @@ def revise() -> ResponseReturnValue:
     return done(said, ".guideline")
 
 
-def new_topics(language: Language, present: Collection[str] = ()) -> list[Row]:
-    """Those that she ticked in the library, and then her own."""
-    ticked = library_rows(language, set(request.form.getlist("library")).difference(present))
-    return ticked + [Row(name) for name in request.form.getlist("new_topic") if name.strip()]
+def new_topics(language: Language, kept: Collection[str] = ()) -> list[Row]:
+    """List the topics that she ticked in the library, and then her own."""
+    ticked = library_rows(language, set(request.form.getlist("library")).difference(kept))
+    own = [Row(name) for name in request.form.getlist("new_topic") if name.strip()]
+    return [replace(row, present=counts_present()) for row in ticked + own]
+
+
+def counts_present() -> bool:
+    """Say whether the form's new topics are to count only what is present."""
+    return request.form.get("counts") == "present"
 
 
 def _kept_topics(study: Study) -> list[Row]:
@@ -226,5 +238,10 @@ def _guideline(study: Study) -> Facts:
         facts[f"{t.key}-examples"] = Fact(
             Message("topic.examples_of", "The word list of {topic}", topic=t.label),
             ", ".join(t.examples),
+        )
+        facts[f"{t.key}-counts"] = Fact(
+            Message("topic.counting_of", "Whether denials count as {topic}", topic=t.label),
+            "present" if t.present else "mentions",
+            gettext("Only what is present") if t.present else gettext("Every mention"),
         )
     return facts

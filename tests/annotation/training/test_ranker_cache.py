@@ -25,7 +25,9 @@ def test_a_phrase_that_was_cut_otherwise_gets_what_is_left_of_its_neighbours():
 
 def test_a_stored_phrase_has_the_passage_that_its_note_gives(session):
     study = make_study(session, notes={"p": NOTE})
-    expected = [passage for _, passage in note_passages(NOTE, "en", note="note-of-p")]
+    expected = [
+        passage for _, passage in note_passages(NOTE, "en", note="note-of-p", denials=False)
+    ]
     assert list(dict(sorted(stream_passages(session, study))).values()) == expected
 
 
