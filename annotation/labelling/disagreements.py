@@ -9,7 +9,18 @@ from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
 from annotation.db.actions import Action
-from annotation.db.tables import Answer, Change, Original, Phrase, Study, new_key, now
+from annotation.db.tables import (
+    Answer,
+    Change,
+    Member,
+    Offer,
+    Original,
+    Phrase,
+    Study,
+    Unsure,
+    new_key,
+    now,
+)
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.labelling.answers import lock_answers
 from annotation.privacy.guesses import hide_guesses
@@ -35,15 +46,19 @@ class Disagreements:
     """The latest opened first."""
     unruled: list[int]
     """Those of the opened that have no ruling."""
+    incomplete: int
+    """How many more there are among the phrases that lack answers."""
 
 
 @dataclass(frozen=True)
 class Opened:
     phrase: Phrase
-    ticks: dict[str, list[str]]
-    """Each nurse's name and her topics."""
+    ticks: dict[str, list[str] | None]
+    """Each nurse's name and her topics. None is a skip, which only a practice round shows."""
     asked: dict[str, list[str]] = field(default_factory=dict)
-    """The topics that each was asked about. A practice round does not keep them."""
+    """The topics that each was asked about."""
+    unsure: dict[str, str] = field(default_factory=dict)
+    """The words of those who marked it as unsure."""
 
     @property
     def topics(self) -> set[str]:
@@ -52,17 +67,28 @@ class Opened:
 
 
 def find_disagreements(
-    session: Session, study: Study, topic: str | None = None, pair: Collection[int] = ()
+    session: Session,
+    study: Study,
+    topic: str | None = None,
+    pair: Collection[int] = (),
+    *,
+    all_phrases: bool = True,
+    version: int | None = None,
 ) -> Disagreements:
-    """Those on one topic or on any, between two members or between any."""
-    matrix = read_matrix(session, study).complete(study.panel)
+    """Find those on one topic or on any, between two members or between any.
+
+    `all_phrases` and `version` choose the answers as they do for κ.
+    """
+    whole = read_matrix(session, study)
+    matrix = whole.covering(all_phrases=all_phrases, version=version)
     if pair:
         matrix = matrix.take(np.isin(matrix.members, list(pair)))
     _, asked, ticks = matrix.tally()
     differ = (ticks > 0) & (ticks < asked)
     if topic:
         differ = differ[:, [key == topic for key in study.topic_keys]]
-    disputed = set(matrix.phrases[matrix.starts()][differ.any(axis=1)].tolist())
+    differing = matrix.phrases[matrix.starts()][differ.any(axis=1)]
+    disputed = set(np.intersect1d(differing, whole.complete(study.panel).phrases).tolist())
     revealed = session.execute(
         select(Phrase.id, Phrase.ruling.is_(None))
         .where(Phrase.study_id == study.id, Phrase.answer_count == study.panel)
@@ -73,6 +99,7 @@ def find_disagreements(
         sorted(disputed.difference(phrase for phrase, _ in revealed)),
         [phrase for phrase, _ in revealed if phrase in disputed],
         [phrase for phrase, unruled in revealed if unruled and phrase in disputed],
+        len(differing) - len(disputed),
     )
 
 
@@ -100,6 +127,10 @@ def with_answers(session: Session, phrases: list[int]) -> list[Opened]:
     for answer in sorted(answers, key=lambda answer: answer.member.name):
         found[answer.phrase_id].ticks[answer.member.name] = answer.ticks
         found[answer.phrase_id].asked[answer.member.name] = answer.asked
+    marks = select(Phrase.id, Member.name, Unsure.words).join_from(Unsure, Offer).join(Member)
+    marks = marks.join(Offer.phrase).where(Phrase.id.in_(phrases))
+    for phrase, nurse, words in session.execute(marks):
+        found[phrase].unsure[nurse] = words
     return list(found.values())
 
 

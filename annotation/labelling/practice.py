@@ -1,7 +1,7 @@
 """The practice round: the same few phrases for every new nurse, which count nowhere."""
 
 from sqlalchemy import ColumnElement, exists, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
 from annotation.labelling.disagreements import Opened
@@ -32,18 +32,23 @@ def next_practice_phrase(session: Session, study: Study, member: Member) -> Phra
 
 
 def practice_answers(session: Session, study: Study) -> list[Opened]:
-    """For the lead to talk over with the nurses."""
+    """List the answers and skips, for the lead to talk over with the nurses."""
     rows = session.execute(
-        select(Phrase, Member.name, Offer.practice_ticks)
+        select(Phrase, Member.name, Offer)
         .select_from(Offer)
         .join(Offer.phrase)
         .join(Offer.member)
-        .where(Member.study_id == study.id, Offer.practice_ticks.is_not(None))
+        .options(joinedload(Offer.unsure))
+        .where(Member.study_id == study.id, Phrase.use == "practice", Offer.state != "open")
         .order_by(Phrase.opened_at, Member.name)
     )
     found: dict[int, Opened] = {}
-    for phrase, nurse, ticks in rows:
-        found.setdefault(phrase.id, Opened(phrase, {})).ticks[nurse] = ticks or []
+    for phrase, nurse, offer in rows:
+        opened = found.setdefault(phrase.id, Opened(phrase, {}))
+        opened.ticks[nurse] = offer.practice_ticks
+        opened.asked[nurse] = offer.practice_asked or list(study.topic_keys)
+        if offer.unsure:
+            opened.unsure[nurse] = offer.unsure.words
     return list(found.values())
 
 

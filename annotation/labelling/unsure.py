@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotation.db.tables import Member, Offer, Study, Unsure
@@ -36,11 +36,6 @@ def mark_unsure(session: Session, offer: Offer, words: str | None) -> None:
     study = session.get_one(Study, offer.member.study_id)
     offer.unsure = offer.unsure or Unsure()
     offer.unsure.words, _ = mask(words, study.masked_names)
-
-
-def count_unsure(session: Session, study: Study) -> int:
-    marks = select(func.count()).join_from(Unsure, Offer).join(Member)
-    return session.scalars(marks.where(Member.study_id == study.id)).one()
 
 
 def unsure_marks(session: Session, study: Study, limit: int, offset: int = 0) -> list[Marked]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Answer, Check, DrawnNote, Member, Offer, Phrase, Study
+from annotation.db.tables import Answer, Check, Member, Offer, Phrase, Study
 from annotation.kinds import Split
 from annotation.labelling.answers import count_given
 from annotation.labelling.checks.sample import count_checks
-from annotation.labelling.checks.serving import next_note, unread
+from annotation.labelling.checks.serving import next_note, readings_wanted
 from annotation.labelling.queue import TRAINING_PER_TEST
 from annotation.labelling.ranks import answers_wanted
 
@@ -47,6 +47,4 @@ def own_share(session: Session, member: Member) -> Share:
 
 def _readings(session: Session, study: Study) -> int:
     """Count all nurses' checks, those done and those to come."""
-    to_come = unread(study.id).add_columns(DrawnNote.lacking).distinct()
-    lacking = sum(readers for _, readers in session.execute(to_come))
-    return count_checks(session, study) + lacking
+    return count_checks(session, study) + sum(readings_wanted(session, study.id).values())

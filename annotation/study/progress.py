@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Member, Note, Offer, Patient, Phrase, Study
+from annotation.db.tables import Check, Member, Note, Offer, Patient, Phrase, Study
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
 from annotation.labelling.pool import count_pool
 from annotation.labelling.queue import TRAINING_PER_TEST
@@ -25,8 +25,14 @@ LAG = 20
 class NurseProgress:
     member: Member
     answered: int
+    checked: int
     skipped: int
+    """Phrases that count. The practice round and the checks list their own skips."""
     latest: datetime | None
+
+    @property
+    def given(self) -> int:
+        return self.answered + self.checked
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Progress:
     """Answered phrases that wait for more answers."""
     training_only: int
     """Training phrases that are not complete, and of which the `ranker` plan asks no more."""
+    answered_again: int
+    """Training phrases that have kept more than the one answer that the `ranker` plan asks for."""
     run_out: bool
     """Whether every training phrase has been handed out."""
     test_size_reached: bool
@@ -53,8 +61,8 @@ class Progress:
     @property
     def behind(self) -> list[NurseProgress]:
         present = [nurse for nurse in self.nurses if nurse.member.user_id]
-        most = max((nurse.answered for nurse in present), default=0)
-        return [n for n in present if most >= max(n.answered + LAG, 1.25 * n.answered)]
+        most = max((nurse.given for nurse in present), default=0)
+        return [n for n in present if most >= max(n.given + LAG, 1.25 * n.given)]
 
 
 def count_rows(
@@ -84,6 +92,7 @@ def measure_progress(session: Session, study: Study) -> Progress:
         complete=int(complete.sum()),
         incomplete=int(waiting.sum()),
         training_only=int((~complete & ~waiting).sum()),
+        answered_again=int((tally.answers > wanted).sum()),
         run_out=phrases > 0 and not count_pool(session, study, "train", 1),
         test_size_reached=bool(spare) and not next_test_phrase(session, study),
         ranks={
@@ -95,9 +104,14 @@ def measure_progress(session: Session, study: Study) -> Progress:
 
 def _nurse_progress(session: Session, matrix: AnswerMatrix, nurse: Member) -> NurseProgress:
     times = matrix.times[matrix.members == nurse.id]
-    skips = select(func.count()).where(Offer.member_id == nurse.id, Offer.state == "skipped")
-    latest = times.max().item() if len(times) else None
-    return NurseProgress(nurse, len(times), session.scalars(skips).one(), latest)
+    skips = select(func.count()).join_from(Offer, Phrase).where(Phrase.use == "study")
+    skips = skips.where(Offer.member_id == nurse.id, Offer.state == "skipped")
+    hers = (Check.member_id == nurse.id, Check.replaced_at.is_(None))
+    checks = select(func.count(), func.max(Check.given_at)).where(*hers)
+    checked, last_check = session.execute(checks).one()
+    last_answer = times.max().item() if len(times) else None
+    latest = max(filter(None, [last_answer, last_check]), default=None)
+    return NurseProgress(nurse, len(times), checked, session.scalars(skips).one(), latest)
 
 
 FEWEST_TIMED = 20

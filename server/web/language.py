@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from babel.support import NullTranslations
 from flask import Flask, Response, after_this_request, g, request
-from flask_babel import Babel, Domain, format_datetime, get_locale, gettext, refresh
+from flask_babel import Babel, Domain, format_date, format_datetime, get_locale, gettext, refresh
 from flask_login import current_user
 from jinja2 import pass_context
 from jinja2.runtime import Context
@@ -44,6 +44,8 @@ def install(app: Flask) -> None:
         "share": lambda value: number(value, ".1%", page_language()),
         "moment": moment,
         "as_written": as_written,
+        # Translators: a pattern for a date, in the letters of Unicode's CLDR.
+        "day": lambda day: format_date(day, gettext("yyyy-MM-dd")),
     }
     pages.filters.update({name: _at_each_view(apply) for name, apply in filters.items()})
 

@@ -72,6 +72,7 @@ LEAD = (
         Tab("dashboards.progress", Message("menu.progress", "Progress")),
         Tab("dashboards.agreement", Message("menu.agreement", "Agreement"), "dashboards.result"),
         Tab("review.disagreements", Message("menu.disagreements", "Disagreements")),
+        Tab("review.unsure", Message("menu.unsure", "Unsure marks")),
         Tab("review.skipped", Message("menu.skipped", "Skipped")),
         Tab("review.practice", Message("menu.practice", "Practice round")),
     ),
@@ -84,6 +85,7 @@ LEAD = (
     ),
     _entry(
         Message("menu.findings", "Findings"),
+        Tab("checks.page", Message("menu.checks", "Checks")),
     ),
     _entry(
         Message("menu.patients", "Patients"),

@@ -12,14 +12,24 @@ from limits.strategies import FixedWindowRateLimiter, RateLimiter
 from sqlalchemy.orm import Session
 
 from annotation.db.database import Database
-from annotation.db.tables import Member, Note, Patient, Phrase, Removal, Sending, Study, Upload
+from annotation.db.tables import (
+    CheckDraw,
+    Member,
+    Note,
+    Patient,
+    Phrase,
+    Removal,
+    Sending,
+    Study,
+    Upload,
+)
 from annotation.exports.outgoing import Outgoing, outgoing
 from annotation.labelling.studio.client import Studio
 from learners.messages import Message
 from server.home import Home
 from server.jobs import Jobs
 
-Row = TypeVar("Row", Member, Note, Patient, Phrase, Removal, Sending, Upload)
+Row = TypeVar("Row", CheckDraw, Member, Note, Patient, Phrase, Removal, Sending, Upload)
 
 
 @dataclass(frozen=True)

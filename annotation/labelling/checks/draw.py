@@ -33,7 +33,7 @@ class Group(NamedTuple):
 
     value: str | None
     is_after: bool | None
-    month: str | None
+    month: datetime.date | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Spread:
         return Group(
             value,
             written_at.date() >= self.date if self.date and written_at else None,
-            f"{written_at:%Y-%m}" if self.monthly and written_at else None,
+            written_at.date().replace(day=1) if self.monthly and written_at else None,
         )
 
 
@@ -79,6 +79,10 @@ class Plan:
     @property
     def size(self) -> int:
         return sum(stratum.size for stratum in self.strata)
+
+    def readings(self, panel: int) -> float:
+        """Count the checks that it is expected to take."""
+        return self.notes * (1 + (panel > 1) / TWICE_EVERY)
 
     @property
     def notes(self) -> float:
@@ -202,8 +206,16 @@ def _allocate(strata: Sequence[PlannedStratum], size: int) -> None:
 
 
 def _basis(session: Session, study: Study) -> tuple[int, int | None]:
-    latest = select(func.max(CheckDraw.id)).filter_by(study_id=study.id)
-    return session.get_one(Study, study.id).patients_revision, session.scalar(latest)
+    return session.get_one(Study, study.id).patients_revision, _latest_draw(session, study)
+
+
+def draws_of(session: Session, study: Study) -> Sequence[CheckDraw]:
+    draws = select(CheckDraw).filter_by(study_id=study.id).order_by(CheckDraw.id)
+    return session.scalars(draws).all()
+
+
+def _latest_draw(session: Session, study: Study) -> int | None:
+    return session.scalar(select(func.max(CheckDraw.id)).filter_by(study_id=study.id))
 
 
 def draw_checks(session: Session, study: Study, plan: Plan, actor: str) -> int:
@@ -239,6 +251,45 @@ def draw_checks(session: Session, study: Study, plan: Plan, actor: str) -> int:
     detail = Message("checks.drawn", "Notes: {notes:,}", notes=len(rows))
     audit.record(session, study.id, actor, Action.DREW_NOTES_TO_CHECK, detail)
     return len(rows)
+
+
+def pause_draw(session: Session, draw: CheckDraw, actor: str, *, is_paused: bool) -> Message:
+    """Stop handing a draw's notes out, or go on. Its checks count either way."""
+    said = (
+        Message("checks.paused", "The draw is on hold. Its checks so far still count.")
+        if is_paused
+        else Message("checks.resumed", "The draw's notes go to the nurses again.")
+    )
+    if draw.is_paused != is_paused:
+        draw.is_paused = is_paused
+        audit.record(session, draw.study_id, actor, Action.CHANGED_A_DRAW_OF_NOTES, said)
+    return said
+
+
+def _notes_of(draw: CheckDraw) -> Select[int]:
+    return select(DrawnNote.note_id).join(Stratum).where(Stratum.draw_id == draw.id)
+
+
+def can_take_back(session: Session, study: Study, draw: CheckDraw) -> bool:
+    """Tell whether nothing rests on a draw: neither a check, nor a later draw's chances."""
+    checked = select(Check.id).where(Check.note_id.in_(_notes_of(draw))).limit(1)
+    return draw.id == _latest_draw(session, study) and session.scalar(checked) is None
+
+
+def take_back_draw(session: Session, study: Study, draw: CheckDraw, actor: str) -> Message:
+    if not can_take_back(session, study, draw):
+        raise WardrankError(
+            "checks.begun",
+            "Only the latest draw can be taken back, and only before its first check. Put it on "
+            "hold instead.",
+        )
+    earlier = select(DrawnNote.note_id).join(Stratum).where(Stratum.draw_id != draw.id)
+    its_own = _notes_of(draw).except_(earlier.where(DrawnNote.study_id == study.id))
+    session.execute(delete(Offer).where(Offer.note_id.in_(its_own)))
+    session.execute(delete(CheckDraw).filter_by(id=draw.id))
+    said = Message("checks.taken_back", "The draw is taken back.")
+    audit.record(session, study.id, actor, Action.CHANGED_A_DRAW_OF_NOTES, said)
+    return said
 
 
 def withdraw_notes(

@@ -92,6 +92,13 @@ class Sample:
         """List the patients for whom no whole patient stands."""
         return np.unique(np.extract(self.chances(self.read(topic)).whole == 0, self.patient_ids))
 
+    def count_newer(self) -> int:
+        """Count the notes that were in no draw's strata."""
+        framed = np.zeros(len(self.note_ids), np.bool_)
+        for frame in self.frames:
+            framed[frame.notes] = True
+        return int((~framed).sum())
+
     def read(self, topic: str | None = None) -> Flags:
         """Tell for each note whether a nurse who read it was asked about this topic, or any."""
         asked = [

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import CheckDraw, DrawnNote, Member, Offer, Stratum, now
 
 
-def unread(study_id: int) -> Select[int]:
+def _unread(study_id: int) -> Select[int]:
     """Select the ids of the notes that want a reader, in the draws that are not paused."""
     return (
         select(DrawnNote.note_id)
@@ -16,6 +16,11 @@ def unread(study_id: int) -> Select[int]:
     )
 
 
+def readings_wanted(session: Session, study_id: int) -> dict[int, int]:
+    """Give the number of readers that each of those notes lacks, by its id."""
+    return dict(session.execute(_unread(study_id).add_columns(DrawnNote.lacking)).all())
+
+
 def _with_a_place(member: Member) -> Select[int]:
     held = select(func.count()).where(
         Offer.note_id == DrawnNote.note_id,
@@ -23,7 +28,7 @@ def _with_a_place(member: Member) -> Select[int]:
         Offer.state == "open",
         Offer.held_until > now(),
     )
-    return unread(member.study_id).where(held.scalar_subquery() < DrawnNote.lacking)
+    return _unread(member.study_id).where(held.scalar_subquery() < DrawnNote.lacking)
 
 
 def next_note(session: Session, member: Member) -> int | None:

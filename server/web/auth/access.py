@@ -136,6 +136,8 @@ RULES: dict[str, Rule] = {
     **_each(in_study("lead"), "testing", "breakdown download mistakes reveal"),
     **_each(in_study("lead"), "review", "disagreements reveal ruling skipped settle practice"),
     **_each(in_study("lead"), "patients", "index patient phrases notes redact forget paste"),
+    **_each(in_study("lead"), "review", "unsure"),
+    **_each(in_study("lead"), "checks", "page draw pause take_back"),
     **_each(in_study("lead"), "patients", "redact_loose kept_out lift"),
     **_each(in_study("lead"), "coding", "index save reveal titles"),
     **_each(in_study("lead"), "steering", "find hits send_hits send_note send_patient"),

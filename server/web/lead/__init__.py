@@ -1,6 +1,7 @@
 """The lead's pages."""
 
 from server.web.lead import (
+    checks,
     coding,
     dashboards,
     deletion,
@@ -25,6 +26,7 @@ PAGES = (
     testing,
     review,
     coding,
+    checks,
     patients,
     removals,
     deletion,

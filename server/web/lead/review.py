@@ -1,4 +1,4 @@
-"""Phrases that need the lead: disagreements, skips and the practice round."""
+"""Phrases that need the lead: disagreements, unsure marks, skips and the practice round."""
 
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from annotation.labelling.disagreements import (
     with_answers,
 )
 from annotation.labelling.practice import practice_answers
+from annotation.labelling.unsure import unsure_marks
 from annotation.people.members import nurses_of
 from learners.errors import WardrankError
 from learners.messages import Message
@@ -79,6 +80,13 @@ def ruling(phrase_id: int) -> ResponseReturnValue:
     return done(said, back, _anchor=f"phrase-{phrase_id}", **place)
 
 
+@blueprint.get("/unsure")
+def unsure() -> ResponseReturnValue:
+    with reading() as (session, study):
+        page = requested_page(partial(unsure_marks, session, study), size=AT_ONCE)
+        return render_template("lead/unsure.html", page=page)
+
+
 @blueprint.get("/skipped")
 def skipped() -> ResponseReturnValue:
     with reading() as (session, study):
@@ -134,14 +142,22 @@ def practice() -> ResponseReturnValue:
 
 
 def _filters() -> dict[str, Any]:
-    return {name: request.args.get(name) or None for name in ("topic", "pair", "unruled")}
+    names = ("topic", "pair", "unruled", "phrases", "version")
+    return {name: request.args.get(name) or None for name in names}
 
 
 def _filtered(session: Session, study: Study) -> Disagreements:
     pair = [
         int(n) for n in request.args.get("pair", "").split("-") if n.isdecimal() and len(n) < 10
     ]
-    return find_disagreements(session, study, request.args.get("topic"), pair)
+    return find_disagreements(
+        session,
+        study,
+        request.args.get("topic"),
+        pair,
+        all_phrases=request.args.get("phrases") != "random",
+        version=request.args.get("version", type=int),
+    )
 
 
 def opened_facts(count: int) -> Facts:

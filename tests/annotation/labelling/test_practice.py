@@ -1,5 +1,5 @@
 from annotation.labelling.answer_matrix import read_matrix
-from annotation.labelling.answers import answered_count
+from annotation.labelling.answers import answered_count, skip
 from annotation.labelling.practice import practice_answers
 from annotation.labelling.queue import open_offers
 from annotation.study.progress import measure_progress
@@ -23,3 +23,14 @@ def test_a_nurse_who_has_begun_is_not_sent_back_to_practise(session):
     answer_next(session, member(session, study, "a"))
     study.practice_size = 3
     assert open_offers(session, member(session, study, "a"))[0].phrase.use == "study"
+
+
+def test_a_skipped_practice_phrase_is_listed_with_the_round_and_not_among_the_skips(session):
+    study = make_study(session)
+    study.practice_size = 3
+    skip(open_offers(session, member(session, study, "a"))[0])
+    answer_next(session, member(session, study, "b"), ticks=[])
+    assert [shown.ticks for shown in practice_answers(session, study)] == [
+        {"ward-a": None, "ward-b": []}
+    ]
+    assert [nurse.skipped for nurse in measure_progress(session, study).nurses] == [0, 0, 0]

@@ -31,10 +31,12 @@ from annotation.db.tables import (
 from annotation.exports import backups
 from annotation.files.formats import atomic_write
 from annotation.labelling.queue import open_offers
+from annotation.labelling.unsure import mark_unsure
 from annotation.people.invitations import invite, invite_first_lead
 from annotation.training.ranker import retrain
 from annotation.training.runs import is_behind
 from server.home import Home
+from tests.checking import check_next, draw
 from tests.conftest import shared_parts
 from tests.making import answer_next, make_study, member
 from tests.running import COMMAND
@@ -92,6 +94,8 @@ def test_a_restored_installation_has_the_same_rows_and_goes_on(
         study = make_study(session)
         for name in "abc":
             answer_next(session, member(session, study, name), 30)
+        draw(session, study, 3)
+        mark_unsure(session, check_next(session, member(session, study, "a"))[0], "Too long")
         waiting = open_offers(session, member(session, study, "a"))[0].key
     retrain(database, study.id)
     wardrank("backup", file)
@@ -102,7 +106,7 @@ def test_a_restored_installation_has_the_same_rows_and_goes_on(
     assert after["events"].pop().action == "Restored"
     assert after == before
     with closing(Database(new.database_location)) as restored, restored.write() as session:
-        assert answer_next(session, member(session, study, "a"))[0].key == waiting
+        assert check_next(session, member(session, study, "a"))[0].key == waiting
     assert list(new.scratch.iterdir()) == []
 
 

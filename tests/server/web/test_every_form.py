@@ -14,6 +14,7 @@ from annotation.patients.possible_names import look_for_doubts
 from annotation.removal.review import let_go
 from annotation.training.ranker import retrain
 from server.translations import translate
+from tests.checking import draw
 from tests.finnish import keys_in
 from tests.making import PASSWORD, add_notes, as_csv, invented_notes, member
 from tests.server.leading import Form, labelled_study, secret_in, soup
@@ -176,6 +177,7 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
             session.add(
                 Prediction(patient_id=patient, probabilities={}, evidence={}, uncertainty=0)
             )
+        draw(session, study, 2)
         request_release(session, member(session, study, "lead"), "v1")
         let_go(session, study, ["furesis"], "lead")
     retrain(database, study.id)
@@ -212,6 +214,7 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
                 walk.explore(lead.get("/studies/ward/words/breathing?read=1"))
                 for tab in ("", "?doubtful=name", "?doubtful=gone"):
                     walk.explore(lead.get(f"/studies/ward/hidden{tab}"))
+                walk.explore(lead.get("/studies/ward/checks?size=2"))
             walk.explore(page)
 
     posted = {rule.endpoint for rule in app.url_map.iter_rules() if "POST" in rule.methods}

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from annotation.agreement.fleiss import Coefficient, fleiss_kappa
 from annotation.db.tables import Answer, Change, Guideline, Member, Study
 from annotation.training.advice import advise
 from learners.ranking.evaluation.learning_curve import CurvePoint
-from tests.making import invented_notes, make_study
+from tests.making import answer_next, invented_notes, make_study, member
 from tests.server.leading import labelled_study, post, rows, secret_in, soup
 
 
@@ -135,3 +136,22 @@ def test_a_page_of_what_has_gone_says_why_and_leads_back(database, sign_in, path
     assert (reply.status_code, soup(reply).h1.text) == (404, "Not here any more")
     assert cause in soup(reply).select_one("#wr-cause").text
     assert soup(reply).select_one("main a[href='/studies/ward/']")
+
+
+@pytest.mark.parametrize("query", ["", "?phrases=all", "?version=1"])
+def test_a_row_of_who_ticked_leads_to_just_its_disagreements(database, sign_in, query):
+    with database.write() as session:
+        study = make_study(session)
+        a, b, c = (member(session, study, name) for name in "abc")
+        for offer in answer_next(session, a, 16, ticks=["pain"])[::2]:
+            offer.phrase.chosen = "uncertainty"
+        answer_next(session, b, 16, ticks=[])
+        answer_next(session, c, 12, ticks=["pain"])
+    lead = sign_in("ward-lead")
+    found = soup(lead.get(f"/studies/ward/agreement{query}")).select("#counts tbody tr")
+    row = next(r for r in found if r.th.text == "Pain" and "ward-c" not in r.a.text)
+    differ = sum(int(cell.text) for cell in row.select("td")[2:4])
+    listed = soup(lead.get(row.a["href"])).main.text
+    counts = re.findall(r"(?:opened yet|answer): (\d+)", listed)
+    assert list(map(int, counts)) == [differ * 3 // 4, differ // 4]
+    assert differ == (16 if "all" in query else 8)
