@@ -45,7 +45,7 @@ lint: install-dev
 # These give quality, counts or processor time, so two run at once. The longest come first.
 PAIRED := kills icd_quality rank_labels rank_draw ranking files icd_gpu rank_speed rank_thresholds \
 	identifiers icd_aggregation rank_offers splitting icd10_groups code_finder icd_intervals \
-	icd_intervals_real denied_phrases familiarity findings
+	icd_intervals_real denied_phrases familiarity findings findings_page
 # These give wall time, so each has the machine to itself.
 ALONE := rank_notes rank_notes_large import_speed overview search screen load rank_queue icd_scale contention \
 	icd_scale_sentences search_postgresql contention_postgresql
@@ -88,6 +88,7 @@ bench-icd_intervals: ; $(ONE_THREAD) -m benchmarks.icd_intervals
 bench-icd_intervals_real: ; $(ONE_THREAD) -m benchmarks.icd_intervals --draws 20 --data $(SETS)
 bench-familiarity: ; $(ONE_THREAD) -m benchmarks.familiarity $(SETS)
 bench-findings: ; $(ONE_THREAD) -m benchmarks.findings $(SETS)
+bench-findings_page: ; $(ONE_THREAD) -m benchmarks.findings_page
 bench-icd_aggregation: ; $(ONE_THREAD) -m benchmarks.icd_aggregation $(SETS)
 bench-icd_scale: ; $(RUN) -m benchmarks.icd_scale
 bench-icd_scale_sentences: ; $(RUN) -m benchmarks.icd_scale --share 0.25 --sentences $(SETS)

@@ -60,6 +60,7 @@ class Action(Message, ReprEnum):
     LEFT_AN_OFFERED_WORD = "Left an offered word"
     LEFT_DOUBTFUL_WORDS = "Left doubtful words"
     LET_A_FORGOTTEN_PATIENT_IN_AGAIN = "Let a forgotten patient in again"
+    LISTED_NOTES = "Listed the notes behind a figure"
     LET_WORDS_GO = "Let words go"
     LISTED_NAMES_TO_MASK = "Listed names to mask"
     MADE_A_PASSWORD_LINK = "Made a password link"

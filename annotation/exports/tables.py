@@ -57,7 +57,9 @@ _Answers = list[Row[*tuple[Any, ...]]]
 
 
 @dataclass(frozen=True)
-class _Export:
+class Export:
+    """A study's ids, times and extra columns as they leave."""
+
     session: Session
     study: Study
     real_ids: bool
@@ -129,12 +131,7 @@ def export_table(
         out.session.close()
         locks = lock and table in ("phrases", "labels")
         newest = lock_in_turns(Turns(database), study_id) if locks else 0
-        name = f"{study.name}-{table}{path.suffix}"
-        detail = (
-            Message("export.with_real_ids", "{file}, with real ids", file=name)
-            if real_ids
-            else Message("export.with_pseudonyms", "{file}, with pseudonyms", file=name)
-        )
+        detail = export_detail(f"{study.name}-{table}{path.suffix}", real_ids=real_ids)
         with out.recording(Action.EXPORTED, detail) as session:
             if locks:
                 lock_answers(session, study, Answer.id > newest)
@@ -155,11 +152,18 @@ def export_table(
         return write_table(path, columns, then_record(rows), bom=bom)
 
 
+def export_detail(file: str, *, real_ids: bool) -> Message:
+    """Say in the trail which file was exported, and how."""
+    if real_ids:
+        return Message("export.with_real_ids", "{file}, with real ids", file=file)
+    return Message("export.with_pseudonyms", "{file}, with pseudonyms", file=file)
+
+
 def table_rows(out: Outgoing, table: str, *, real_ids: bool = False) -> TypedRows:
     """Give a table's columns and rows. Any string that Wardrank did not make passes the gate."""
     if table not in TABLES:
         raise CommandError(f"There is no table '{table}'. Choose from {', '.join(TABLES)}.")
-    columns, rows = TABLES[table](_Export(out.session, out.study, real_ids))
+    columns, rows = TABLES[table](Export(out.session, out.study, real_ids))
     is_free = [name not in NOT_FREE_TEXT for name in columns]
     return columns, (
         [
@@ -170,7 +174,7 @@ def table_rows(out: Outgoing, table: str, *, real_ids: bool = False) -> TypedRow
     )
 
 
-def _phrases(export: _Export) -> TypedRows:
+def _phrases(export: Export) -> TypedRows:
     panel, topics = export.study.panel, export.study.topic_keys
     columns = {**_PHRASE_COLUMNS, "answers": int}
     columns |= {f"{topic}_{kind}": int for kind in ("rank", "ruling") for topic in topics}
@@ -195,7 +199,7 @@ def _phrases(export: _Export) -> TypedRows:
     return columns | ({"comment": str} if export.real_ids else {}) | extra, rows()
 
 
-def _labels(export: _Export) -> TypedRows:
+def _labels(export: Export) -> TypedRows:
     study, weights, names = export.study, export.weights(), export.nurses()
     topics = study.topic_keys
     # Each row says it, so that no part of the file can be taken to count every mention.
@@ -216,7 +220,7 @@ def _labels(export: _Export) -> TypedRows:
     return columns | ({beside(topics, "present_only"): str} if present else {}), rows
 
 
-def _checks(export: _Export) -> TypedRows:
+def _checks(export: Export) -> TypedRows:
     """A topic that some notes were not read for has other chances, and so weights of its own."""
     topics, names = export.study.topic_keys, export.nurses()
     sample = read_sample(export.session, export.study)
@@ -261,7 +265,7 @@ def _not_asked(topics: Sequence[str], answers: Sequence[Said]) -> str | None:
     return " ".join(t for t in topics if any(t not in a.asked for a in answers)) or None
 
 
-def _notes(export: _Export) -> TypedRows:
+def _notes(export: Export) -> TypedRows:
     of_patient = (
         select(Patient.key, Note.key, Note.text, Note.written_at)
         .join_from(Note, Patient)
@@ -280,7 +284,7 @@ def _notes(export: _Export) -> TypedRows:
     return {**dict.fromkeys(NOTE_COLUMNS, str), "written_at": datetime, **extra}, rows
 
 
-def _diagnoses(export: _Export) -> TypedRows:
+def _diagnoses(export: Export) -> TypedRows:
     of_patient = select(
         Diagnosis.code, Diagnosis.icd10, Diagnosis.entered_by, Diagnosis.prediction_seen
     ).where(Diagnosis.patient_id == bindparam("patient"))
@@ -297,7 +301,7 @@ def _diagnoses(export: _Export) -> TypedRows:
     return dict.fromkeys(DIAGNOSIS_COLUMNS, str) | {"entered_by": str, "prediction_seen": int}, rows
 
 
-def _answered(export: _Export) -> Iterator[tuple[list[Cell], Passage, _Answers]]:
+def _answered(export: Export) -> Iterator[tuple[list[Cell], Passage, _Answers]]:
     """Each answered phrase's cells, its passage as its note leaves, and its current answers."""
     for batch in batches(_answers_by_phrase(export)):
         passages = dict(with_ids(export.session, export.study, (given[0].id for _, given in batch)))
@@ -308,7 +312,7 @@ def _answered(export: _Export) -> Iterator[tuple[list[Cell], Passage, _Answers]]
             yield [*ids, *place], passage, given
 
 
-def _answers_by_phrase(export: _Export) -> Iterator[tuple[str | None, _Answers]]:
+def _answers_by_phrase(export: Export) -> Iterator[tuple[str | None, _Answers]]:
     """With its patient's id, as that is exported."""
     answers = (
         select(Phrase.key, Note.key.label("note"), Phrase.start, Phrase.end)
@@ -331,7 +335,7 @@ def _answers_by_phrase(export: _Export) -> Iterator[tuple[str | None, _Answers]]
         yield from ((name, list(given)) for _, given in groupby(rows, key=lambda row: row.key))
 
 
-TABLES: dict[str, Callable[[_Export], TypedRows]] = {
+TABLES: dict[str, Callable[[Export], TypedRows]] = {
     "phrases": _phrases,
     "labels": _labels,
     "checks": _checks,

@@ -17,7 +17,7 @@ from annotation.files.formats.mistakes import FileError, Place
 from annotation.files.formats.rows import TICKS, Row
 from annotation.files.formats.source import Source
 from annotation.files.formats.text import read_lines
-from annotation.files.formats.times import read_time
+from annotation.files.formats.times import in_utc, read_time
 from learners.messages import all_of
 
 _NO_TOPIC = {"_", "none", "none_of_these", "ei_mikään", "ei_mikään_näistä"}
@@ -246,7 +246,8 @@ def _typed(result: list[Any]) -> dict[str, str]:
 def _order(annotation: dict[str, Any]) -> tuple[datetime, int]:
     time, number = datetime.min, annotation.get("id")  # noqa: DTZ901
     with suppress(ValueError, OverflowError):
-        time = read_time(str(annotation.get("updated_at") or annotation.get("created_at")), bool)
+        typed = str(annotation.get("updated_at") or annotation.get("created_at"))
+        time = in_utc(read_time(typed, bool))
     return time, number if isinstance(number, int) else 0
 
 

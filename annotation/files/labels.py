@@ -141,7 +141,7 @@ def answer_in(
         ticks,
         asked,
         guideline_version=row.offset("guideline_version"),
-        given_at=row.time(beside(topics, "given_at"), day_first),
+        given_at=row.instant(beside(topics, "given_at"), day_first),
         seconds=row.seconds(beside(topics, "seconds")),
         present=questions.present_only(row, asked),
     )

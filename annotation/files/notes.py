@@ -118,7 +118,9 @@ def open_notes(
         read = note_in(row, patient, "", time, names, kept)
         # The names that a study lists change, and the id must not.
         text = note_in(row, patient, "", time, ()).text if names else read.text
-        return replace(read, key=made_id(patient, time, text), has_made_id=True)
+        # Nor may it change with the zone in which a file gives the time.
+        instant = row.instant("written_at", table.day_first)
+        return replace(read, key=made_id(patient, instant, text), has_made_id=True)
 
     def with_kept_times(row: Row) -> Row:
         """Let a column such as Date be kept too, though it is read as the time or the line."""

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import product
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from annotation.privacy.pseudonyms import stands_for_none
 from learners.errors import WardrankError
 from learners.intervals import Flags, Integers
 from learners.messages import Message
@@ -20,7 +21,7 @@ Days = NDArray[np.datetime64]
 
 NO_VALUE = Message("breakdown.no_value", "No value")
 OTHERS = Message("breakdown.others", "The other values")
-_A_MONDAY, _LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
+_A_MONDAY = np.datetime64("0001-01-01")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Question:
             raise WardrankError("findings.no_date", "Write the date as 2026-03-01.")
         if isinstance(self.change_at, datetime):
             object.__setattr__(self, "change_at", self.change_at.date())
+        if self.change_at and not 1900 < self.change_at.year < 2999:
+            raise WardrankError("findings.no_date", "Write the date as 2026-03-01.")
         if self.between and (not self.by or len(self.between) != 2 or len({*self.between}) != 2):
             raise WardrankError(
                 "findings.no_pair", "To compare groups, choose a column and two of its values."
@@ -60,6 +63,10 @@ class Group:
     value: str | None = None
     start: date | None = None
     end: date | None = None
+
+    @property
+    def last_day(self) -> date | None:
+        return self.end and self.end - timedelta(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +95,7 @@ class Notes:
         """Flag the notes of a group."""
         flags = np.ones(len(self.days), dtype=bool)
         if self.values and group.value is not None:
-            named = [key_of(each.value) == key_of(group.value) for each in self.values.groups]
+            named = [each.value == group.value for each in self.values.groups]
             flags &= np.array(named, dtype=bool)[self.values.places]
         if group.start:
             flags &= self.days >= np.datetime64(group.start)
@@ -107,7 +114,7 @@ class Notes:
             mondays = days - (days - _A_MONDAY).astype(int) % 7
             starts, places[dated] = np.unique(mondays, return_inverse=True)
             ends = starts + 7
-        spans = (np.minimum(part.astype("M8[D]"), _LAST_DAY).tolist() for part in (starts, ends))
+        spans = (part.astype("M8[D]").tolist() for part in (starts, ends))
         return Division([Group(None, *span) for span in zip(*spans, strict=True)], places)
 
     def sides(self, day: date) -> Division:
@@ -116,18 +123,21 @@ class Notes:
         return Division([Group(end=day), Group(start=day)], places)
 
 
-def key_of(value: str | None) -> str:
-    """Name a value in a link, apart from a group of ours that has the same words."""
-    return value.code if isinstance(value, Message) else "" if value is None else f"={value}"
+def days_of(times: Days) -> Days:
+    """Give the days of some times. A stand-in for no date, such as 1900-01-01, is NaT."""
+    days, places = np.unique(times.astype("M8[D]"), return_inverse=True)
+    days[[day is None or stands_for_none(day) for day in days.tolist()]] = np.datetime64("NaT")
+    return np.asarray(days[places])
 
 
 def by_value(cells: Sequence[str | None], most: int | None = None) -> Division:
     """Divide notes by their cells. Beyond the `most` commonest, values are taken together."""
-    counts = Counter(cell for cell in cells if cell and cell is not OTHERS)
+    counts = Counter(cell for cell in cells if cell and cell not in (OTHERS, NO_VALUE))
     named = sorted(value for value, _ in counts.most_common(most))
-    place_of = {value: place for place, value in enumerate(named)}
+    place_of: dict[str | None, int] = {value: place for place, value in enumerate(named)}
     others, none = len(named), len(named) + 1
-    places = np.array([place_of.get(cell, others) if cell else none for cell in cells], dtype=int)
+    place_of |= dict.fromkeys((None, "", NO_VALUE), none)
+    places = np.array([place_of.get(cell, others) for cell in cells], dtype=int)
     used, places = np.unique(places, return_inverse=True)
     return Division([Group([*named, OTHERS, NO_VALUE][place]) for place in used], places)
 
@@ -153,6 +163,10 @@ class Finding:
     changes: list[Difference]
     """After less before."""
     between: Difference | None
+
+    @property
+    def shares(self) -> dict[Group, Share]:
+        return self.whole_time | self.sides | self.periods
 
 
 def answer(question: Question, notes: Notes, audit: Audit) -> Finding:

@@ -1,10 +1,10 @@
 """A finding as rows of a table, for files, the command and Python."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 from annotation.files.formats.writing import Cell
 from annotation.findings.question import Finding, Group
+from annotation.findings.withholding import WITHHELD
 from learners.shares import Estimate
 
 COLUMNS: dict[str, type] = {
@@ -24,7 +24,7 @@ def finding_rows(topic: str, found: Finding, *, totals: bool = True) -> Iterator
     shares = [*found.whole_time.items()] if totals or not is_timed else []
     for group, share in [*shares, *found.periods.items(), *found.sides.items()]:
         if totals or not by or group.value is not None:
-            counts = share.notes, share.patients, share.checked
+            counts = _counts(share.estimate, share.notes, share.patients, share.checked)
             figures = _figures(share.estimate, share.guess)
             yield [topic, "share", of, group.value, None, *_days(group), *counts, *figures]
     tables = found.whole_time | found.sides
@@ -33,14 +33,17 @@ def finding_rows(topic: str, found: Finding, *, totals: bool = True) -> Iterator
         first, second = tables[each.first], tables[each.second]
         # A patient may be in both, so patients cannot be added up.
         checked = first.checked + second.checked if of == "notes" else None
-        where = each.second.value, versus, *_days(each.second)
-        counts_of_both = first.notes + second.notes, None, checked
-        yield [topic, figure, of, *where, *counts_of_both, *_figures(each.estimate)]
+        where = [each.second.value, versus, *_days(each.second)]
+        counts = _counts(each.estimate, first.notes + second.notes, None, checked)
+        yield [topic, figure, of, *where, *counts, *_figures(each.estimate)]
 
 
-def _days(group: Group) -> tuple[str | None, str | None]:
-    last = group.end and group.end.toordinal() > 1 and group.end - timedelta(1)
-    return str(group.start) if group.start else None, str(last) if last else None
+def _days(group: Group) -> list[Cell]:
+    return [str(day) if day else None for day in (group.start, group.last_day)]
+
+
+def _counts(estimate: Estimate, *counts: int | None) -> list[Cell]:
+    return [None if estimate == WITHHELD else count for count in counts]
 
 
 def _figures(estimate: Estimate, guess: float | None = None) -> list[Cell]:

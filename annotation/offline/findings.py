@@ -12,7 +12,7 @@ from annotation.files.formats.rows import Row
 from annotation.files.formats.source import Source
 from annotation.files.labels import weight_in
 from annotation.files.predictions import number_in
-from annotation.findings.question import Finding, Notes, Question, answer, by_value
+from annotation.findings.question import Finding, Notes, Question, answer, by_value, days_of
 from learners.intervals import Floats
 from learners.messages import verbatim
 from learners.shares import Audit
@@ -77,7 +77,7 @@ def _read_ranked(source: Source, question: Question) -> tuple[_Ranked, Notes]:
     if not read.topics:
         raise source.error(verbatim("it has no phrase with <topic>_score and <topic>_rank."))
     values = by_value([row.value(by[0]) for row in read.rows.values()]) if by else None
-    return read, Notes(np.array(times, dtype="M8[us]").astype("M8[D]"), values)
+    return read, Notes(days_of(np.array(times, dtype="M8[us]")), values)
 
 
 def _read_checks(source: Source, ranked: _Ranked) -> dict[str, list[Row]]:

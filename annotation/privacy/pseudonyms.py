@@ -55,11 +55,14 @@ def time_shift(study: "Study", patient: str) -> timedelta:
     return timedelta(1 + int(_digest(study.secret, f"days:{patient}"), 16) % MOST_DAYS)
 
 
+def stands_for_none(day: date) -> bool:
+    """Tell whether this is what programs write for "no date"."""
+    return not 1900 < day.year < 2999 or day in _PLACEHOLDERS
+
+
 def shifted(time: datetime | None, shift: timedelta) -> datetime | None:
-    """None for what programs write for "no date", since anyone could work the shift out from it."""
-    if time is None or not 1900 < time.year < 2999 or time.date() in _PLACEHOLDERS:
-        return None
-    return time - shift
+    """None for a stand-in for no date, since anyone could work the shift out from it."""
+    return None if time is None or stands_for_none(time.date()) else time - shift
 
 
 def prefix(study: "Study", kind: Kind) -> str:

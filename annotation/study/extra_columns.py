@@ -58,6 +58,12 @@ def extra_columns(session: Session, study: Study) -> list[Column]:
     return columns
 
 
+def has_unapproved(session: Session, study: Study, name: str) -> bool:
+    """Tell whether any of a column's values would stay behind under pseudonyms."""
+    cells = select(KeptCell.id).filter_by(study_id=study.id, name=name, is_approved=False)
+    return session.scalar(cells.limit(1)) is not None
+
+
 def approve(turns: Turns, study: Study, name: str, seen: Collection[str], actor: str) -> None:
     """Let the values that a lead was shown leave. Any that has come since still waits."""
     with turns.read() as session:

@@ -9,6 +9,7 @@ from learners.errors import EncoderMissing, WardrankError
 from server.cli import (
     agreement,
     backups,
+    findings,
     forget,
     guesses,
     icd,
@@ -55,6 +56,7 @@ class Wardrank(click.Group):
         import_export.import_,
         import_export.export,
         agreement.agreement,
+        findings.findings,
         rank.split,
         rank.doubtful,
         rank.rank,

@@ -103,7 +103,7 @@ def demo(port: int) -> None:
     with TemporaryDirectory(prefix="wardrank-demo-") as folder:
         home = Home.at(Path(folder))
         with claim(home), listen("127.0.0.1", port) as listener:
-            click.echo("Creating two studies of invented notes, with simulated answers …")
+            click.echo("Creating studies of invented notes, with simulated answers …")
             sign_ins = create_demo(home)
             click.echo("Starting Label Studio and the workers …")
 

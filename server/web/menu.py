@@ -85,6 +85,11 @@ LEAD = (
     ),
     _entry(
         Message("menu.findings", "Findings"),
+        Tab(
+            "findings.page",
+            Message("menu.findings", "Findings"),
+            "findings.download findings.listing findings.export",
+        ),
         Tab("checks.page", Message("menu.checks", "Checks")),
     ),
     _entry(

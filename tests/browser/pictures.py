@@ -72,6 +72,12 @@ def read_and_release(lead):
     keep("snapshot", lead.locator("section").filter(has=card))
 
 
+def read_a_finding(lead):
+    answer = lead.locator("#answer")
+    eventually(lambda: lead.goto("/studies/wards-en/findings?topic=pain") and answer.count())
+    keep("finding", answer)
+
+
 def main():
     expect.set_options(timeout=180_000)
     with (
@@ -93,6 +99,7 @@ def main():
             sign_in(lead, "lead", password)
         begin_a_study(english, Nurse(new_page("en", TABLET)))
         read_and_release(english)
+        read_a_finding(english)
         open_trained(finnish, "invented-fi")
         keep("yleiskatsaus", finnish)
         go(finnish, "Pisteyttäjä")

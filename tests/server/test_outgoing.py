@@ -18,6 +18,7 @@ from annotation.exports.backups import back_up
 from annotation.exports.outgoing import HeldBack, Outgoing, outgoing
 from annotation.exports.snapshots import release
 from annotation.exports.tables import table_rows
+from annotation.findings.scoring import score_now
 from annotation.imports.undo import plan_undoing
 from annotation.people.tokens import create_api_token
 from annotation.removal.forget import forget_patient
@@ -36,6 +37,7 @@ IN_PATH = {
     "study": "ward",
     "name": "v1",
     "kind": "ranker",
+    "ending": "csv",
     "file": "words-pain.csv",
 }
 IN_FORM = {"table": "notes", "format": "csv", "do": "preview", "name": "v2", "like": "ward"}
@@ -88,7 +90,7 @@ def ways_out(app, database, lead):
 
 @pytest.fixture
 def lead(database, sign_in, tmp_path):
-    labelled_study(database)
+    score_now(database, labelled_study(database).id)
     released(database, tmp_path)
     return sign_in("ward-lead")
 
@@ -113,7 +115,14 @@ def test_every_route_that_hands_something_out_stops_for_a_removal_and_records_it
     # The walk's requests are good enough to get something out.
     api = {name for name in app.view_functions if name.startswith("api.")}
     pages = "exports.table exports.model exports.release dashboards.result new_study.create"
-    assert found.keys() >= {*api, *pages.split(), "snapshots.bundle", "snapshots.card"}
+    assert found.keys() >= {
+        *api,
+        *pages.split(),
+        "snapshots.bundle",
+        "snapshots.card",
+        "findings.download",
+        "findings.export",
+    }
 
 
 def commands(group=main, path=()):

@@ -105,7 +105,7 @@ def draw_lines(
     # SVG cannot wrap, so the legend's columns are as wide as the longest name may be.
     width = 64 + 8 * max(len(line.name) for line in series)
     columns = max(720 // width, 1)
-    return partial(_draw, "lines", (title, lines, x, y, x_title, y_title, marks, width, columns))
+    return partial(draw, "lines", (title, lines, x, y, x_title, y_title, marks, width, columns))
 
 
 def draw_histograms(name: str, found: Histogram) -> Chart:
@@ -128,10 +128,12 @@ def draw_histograms(name: str, found: Histogram) -> Chart:
         for rank, counts in enumerate(found.counts)
     ]
     x = Scale([found.edges[0], found.edges[-1]], 8, 412)
-    return partial(_draw, "histograms", (title, found, captions, x, x_title))
+    return partial(draw, "histograms", (title, found, captions, x, x_title))
 
 
-def _draw(macro: str, arguments: tuple[object, ...], say: Say) -> str:
+def draw(macro: str, arguments: tuple[object, ...], say: Say) -> str:
+    """Run a macro of `charts.svg`."""
+
     def number(value: float) -> str:
         return say(Message("chart.number", "{value:,.10g}", value=value))
 

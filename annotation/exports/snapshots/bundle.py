@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from annotation.agreement.cautions import agreement_json
 from annotation.db.database import Database
 from annotation.db.tables import Note, Patient, Phrase, Release, Study
+from annotation.exports.findings.figures import snapshot_findings
 from annotation.exports.models import classifier_for, is_awaiting_classifier
 from annotation.exports.outgoing import Outgoing, outgoing
 from annotation.exports.results.study import paper_files
@@ -21,6 +22,8 @@ from annotation.exports.snapshots.card import data_card, read_facts
 from annotation.exports.snapshots.released import AGREEMENT_FILE, MODEL_FILES
 from annotation.exports.tables import TABLES, table_rows
 from annotation.files.formats.writing import write_table
+from annotation.findings.evidence import planned_questions
+from annotation.findings.scoring import score_now
 from annotation.labelling.checks.sample import count_checks
 from annotation.offline.examples import EXAMPLE_COLUMNS
 from annotation.study.vocabulary import ranker_words
@@ -44,6 +47,7 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
     # The web server imports this module too, and trains nothing.
     from annotation.exports.snapshots.ranker import ranker_for
 
+    _score_if_checked(database, release.study_id)
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         with outgoing(database, release.study_id, release.actor) as out:
@@ -56,6 +60,7 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
                 key: agreement_json(session, study, all_phrases=every, pseudonyms=True)
                 for key, every in (("headline", False), ("all_phrases", True))
             }
+            findings = snapshot_findings(out)
             facts = read_facts(out, release.description)
             patients = list(session.scalars(select(Patient.id).filter_by(study_id=study.id)))
             classifier = classifier_for(session, study)
@@ -66,11 +71,20 @@ def make_bundle(database: Database, release: Release) -> Bundle | None:
     card = data_card(facts, release.name, rows, models, later_notes)
     files |= {MODEL_FILES[kind]: model.file for kind, model in models.items() if model.file}
     files |= paper_files(facts["headline"], study.topic_labels, study.panel, **models)
+    files |= findings
     files[AGREEMENT_FILE] = json.dumps(agreement, indent=2).encode()
     files["README.md"] = card.encode()
     sums = (f"{hashlib.sha256(data).hexdigest()}  {file}\n" for file, data in files.items())
     zipped = _zipped(release.name, files | {"SHA256SUMS": "".join(sums).encode()})
     return Bundle(zipped, hashlib.sha256(zipped).hexdigest(), card, patients, later_notes, out)
+
+
+def _score_if_checked(database: Database, study_id: int) -> None:
+    """A snapshot's findings are of all its notes, and a review may have discarded their scores."""
+    with database.read() as session:
+        has_draws = bool(planned_questions(session, session.get_one(Study, study_id)))
+    if has_draws:
+        score_now(database, study_id)
 
 
 def check_not_empty(session: Session, study: Study) -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar, overload
 
 from annotation import limits
 from annotation.files.formats.mistakes import Mistake, Place
-from annotation.files.formats.times import at_clock_time, days_come_first, read_time
+from annotation.files.formats.times import at_clock_time, days_come_first, in_utc, read_time
 from learners.messages import Message, as_message
 
 Choice = TypeVar("Choice", bound=str)
@@ -205,6 +205,16 @@ class Row:
         )
 
     def time(self, column: str, day_first: DayFirst | None = None) -> datetime | None:
+        """Read a note's time as the ward's clock showed it, so that it stays on its own day."""
+        time = self._zoned_time(column, day_first)
+        return time and time.replace(tzinfo=None)
+
+    def instant(self, column: str, day_first: DayFirst | None = None) -> datetime | None:
+        """Read a time that is kept in UTC."""
+        time = self._zoned_time(column, day_first)
+        return time and in_utc(time)
+
+    def _zoned_time(self, column: str, day_first: DayFirst | None) -> datetime | None:
         """Read a date and time, which `CLOCK_TIME` completes if the table has that column."""
         time, order = None, day_first or (lambda name: days_come_first([self.word(name)]))
         try:

@@ -32,13 +32,19 @@ _NAMED = (
 
 
 def read_time(typed: str, day_first: Callable[[], bool | None]) -> datetime:
-    """The time as written, or in UTC where it has a zone. Raises ValueError if it is unclear."""
+    """Read a time, with its zone if it has one. Raises ValueError if it is unclear."""
     if parts := _DATE.fullmatch(_in_numbers(typed.lower())):
         # Finding the order takes another pass over the file, which most files never need.
         return _from_parts(parts, day_first() if parts[2] != "." and len(parts[1]) < 4 else None)
     if not (iso := _ISO.fullmatch(typed.lower())):
         raise ValueError("This is no date.")
     time = datetime.fromisoformat(f"{iso[1]}T{iso[2] or '00'}{iso[3] or ''}".upper())
+    in_utc(time)  # At the calendar's ends, this raises OverflowError.
+    return time
+
+
+def in_utc(time: datetime) -> datetime:
+    """Give a time that has a zone in UTC, and any other as it is."""
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 

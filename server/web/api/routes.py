@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_json
 from annotation.db.tables import Snapshot, Study
+from annotation.exports.findings.figures import findings_json
 from annotation.exports.snapshots.released import (
     AGREEMENT_FILE,
     MODEL_FILES,
@@ -19,6 +20,7 @@ from annotation.exports.snapshots.released import (
     standing_snapshots,
 )
 from annotation.files.language import language_warnings
+from annotation.findings.question import Question
 from annotation.privacy.doubts import Doubting
 from annotation.privacy.hiding import Hiding
 from annotation.training.highlights import current_ranker, score_pasted
@@ -52,6 +54,20 @@ def agreement(query: dict[str, Any]) -> Any:
         released = json.loads(released_file(session, snapshot, AGREEMENT_FILE) or b"")
     figures = released["all_phrases" if query["all_phrases"] else "headline"]
     return {"snapshot": snapshot.name} | figures
+
+
+@blueprint.get("/findings")
+@blueprint.input(schemas.FindingsQuery, location="query", arg_name="query")
+@blueprint.output(schemas.Findings)
+@_needs_token
+def findings(query: dict[str, Any]) -> Any:
+    """The share of notes or patients that document each topic, in the live study. For leads only.
+
+    Only a column's approved values are named, and groups of under five patients are withheld.
+    """
+    topics, between = query.pop("topic"), tuple(query.pop("between")) or None
+    with leaving() as out:
+        return findings_json(out, Question(**query, between=between), topics)
 
 
 @blueprint.post("/score")

@@ -3,11 +3,13 @@
 from typing import get_args
 
 from apiflask import Schema
-from apiflask.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, String
+from apiflask.fields import Boolean, Date, DateTime, Dict, Float, Integer, List, Nested, String
 from apiflask.validators import OneOf
 
 from annotation.exports.tables import TABLES
+from annotation.findings.question import Per
 from learners.ranking.model.ranker import Basis
+from learners.shares import Of
 from server.web.responses import FORMATS
 
 
@@ -65,6 +67,21 @@ class Agreement(Answered):
     covers = String()
     topics = Dict(keys=String(), values=Nested(TopicAgreement))
     cautions = List(String(), metadata={"description": "What bears on all of these figures."})
+
+
+class FindingsQuery(Schema):
+    topic = List(String(), load_default=list, metadata={"description": "Instead of all."})
+    of = String(load_default="notes", validate=OneOf(get_args(Of)))
+    by = String(load_default=None, metadata={"description": "An extra column, such as the ward."})
+    per = String(load_default=None, validate=OneOf(get_args(Per)))
+    change_at = Date(load_default=None, metadata={"description": "The first day of after."})
+    between = List(String(), load_default=list, metadata={"description": "Two values of `by`."})
+
+
+class Findings(Schema):
+    findings = List(Dict(), metadata={"description": "The rows of the page's downloaded table."})
+    methods = Dict(keys=String(), values=String(), metadata={"description": "For each topic."})
+    notices = List(String(), metadata={"description": "Such as that notes are not scored yet."})
 
 
 class Text(Schema):

@@ -133,6 +133,7 @@ RULES: dict[str, Rule] = {
     **_each(may_create, "new_study", "form create"),
     **_each(in_study("lead"), "dashboards", "overview agreement ranker classifier result trail"),
     **_each(in_study("lead"), "dashboards", "progress"),
+    **_each(in_study("lead"), "findings", "page download listing export"),
     **_each(in_study("lead"), "testing", "breakdown download mistakes reveal"),
     **_each(in_study("lead"), "review", "disagreements reveal ruling skipped settle practice"),
     **_each(in_study("lead"), "patients", "index patient phrases notes redact forget paste"),
@@ -156,7 +157,7 @@ RULES: dict[str, Rule] = {
     **_each(in_study("lead"), "settings", "icd topic_list"),
     **_each(in_study("lead", "modeller"), "snapshots", "index card bundle tokens issue revoke"),
     **_each(by_token("lead", "modeller"), "api", "agreement score released bundle"),
-    **_each(by_token("lead"), "api", "table"),
+    **_each(by_token("lead"), "api", "table findings"),
 }
 
 

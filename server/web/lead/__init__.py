@@ -6,6 +6,7 @@ from server.web.lead import (
     dashboards,
     deletion,
     exports,
+    findings,
     guesses,
     imports,
     new_study,
@@ -23,6 +24,7 @@ from server.web.lead import (
 PAGES = (
     new_study,
     dashboards,
+    findings,
     testing,
     review,
     coding,

@@ -7,12 +7,12 @@ from sqlalchemy import select, update
 
 from annotation.db.tables import Answer, Base, Event, KeptCell, Patient, Phrase, Prediction, Study
 from annotation.exports.snapshots.release import request_release, work_on
+from annotation.findings.scoring import score_now
 from annotation.imports import import_file
 from annotation.labelling.answers import skip
 from annotation.labelling.queue import open_offers
 from annotation.patients.possible_names import look_for_doubts
 from annotation.removal.review import let_go
-from annotation.training.ranker import retrain
 from server.translations import translate
 from tests.checking import draw
 from tests.finnish import keys_in
@@ -180,7 +180,7 @@ def test_every_form_acts_once_answers_the_same_twice_and_leaves_an_audit_row(
         draw(session, study, 2)
         request_release(session, member(session, study, "lead"), "v1")
         let_go(session, study, ["furesis"], "lead")
-    retrain(database, study.id)
+    score_now(database, study.id)
     work_on(database, study.id)
     look_for_doubts(database, study.id)
     lead = app.test_client()
