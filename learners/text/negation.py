@@ -158,6 +158,8 @@ _RULES: dict[Language, _Rules] = {
         harmless=_words(
             r"(?:\w*ei(?:vät)?(?:kä)?|ilman) (?:vain|ainoastaan|pelkästään|muista|vaalene|"
             r"(?:\w+ ){0,2}(?:pois ?sulj?\w+|suljettu pois|poissa|ohi|hävinnyt|hävinneet)|"
+            # What a patient cannot do is a finding, as it is after "unable".
+            r"(?:\w+ ){0,2}(?:pysty|jaksa|kykene|kyen)\w*|"
             rf"voi\w* (?:poissulkea|sulkea)|(?:\w+ ){{0,2}}?(?:{_FI_EASING})\w*)"
         ),
         backward=_words(
@@ -305,6 +307,8 @@ def _clause(text: str, start: int, end: int, rules: _Rules) -> Iterator[tuple[in
         return
     if not rules.only_backward.match(text, start):
         yield start, start + _reach_forward(first, items, listing, rules)
+    if not text[max(0, start - 2) : start].rstrip(" -")[-1:].isalnum():
+        return
     for fronted in rules.fronted.finditer(text, max(0, start - 60), end + 24):
         if 0 <= start - fronted.end() <= len(" were "):
             yield fronted.span()

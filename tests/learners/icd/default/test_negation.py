@@ -76,6 +76,7 @@ WRAPPED = "The patient slept well through the night and denies any\nchest pain. 
         ("en", "[ ] Rash [x] Cough", "cough"),
         ("en", "No bruising from the seizure", "from the seizure"),
         ("en", "Nausea not settling", "nausea not settling"),
+        ("fi", "Ei vielä jaksa yskiä limaa", "ei vielä jaksa yskiä limaa"),
         ("fi", "Kuumeeton, yskii", "yskii"),
         ("fi", "Huimaus väistynyt", ""),
         ("fi", "Ei mustelmia kouristuksesta", "kouristuksesta"),
