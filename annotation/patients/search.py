@@ -20,15 +20,19 @@ from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.labelling.sendings import STANDING, Picked, Standing, checked_count
+from annotation.privacy.lexicon import dictionary
 from annotation.privacy.pseudonyms import pseudonym
 from annotation.study.extra_columns import having
 from annotation.study.texts import sides
 from learners.errors import WardrankError
 from learners.messages import Message
+from learners.text.compounds import divides
 from learners.text.inflection import Match, fold, word_pattern
+from learners.text.negation import without_denied
 
 MOST_CHARACTERS = 200
 CONTEXT = 100
+_LETTERS = re.compile(r"[^\W_]+")
 
 
 class Source(NamedTuple):
@@ -44,9 +48,65 @@ class Source(NamedTuple):
     hits: int
 
 
+class Query:
+    """What a lead searches for. Commas part alternatives, and words with spaces stand together."""
+
+    def __init__(
+        self, study: Study, typed: str, match: Match = "inflected", *, present: bool = False
+    ) -> None:
+        """With `present`, what a note denies is no hit."""
+        if len(typed) > MOST_CHARACTERS:
+            raise WardrankError(
+                "search.too_long", "A search has at most {most} characters.", most=MOST_CHARACTERS
+            )
+        self.language, self._present = study.language, present
+        self._pattern = word_pattern(re.split("[,;]", typed), study.language, match)
+        self._in_compounds = (study.language, match) == ("fi", "inside")
+        self._part = word_pattern(re.split(r"[\W_]", typed), study.language, match)
+        self._divides: dict[tuple[str, int], bool] = {}
+
+    def matches(self, text: str) -> list[re.Match[str]]:
+        folded = fold(text)
+        found = list(self._pattern.finditer(folded))
+        if self._in_compounds:
+            found = [match for match in found if self._are_parts(folded, match)]
+        if found and self._present:
+            standing = without_denied(text, self.language)
+            found = [match for match in found if not _is_denied(text, standing, match)]
+        return found
+
+    def _are_parts(self, text: str, match: re.Match[str]) -> bool:
+        """Whether each word that was found inside a longer one is a part of a compound."""
+        start = match.start()
+        if text[start - 1 : start].isalnum() and not self._is_part(text, start):
+            return False
+        return not match.lastindex or all(
+            self._is_part(text, match.end(group))
+            for group, lead_in in enumerate(match.groups(), 1)
+            if lead_in
+        )
+
+    def _is_part(self, text: str, at: int) -> bool:
+        start, rest = _word_start(text, at), _LETTERS.match(text, at)
+        key = text[start : rest.end() if rest else at], at - start
+        if (known := self._divides.get(key)) is None:
+            known = self._divides[key] = divides(*key, self._part, dictionary("fi"))
+        return known
+
+
+def _word_start(text: str, at: int) -> int:
+    while at and text[at - 1].isalnum():
+        at -= 1
+    return at
+
+
+def _is_denied(text: str, standing: str, match: re.Match[str]) -> bool:
+    return standing[match.start() : match.end()] != text[match.start() : match.end()]
+
+
 @dataclass(frozen=True, repr=False)
 class Found:
-    pattern: re.Pattern[str]
+    query: Query
     sources: list[Source]
 
     @property
@@ -76,6 +136,7 @@ class Hit:
     """None in a heading."""
     standing: Standing | None
     around: tuple[str, str, str, str, str]
+    is_denied: bool
 
 
 class _Placed(NamedTuple):
@@ -85,32 +146,18 @@ class _Placed(NamedTuple):
     standing: Standing
 
 
-def search_pattern(study: Study, typed: str, match: Match) -> re.Pattern[str]:
-    """Commas part alternatives, and words with only spaces between must stand together."""
-    if len(typed) > MOST_CHARACTERS:
-        raise WardrankError(
-            "search.too_long", "A search has at most {most} characters.", most=MOST_CHARACTERS
-        )
-    return word_pattern(re.split("[,;]", typed), study.language, match)
-
-
 def search(
-    session: Session,
-    study: Study,
-    typed: str,
-    match: Match = "inflected",
-    only: Mapping[str, str] | None = None,
+    session: Session, study: Study, query: Query, only: Mapping[str, str] | None = None
 ) -> Found:
     """`only` has the values that a note must have in the study's extra columns."""
-    pattern = search_pattern(study, typed, match)
     sources = [
         Source(patient or 0, at is None, at, is_phrase, position or 0, id, split == "test", hits)
         for is_phrase, (id, patient, at, position, split, text) in _texts(
             session, study, only or {}
         )
-        if (hits := len(pattern.findall(fold(text))))
+        if (hits := len(query.matches(text)))
     ]
-    return Found(pattern, sorted(sources))
+    return Found(query, sorted(sources))
 
 
 def hits_in_context(session: Session, found: Found, limit: int, offset: int = 0) -> list[Hit]:
@@ -188,10 +235,9 @@ def _hits(session: Session, found: Found, source: Source) -> Iterator[Hit]:
         in_note = placed.where(Phrase.note_id == note.id, Phrase.use != "dropped")
         rows = session.execute(in_note.where(Phrase.start.is_not(None)))
         phrases = sorted(map(_Placed._make, rows))
-    for match in found.pattern.finditer(fold(text)):
-        start, end = match.span()
-        while start and text[start - 1].isalnum():
-            start -= 1
+    standing = without_denied(text, found.query.language)
+    for match in found.query.matches(text):
+        start, end = _word_start(text, match.start()), match.end()
         at = bisect_right(phrases, start, key=lambda phrase: phrase.start) - 1
         phrase = phrases[at] if at >= 0 and phrases[at].end > start else None
         first, last = (phrase.start, max(phrase.end, end)) if phrase else (start, end)
@@ -202,4 +248,5 @@ def _hits(session: Session, found: Found, source: Source) -> Iterator[Hit]:
             phrase.id if phrase else None,
             phrase.standing if phrase else "test" if source.is_test else None,
             (before, text[first:start], text[start:end], text[end:last], after),
+            _is_denied(text, standing, match),
         )

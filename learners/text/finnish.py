@@ -31,6 +31,12 @@ def forms(word: str) -> set[str]:
     return found
 
 
+def is_short_word(word: str) -> bool:
+    """Say whether it is a form of a word of one syllable, such as "yö", "pää" or "syödä"."""
+    tail = word.lstrip("hjklmnprstv")
+    return any(shortest == 0 and tail in tails for shortest, tails in _paradigms())
+
+
 def _readings(word: str) -> Iterator[tuple[str, frozenset[str]]]:
     for shortest, tails in _paradigms():
         for cut in range(shortest, len(word) + 1):

@@ -29,8 +29,11 @@ def fold(text: str) -> str:
 
 
 def word_pattern(terms: Iterable[str], language: Language, match: Match) -> re.Pattern[str]:
-    """Compile a pattern for any of the terms. A term's words stand side by side, in their order."""
-    normal = (fold(unicodedata.normalize("NFC", term)) for term in terms)
+    """Compile a pattern for any of the terms. A term's words stand side by side, in their order.
+
+    Where a term's later word is inside a longer one, a group holds the letters before it.
+    """
+    normal = (unicodedata.normalize("NFC", term) for term in terms)
     cut = [words for term in normal if (words := re.findall(f"{_LETTER}+", term))]
     if not cut:
         raise WardrankError("search.no_word", "Type a word to search for.")
@@ -39,19 +42,37 @@ def word_pattern(terms: Iterable[str], language: Language, match: Match) -> re.P
 
 
 def _term(words: list[str], language: Language, match: Match) -> str:
-    first, *others = (_beginnings(word, language, match) for word in words)
-    lead_in = f"{_LETTER}*?" if match == "inside" else ""
-    rest = "".join(f"{_BETWEEN}{lead_in}(?:{'|'.join(word)})" for word in others)
+    def later(word: str) -> str:
+        is_inside = match == "inside" and not _is_abbreviation(word, language)
+        lead_in = f"({_LETTER}*?)" if is_inside else ""
+        return f"{_BETWEEN}{lead_in}(?:{'|'.join(_beginnings(word, language, match))})"
+
+    first, rest = _beginnings(words[0], language, match), "".join(map(later, words[1:]))
     # Each branch starts with a plain letter, which lets `re` skip ahead to one of those.
     return "|".join(branch + rest for branch in first)
 
 
-def _beginnings(word: str, language: Language, match: Match) -> list[str]:
+def _is_abbreviation(typed: str, language: Language) -> bool:
+    """Say whether a word is short and in capitals, or is too short to be Finnish: "VAS", "crp"."""
+    word = fold(typed)
+    if language == "en":
+        return typed.isupper() and len(word) <= 3
+    is_closed = not word.endswith(tuple("aeiouyäö"))
+    longest = 2 + typed.isupper() + is_closed
+    return len(word) <= longest and not finnish.is_short_word(word)
+
+
+def _beginnings(typed: str, language: Language, match: Match) -> list[str]:
     """A pattern for each letter that a form can start with."""
+    word = fold(typed)
     forms, end = {word}, f"(?!{_LETTER})"
     if match != "exact" and word.isalpha() and len(word) > 1:
         forms = finnish.forms(word) if language == "fi" else english.forms(word)
         end = finnish.CLITICS + end if language == "fi" else end
+    if match != "exact" and _is_abbreviation(typed, language):
+        # It stands alone, and takes an ending only as in "ECGs" and "CPAPilla".
+        longer = f"{word}s" if language == "en" else f"{word}i"
+        forms, match = {word, *(form for form in forms if form.startswith(longer))}, "inflected"
     inside = {form for form in forms if match == "inside" and len(form) >= SHORTEST_INSIDE}
     branches = []
     for letter in sorted({form[0] for form in forms}):

@@ -11,11 +11,11 @@ from annotation.db.tables import Note, Patient, Sending, Sent
 from annotation.labelling import sendings
 from annotation.patients.search import (
     MOST_CHARACTERS,
+    Query,
     hits_in_context,
     pick_hits,
     record_search,
     search,
-    search_pattern,
 )
 from annotation.study.extra_columns import kept_values
 from learners.errors import WardrankError
@@ -36,12 +36,14 @@ EXAMPLES = {"en": "chest pain", "fi": "ei kipuja"}
 @blueprint.post("/search")
 def find() -> ResponseReturnValue:
     typed, match = request.form["words"], _match(request.form.get("match"))
-    search_pattern(g.member.study, typed, match)
+    Query(g.member.study, typed, match)
     # Sealed, the words stay out of logs and of the browser's history, and Back works.
     pairs = zip(request.form.getlist("column"), request.form.getlist("value"), strict=False)
     only = {name: value.strip() for name, value in pairs if value.strip()}
     sealed = for_this_sign_in(json.dumps([typed, only]))
-    return redirect(url_for(".hits", found=sealed, match=match))
+    return redirect(
+        url_for(".hits", found=sealed, match=match, present=request.form.get("present"))
+    )
 
 
 @blueprint.get("/search")
@@ -52,7 +54,7 @@ def hits() -> ResponseReturnValue:
         columns = kept_values(session, study, VALUES_IN_A_LIST + 1)
     if typed:
         with reading() as (session, study):
-            found = search(session, study, typed, match, only)
+            found = search(session, study, _query(typed, match), only)
             page = requested_page(partial(hits_in_context, session, found), HITS_ON_A_PAGE)
         with writing() as (session, study):
             record_search(session, study, page.rows, g.member.name)
@@ -81,12 +83,12 @@ def send_hits() -> ResponseReturnValue:
             picked = sendings.pick_among(session, study, ticked)
         elif typed:
             count = request.form.get("count", 0, type=int)
-            picked = pick_hits(session, search(session, study, typed, match, only), count)
+            picked = pick_hits(session, search(session, study, _query(typed, match), only), count)
         else:
             raise WardrankError(
                 "search.expired", "This search is from an earlier sign-in. Search again."
             )
-    place = {name: request.args.get(name) for name in ("found", "match", "page")}
+    place = {name: request.args.get(name) for name in ("found", "match", "present", "page")}
     return done(_send("hits", picked), ".hits", **place)
 
 
@@ -143,6 +145,10 @@ def _asked() -> tuple[str | None, Match, dict[str, str]]:
     sealed = from_this_sign_in(request.args.get("found", ""))
     typed, only = json.loads(sealed) if sealed else (None, {})
     return typed, _match(request.args.get("match")), only
+
+
+def _query(typed: str, match: Match) -> Query:
+    return Query(g.member.study, typed, match, present="present" in request.args)
 
 
 def _match(name: str | None) -> Match:

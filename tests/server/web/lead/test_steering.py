@@ -68,6 +68,19 @@ def handed_out(database, study, count):
         return [offer.phrase for offer in offers]
 
 
+def test_denied_hits_are_marked_and_can_be_left_out_also_of_what_is_sent(lead):
+    hits = soup(search(lead, "fall")).select(".wr-hit p")
+    assert [bool(hit.select(".wr-tag")) for hit in hits] == [False, True] * 4
+    page = form_on(lead, "search", "[role=search]").send(words="fall", present="1")
+    assert marked(page) == ["fell"] * 4
+    assert "Hits: 4" in page.text
+    sent = Form(lead, page, "#send-first").send(count="50")
+    assert marked(sent) == ["fell"] * 4
+    assert marked(search(lead, "fall")) == ["fell", "falls"] * 4
+    waiting = soup(search(lead, "fall")).select(".wr-hit:-soup-contains('waiting') mark")
+    assert [mark.text for mark in waiting] == ["fell"] * 3
+
+
 def test_a_search_counts_and_pages_every_form_in_reading_order(lead):
     page = search(lead, "fall")
     assert marked(page) == ["fell", "falls"] * 4
