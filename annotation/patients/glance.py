@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from math import ceil
 from typing import NamedTuple
 
 from annotation.patients.stay import Reading, Written
 from annotation.privacy.doubts import Doubting
 
-LINES, FEWEST_LINES = 16, 3
-"""Those of a screen, which its topics share, and of a topic."""
+LINES = 16
+"""Those of a screen, which its topics share."""
+MOST_IN_ONE_COLUMN = 5
+"""More topics stand in two columns, each under a line with its name."""
 LIKELY = 2
 """The rank from which most nurses would tick the topic."""
 
@@ -75,7 +78,8 @@ def lines_about(reading: Reading, topic: str) -> list[Line]:
 
 def at_a_glance(reading: Reading) -> dict[str, Summary]:
     """Sum up each topic in its share of one screen."""
-    room = max(LINES // len(reading.basis), FEWEST_LINES)
+    topics = len(reading.basis)
+    room = LINES // topics if topics <= MOST_IN_ONE_COLUMN else LINES // ceil(topics / 2) - 1
     return {topic: _summary(reading, topic, room) for topic in reading.basis}
 
 

@@ -15,7 +15,7 @@ from annotation.files.language import language_warnings
 from annotation.findings.scores import note_scores, scoring_status
 from annotation.labelling.sendings import free_by_note
 from annotation.patients import forgotten
-from annotation.patients.glance import at_a_glance, lines_about
+from annotation.patients.glance import MOST_IN_ONE_COLUMN, at_a_glance, lines_about
 from annotation.patients.lookup import list_patients, phrases_without_notes, view_patient
 from annotation.patients.stay import first_from, has_clock_times, last_day, read_notes, stay_of
 from annotation.privacy.hiding import Hiding, doubting_of
@@ -98,6 +98,7 @@ def patient(patient_id: int) -> ResponseReturnValue:
             "lead/glance.html",
             **found,
             summaries=at_a_glance(found["reading"]),
+            has_columns=len(study.topics) > MOST_IN_ONE_COLUMN,
             doubting=doubting_of(session, study),
         )
 

@@ -84,7 +84,7 @@ def test_the_top_phrases_are_all_that_are_highlighted_with_that_rank(database, s
     page = post(sign_in("ward-lead"), "paste", text=text, topic="pain", least=least)
     marked = [int(sup.text) for sup in soup(page).select(".wr-marked sup")]
     ranks = marked + [0] * (300 - len(marked))
-    listed = [int(row.split()[-2]) for row in rows(page, "top")]
+    listed = [int(row.split()[-1]) for row in rows(page, "top")]
     assert listed == sorted((rank for rank in ranks if rank >= least), reverse=True)
     assert listed
 
