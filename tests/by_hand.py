@@ -20,6 +20,7 @@ def before_and_after(listed, checks, topic, day):
         own = read[read["after"] == after]
         spread, together = len(own) * moments(own) + 20 * moments(read)
         y, f = np.average(own[["y", "f"]], weights=own["w"], axis=0)
-        return y + together / spread * (notes[notes["after"] == after]["f"].mean() - f)
+        slope = np.clip(together / spread, 0, 3)
+        return y + slope * (notes[notes["after"] == after]["f"].mean() - f)
 
-    return share(False), share(True)
+    return np.clip([share(False), share(True)], 0, 1)
