@@ -1,0 +1,60 @@
+"""Rank a folder of note files on Dask, into a Parquet file for each.
+
+Every worker must see the model and both folders under the same paths.
+"""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+
+from dask.distributed import Client, as_completed
+
+import wardrank
+
+
+def rank_file(model: Path, notes: Path, output: Path) -> str:
+    """Rank one file on a worker. Only this sentence goes back, and no note."""
+    output.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with warnings.catch_warnings(record=True) as cautions:
+        warnings.simplefilter("always", wardrank.WardrankWarning)
+        # Dask shares out the cores.
+        phrases = wardrank.load_ranker(model).write_ranked_notes(notes, output, workers=1)
+    return " ".join([f"{phrases:,} phrases.", *(str(caution.message) for caution in cautions)])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("model", "archive", "ranked"):
+        parser.add_argument(name, type=lambda path: Path(path).resolve(strict=False))
+    parser.add_argument("--scheduler", help="Its address. By default, this machine does the work.")
+    parser.add_argument("--workers", type=int, help="On this machine. By default, one a core.")
+    given = parser.parse_args()
+    if not (given.model.is_file() and given.archive.is_dir()):
+        parser.error("Give a model file, and a folder of note files.")
+    if given.ranked.is_relative_to(given.archive):
+        parser.error("Put the ranked files outside the archive.")
+
+    local = {"n_workers": given.workers, "threads_per_worker": 1, "dashboard_address": None}
+    failed = 0
+    with Client(given.scheduler) if given.scheduler else Client(**local) as client:
+        files = {}
+        for notes in sorted(filter(Path.is_file, given.archive.rglob("[!.]*"))):
+            name = notes.relative_to(given.archive)
+            output = given.ranked / f"{name}.parquet"
+            # An output appears only when it is whole, so a stopped run can go on.
+            changed = max(path.stat().st_mtime for path in (notes, given.model))
+            if not output.exists() or output.stat().st_mtime <= changed:
+                files[client.submit(rank_file, given.model, notes, output, pure=False)] = name
+        for future in as_completed(files):
+            try:
+                print(f"{files[future]}: {future.result()}")
+            except wardrank.WardrankError as error:
+                print(f"{files[future]}: {error}", file=sys.stderr)
+                failed += 1
+    print(f"Files ranked: {len(files) - failed:,}. Refused: {failed:,}.")
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()
