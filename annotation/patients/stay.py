@@ -70,6 +70,8 @@ class Reading:
     notices: Sequence[Message] = ()
     scored_at: datetime | None = None
     """None if they were scored just now."""
+    is_behind: bool = False
+    """Whether the study has changed since then, as by a new topic."""
 
 
 def read_notes(session: Session, study: Study, notes: Sequence[Written]) -> Reading:
@@ -92,5 +94,6 @@ def read_notes(session: Session, study: Study, notes: Sequence[Written]) -> Read
         "{count:,} of these notes are still to be scored, so this is incomplete. Come back later.",
         unread,
     )
-    notices = [lacking, *scoring_status(session, study).progress] if unread else []
-    return Reading(notes, basis, phrases, unread, notices, scored_at)
+    status = scoring_status(session, study)
+    notices = [lacking, *status.progress] if unread else []
+    return Reading(notes, basis, phrases, unread, notices, scored_at, not status.is_current)

@@ -11,7 +11,7 @@ from annotation.findings.scoring import score_now
 from annotation.imports import import_file
 from annotation.patients import stay
 from learners.icd.groups import GROUPS
-from tests.making import add_notes
+from tests.making import add_notes, add_topic, make_study
 from tests.server.leading import Form, form_on, labelled_study, rows, said, soup
 
 BEGAN = datetime.fromisoformat("2026-03-01 08:00")
@@ -119,6 +119,9 @@ def test_nothing_is_said_to_be_undocumented_while_any_note_is_unread(
     monkeypatch.setattr(stay, "SCORED_AT_ONCE", 0)
     assert summary(lead.get(address), "pain") == ["Not scored yet."]
     score_now(database, 1)
+    with database.write() as session:
+        add_topic(session, session.get_one(Study, 1), "Zeal")
+    assert summary(lead.get(address), "zeal") == ["Not scored yet."]
     admit([(60, "The breathing is fast.")])
     page = lead.get(address + "?span=day")
     assert summary(page, "breathing") == ["Not scored yet."]
@@ -195,3 +198,12 @@ def test_sorting_by_probability_gives_no_hidden_prediction_away(database, lead, 
         ("0", "coded"),
         ("1", "coded"),
     ]
+
+
+def test_a_denial_is_documented_also_for_a_topic_that_counts_only_what_is_present(
+    database, sign_in, admit
+):
+    with database.write() as session:
+        make_study(session, topics=["falls"]).topics[0].present = True
+    page = sign_in("ward-lead").get(admit([(0, "No falls. The appetite is noted.")]))
+    assert summary(page, "falls") == ["2026-03-01 08:00 No falls denied"]
