@@ -1,6 +1,7 @@
 """`wardrank rank notes`, beside a scikit-learn pipeline that is handed the finished phrases.
 
-Usage: python -m benchmarks.rank_notes DATA_FOLDER [--notes N] [--set NAME]... [--one-core]
+Usage: python -m benchmarks.rank_notes DATA_FOLDER [--notes N] [--set NAME]...
+       [--swapped SHARE] [--one-core]
 
 Both run as whole programs, from a CSV file to a CSV file. Linux only, since it pins cores.
 """
@@ -26,7 +27,6 @@ import wardrank
 
 SETS = {"icu-fi": ("fi", "finnsentiment/labels-more.csv"), "gp-en": ("en", "codiesp/notes.csv")}
 NOTES_A_PATIENT = 20
-SWAPPED = 0.25
 _WORD = re.compile(r"\b[a-zäö]{4,}\b")
 PEER = """
 import sys, joblib, pandas
@@ -54,13 +54,13 @@ class Cost(NamedTuple):
         return f"{self.wall:6.1f} s, {self.cpu:6.1f} s of CPU, {self.gigabytes:.2f} GB"
 
 
-def write_notes(data: Path, name: str, count: int, path: Path) -> None:
+def write_notes(data: Path, name: str, count: int, path: Path, swapped: float = 0.25) -> None:
     """The set's notes over and over, with other digits and words, since repeats would be free."""
     rng, notes = random.Random(0), list(pd.read_csv(data / name / "notes.csv")["text"])
     others = _WORD.findall(" ".join(pd.read_csv(data / SETS[name][1])["text"].astype(str)))
 
     def word(found: re.Match[str]) -> str:
-        return rng.choice(others) if rng.random() < SWAPPED else found[0]
+        return rng.choice(others) if rng.random() < swapped else found[0]
 
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
@@ -86,11 +86,13 @@ def run(cores: int, *arguments: object) -> Cost:
     return Cost(*map(float, subprocess.check_output(command).split()))
 
 
-def measure(data: Path, name: str, count: int, cores: Sequence[int], folder: Path) -> None:
+def measure(
+    data: Path, name: str, count: int, swapped: float, cores: Sequence[int], folder: Path
+) -> None:
     model, peer, notes, few = (folder / n for n in ("model", "peer", "notes.csv", "few.csv"))
     ranked, phrases = folder / "ranked.csv", folder / "phrases.csv"
-    write_notes(data, name, count, notes)
-    write_notes(data, name, count // 4, few)
+    write_notes(data, name, count, notes, swapped)
+    write_notes(data, name, count // 4, few, swapped)
     train_both(data / name, SETS[name][0], model, peer)
     command = (Path(sys.executable).with_name("wardrank"), "rank", "notes", model, "-o", ranked)
     quarter = run(1, *command, few)
@@ -111,13 +113,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder", type=Path)
     parser.add_argument("--notes", type=int, default=20_000)
+    parser.add_argument("--swapped", type=float, default=0.25, help="the share of new words")
     parser.add_argument("--set", action="append", choices=SETS)
     parser.add_argument("--one-core", action="store_true")
     options = parser.parse_args()
     for name in options.set or SETS:
         with TemporaryDirectory() as folder:
             cores = [1] if options.one_core else [1, 2]
-            measure(options.data_folder, name, options.notes, cores, Path(folder))
+            measure(options.data_folder, name, options.notes, options.swapped, cores, Path(folder))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +14,6 @@ from annotation.files.formats.source import File, Source, together
 from annotation.files.labels import LabelFile, LabelledPhrase, read_labels, weights_of
 from annotation.files.language import phrase_warnings
 from annotation.files.phrases import read_phrases
-from annotation.labelling.duplicate_notes import copied_notes
-from annotation.labelling.ranks import Tally, is_fair_test, tally_phrases
-from annotation.labelling.sides import with_sides
 from annotation.offline.examples import Examples, read_examples
 from annotation.offline.passages import Notes, given_context, notes_of
 from learners import ranking
@@ -23,6 +21,10 @@ from learners.languages import Language
 from learners.messages import verbatim
 from learners.ranking import Labelled, Passage
 from learners.ranking.inputs import Floats, Integers
+
+# `annotation.labelling` brings SQLAlchemy, which ranking notes with a saved model never needs.
+if TYPE_CHECKING:
+    from annotation.labelling.ranks import Tally
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,8 @@ def _notes(settings: Settings, *files: LabelFile) -> Notes:
 
 def _sided(file: LabelFile, notes: Notes) -> LabelFile:
     """Checked against the notes, and with the gaps in the phrases' splits filled."""
+    from annotation.labelling.sides import with_sides
+
     return replace(file, phrases=with_sides(notes.checked(file.phrases)))
 
 
@@ -227,6 +231,9 @@ def _training(source: File, file: LabelFile, notes: Notes, settings: Settings) -
 def _held_out(
     source: File, file: LabelFile, trains: list[LabelledPhrase], notes: Notes, panel: int | None
 ) -> HeldOut:
+    from annotation.labelling.duplicate_notes import copied_notes
+    from annotation.labelling.ranks import is_fair_test
+
     tests = [phrase for phrase in file.phrases if phrase.split != "train"]
     copied = copied_notes(trains, tests, {key: note.text for key, note in notes.by_key.items()})
     fair = [phrase for phrase in tests if (phrase.patient, phrase.note) not in copied]
@@ -285,7 +292,9 @@ def _shared_patients(train: list[LabelledPhrase], test: list[LabelledPhrase]) ->
     return len({phrase.patient for phrase in train} & {phrase.patient for phrase in test} - {""})
 
 
-def _tally(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> Tally:
+def _tally(phrases: list[LabelledPhrase], topics: tuple[str, ...]) -> "Tally":
+    from annotation.labelling.ranks import tally_phrases
+
     return tally_phrases([phrase.labels.values() for phrase in phrases], topics)
 
 

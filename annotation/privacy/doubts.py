@@ -21,6 +21,7 @@ from annotation.privacy.guessed.doubtful_names import (
 )
 from annotation.privacy.guesses import Guess, apart, find_guesses, word_key
 from annotation.privacy.masking import Span, hide, without_invisible
+from annotation.privacy.sieve import has_signs
 from learners.languages import Language
 
 _MOST_ROUNDS = 30
@@ -58,7 +59,9 @@ class Doubting:
         hidden, found = plain, list[Doubtful]()
         # Those that are let go count until the end, or their neighbours would leave with them.
         while doubts := self._all_in(hidden):
-            held = [d for d in doubts if word_key(plain[d.start : d.end]) not in self.let_go]
+            held = doubts
+            if self.let_go:
+                held = [d for d in doubts if word_key(plain[d.start : d.end]) not in self.let_go]
             if len(held) == len(doubts):
                 found += held
                 break
@@ -79,8 +82,9 @@ class Doubting:
         return name_forms(self.names, self.language)
 
     def _in(self, text: str) -> Iterator[Doubtful]:
-        yield from (Doubtful(*span, "date", 0.02) for span in find_days(text, self.language))
-        yield from (Doubtful(*span, "age", 0.01) for span in find_high_ages(text))
+        if has_signs(text):
+            yield from (Doubtful(*span, "date", 0.02) for span in find_days(text, self.language))
+            yield from (Doubtful(*span, "age", 0.01) for span in find_high_ages(text))
         for start, end, likelihood in find_doubtful(text, self.language, self._forms):
             yield Doubtful(start, end, "drug" if likelihood == CLINICAL else "name", likelihood)
 

@@ -117,7 +117,7 @@ def _candidates(text: str, language: Language, own_ids: OwnIds, again: bool) -> 
         "name": find_people(text, language),
     }
     guesses = [Guess(start, end, kind) for kind, spans in found.items() for start, end in spans]
-    return [*guesses, *_bared(text)] if again else guesses
+    return [*guesses, *_bared(text)] if again and (signed or "@" in text) else guesses
 
 
 def _bared(text: str) -> Iterator[Guess]:

@@ -20,6 +20,8 @@ def test_importing_loads_nothing_slow_and_every_name_is_there():
     script = (
         "import sys, wardrank\n"
         "assert not {'numpy', 'pandas', 'sqlalchemy', 'torch'} & set(sys.modules)\n"
+        "wardrank.load_ranker\n"
+        "assert 'sqlalchemy' not in sys.modules\n"
         "for name in wardrank.__all__: getattr(wardrank, name)\n"
         "assert not {'flask', 'torch'} & set(sys.modules)"
     )

@@ -167,8 +167,10 @@ def _standing(typed: str, language: Language) -> _Standing:
 
 def _in_context(text: str, found: re.Match[str], alone: _Standing, language: Language) -> float:
     typed, (start, end) = found[0], found.span()
-    beside = alone.namelike and bool(
-        _BEFORE_A_MASK.match(text, end) or _AFTER_A_MASK.match(text, start)
+    beside = (
+        alone.namelike
+        and MASK in text
+        and bool(_BEFORE_A_MASK.match(text, end) or _AFTER_A_MASK.match(text, start))
     )
     if len(typed) == 1:
         initial = text[end : end + 1] == "." and text[start - 1 : start] not in ("°", "/")
