@@ -39,7 +39,7 @@ def relevant_phrases(
     doubting: Doubting,
 ) -> NDArray[np.void]:
     """Score notes, by id, and give each phrase that has a rank, has a word or is the best."""
-    cut = {note: passages_for(ranker, text, doubting) for note, text in texts.items()}
+    cut = dict(zip(texts, passages_for(ranker, list(texts.values()), doubting), strict=True))
     if not (passages := [passage for found in cut.values() for _, passage in found]):
         return np.zeros(0, PHRASE)
     spans = {note: [span[:2] for span, _ in found] for note, found in cut.items() if found}

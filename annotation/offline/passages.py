@@ -23,6 +23,7 @@ from learners.languages import Language
 from learners.messages import verbatim
 from learners.ranking import Passage
 from learners.ranking.context import note_passages
+from learners.splitting import Span, split_each
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,8 +76,8 @@ class Notes:
             return Passage(text, heading, before, after, phrase.note)
 
         passages = list(map(alone, phrases))
-        for key, placed in self._spans(phrases).items():
-            found = note_passages(self.by_key[key].text, self.language, list(placed.values()), key)
+        for key, text, cut, placed in self._cut(phrases):
+            found = note_passages(text, self.language, list(placed.values()), key, cut=cut)
             for index, (_, passage) in zip(placed, found, strict=True):
                 passages[index] = passage
         return passages
@@ -84,21 +85,24 @@ class Notes:
     def unlabelled(self, phrases: list[LabelledPhrase]) -> list[Passage]:
         """The rest of these phrases' notes. Any other note may be a test patient's."""
         passages = []
-        for key, placed in self._spans(phrases).items():
-            text = self.by_key[key].text
+        for key, text, cut, placed in self._cut(phrases):
             labelled = np.zeros(len(text), dtype=bool)
             for start, end in placed.values():
                 labelled[start:end] = True
-            found = note_passages(text, self.language, note=key)
+            found = note_passages(text, self.language, note=key, cut=cut)
             passages += [p for span, p in found if not labelled[span.start : span.end].any()]
         return passages
 
-    def _spans(self, phrases: list[LabelledPhrase]) -> dict[str, dict[int, tuple[int, int]]]:
+    def _cut(
+        self, phrases: list[LabelledPhrase]
+    ) -> Iterator[tuple[str, str, list[Span], dict[int, tuple[int, int]]]]:
+        """Each of their notes: its key, its text, its cut, and their spans by their indexes."""
         spans: dict[str, dict[int, tuple[int, int]]] = defaultdict(dict)
         for index, phrase in enumerate(phrases):
             if phrase.span and self.holds(phrase):
                 spans[phrase.note][index] = phrase.span
-        return spans
+        texts = [self.by_key[key].text for key in spans]
+        return zip(spans, texts, split_each(texts, self.language), spans.values(), strict=True)
 
 
 def given_context(phrase: LabelledPhrase) -> list[str]:

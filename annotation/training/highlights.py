@@ -18,7 +18,7 @@ from annotation.training.runs import latest_model
 from learners.errors import WardrankError
 from learners.ranking import Passage, Ranker, load_ranker
 from learners.ranking.context import note_passages
-from learners.splitting import Span, split_note
+from learners.splitting import Span, split_each
 
 
 @dataclass(frozen=True)
@@ -63,16 +63,15 @@ def highlighter(session: Session, study: Study) -> Ranker | None:
     return training_sample(session, study).ranker(words) if any(words.values()) else None
 
 
-def passages_for(ranker: Ranker, text: str, doubting: Doubting) -> list[tuple[Span, Passage]]:
-    """Cut a stored text into phrases, and give each as the ranker reads it: as it would leave."""
-    cut = split_note(text, ranker.language)
-    return note_passages(
-        doubting.hide(text),
-        ranker.language,
-        cut=cut,
-        widely=any(ranker.context),
-        denials=bool(ranker.present),
-    )
+def passages_for(
+    ranker: Ranker, texts: Sequence[str], doubting: Doubting
+) -> list[list[tuple[Span, Passage]]]:
+    """Cut stored texts into phrases, and give each as the ranker reads it: as it would leave."""
+    language, widely, denials = ranker.language, any(ranker.context), bool(ranker.present)
+    return [
+        note_passages(doubting.hide(text), language, cut=cut, widely=widely, denials=denials)
+        for text, cut in zip(texts, split_each(texts, language), strict=True)
+    ]
 
 
 def score_texts(
@@ -81,7 +80,7 @@ def score_texts(
     """Score each text as it would leave, and keep it as it is. With no ranker, it is unmarked."""
     if ranker is None:
         return [ScoredText(text, []) for text in texts]
-    cut = [passages_for(ranker, text, doubting) for text in texts]
+    cut = passages_for(ranker, texts, doubting)
     scores = ranker.score([passage for passages in cut for _, passage in passages])
     rows = zip(*(part.tolist() for part in ranker.predictions(scores)), strict=True)
     return [

@@ -22,6 +22,7 @@ from learners.ranking import Passage
 from learners.ranking.context import note_passages
 from learners.ranking.inputs import Floats
 from learners.ranking.model.encoder import Encoder
+from learners.splitting import split_each
 from learners.splitting.characters import MASK
 
 # The ranker would choose a repeat as readily as the phrase that stands for it.
@@ -96,6 +97,8 @@ def _stream(
         notes = {
             note: (key, text and doubting.hide(text)) for note, key, text in session.execute(wanted)
         }
+        texts = [text for _, text in notes.values() if text is not None]
+        cuts = dict(zip(texts, split_each(texts, study.language), strict=True))
         for note, of_note in batch:
             key, text = ("", None) if note is None else notes[note]
             placed, spans = [], []
@@ -106,7 +109,9 @@ def _stream(
                     placed.append(phrase)
                     spans.append((start, end))
             if text is not None and placed:
-                found = note_passages(text, study.language, spans, key, denials=denials)
+                found = note_passages(
+                    text, study.language, spans, key, cut=cuts[text], denials=denials
+                )
                 yield from zip(placed, (passage for _, passage in found), strict=True)
 
 

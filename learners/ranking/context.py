@@ -6,8 +6,10 @@ and pasted text all give a phrase the same passage.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import repeat
+from operator import itemgetter
 
 from learners.languages import Language
 from learners.ranking.inputs import AROUND, Passage
@@ -43,31 +45,43 @@ def note_passages(
         standings: list[str | None] = [left[start:end] for start, end, _ in wanted]
     else:
         standings = [None] * len(wanted)
-    if not widely and wanted == cut:
-        near = zip(cut, phrases, ("", *phrases), (*phrases[1:], ""), standings, strict=False)
-        return [
-            (span, _passage((words, span.heading, before, after, note, "", (), None, standing)))
-            for span, words, before, after, standing in near
-        ]
-    starts, ends = [span.start for span in cut], [span.end for span in cut]
-    lines = [(found.end(), found[0]) for found in _LINE.finditer(text)] + [(len(text) + 1, "")]
-
-    def passage(span: Span, standing: str | None) -> Passage:
+    if wanted == cut:
+        texts, befores, afters = phrases, ["", *phrases][:-1], [*phrases, ""][1:]
+        lasts: Sequence[int] = range(-1, len(cut) - 1)
+        nexts: Sequence[int] = range(1, len(cut) + 1)
+    else:
         # An imported phrase may be cut otherwise than ours, and then gets what is left of them.
-        i, j = bisect_left(starts, span.start) - 1, bisect_right(ends, span.end)
-        before = text[starts[i] : min(ends[i], span.start)] if i >= 0 else ""
-        after = text[max(starts[j], span.end) : ends[j]] if j < len(cut) else ""
-        around = (
-            *phrases[max(i + 1 - AROUND, 0) : max(i, 0)],
-            before,
-            after,
-            *phrases[j + 1 : j + AROUND],
-        )
-        _, line = lines[bisect_left(lines, (span.start + 1, ""))]
-        words, place = text[span.start : span.end], span.start / len(text)
-        return _passage((words, span.heading, before, after, note, line, around, place, standing))
+        starts, ends = [span.start for span in cut], [span.end for span in cut]
+        texts = [text[start:end] for start, end, _ in wanted]
+        lasts = [bisect_left(starts, span.start) - 1 for span in wanted]
+        nexts = [bisect_right(ends, span.end) for span in wanted]
+        befores = [
+            text[starts[i] : min(ends[i], span.start)] if i >= 0 else ""
+            for i, span in zip(lasts, wanted, strict=True)
+        ]
+        afters = [
+            text[max(starts[j], span.end) : ends[j]] if j < len(cut) else ""
+            for j, span in zip(nexts, wanted, strict=True)
+        ]
+    wider: Sequence[Iterable[object]] = (repeat(""), repeat(()), repeat(None))
+    if widely:
+        # The phrases before each one's neighbour. The first ones have fewer.
+        earlier = [[], *(phrases[:i] for i in range(AROUND - 1))]
+        earlier += [phrases[i : i + AROUND - 1] for i in range(len(cut))]
+        around = [
+            (*earlier[i + 1], before, after, *phrases[j + 1 : j + AROUND])
+            for i, j, before, after in zip(lasts, nexts, befores, afters, strict=True)
+        ]
+        wider = _lines_at(text, wanted), around, [start / len(text) for start, _, _ in wanted]
+    headings = map(itemgetter(2), wanted)
+    fields = zip(texts, headings, befores, afters, repeat(note), *wider, standings, strict=False)
+    return list(zip(wanted, map(_passage, fields), strict=True))
 
-    return list(zip(wanted, map(passage, wanted, standings), strict=True))
+
+def _lines_at(text: str, spans: list[Span]) -> list[str]:
+    found = list(_LINE.finditer(text))
+    ends, lines = [line.end() for line in found], [*map(re.Match.group, found), ""]
+    return [lines[bisect_right(ends, start)] for start, _, _ in spans]
 
 
 def _under_headings(
@@ -76,9 +90,16 @@ def _under_headings(
     starts, found = [span.start for span in cut], []
     for start, end in spans:
         at = bisect_right(starts, start) - 1
-        if at < 0 or cut[at].end <= start:
+        if at < 0 or not (start < cut[at].end or _reads_on(text, cut[at : at + 2])):
             # Between the phrases, only the note's sentences show where a section starts.
             headings = headings_at(text, language, [start for start, _ in spans])
             return [Span(*span, heading) for span, heading in zip(spans, headings, strict=True)]
         found.append(Span(start, end, cut[at].heading))
     return found
+
+
+def _reads_on(text: str, pair: list[Span]) -> bool:
+    """Whether two phrases share a line and a heading, with only signs and masks between them."""
+    between = text[pair[0].end : pair[-1].start]
+    alike = len(pair) == 2 and pair[0].heading == pair[1].heading
+    return alike and between.isprintable() and not any(map(str.isalnum, between))

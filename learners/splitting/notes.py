@@ -3,10 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import islice
+from itertools import accumulate, groupby, islice
 from typing import NamedTuple
 
 from learners.languages import Language
+
+_CHARACTERS_AT_ONCE = 1_500_000
 
 
 class Span(NamedTuple):
@@ -25,9 +27,13 @@ def split_each(texts: Sequence[str], language: Language) -> list[list[Span]]:
     """Give each note's phrases, in order and never overlapping. Offsets count code points."""
     from learners.splitting.batch import Batch
 
-    found, counts = Batch(texts, language).phrases()
-    spans = map(_span, found)
-    return [list(islice(spans, count)) for count in counts]
+    cut: list[list[Span]] = []
+    placed = zip(accumulate(map(len, texts)), texts, strict=True)
+    for _, some in groupby(placed, lambda pair: pair[0] // _CHARACTERS_AT_ONCE):
+        found, counts = Batch([text for _, text in some], language).phrases()
+        spans = map(_span, found)
+        cut += [list(islice(spans, count)) for count in counts]
+    return cut
 
 
 def split_note(text: str, language: Language) -> list[Span]:
