@@ -208,6 +208,7 @@ _CLAUSE_START = re.compile(r".*(?:[.!?;(\n]|,(?!\d))", re.DOTALL)
 _EARLIER_FIELD = re.compile(
     rf".*(?:[|\t]|  |[:?] *(?:{_REPLY}|[^\s:?][^:?]*? (?=[A-ZÅÄÖ]))|[:?])", re.DOTALL
 )
+_EARLIER_ITEM = re.compile(r"(?:^|[.!?;:,\n])([\w ]+),\Z")
 _ITEMS = re.compile(
     r" *(?:\n[ \t]*(?:[-–*•]|\d+[.)])[^\n:]*(?![^\n]))+| *\n?[^\n.:;!?|]*(?![^\n.;|])"
 )
@@ -352,4 +353,11 @@ def _reach_back(text: str, cue: int, most: int, rules: _Rules) -> int:
     for turn in rules.turn.finditer(text, start, cue):
         start = turn.end()
     words = list(_WORD.finditer(text, start, cue))[-most:]
+    if rules.closer.search(text, start, cue):
+        # The cue ends a list, as in "kuumetta, yskää tai kipua ei ole".
+        while (item := _EARLIER_ITEM.search(text, max(0, start - 40), start)) and (
+            rules.bare_item.fullmatch(item[1])
+        ):
+            start = item.start(1)
+        return start
     return words[0].start() if words else cue
