@@ -217,8 +217,8 @@ _LAST_WORD = re.compile(r"\w*\Z")
 _WORD = re.compile(r"[^\W\d_]+")
 _COMMA = re.compile(r",(?!\d)")
 _UNTICKED = re.compile(r"(?:\[ \]|☐)[^\n\[☐☑☒,;.|\t]*")
-# The 0 of "1.0", "klo 8.0" or "2-0" is part of another number.
-_IN_A_NUMBER = re.compile(r"(?:\d[.,:]? ?|[-–+/>])$")
+# The 0 of "1.0" or "2-0" is part of another number, and that of "klo 0" is a time.
+_IN_A_NUMBER = re.compile(r"(?:\d[.,:]? ?|[-–+/>]|\b(?:klo|at) )$")
 _AND = _words("and|ja")
 _DOUBT = re.compile(
     r"\b(?:(?:if|jos|mikäli|not|cannot)(?: be| been)?|almost|nearly|partly|partially|mostly|lähes|"
@@ -286,7 +286,7 @@ def _denied(text: str, cues: list[tuple[int, int]], rules: _Rules) -> Iterator[t
             yield alone.span()
         elif heading := rules.heading.match(text, start):
             yield from _list(text, heading, rules)
-        elif not (text[start] == "0" and _IN_A_NUMBER.search(text, max(0, start - 3), start)):
+        elif not (text[start] == "0" and _IN_A_NUMBER.search(text, max(0, start - 4), start)):
             yield from _clause(text, start, end, rules)
 
 
@@ -304,6 +304,9 @@ def _clause(text: str, start: int, end: int, rules: _Rules) -> Iterator[tuple[in
     if rules.backward.fullmatch(first.strip()):
         # A form's reply answers all of its question.
         until, most = (label.start(), _MOST_WORDS) if label else (start, _MOST_BEFORE)
+        if not label and first.strip() == "0":
+            # It is the value of one measure, as in "confused RASS 0" and "pain score 0".
+            most = 1 + text[max(0, start - 6) : start].lower().endswith(("score ", "level "))
         yield _reach_back(text, until, most, rules), start + len(first)
         return
     if not rules.only_backward.match(text, start):
