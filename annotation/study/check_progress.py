@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from annotation.db.tables import CheckDraw, DrawnNote, Member, Note, Offer, Stratum, Study
 from annotation.labelling.answers import opening
 from annotation.labelling.checks.draw import can_take_back, draws_of
-from annotation.labelling.checks.sample import Sample
+from annotation.labelling.checks.sample import Sample, read_sample
 from annotation.labelling.checks.serving import readings_wanted
 from annotation.study.progress import FEWEST_TIMED, HOUR
 
@@ -77,6 +77,14 @@ def measure_checks(session: Session, study: Study, sample: Sample) -> CheckProgr
         usable=usable / max(len(sample.notes), 1),
         skipped=_skipped(session, study, read),
     )
+
+
+def hours_to_check(session: Session, study: Study) -> float:
+    """Estimate the hours that the checks still take. With none wanted, no note is read."""
+    if not readings_wanted(session, study.id):
+        return 0
+    progress = measure_checks(session, study, read_sample(session, study))
+    return progress.hours(progress.wanted)
 
 
 def _draws(session: Session, study: Study, read: set[int]) -> list[DrawProgress]:

@@ -19,6 +19,7 @@ from annotation.exports.results.study import download_result, measure_kappa_tren
 from annotation.labelling.answer_matrix import read_matrix
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
+from annotation.study.check_progress import hours_to_check
 from annotation.study.guidelines import versions
 from annotation.study.progress import measure_hours, measure_progress
 from annotation.training.runs import current_run, latest_run, recent_runs
@@ -49,6 +50,7 @@ def overview() -> ResponseReturnValue:
             steps=list(islice(steps, MOST_STEPS)),
             progress=progress,
             hours=hours,
+            checking=hours_to_check(session, study),
             model=model,
             verdicts=verdicts,
             can_stop=can_stop,
@@ -102,6 +104,7 @@ def ranker() -> ResponseReturnValue:
             verdicts=_verdicts(study, current_run(session, study.id, "ranker")),
             progress=measure_progress(session, study),
             hours=measure_hours(session, study),
+            checking=hours_to_check(session, study),
             page=requested_page(
                 partial(recent_runs, session, study.id, failed="failed" in request.args), size=10
             ),

@@ -10,6 +10,9 @@ from sqlalchemy.orm import Session
 from annotation.agreement.cautions import agreement_cautions
 from annotation.db.tables import Study
 from annotation.exports.snapshots.released import standing_snapshots
+from annotation.labelling.checks.draw import draws_of
+from annotation.labelling.checks.sample import count_checks
+from annotation.labelling.checks.serving import readings_wanted
 from annotation.labelling.sides import no_test_warning
 from annotation.labelling.skips import skipped_phrases
 from annotation.privacy.unreviewed import count_unreviewed
@@ -39,7 +42,18 @@ def next_steps(
         title = gettext("See why the ranker's training failed")
         yield Step(title, run.reason or "", url_for("dashboards.ranker"))
     yield from _preparing(session, study, progress)
-    if study.state != "closed" and (hours.test_answers or not can_stop):
+    needs_labels = hours.test_answers or not can_stop
+    readings = sum(readings_wanted(session, study.id).values())
+    if study.state == "paused" and progress.phrases and (needs_labels or readings):
+        reason = gettext("The study is paused, so nothing is handed out.")
+        yield Step(gettext("Open the study"), reason, url_for("settings.index"))
+    if study.state == "open" and readings:
+        yield Step(
+            gettext("Let the nurses check the drawn notes"),
+            gettext("They get these before any phrases."),
+            url_for("checks.page"),
+        )
+    if study.state != "closed" and needs_labels:
         yield from _labelling(session, study, progress, hours, can_stop=can_stop)
     if progress.phrases:
         yield from _concluding(session, study)
@@ -98,9 +112,6 @@ def _labelling(
         yield Step(gettext("Invite nurses"), reason, url_for("people.index"))
     if not progress.phrases:
         return
-    if study.state == "paused":
-        reason = gettext("The study is paused, so nothing is handed out.")
-        yield Step(gettext("Open the study"), reason, url_for("settings.index"))
     has_run_out = progress.run_out and not can_stop
     shortage = no_test_warning(session, study) or _shortage(hours, has_run_out=has_run_out)
     if shortage:
@@ -142,6 +153,18 @@ def _shortage(hours: Hours, *, has_run_out: bool) -> Message | None:
 
 
 def _concluding(session: Session, study: Study) -> Iterator[Step]:
+    if count_checks(session, study):
+        yield Step(
+            gettext("Read the findings"),
+            gettext("See in what share of the notes each topic is documented."),
+            url_for("findings.page"),
+        )
+    elif study.state != "closed" and not draws_of(session, study):
+        yield Step(
+            gettext("Have nurses check a sample"),
+            gettext("Until then, the findings are only the model's guess."),
+            url_for("checks.page"),
+        )
     if count_unreviewed(session, study).doubtful:
         yield Step(
             gettext("Review the doubtful words"),

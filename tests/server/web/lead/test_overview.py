@@ -5,7 +5,8 @@ import pytest
 from annotation.db.tables import Study
 from annotation.study.settings import find_study
 from annotation.training.runs import latest_run
-from tests.making import add_notes, add_topic, invented_notes, make_study
+from tests.checking import check_next, draw
+from tests.making import add_notes, add_topic, invented_notes, make_study, member
 from tests.server.leading import form_on, labelled_study, rows, soup
 
 
@@ -73,3 +74,23 @@ def test_the_verdict_the_hours_and_the_next_step_say_the_same(
     assert verdict in rows(lead.get("/studies/ward/ranker"), "advice")[0]
     assert hours in soup(overview).select("#standing dd")[-1].text
     assert ("Import more notes" in steps(lead)) == labels
+
+
+def test_drawn_notes_are_work_that_is_left_until_they_are_checked(database, sign_in):
+    labelled_study(database)
+    with database.write() as session:
+        advise(session, "can_stop")
+        session.get_one(Study, 1).test_size = 20
+    lead = sign_in("ward-lead")
+    assert steps(lead)[0] == "Have nurses check a sample"
+    with database.write() as session:
+        draw(session, find_study(session, "ward"), 3)
+    overview = lead.get("/studies/ward/")
+    assert rows(overview, "topics")[0].endswith("After the checks")
+    assert "min" in soup(overview).select("#standing dd")[-1].text
+    assert steps(lead) == ["Let the nurses check the drawn notes", "Release a snapshot"]
+    with database.write() as session:
+        for name in "abc":
+            check_next(session, member(session, find_study(session, "ward"), name), 9)
+    assert rows(lead.get("/studies/ward/"), "topics")[0].endswith("Can stop")
+    assert steps(lead) == ["Read the findings", "Release a snapshot"]
