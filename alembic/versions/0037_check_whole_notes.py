@@ -37,13 +37,12 @@ def upgrade() -> None:
     )
     _create(
         "drawn_notes",
-        _key("study_id", "studies"),
+        _key("study_id", "studies", index=True),
         _key("note_id", "notes", "CASCADE"),
         _key("stratum_id", "strata", "CASCADE", index=True),
         sa.Column("lacking", sa.Integer(), nullable=False),
         sa.UniqueConstraint("note_id", "stratum_id"),
     )
-    op.create_index(op.f("ix_drawn_notes_study_id_lacking"), "drawn_notes", ["study_id", "lacking"])
     _create(
         "checks",
         _key("note_id", "notes", "CASCADE", index=True),

@@ -10,7 +10,7 @@ from annotation.db.tables import Answer, Check, Member, Offer, Phrase, Study
 from annotation.kinds import Split
 from annotation.labelling.answers import count_given
 from annotation.labelling.checks.sample import count_checks
-from annotation.labelling.checks.serving import next_note, readings_wanted
+from annotation.labelling.checks.serving import count_readings_wanted, next_note
 from annotation.labelling.queue import TRAINING_PER_TEST
 from annotation.labelling.ranks import answers_wanted
 
@@ -32,9 +32,8 @@ def own_share(session: Session, member: Member) -> Share:
     offer = session.scalar(waiting.limit(1))
     if offer.is_check if offer else next_note(session, member):
         done = count_given(session, member, Check)
-        return Share(
-            done, max(math.ceil(_readings(session, study) / max(nurses, 1)), done + 1), True
-        )
+        readings = count_checks(session, study) + count_readings_wanted(session, study.id)
+        return Share(done, max(math.ceil(readings / max(nurses, 1)), done + 1), True)
     sides: dict[Split, int] = {"test": 1, "train": TRAINING_PER_TEST}
     total = 0.0
     for side, per_test in sides.items():
@@ -43,8 +42,3 @@ def own_share(session: Session, member: Member) -> Share:
         phrases = session.scalars(select(func.count()).select_from(planned)).one()
         total += phrases * answers_wanted(study, side) / max(nurses, answers_wanted(study, side))
     return Share(count_given(session, member, Answer), math.ceil(total) or None, False)
-
-
-def _readings(session: Session, study: Study) -> int:
-    """Count all nurses' checks, those done and those to come."""
-    return count_checks(session, study) + sum(readings_wanted(session, study.id).values())

@@ -50,12 +50,9 @@ class DrawnNote(Base):
     """A note that a draw picked. Notes are handed out in the order of these rows' ids."""
 
     __tablename__ = "drawn_notes"
-    __table_args__ = (
-        UniqueConstraint("note_id", "stratum_id"),
-        Index(None, "study_id", "lacking"),
-    )
+    __table_args__ = (UniqueConstraint("note_id", "stratum_id"),)
 
-    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     note_id: Mapped[int] = mapped_column(ForeignKey("notes.id", ondelete="CASCADE"))
     stratum_id: Mapped[int] = mapped_column(ForeignKey("strata.id", ondelete="CASCADE"), index=True)
     lacking: Mapped[int]

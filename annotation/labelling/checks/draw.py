@@ -10,15 +10,27 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Select, and_, delete, func, insert, select
+from sqlalchemy import Select, and_, delete, func, select
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
 from annotation.db import audit
 from annotation.db.actions import Action
-from annotation.db.tables import Check, CheckDraw, DrawnNote, KeptCell, Note, Offer, Stratum, Study
+from annotation.db.short_transactions import insert_rows
+from annotation.db.tables import (
+    Base,
+    Check,
+    CheckDraw,
+    DrawnNote,
+    KeptCell,
+    Note,
+    Offer,
+    Stratum,
+    Study,
+)
 from annotation.db.tables.corpus import TIME_ORDER
 from annotation.labelling.checks.sample import Sample, read_sample
+from annotation.privacy.pseudonyms import stands_for_none
 from learners.errors import WardrankError
 from learners.messages import Message
 
@@ -46,11 +58,10 @@ class Spread:
     whole_patients: bool = False
 
     def group(self, value: str | None, written_at: datetime.datetime | None) -> Group:
-        return Group(
-            value,
-            written_at.date() >= self.date if self.date and written_at else None,
-            written_at.date().replace(day=1) if self.monthly and written_at else None,
-        )
+        if written_at is None or stands_for_none(day := written_at.date()):
+            return Group(value, None, None)
+        is_after = day >= self.date if self.date else None
+        return Group(value, is_after, day.replace(day=1) if self.monthly else None)
 
 
 @dataclass
@@ -247,7 +258,7 @@ def draw_checks(session: Session, study: Study, plan: Plan, actor: str) -> int:
         }
         for place, (stratum, note) in enumerate(picked)
     ]
-    session.execute(insert(DrawnNote), rows)
+    insert_rows(session.connection(), Base.metadata.tables["drawn_notes"], rows)
     detail = Message("checks.drawn", "Notes: {notes:,}", notes=len(rows))
     audit.record(session, study.id, actor, Action.DREW_NOTES_TO_CHECK, detail)
     return len(rows)

@@ -21,6 +21,11 @@ def readings_wanted(session: Session, study_id: int) -> dict[int, int]:
     return dict(session.execute(_unread(study_id).add_columns(DrawnNote.lacking)).all())
 
 
+def count_readings_wanted(session: Session, study_id: int) -> int:
+    lacking = _unread(study_id).add_columns(DrawnNote.lacking).distinct().subquery()
+    return session.scalar(select(func.sum(lacking.c.lacking))) or 0
+
+
 def _with_a_place(member: Member) -> Select[int]:
     held = select(func.count()).where(
         Offer.note_id == DrawnNote.note_id,

@@ -2,6 +2,7 @@ import random
 from collections import Counter, defaultdict
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 from sqlalchemy import func, select, update
@@ -12,6 +13,7 @@ from annotation.exports.outgoing import Outgoing
 from annotation.exports.tables import table_rows
 from annotation.labelling.answers import Closed, history, lock_checks, save_answer, skip
 from annotation.labelling.checks.draw import Spread, draw_checks, plan_draw
+from annotation.labelling.checks.forecast import forecast
 from annotation.labelling.checks.sample import checks_revision, read_sample
 from annotation.labelling.queue import open_offers
 from annotation.labelling.studio.config import task_data
@@ -19,6 +21,8 @@ from annotation.people.members import remove_member
 from annotation.removal.forget import forget_patient, undo_import
 from annotation.study.topics import Row, set_topics
 from learners.errors import WardrankError
+from learners.shares import Audit, Shares
+from tests.annotation.wards import label
 from tests.checking import MARCH, check_next, draw, import_notes, ward_notes
 from tests.making import add_topic, answer_next, make_study, member
 
@@ -194,6 +198,12 @@ def test_a_nurse_who_leaves_frees_her_note_and_her_checks_stay(session, study, n
     assert sorted(readings) == [1, 1, 1, 1, 2]
 
 
+def test_a_stand_in_for_no_date_is_on_neither_side_and_in_no_month(session, study):
+    import_notes(session, study, [ward_notes(1, 1, first=20)[0] | {"written_at": "1900-01-01"}])
+    plan = plan_draw(session, study, Spread(date=MARCH, monthly=True), 10)
+    assert [stratum.units for stratum in plan.strata if stratum.group == (None, None, None)] == [1]
+
+
 def test_a_plan_that_was_overtaken_draws_nothing(session, study):
     plan = plan_draw(session, study, Spread(), 5)
     draw(session, study, 5)
@@ -257,3 +267,36 @@ def test_kappa_of_the_notes_read_twice_equals_scikit_learns_from_the_export(sess
         cohen_kappa_score(first, second, sample_weight=weights)
     )
     assert found["breathing"].figure.reason.code == "kappa.few_notes"
+
+
+def test_a_note_that_loses_its_text_and_gets_another_is_in_no_earlier_draw(ward, session):
+    ward.notes("b/1", "c/1", text="Nukkui {id} hyvin.")
+    ward.labels(label("a/1"))
+    ward.notes("a/1")
+    draw(session, ward.study, 3)
+    undo_import(session, ward.study, session.scalar(select(func.max(Import.id))), "lead")
+    ward.notes("a/1", text="Ei kuumetta.")
+    sample = read_sample(session, ward.study)
+    assert (len(sample.notes), sample.count_newer()) == (2, 1)
+
+
+@pytest.mark.parametrize(("ranker", "noise"), [("usual", 0.4), ("useless", 99)])
+def test_the_forecast_is_what_the_intervals_then_are(session, ranker, noise):
+    study = make_study(session, notes={})
+    import_notes(session, study, ward_notes(120))
+    plan = plan_draw(session, study, Spread("ward"), 100)
+    draw_checks(session, study, plan, "lead")
+    sample, lot, margins = read_sample(session, study), np.random.default_rng(0), []
+    read = np.isin(sample.note_ids, [note.note_id for note in sample.notes])
+    patients = np.unique(sample.patient_ids, return_inverse=True)[1]
+    weights = read / sample.chances(read).checked
+    for _ in range(30):
+        truth = lot.random(len(read)) < 0.5
+        # With the lesser noise, the scores tell 60% of the variance: a gain of 2.5.
+        scores = 1.5 + (truth - 0.5 + lot.normal(0, noise, len(read))) / (1 + noise)
+        ticks = np.where(read, truth, np.nan)
+        audit = Audit(patients, scores, 0 * patients, ticks, weights, read | True)
+        found = Shares(audit, 0 * patients, 1).of(0).estimate
+        margins.append((found.high - found.low) / 2)
+    expected = getattr(forecast(plan).shares[0].margins, ranker)
+    assert np.mean(margins) == pytest.approx(expected, rel=0.1)

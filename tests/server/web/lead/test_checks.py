@@ -36,11 +36,11 @@ def count(database, table):
 
 def test_a_lead_is_told_each_groups_precision_before_anything_is_drawn(lead, database):
     found = rows(lead.get(f"/studies/ward/{WISHES}"), "plan")
-    assert [re.sub(r" \d+ /.*| ±.*", "", row) for row in found[:5]] == [
-        *("All notes", "A", "B", "Before 2025-03-01", "From 2025-03-01")
+    assert [re.sub(r" \d+ /.*| ±.*", "", row) for row in found[:7]] == [
+        *("All notes", "The change at that date", "Between the two largest groups"),
+        *("A", "B", "Before 2025-03-01", "From 2025-03-01"),
     ]
     assert re.fullmatch(r"All notes 60 / 120 ± 1\d ± 1\d", found[0])
-    assert found[-2].startswith("The change at that date ±")
     assert count(database, DrawnNote) == 0
     form = form_on(lead, WISHES, "#plan form")
     other_tab = form_on(lead, WISHES, "#plan form")
