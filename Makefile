@@ -47,7 +47,7 @@ PAIRED := kills icd_quality rank_labels rank_draw ranking files icd_gpu rank_spe
 	identifiers icd_aggregation rank_offers splitting icd10_groups code_finder icd_intervals \
 	icd_intervals_real denied_phrases familiarity findings findings_page
 # These give wall time, so each has the machine to itself.
-ALONE := rank_notes rank_notes_large import_speed overview search screen load rank_queue icd_scale contention \
+ALONE := rank_notes rank_notes_large import_speed overview search scores screen load rank_queue icd_scale contention \
 	icd_scale_sentences search_postgresql contention_postgresql
 BENCHMARKS := $(addprefix bench-,$(PAIRED) $(ALONE))
 RESULTS := build/bench
@@ -102,6 +102,7 @@ bench-contention_postgresql: ; $(RUN) -m benchmarks.contention --postgresql
 bench-overview: ; $(RUN) -m benchmarks.overview
 bench-search: ; $(RUN) -m benchmarks.search
 bench-search_postgresql: ; $(RUN) -m benchmarks.search --postgresql
+bench-scores: ; $(ONE_THREAD) -m benchmarks.scores
 bench-files: ; $(RUN) -m benchmarks.files
 bench-kills: ; $(ONE_THREAD) -m benchmarks.kills
 bench-import_speed: $(RESULTS)/at-2a4a07c $(RESULTS)/at-1fde283

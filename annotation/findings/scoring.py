@@ -8,9 +8,9 @@ import math
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import func, select, update
@@ -40,7 +40,8 @@ from learners.ranking.inputs import Floats
 SLICE_SECONDS = 3.0
 PART_SECONDS = 0.5
 FIRST_PART, LARGEST_PART = 8, 500
-"""Notes. A part grows for as long as it is scored within `PART_SECONDS`."""
+"""Notes. A part grows for as long as it is scored within `PART_SECONDS` of processor time.
+By the clock, a busy machine would shrink the parts until their fixed cost was all the work."""
 REST = 20
 """After new answers, the job rests so many times as long as it last took, within these bounds."""
 SHORTEST_REST, LONGEST_REST = timedelta(seconds=10), timedelta(minutes=30)
@@ -49,11 +50,13 @@ RETRY_AFTER = timedelta(minutes=2)
 _SCORING = Message("scoring.doing", "Scoring the notes")
 
 
-class _Work(NamedTuple):
+@dataclass
+class _Work:
     """What a worker keeps between the slices of a scoring."""
 
     notes: list[int]
     scorer: tuple[Ranker, Callable[[Sequence[Passage]], Floats]] | None
+    size: int = FIRST_PART
 
 
 _work = StudyCache[_Work](4)
@@ -164,14 +167,8 @@ def _score(database: Database, scoring: Scoring, until: float) -> None:
     turns = Turns(database)
     if not scoring.basis:
         _choose_ranker(turns, scoring)
-    size = FIRST_PART
-    while True:
-        began = time.monotonic()
-        if not _score_part(turns, scoring, size):
-            return
-        if (ended := time.monotonic()) >= until:
-            return
-        size = min(size * 4, LARGEST_PART, math.ceil(size * PART_SECONDS / (ended - began)))
+    while _score_part(turns, scoring) and time.monotonic() < until:
+        pass
 
 
 def _choose_ranker(turns: Turns, scoring: Scoring) -> None:
@@ -201,7 +198,7 @@ def _choose_ranker(turns: Turns, scoring: Scoring) -> None:
         _delete_others(turns, standing)
 
 
-def _score_part(turns: Turns, scoring: Scoring, size: int) -> bool:
+def _score_part(turns: Turns, scoring: Scoring) -> bool:
     """Score the next notes, or end the scoring. Returns whether there is more to do."""
     with turns.read() as session:
         if session.get(Scoring, scoring.id) is None:
@@ -212,7 +209,7 @@ def _score_part(turns: Turns, scoring: Scoring, size: int) -> bool:
         first = bisect_right(
             work.notes, session.scalar(last.order_by(ScoredPart.id.desc()).limit(1)) or 0
         )
-        wanted = work.notes[first : first + size]
+        wanted = work.notes[first : first + work.size]
         notes = select(Note.id, Note.patient_id, Note.written_at, Note.text).order_by(Note.id)
         rows = session.execute(notes.where(Note.id.in_(wanted))).all()
         doubting = doubting_of(session, study)
@@ -222,7 +219,7 @@ def _score_part(turns: Turns, scoring: Scoring, size: int) -> bool:
             _change(session, scoring, state="finished", ended_at=now())
         _delete_others(turns, scoring)
         return False
-    texts = {row.id: row.text or "" for row in rows}
+    texts, began = {row.id: row.text or "" for row in rows}, time.thread_time()
     part = ScoredPart(
         scoring_id=scoring.id,
         size=len(rows),
@@ -230,6 +227,8 @@ def _score_part(turns: Turns, scoring: Scoring, size: int) -> bool:
         notes=np.array([tuple(row)[:3] for row in rows], NOTE).tobytes(),
         phrases=relevant_phrases(*work.scorer, texts, doubting).tobytes() if work.scorer else b"",
     )
+    growth = PART_SECONDS / max(time.thread_time() - began, PART_SECONDS / 4)
+    work.size = min(math.ceil(work.size * growth), LARGEST_PART)
     with turns.write() as session:
         if session.get(Scoring, scoring.id):
             session.add(part)

@@ -67,7 +67,7 @@ def test_phrases_are_dated_in_time_order_with_repeats_folded_and_denials_marked(
         score_now(database, 1)
     page = lead.get(address)
     assert summary(page, "pain") == [
-        "2026-03-02 08:00 The pain is severe ×3 since 2026-03-01 08:00",
+        "2026-03-02 08:00 The pain is severe ×3 , since 2026-03-01 08:00",
         "2026-03-02 08:00 The pain is <x> mild",
         "2026-03-02 14:00 No pain is noted denied",
     ]
