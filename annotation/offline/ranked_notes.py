@@ -116,8 +116,10 @@ def _passages(cut: CutNote, ranker: Ranker) -> list[tuple[Span, Passage]]:
     # A study's ranker sees only the hidden text, which may fall into other neighbours.
     if MASK in cut.hidden and (seen := cut.seen) != cut.spans:
         places = [(span.start, span.end) for span in cut.spans]
-    widely = any(ranker.context)
-    return note_passages(cut.scored, ranker.language, places, cut.note.key, cut=seen, widely=widely)
+    widely, around = any(ranker.context), bool(ranker.context.around)
+    return note_passages(
+        cut.scored, ranker.language, places, cut.note.key, cut=seen, widely=widely, around=around
+    )
 
 
 def _best_of_all(batches: Iterable[list[Row]], ranker: Ranker, top: int) -> Iterator[Row]:

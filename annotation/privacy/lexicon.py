@@ -157,7 +157,8 @@ def look_up(word: str, language: Language) -> Word:
 @lru_cache(maxsize=50_000)
 def is_cue(word: str, language: Language) -> bool:
     """Whether a name often follows: a title or a role. This is quicker than `look_up`."""
-    bases, *_ = _in_dictionary(word.lower(), language)
+    lower = word.lower()
+    bases = _in_dictionary(lower, language)[0] if language == "fi" else frozenset([lower])
     return not words("titles").isdisjoint(bases) or _is_role(bases, language)
 
 

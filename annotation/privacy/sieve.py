@@ -12,6 +12,8 @@ import re2
 
 # To `re` these are digits, spaces or, in any case, Latin letters. To RE2 they are not.
 _UNUSUAL = r"[^\P{Nd}0-9]|[^\PZ ]|[\v\x1c-\x1f\x85İıſ]"
+_MOST_BYTES = 32_000_000
+"""With the usual 8 MB, RE2 forgets its states again and again in a long file."""
 _SIGNS = [_UNUSUAL]
 """A text that has the first counts as having them all."""
 
@@ -48,15 +50,18 @@ def has_signs(text: str) -> bool:
 
 @lru_cache(maxsize=1)
 def _signs_in(text: str, count: int) -> Collection[int]:
-    found = _sieve(count).Match(text.replace("\u00a0", " ").encode(errors="replace")) or ()
-    return range(count) if 0 in found else found
+    found = _sieve(count).Match(text.replace("\u00a0", " ").encode(errors="replace"))
+    # A failed search finds nothing, not even the text's end. It must not let a name through.
+    return range(count) if not found or 0 in found else set(found) - {count}
 
 
 @cache
 def _sieve(count: int) -> re2.Set:
-    """Compile the first so many signs. A module that is imported later brings more."""
-    sieve = re2.Set.SearchSet()
-    for pattern in _SIGNS[:count]:
+    """Compile the first so many signs, and then a text's end. A later import brings more."""
+    options = re2.Options()
+    options.max_mem = _MOST_BYTES
+    sieve = re2.Set.SearchSet(options)
+    for pattern in (*_SIGNS[:count], "$"):
         sieve.Add(pattern)
     sieve.Compile()
     return sieve

@@ -30,12 +30,14 @@ def note_passages(
     *,
     cut: list[Span] | None = None,
     widely: bool = True,
+    around: bool = True,
     denials: bool = True,
 ) -> list[tuple[Span, Passage]]:
     """The text's phrases, or else those at the given (start, end), each in its context.
 
     `cut` is what `split_note` gives, where the caller has that already. Unless `widely`, the
-    passages may lack the wider context, and unless `denials`, they lack their `standing`.
+    passages lack the wider context, unless `around`, that part of it, and unless `denials`, their
+    `standing`.
     """
     cut = split_note(text, language) if cut is None else cut
     wanted = cut if spans is None else _under_headings(text, language, spans, cut)
@@ -63,16 +65,17 @@ def note_passages(
             text[max(starts[j], span.end) : ends[j]] if j < len(cut) else ""
             for j, span in zip(nexts, wanted, strict=True)
         ]
-    wider: Sequence[Iterable[object]] = (repeat(""), repeat(()), repeat(None))
+    wider: list[Iterable[object]] = [repeat(""), repeat(()), repeat(None)]
     if widely:
+        wider[::2] = _lines_at(text, wanted), [start / len(text) for start, _, _ in wanted]
+    if widely and around:
         # The phrases before each one's neighbour. The first ones have fewer.
         earlier = [[], *(phrases[:i] for i in range(AROUND - 1))]
         earlier += [phrases[i : i + AROUND - 1] for i in range(len(cut))]
-        around = [
+        wider[1] = [
             (*earlier[i + 1], before, after, *phrases[j + 1 : j + AROUND])
             for i, j, before, after in zip(lasts, nexts, befores, afters, strict=True)
         ]
-        wider = _lines_at(text, wanted), around, [start / len(text) for start, _, _ in wanted]
     headings = map(itemgetter(2), wanted)
     fields = zip(texts, headings, befores, afters, repeat(note), *wider, standings, strict=False)
     return list(zip(wanted, map(_passage, fields), strict=True))

@@ -2,11 +2,12 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count, islice, repeat
-from operator import itemgetter
+from operator import attrgetter, itemgetter
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -150,14 +151,16 @@ def read_corpus(
     *,
     present: Sequence[bool] = (),
     widely: bool = True,
+    around: bool = True,
     known: KnownWords | None = None,
 ) -> Corpus:
     """Read passages into a corpus that has no vectors yet.
 
     `present` says for each topic whether it counts only what is present. By default none does.
 
-    Reading is quicker where no model needs it done `widely`, and where its words are `known` from
-    earlier reading in the same language, with the same recipe and examples.
+    Reading is quicker where no model needs it done `widely`, or needs the phrases `around`, and
+    where its words are `known` from earlier reading in the same language, with the same recipe and
+    examples.
     """
     if language not in LANGUAGES:
         raise CommandError(
@@ -170,7 +173,10 @@ def read_corpus(
     divided: list[str | Divided] = []
     widely &= recipe.reads_context
     parts = _NEAR + _WIDE if widely else _NEAR if recipe.reads_context else 1
+    parts_of: Callable[[Passage], tuple[Any, ...]]
     parts_of = _all_parts if widely else itemgetter(slice(parts))
+    if widely and not around:
+        parts, parts_of = _NEAR + 1, attrgetter("text", "heading", "before", "after", "line")
     passages = iter(passages)
     while some := list(islice(passages, _PASSAGES_AT_ONCE)):
         texts.extend(map(text_of.__getitem__, chain.from_iterable(map(parts_of, some))))

@@ -147,6 +147,7 @@ class Ranker:
             self.examples,
             present=[topic in self.present for topic in self.topics],
             widely=widely,
+            around=bool(self.context.around),
             known=known,
         )
         if self.encoder is not None:

@@ -39,6 +39,12 @@ def test_the_rules_find_the_same_with_their_signs_as_without(monkeypatch):
     assert [text for text in texts if found_in(text) != sieved[text]] == []
 
 
+def test_a_failed_search_lets_every_rule_read_the_text(monkeypatch):
+    assert not sieve.has_signs("Slept well.")
+    monkeypatch.setattr(sieve.re2.Set, "Match", lambda self, text: None)
+    assert mask("hetu 131052-308T")[0] == "hetu ███████████"
+
+
 def signs_in(text):
     return sieve._sieve(len(sieve._SIGNS)).Match(text.encode(errors="replace")) or ()
 
