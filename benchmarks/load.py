@@ -9,7 +9,7 @@ import argparse
 import random
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ INTERVAL = 3
 
 @dataclass
 class Tally:
-    seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    seconds: list[float] = field(default_factory=list)
     given: dict[str, list[str]] = field(default_factory=dict)
     errors: list[int] = field(default_factory=list)
 
@@ -63,16 +63,12 @@ def label(nurse: Visitor, seconds: float, tally: Tally) -> None:
     while (began := time.monotonic()) < end:
         answer = ticks(task["data"]["phrase"])
         saved = nurse.save(task, *answer or "-")
-        between = time.monotonic()
-        following = nurse.next_task()
-        ended = time.monotonic()
+        tally.seconds.append(time.monotonic() - began)
         if saved.status_code == 201:
             tally.given[task["data"]["offer"]] = answer
-        tally.errors += [r.status_code for r in (saved, following) if not r.is_success]
-        tally.seconds["Save"].append(between - began)
-        tally.seconds["Next phrase"].append(ended - between)
-        tally.seconds["Both"].append(ended - began)
-        task = following.json() if following.is_success else task
+            task = saved.json()["next"] or task
+        else:
+            tally.errors.append(saved.status_code)
         time.sleep(max(0, began + INTERVAL - time.monotonic()))
 
 
@@ -124,9 +120,8 @@ def main() -> None:
     )
     if tally.errors:
         print(f"Errors by status: {dict(Counter(tally.errors))}")
-    for name, seconds in tally.seconds.items():
-        median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
-        print(f"{name}: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
+    median, slow = 1000 * np.quantile(tally.seconds, [0.5, 0.95])
+    print(f"A save with the next phrase: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
     for name, seconds in used.most_common():
         print(f"Processor time for each answer, {name}: {1000 * seconds / len(tally.given):.0f} ms")
 

@@ -1,7 +1,7 @@
 """From Enter to the next phrase in Chromium: Wardrank while it trains, against plain Label Studio.
 
 Plain Label Studio has its tasks preloaded, the same labelling configuration, and the machine to
-itself. The two take turns.
+itself. The two take turns. It also counts the key presses that the data sets' answers would take.
 
 Usage: python -m benchmarks.screen DATA_FOLDER [--phrases N] [--labelled N] [--rounds N]
 """
@@ -20,6 +20,7 @@ from pathlib import Path
 from statistics import median
 
 import httpx
+import pandas as pd
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from annotation.db.database import Database
@@ -50,6 +51,18 @@ WATCH = """() => {
     })();
   });
 }"""
+
+
+def count_presses(data: Path) -> None:
+    """An answer takes a press for each topic, the last with Shift, or one for none."""
+    for name in ("icu-fi", "gp-en"):
+        labels = pd.concat(map(pd.read_csv, (data / name).glob("labels-*.csv")))
+        topics = labels.iloc[:, list(labels).index("annotator") + 1 :].sum(axis=1)
+        presses = topics.clip(lower=1).mean()
+        print(
+            f"{name}: {presses:.2f} presses for each of {len(labels):,} answers, "
+            f"or {presses + (topics > 0).mean():.2f} with Shift counted as one"
+        )
 
 
 def time_answers(page: Page) -> Iterator[float]:
@@ -117,6 +130,7 @@ def main() -> None:
     parser.add_argument("--labelled", type=int, default=900)
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
+    count_presses(options.data)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         home = Home.at(folder / "home")
@@ -139,7 +153,9 @@ def main() -> None:
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         plain = stack.enter_context(
-            plain_studio(browser, folder / "plain", label_config(study.topic_keys), tasks)
+            plain_studio(
+                browser, folder / "plain", label_config([""] * len(study.topic_keys)), tasks
+            )
         )
         ours = browser.new_page()
         ours.goto(server.url)

@@ -101,10 +101,6 @@ def csrf_token(html):
     return re.search(r'name="csrf_token" value="([^"]+)"', html)[1]
 
 
-def result_of(*choices):
-    return {"result": [{"from_name": "topics", "value": {"choices": list(choices)}}]}
-
-
 class Visitor(httpx.Client):
     """Signs in and, for a nurse, makes the requests that her screen makes."""
 
@@ -116,10 +112,11 @@ class Visitor(httpx.Client):
         self.landing = self.post("/login", data=form, follow_redirects=True)
         if seat := self.landing.url.params.get("seat"):
             self.headers["X-Wardrank-Seat"] = seat
-            self.project = int(self.landing.url.path.split("/")[3])
 
-    def next_task(self, **headers):
-        return self.post("/studio/api/dm/actions?id=next_task", headers=headers)
+    def next_task(self, correct=None, **headers):
+        return self.post("/studio/api/next", json={"correct": correct}, headers=headers)
 
     def save(self, task, *choices):
-        return self.post(f"/studio/api/tasks/{task['id']}/annotations", json=result_of(*choices))
+        """The choice "-" is "none of these"."""
+        answer = {"ticks": [key for key in choices if key != "-"], "was": task["was"]}
+        return self.post(f"/studio/api/offers/{task['data']['offer']}/answer", json=answer)

@@ -49,7 +49,6 @@ from annotation.db.tables import (
     SignIn,
     Snapshot,
     Study,
-    Task,
     Training,
     Upload,
     User,
@@ -61,7 +60,7 @@ from learners.messages import Message, verbatim
 
 LEFT_OUT = {
     table.__tablename__
-    for table in (SignIn, Invitation, Receipt, Seat, Task, OldProject, Upload, Release)
+    for table in (SignIn, Invitation, Receipt, Seat, OldProject, Upload, Release)
 }
 """Ways in that may since have been closed, Label Studio's cache, and work under way."""
 _HEAVY = {BlobPart.__tablename__, Training.__tablename__}

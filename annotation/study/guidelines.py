@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db import audit
 from annotation.db.actions import Action
-from annotation.db.tables import Change, Guideline, Member, Seat, Study, Task
+from annotation.db.tables import Change, Guideline, Member, Study
 from annotation.people.accounts import plain_name
 from annotation.study.counting import set_present
 from learners.errors import WardrankError
@@ -66,9 +66,6 @@ def publish(session: Session, study: Study) -> None:
         study.guideline_version += 1
         study.changed(Change.ANSWERS)
     session.add(_current(study))
-    # Tasks that were made ahead hold the topics' old names.
-    seats = select(Seat.id).join(Member).where(Member.study_id == study.id)
-    session.execute(update(Task).where(Task.seat_id.in_(seats), ~Task.spent).values(spent=True))
 
 
 def versions(session: Session, study: Study) -> list[Guideline]:

@@ -68,7 +68,6 @@ def run_server(
         jobs = stack.enter_context(closing(Jobs(home, database)))
         secret = home.settings.secret or home.secret("session")
         services = Services(home, database, studio, jobs, limiter=make_limiter(home, secret))
-        stack.callback(services.errands.shutdown, wait=False, cancel_futures=True)
         web = waitress.create_server(
             create_app(secret, services, plain_http=plain_http),
             sockets=[listener],

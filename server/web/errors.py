@@ -18,7 +18,7 @@ _CRASH = Message("error.crash", "Something went wrong, and the server's log says
 
 
 def install(app: Flask) -> None:
-    app.register_error_handler(HTTPException, _error_page)
+    app.register_error_handler(HTTPException, error_page)
     app.register_error_handler(WardrankError, _mistake)
     app.register_error_handler(DataError, _unstorable)
     app.register_error_handler(Busy, _unavailable)
@@ -45,7 +45,7 @@ def _is_for_a_program() -> bool:
     return request.path.startswith(("/api/", "/studio/api/"))
 
 
-def _error_page(error: HTTPException) -> ResponseReturnValue:
+def error_page(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
     if _is_for_a_program():
         return {"message": error.description}, status
@@ -86,14 +86,14 @@ def _explained(status: int) -> tuple[str, str]:
 
 
 def _mistake(error: WardrankError) -> ResponseReturnValue:
-    return _error_page(UnprocessableEntity(error.message))
+    return error_page(UnprocessableEntity(error.message))
 
 
 def _unstorable(error: DataError) -> ResponseReturnValue:
     """PostgreSQL refuses some of what SQLite takes, such as a NUL in a text."""
     log_failure(f"The route {request.endpoint}", error)
     cause = Message("error.unstorable", "That holds a character or a number that cannot be stored.")
-    return _error_page(BadRequest(cause))
+    return error_page(BadRequest(cause))
 
 
 def _unavailable(error: Busy | OperationalError) -> ResponseReturnValue:
@@ -106,4 +106,4 @@ def _unavailable(error: Busy | OperationalError) -> ResponseReturnValue:
 
 def _crash(error: Exception) -> ResponseReturnValue:
     log_failure(f"The route {request.endpoint}", error)
-    return _error_page(InternalServerError(_CRASH))
+    return error_page(InternalServerError(_CRASH))

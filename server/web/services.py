@@ -1,7 +1,6 @@
 """What the routes work with."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -38,8 +37,6 @@ class Services:
     database: Database
     studio: Studio
     jobs: Jobs
-    errands: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
-    """For calls to Label Studio that a nurse need not wait for."""
     upgraded: set[int] = field(default_factory=set)
     """The studies that are known to wait for no upgrade."""
     limiter: RateLimiter = field(default_factory=lambda: FixedWindowRateLimiter(MemoryStorage()))

@@ -1,6 +1,7 @@
 from server.web.menu import LEAD
 from tests.making import PASSWORD
 
+SAVE, NEXT_TASK = "**/api/offers/*/answer", "**/api/next"
 ENTRY_OF = {tab.name: entry.name for entry in LEAD for tab in entry.tabs if tab.name != entry.name}
 
 
@@ -44,10 +45,14 @@ class Nurse:
         welcome = self.page.locator("[data-unread=first]:popover-open")
         self.page.locator("body[data-ready]").or_(welcome).wait_for()
         if welcome.is_visible():
-            with self.page.expect_response("**/studio/api/guideline"):
-                self.press("Escape")
+            self.close_guideline()
             self.page.wait_for_selector("body[data-ready]")
-        return self.page.locator(".wr-phrase").text_content()
+        return self.page.locator(".wr-phrase").inner_text()
+
+    def close_guideline(self):
+        self.guideline.wait_for()
+        with self.page.expect_response("**/studio/api/guideline"):
+            self.press("Escape")
 
     def press(self, *keys):
         for key in keys:
@@ -56,8 +61,14 @@ class Nurse:
     def answer(self, keys):
         """Answer the phrase on the screen, wait until that is saved, and return the phrase."""
         phrase = self.read()
-        with self.page.expect_response(lambda r: "/annotations" in r.url and r.status == 201):
-            self.press(*keys, *([] if keys == "s" else ["Enter"]))
+        with self.page.expect_response(lambda r: "/api/offers/" in r.url and r.status == 201):
+            self.press(*keys, *([] if keys in ("s", "0") else ["Enter"]))
+        return phrase
+
+    def keep(self):
+        """Leave the answer that she is correcting as it was, and return its phrase."""
+        phrase = self.read()
+        self.press("s")
         return phrase
 
     def ticked(self):

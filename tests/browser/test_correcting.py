@@ -8,7 +8,7 @@ from annotation.db.tables import Offer, Phrase, SignIn, Study
 from annotation.labelling.answers import lock_answers
 from annotation.labelling.skips import drop
 from annotation.study.guidelines import publish
-from tests.browser.people import sign_in
+from tests.browser.people import NEXT_TASK, sign_in
 from tests.making import member, stored_answers
 
 pytestmark = pytest.mark.browser
@@ -28,13 +28,13 @@ def test_each_backspace_goes_further_back_and_skips_nothing(study, served, nurse
     nurse.press("3", "Enter", "Backspace", "Backspace")
     assert nurse.read() == second
     nurse.press("3", "Backspace")
-    assert (nurse.read(), nurse.ticked()) == (first, [])
+    assert (nurse.read(), nurse.ticked()) == (first, ["Breathing"])
     expect(nurse.page.locator("#wr-correcting")).to_contain_text("Breathing")
     nurse.answer("0")
     waiting = nurse.read()
     nurse.press("1", "Backspace")
-    assert nurse.answer("s") == first
-    assert (nurse.read(), nurse.ticked()) == (waiting, [])
+    assert nurse.keep() == third
+    assert (nurse.read(), nurse.ticked()) == (waiting, ["Breathing"])
     answers = {first: [], second: ["circulation"], third: ["pain"]}
     assert stored_answers(served, study, "a") == answers
     with served.read() as session:
@@ -59,8 +59,9 @@ def test_a_correction_outlasts_a_lost_connection_a_reload_and_a_sign_in(study, s
         interrupt()
         sign_in(page, f"{study.name}-a")
         assert nurse.read() == phrase
-    nurse.answer("3")
-    assert stored_answers(served, study, "a") == {phrase: ["pain"]}
+    assert nurse.ticked() == ["Breathing", "Circulation"]
+    nurse.answer("1")
+    assert stored_answers(served, study, "a") == {phrase: ["circulation"]}
 
 
 def test_a_locked_answer_is_refused_aloud_even_under_a_new_guideline(study, served, nurse_of):
@@ -73,7 +74,7 @@ def test_a_locked_answer_is_refused_aloud_even_under_a_new_guideline(study, serv
         publish(session, session.get_one(Study, study.id))
     nurse.press("2", "Enter")
     expect(nurse.guideline).to_contain_text("has changed")
-    nurse.press("Escape")
+    nurse.close_guideline()
     expect(nurse.notice).to_contain_text("can no longer be changed")
     later = nurse.answer("3")
     nurse.press("Backspace", "Backspace")
@@ -90,8 +91,8 @@ def test_no_other_phrase_takes_the_place_of_a_dropped_one(study, served, nurse_o
     page, phrase = nurse.page, nurse.answer("1")
     nurse.read()
     held = []
-    page.route("**/dm/actions?*", lambda route: held.append(route), times=1)
-    with page.expect_request("**/dm/actions?*"):
+    page.route(NEXT_TASK, lambda route: held.append(route), times=1)
+    with page.expect_request(NEXT_TASK):
         nurse.press("Backspace")
     expect(nurse.cover).to_be_visible()
     with served.write() as session:
@@ -101,3 +102,27 @@ def test_no_other_phrase_takes_the_place_of_a_dropped_one(study, served, nurse_o
     assert nurse.read() != phrase
     expect(nurse.notice).to_contain_text("no longer open to you")
     expect(page.locator("#wr-correcting")).to_be_hidden()
+
+
+def test_a_correction_under_a_new_guideline_is_not_from_another_tab(study, served, nurse_of):
+    nurse = nurse_of(study)
+    phrase = nurse.answer("1")
+    nurse.press("Backspace")
+    nurse.read()
+    with served.write() as session:
+        publish(session, session.get_one(Study, study.id))
+    nurse.answer("2")
+    expect(nurse.guideline).to_contain_text("has changed")
+    expect(nurse.notice).to_be_hidden()
+    assert stored_answers(served, study, "a") == {phrase: ["breathing", "circulation"]}
+
+
+def test_keys_after_a_refused_backspace_do_not_land_on_the_waiting_phrase(study, served, nurse_of):
+    nurse = nurse_of(study)
+    phrase, waiting = nurse.answer("1"), nurse.read()
+    with served.write() as session:
+        lock_answers(session, study)
+    nurse.press("Backspace", "2", "Enter")
+    expect(nurse.notice).to_contain_text("can no longer be changed")
+    assert (nurse.read(), nurse.ticked()) == (waiting, [])
+    assert stored_answers(served, study, "a") == {phrase: ["breathing"]}

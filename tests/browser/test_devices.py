@@ -24,16 +24,24 @@ NOTES = {
     f"p{n}": f"{FILLER}Verenpaine pysynyt tavoitteessa ilman noradrenaliinia klo {n}\n{FILLER}"
     for n in range(4)
 }
-BROKEN_WORDS = """() => [...document.querySelectorAll(".wr-choices label sup")].flatMap((hint) => {
-    const name = hint.parentNode.firstChild;
+BROKEN_WORDS = """() => [...document.querySelectorAll(".wr-topic")].flatMap((topic) => {
+    const name = topic.firstChild;
     return [...name.data.matchAll(/\\S+/g)].filter((word) => {
         const range = new Range();
         range.setStart(name, word.index);
         range.setEnd(name, word.index + word[0].length);
         const [line, ...more] = range.getClientRects();
-        return more.length || line.right > hint.closest("label").getBoundingClientRect().right;
+        return more.length || line.right > topic.closest("label").getBoundingClientRect().right;
     });
 })"""
+DOUBLE_TAP = """async (parts) => {
+    for (const part of parts) {
+        document.querySelector(part).dispatchEvent(new Event("pointerdown"));
+        document.querySelector(part).click();
+        await new Promise((resolve) => setTimeout(resolve, 300));
+    }
+}"""
+"""The page does the tapping, since a slow test runner would leave real pauses."""
 
 
 @pytest.fixture
@@ -59,7 +67,7 @@ def middle(part):
 
 
 def check_every_part_ticks_and_unticks(nurse, point):
-    for index, name in ((1, NAMES[1]), (9, "Ei mikään näistä")):
+    for index, name in ((1, NAMES[1]), (8, NAMES[8])):
         choice = nurse.page.locator(".wr-choices label").nth(index)
         box, square = choice.bounding_box(), middle(choice.locator("input"))
         key = box["x"] + box["width"] - 20, square[1]
@@ -77,12 +85,13 @@ def test_every_part_of_a_choice_takes_the_mouse_the_keys_and_a_screen_reader(
     page, phrase = nurse.page, nurse.read()
     check_every_part_ticks_and_unticks(nurse, page.mouse.click)
     boxes = page.locator(".wr-choices input")
-    boxes.last.dispatch_event("click")
-    expect(boxes.last).to_be_checked()
+    boxes.nth(3).dispatch_event("click")
+    expect(boxes.nth(3)).to_be_checked()
+    boxes.nth(3).dispatch_event("click")
     page.locator(".wr-note[tabindex]").focus()
     nurse.press("Tab", "Space", "Tab", "Space", "Space", "Tab", "Space")
     assert nurse.ticked() == [NAMES[0], NAMES[2]]
-    nurse.press(*["Tab"] * 10)
+    nurse.press(*["Tab"] * 12)
     expect(page.locator("#wr-save")).to_be_focused()
     nurse.answer("")
     assert stored_answers(served, study, "a") == {phrase: ["t1", "t3"]}
@@ -102,6 +111,25 @@ def test_she_labels_by_touch_and_a_second_tap_on_save_ticks_nothing(study, serve
     expect(page.locator("#wr-hint")).to_have_text("Valitse aihe tai ”Ei mikään näistä”.")
     assert (nurse.ticked(), middle(page.locator("#wr-save"))) == ([], save)
     assert stored_answers(served, study, "a") == {phrase: ["t9"]}
+
+    # A hint that has faded shows again.
+    hint = page.locator("#wr-hint")
+    hint.evaluate("hint => hint.getAnimations().forEach((fading) => fading.finish())")
+    expect(hint).to_have_css("opacity", "0")
+    page.touchscreen.tap(*save)
+    expect(hint).to_have_css("opacity", "1")
+
+
+def test_none_saves_by_touch_and_a_double_tap_counts_once(study, served, on_phone):
+    nurse, page = on_phone, on_phone.page
+    phrase = nurse.read()
+    page.get_by_role("button", name="Ohje").tap()
+    page.evaluate(DOUBLE_TAP, ["#wr-guideline > button", ".wr-choices label"])
+    assert (nurse.read(), nurse.ticked()) == (phrase, [])
+    page.evaluate(DOUBLE_TAP, [".lsf-choice:last-child label"] * 2)
+    expect(page.locator("#wr-hint")).to_contain_text("lasketaan yhdeksi")
+    assert nurse.read() != phrase
+    assert stored_answers(served, study, "a") == {phrase: []}
 
 
 def test_the_phrase_and_save_stay_in_sight_however_the_screen_is_turned(on_phone):

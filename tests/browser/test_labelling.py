@@ -32,7 +32,9 @@ def test_she_labels_skips_corrects_and_signs_out_in_finnish(server, served, nurs
     page.get_by_role("link", name="Omat vastaukset").click()
     expect(page.get_by_role("row").filter(has_text=skipped)).to_contain_text("Ohitettu")
     page.get_by_role("row").filter(has_text=first).get_by_role("link").click()
-    assert nurse.answer("s") == first
+    assert nurse.keep() == first
+    expect(page.locator("tr:target")).to_contain_text(first)
+    page.goto("/")
     assert nurse.read() == waiting
     page.reload()
     assert nurse.read() == waiting
@@ -53,6 +55,7 @@ def test_markup_in_a_note_or_a_topic_stays_text(server, served, nurse_of):
     study = server.study(served, notes={"p": text}, topics=[f"none={label}", "b=$before"])
     nurse = nurse_of(study)
     assert nurse.read() == text
+    expect(nurse.page.locator(".wr-topic")).to_have_text([label, "$before"])
     nurse.press("1", "2")
     assert nurse.ticked() == [label, "$before"]
     nurse.answer("2")
@@ -74,6 +77,7 @@ def test_a_guideline_counts_as_read_only_when_she_closes_it(server, served, nurs
     nurse = nurse_of(study)
     page = nurse.page
     expect(nurse.guideline).to_contain_text("Welcome")
+    expect(nurse.guideline.get_by_text("More below")).to_be_in_viewport()
     page.wait_for_selector(".wr-phrase")
     nurse.press("1", "Enter", "s", "Backspace")
     page.mouse.click(5, 300)
@@ -93,8 +97,7 @@ def test_a_guideline_counts_as_read_only_when_she_closes_it(server, served, nurs
     page.reload()
     expect(nurse.guideline).to_contain_text("has changed")
     assert seen() == 1
-    with page.expect_response("**/api/guideline"):
-        nurse.press("Escape")
+    nurse.close_guideline()
     page.reload()
     expect(nurse.guideline).to_be_hidden()
     assert stored_answers(served, study, "a") == {phrase: ["circulation"]}
@@ -125,12 +128,20 @@ def test_a_reopened_study_no_longer_says_that_it_is_closed(server, served, nurse
     change(served, study, state="open")
     assert nurse.read() == phrase
     assert "closed" not in nurse.page.inner_text("body")
+    nurse.answer("")
+    change(served, study, state="closed")
+    nurse.press("Backspace")
+    expect(nurse.cover).to_contain_text("The study is closed")
+    change(served, study, state="open")
+    nurse.read()
+    expect(nurse.notice).to_be_hidden()
 
 
 def test_a_removed_nurse_is_told_on_her_screen_and_when_she_signs_in(server, served, nurse_of):
     study = server.study(served, language="fi")
     nurse = nurse_of(study)
     page, phrase = nurse.page, nurse.answer("1")
+    (answers := page.context.new_page()).goto(f"/studies/{study.name}/answers")
     nurse.read()
     with served.write() as session:
         remove_member(session, study, f"{study.name}-a")
@@ -138,6 +149,8 @@ def test_a_removed_nurse_is_told_on_her_screen_and_when_she_signs_in(server, ser
     told = f"Osuutesi tutkimuksessa {study.name} on päättynyt. Vastauksesi ovat tallessa."
     expect(page.get_by_role("main")).to_contain_text(told)
     expect(page.get_by_role("main")).to_contain_text("sitä ei tallennettu")
+    answers.get_by_role("link", name="Korjaa").click()
+    expect(answers.get_by_role("main")).to_contain_text(told)
     page.get_by_role("link", name="Kirjautumissivulle").click()
     sign_in(page, f"{study.name}-a")
     expect(page.get_by_role("main")).to_contain_text(told)

@@ -126,7 +126,7 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
     nurse.answer("0")
     expect(nurse.page.locator("#wr-guideline")).to_contain_text("The guideline has changed")
     expect(nurse.page.locator("#wr-guideline")).to_contain_text("Mood is never pain.")
-    nurse.press("Escape")
+    nurse.close_guideline()
     nurse.read()
     go(lead, "Settings")
     click(lead, "Pause the study")

@@ -80,7 +80,7 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
     for name, nurse in nurses.items():
         answer(name, topics)
         expect(nurse.guideline).to_contain_text("Kipu")
-        nurse.press("Escape")
+        nurse.close_guideline()
     topics.append("pain")
     tested = sum(len(answers) == 2 for answers in typed.values())
     for name in "ab" * (tested + ROUNDS):

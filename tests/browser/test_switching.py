@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.people import SAVE
 from tests.making import stored_answers
 
 pytestmark = pytest.mark.browser
@@ -13,13 +14,13 @@ def test_a_nurse_changes_her_language_while_an_answer_is_on_its_way(server, serv
     nurse = nurse_of(study)
     page, held = nurse.page, []
     first = nurse.read()
-    page.route("**/annotations*", lambda route: held.append(route))
-    with page.expect_request("**/annotations*"):
-        nurse.press("0", "Enter")
+    page.route(SAVE, lambda route: held.append(route))
+    with page.expect_request(SAVE):
+        nurse.press("0")
     page.get_by_role("button", name="English").click()
     with page.expect_navigation():
         held[0].continue_()
-    page.unroute("**/annotations*")
+    page.unroute(SAVE)
     second = nurse.read()
     expect(page.locator(".wr-prompt")).to_contain_text("Which topics")
     expect(page.locator(".wr-choices label").last).to_contain_text("None of these")
@@ -28,10 +29,12 @@ def test_a_nurse_changes_her_language_while_an_answer_is_on_its_way(server, serv
     nurse.read()
     nurse.press("Backspace")
     expect(page.locator("#wr-correcting")).to_contain_text("None of these")
+    nurse.read()
+    nurse.press("2")
     page.get_by_role("button", name="English").focus()
     with page.expect_navigation():
         nurse.press("Shift+Tab", "Enter")
-    assert nurse.read() == second
+    assert (nurse.read(), nurse.ticked()) == (second, ["Verenkierto"])
     expect(page.locator("#wr-correcting")).to_contain_text("Ei mikään näistä")
     assert stored_answers(served, study, "a") == {first: [], second: []}
 

@@ -5,13 +5,10 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from annotation.db.tables import SignIn
-from tests.browser.people import sign_in
+from tests.browser.people import NEXT_TASK, SAVE, sign_in
 from tests.making import add_notes, stored_answers
 
 pytestmark = pytest.mark.browser
-
-NEXT_TASK = "**/dm/actions?*"
-SAVE = "**/annotations?*"
 
 
 @pytest.fixture
@@ -34,9 +31,11 @@ def test_keys_on_an_empty_queue_change_nothing_and_it_refills_by_itself(server, 
 
 def test_keys_after_a_failed_next_phrase_do_not_overwrite_the_last_answer(study, served, nurse_of):
     nurse = nurse_of(study)
+    first = nurse.answer("1")
+    nurse.press("Backspace")
     nurse.read()
     nurse.page.route(NEXT_TASK, lambda route: route.fulfill(status=500))
-    first = nurse.answer("1")
+    nurse.keep()
     expect(nurse.cover).to_contain_text("No connection")
     nurse.press("2", "Enter")
     nurse.page.unroute(NEXT_TASK)
@@ -90,8 +89,6 @@ def test_a_save_to_a_busy_database_stays_on_the_screen_until_it_is_saved(study, 
     phrase = nurse.read()
     nurse.page.route(SAVE, lambda route: route.fulfill(status=503))
     nurse.press("3", "Enter")
-    # Longer than Label Studio waits for a save, or shows a failure.
-    nurse.page.wait_for_timeout(7500)
     expect(nurse.cover).to_contain_text("not saved yet")
     nurse.page.unroute(SAVE)
     second = nurse.answer("0")
@@ -106,7 +103,8 @@ def test_an_expired_sign_in_says_so_and_the_phrase_comes_again(study, served, nu
     nurse.press("3", "Enter")
     expect(nurse.page.get_by_role("alert")).to_contain_text("your last answer was not saved")
     sign_in(nurse.page, f"{study.name}-a")
-    assert nurse.answer("3") == phrase
+    assert (nurse.read(), nurse.ticked()) == (phrase, ["Pain"])
+    nurse.answer("")
     assert stored_answers(served, study, "a") == {phrase: ["pain"]}
 
 
@@ -116,15 +114,13 @@ def test_none_and_the_topics_exclude_each_other(study, served, nurse_of):
     nurse.press("Enter")
     expect(nurse.page.locator("#wr-hint")).to_contain_text("Tick a topic")
     nurse.press("1", "3", "0")
-    assert nurse.ticked() == ["None of these"]
-    nurse.press("2", "4", "9")
-    assert nurse.ticked() == ["Circulation"]
-    nurse.page.locator(".wr-choices label").last.click()
-    assert nurse.ticked() == ["None of these"]
-    nurse.page.locator(".wr-choices label").first.click()
-    assert nurse.ticked() == ["Breathing"]
-    nurse.answer("")
-    assert stored_answers(served, study, "a") == {phrase: ["breathing"]}
+    expect(nurse.page.locator("#wr-last")).to_contain_text(f"None of these {phrase}")
+    nurse.press("Backspace")
+    assert (nurse.read(), nurse.ticked()) == (phrase, ["None of these"])
+    nurse.press("2", "9", "Enter")
+    expect(nurse.page.locator("#wr-hint")).to_contain_text("No topic has that number")
+    assert (nurse.read(), nurse.ticked()) == (phrase, ["Circulation"])
+    assert stored_answers(served, study, "a") == {phrase: []}
 
 
 def test_keys_do_nothing_while_the_guideline_covers_the_phrase(study, served, nurse_of):

@@ -132,7 +132,7 @@ def test_she_goes_on_when_the_shared_label_studio_starts_anew(cluster):
         first = nurse.next_task().json()
         cluster.studio.child("studio").kill()
         assert nurse.save(first, "pain").status_code == 201
-        eventually(lambda: nurse.next_task().status_code == 410)
+        eventually(lambda: all(web.is_healthy() for web in cluster.webs))
     with cluster.visit(f"{study.name}-a") as nurse:
         assert nurse.save(nurse.next_task().json(), "breathing").json()["answered"] == 2
 
@@ -160,7 +160,7 @@ def test_a_forgotten_patient_is_in_no_table_file_and_no_project(cluster, postgre
         postgres.administer("ANALYZE", name)
         assert is_in_the_files()
         assert word in task["data"]["phrase"]
-        assert set(studio.get(f"/api/tasks/{task['id']}/").json()["data"].values()) == {""}
+        assert studio.get("/api/projects/").json()["count"] == 0
 
         said = cluster.webs[0].run("forget", study.name, "gone", "--yes").stdout
         assert not is_in_the_files()

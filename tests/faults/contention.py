@@ -69,7 +69,7 @@ class Answering:
                 took = time.monotonic() - began
                 self.saves.append(Save(began, took, task["data"]["offer"], ticks))
         # 404: nothing to answer. 409: the phrase has gone.
-        usual = (200, 201, 409) if "annotations" in reply.url.path else (200, 403, 404, 410)
+        usual = (200, 201, 409) if "/offers/" in reply.url.path else (200, 403, 404, 410)
         if reply.status_code not in usual:
             self.faults.append((reply.url.path, reply.status_code))
 

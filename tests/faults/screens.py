@@ -8,7 +8,6 @@ from datetime import datetime
 import httpx
 
 from annotation.db.tables import now
-from annotation.labelling.studio.config import NONE
 from tests.making import by_subject
 from tests.running import Visitor
 
@@ -70,7 +69,7 @@ class Screen:
         time.sleep(self._random.uniform(0, LONGEST_THOUGHT))
         self._failed_at = None
         self.saves_begun += 1
-        reply = self._insist(lambda: self._visitor.save(task, *(ticks or [NONE])))
+        reply = self._insist(lambda: self._visitor.save(task, *ticks))
         assert reply.status_code == 201, (reply.status_code, reply.text)
         self.acknowledged.append(Acknowledged(phrase, ticks, self._failed_at))
 

@@ -126,8 +126,8 @@ def provoke_errors(server, database, lead, tokens):
             stranger.get("/api/nothing", headers={"Authorization": f"Bearer {tokens[0]}"}),
         ]
     with closing(Visitor(server, "ward-b")) as nurse:
-        path = f"/studio/api/tasks/{nurse.next_task().json()['id']}/annotations"
-        pages += [nurse.post(path, json={"result": NOTE_TEXT}), nurse.get("/studies/ward/")]
+        path = f"/studio/api/offers/{nurse.next_task().json()['data']['offer']}/answer"
+        pages += [nurse.post(path, json={"ticks": NOTE_TEXT}), nurse.get("/studies/ward/")]
     with database.write() as session:
         for change in ("INSERT", "UPDATE"):
             refusal = "BEGIN SELECT RAISE(ABORT, 'refused'); END"

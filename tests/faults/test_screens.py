@@ -8,11 +8,9 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from annotation.db.tables import Answer, Phrase
-from tests.browser.people import Nurse
+from tests.browser.people import SAVE, Nurse
 
 pytestmark = pytest.mark.browser
-
-SAVE = "**/annotations?*"
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ def before(database):
         add_notes(session, study, {f"{WORD}-id": f"The {WORD} has pain"})
         study.masked_names = [f"{WORD}son"]
         answer_next(session, nurse := member(session, study, "a"), 99, ["pain"])
-        session.add(Seat(member_id=nurse.id, key="k", project=1, cookie="c", topics=[WORD]))
+        session.add(Seat(member_id=nurse.id, key="k", cookie="c", topics=[WORD]))
         create_api_token(session, lead := member(session, study, "lead"), WORD)
         nurse.name = f"{WORD}-a"
         request_release(session, lead, WORD)

@@ -21,7 +21,6 @@ from annotation.db.tables.labelling import (
     Sending,
     Sent,
     SentPhrase,
-    Task,
     Unsure,
 )
 from annotation.db.tables.learning import (

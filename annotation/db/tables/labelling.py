@@ -143,34 +143,18 @@ class SentPhrase(Base):
 
 
 class Seat(Base):
-    """A nurse's account and project in Label Studio, remade whenever Label Studio has lost them."""
+    """A nurse's account in Label Studio, remade when that has lost it or her screen is outdated."""
 
     __tablename__ = "seats"
 
     member_id: Mapped[int] = mapped_column(ForeignKey("members.id"), index=True)
     key: Mapped[str] = mapped_column(unique=True, info=holds("nothing"))
-    project: Mapped[int]
     cookie: Mapped[str] = mapped_column(info=holds("nothing"))
     topics: Mapped[list[str]] = mapped_column(JSON, server_default="[]", info=holds("topic keys"))
-    """The keys of those that its project asks about."""
+    """The keys of those that its screen asks about."""
     state: Mapped[Literal["live", "gone"]] = mapped_column(default="live")
 
     member: Mapped[Member] = relationship()
-
-
-class Task(Base):
-    """The task under which a seat showed an offer. Its number means nothing in another seat."""
-
-    __tablename__ = "tasks"
-    __table_args__ = (UniqueConstraint("seat_id", "number"),)
-
-    seat_id: Mapped[int] = mapped_column(ForeignKey("seats.id"))
-    number: Mapped[int]
-    offer_id: Mapped[int] = mapped_column(ForeignKey("offers.id", ondelete="CASCADE"), index=True)
-    spent: Mapped[bool] = mapped_column(default=False)
-    """Saved or outdated. A correction gets a new task, which tells it from a second tab's save."""
-
-    offer: Mapped[Offer] = relationship()
 
 
 class OldProject(Base):

@@ -6,15 +6,14 @@ Not through its SDK, whose import costs a process over a second and 150 MB.
 import secrets
 import ssl
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any
 
 import httpx
 
 VERSION = "1.23.2"
-"""The gateway's allow-list and the screen's guard are written for this one."""
+"""The screen's scripts and styles are written for this one."""
 SIGN_UP_TRIES = 20
 
 
@@ -104,23 +103,8 @@ class Studio:
             data={"csrfmiddlewaretoken": csrf, **form},
         )
 
-    def create_project(self, config: str, mark: str) -> int:
-        """`mark` is what `delete_project` knows it by."""
-        project = {
-            "title": "Wardrank",
-            "description": mark,
-            "label_config": config,
-            "sampling": "Sequential sampling",
-            "show_collab_predictions": False,
-            "enable_empty_annotation": False,
-            "skip_queue": "IGNORE_SKIPPED",
-        }
-        with _failures():
-            reply = self._http.post("/api/projects/", headers=self._owner, json=project)
-            return int(reply.raise_for_status().json()["id"])
-
     def delete_project(self, project: int, mark: str) -> None:
-        """With its tasks. In a Label Studio that was rebuilt, the number is another's project."""
+        """Delete a project if `mark` is its description: a rebuilt Label Studio reuses numbers."""
         path = f"/api/projects/{project}/"
         with _failures():
             reply = self._http.get(path, headers=self._owner)
@@ -129,36 +113,14 @@ class Studio:
         if not reply.is_success and reply.status_code != 404:
             raise StudioDown(f"Deleting a project was answered with {reply.status_code}")
 
-    def create_task(self, cookie: str, project: int, fields: Iterable[str]) -> int:
-        """A task whose fields are blank, so that Label Studio has no text to keep or to leak."""
-        data = dict.fromkeys(fields, "")
-        # As the nurse: in a Label Studio that was rebuilt, the same number is another's project.
-        reply = self.send(cookie, "POST", "api/tasks/", body={"project": project, "data": data})
-        if not reply.is_success:
-            raise StudioDown(f"Creating a task was answered with {reply.status_code}")
-        return int(reply.json()["id"])
-
-    def send(
-        self,
-        cookie: str,
-        method: str,
-        path: str,
-        query: Mapping[str, str | int] | None = None,
-        body: Any = None,
-    ) -> httpx.Response:
-        """Make a request as the nurse whose cookie this is."""
+    def get(self, cookie: str, path: str) -> httpx.Response:
+        """Fetch something as the nurse whose cookie this is."""
         with _failures():
-            reply = self._http.request(
-                method,
-                f"/{path}",
-                params=query,
-                json=body,
-                headers={"Cookie": f"sessionid={cookie}"},
-            )
+            reply = self._http.get(f"/{path}", headers={"Cookie": f"sessionid={cookie}"})
         if reply.status_code == 401 or "/user/login" in reply.headers.get("Location", ""):
             raise SeatLost
-        if reply.is_server_error:
-            raise StudioDown(f"{method} {path} was answered with {reply.status_code}")
+        if not reply.is_success:
+            raise StudioDown(f"{path} was answered with {reply.status_code}")
         return reply
 
     def asset(self, path: str) -> httpx.Response:

@@ -1,18 +1,15 @@
-"""What Label Studio's screen is given, and what it sends back."""
+"""What Label Studio's editor is given: its configuration, and each task's data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from xml.sax.saxutils import quoteattr
 
 from annotation.db.tables import Offer, Study
-from learners.errors import CommandError
-from learners.messages import Message
+from learners.messages import Message, counted
 
-NONE = "-"
-"""The choice "none of these". No topic's key can look like it."""
 CONTEXT = 2000
 """How many characters of the note are shown on each side of the phrase."""
 
-NONE_OF_THESE = Message("screen.none", "None of these")
+_NONE = Message("screen.none", "None of these")
 _PROMPT = Message("screen.prompt", "Which topics is the highlighted phrase about?")
 _NOTE_PROMPT = Message("screen.note_prompt", "Which topics does this note document?")
 _PRACTICE_PROMPT = Message(
@@ -21,11 +18,14 @@ _PRACTICE_PROMPT = Message(
 )
 
 
-def label_config(topic_keys: Sequence[str]) -> str:
-    """Users' words come in with each task, since the configuration would expand a `$` in them."""
+def label_config(topics_html: Sequence[str]) -> str:
+    """Lay the editor out with a choice for each topic, and a last one for none of them.
+
+    Their plain names come with each task, since the configuration would expand a `$` in them.
+    """
     choices = "".join(
-        f'<Choice value="$choice_{position}" alias={quoteattr(key)}/>'
-        for position, key in enumerate([*topic_keys, NONE])
+        f'<Choice value="$choice_{position}" alias="{position}" html={quoteattr(html)}/>'
+        for position, html in enumerate([*topics_html, ""])
     )
     return f"""<View><View className="wr-stage">
       <View className="wr-note">
@@ -36,19 +36,23 @@ def label_config(topic_keys: Sequence[str]) -> str:
       <View className="wr-offer"><Text name="offer" value="$offer"/></View>
       <View className="wr-prompt"><Text name="prompt" value="$prompt"/></View>
       <View className="wr-choices">
-        <Choices name="topics" toName="phrase" choice="multiple" required="true">{choices}</Choices>
+        <Choices name="topics" toName="phrase" choice="multiple">{choices}</Choices>
       </View>
     </View></View>"""
 
 
-def task_data(study: Study, offer: Offer) -> dict[str, str]:
-    """The phrase in its note, and nothing that tells whose it is or why it was chosen."""
-    labels = [*(topic.label for topic in study.topics), NONE_OF_THESE]
+def task_data(study: Study, offer: Offer, settled: Collection[str] = ()) -> dict[str, str]:
+    """Give the phrase in its note, and nothing that tells whose it is or why it was chosen.
+
+    If some topics are `settled`, the question names the others.
+    """
+    prompt, none = _question(study, offer, settled)
+    labels = [*(topic.label for topic in study.topics), none]
     choices = {f"choice_{position}": label for position, label in enumerate(labels)}
     if (phrase := offer.phrase) is None:
         assert offer.note is not None
         whole = {"before": "", "phrase": offer.note.text or "", "after": ""}
-        return {**whole, "offer": offer.key, "prompt": _NOTE_PROMPT, **choices}
+        return {**whole, "offer": offer.key, "prompt": prompt, **choices}
     assert phrase.note is not None
     note, start, end = phrase.note.text, phrase.start, phrase.end
     assert note is not None
@@ -59,19 +63,24 @@ def task_data(study: Study, offer: Offer) -> dict[str, str]:
         "phrase": phrase.text,
         "after": note[end:] if len(note) <= end + CONTEXT else f"{note[end : end + CONTEXT]}…",
         "offer": offer.key,
-        "prompt": _PRACTICE_PROMPT if phrase.use == "practice" else _PROMPT,
+        "prompt": prompt,
         **choices,
     }
 
 
-def read_ticks(result: object) -> list[str]:
-    """The topics in an annotation's result, which Label Studio itself does not check."""
-    match result:
-        case [{"from_name": "topics", "value": {"choices": [_, *_] as choices}}] if all(
-            isinstance(choice, str) for choice in choices
-        ):
-            if choices == [NONE]:
-                return []
-            if NONE not in choices:
-                return list(choices)
-    raise CommandError('An answer is one or more topics, or "none of these" alone.')
+def _question(study: Study, offer: Offer, settled: Collection[str]) -> tuple[Message, Message]:
+    """Give the prompt, and the name of the choice that says no."""
+    if offer.phrase is None:
+        return _NOTE_PROMPT, _NONE
+    if not settled:
+        return _PRACTICE_PROMPT if offer.phrase.use == "practice" else _PROMPT, _NONE
+    new = [topic.label for topic in study.topics if topic.key not in settled]
+    prompt = counted(
+        "screen.follow_up",
+        "New topic: {topics}. Is the highlighted phrase about it? Your other ticks stand.",
+        "New topics: {topics}. Which is the highlighted phrase about? Your other ticks stand.",
+        len(new),
+        topics=", ".join(new),
+    )
+    no = counted("screen.no_new", "Not about the new topic", "About no new topic", len(new))
+    return prompt, no

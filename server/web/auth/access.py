@@ -68,7 +68,7 @@ def in_study(*roles: Role) -> Rule:
 def seated() -> None:
     """A nurse, from a labelling screen of her own.
 
-    Label Studio's writes carry no CSRF token. Another site cannot know the seat's key or send it
+    The screen's writes carry no CSRF token. Another site cannot know the seat's key or send it
     in a header, and its Origin gives it away.
     """
     key = request.args.get("seat") if request.blueprint == "screen" else None
@@ -83,8 +83,6 @@ def seated() -> None:
         abort(403)
     if seat is None or seat.member.user_id != current_user.id:
         abort(403)
-    if (request.view_args or {}).pop("project", seat.project) != seat.project:
-        abort(404)
     g.seat, g.member = seat, seat.member
 
 
@@ -128,7 +126,7 @@ RULES: dict[str, Rule] = {
     **_each(signed_in, "sign_in", "start studies"),
     **_each(signed_in, "screen", "asset"),
     **_each(seated, "screen", "page"),
-    **_each(seated, "gateway", "relay project stand_in next_task draft save earlier guideline"),
+    **_each(seated, "gateway", "next_task answer skip unsure earlier guideline"),
     **_each(in_study("nurse"), "nurse", "label history"),
     **_each(may_create, "new_study", "form create"),
     **_each(in_study("lead"), "dashboards", "overview agreement ranker classifier result trail"),

@@ -1,15 +1,29 @@
-"""What a nurse's screen says around the phrase, both when it opens and as she works."""
+"""What a nurse's screen shows: the task, her progress and her last answer."""
 
 from typing import Any
 
-from flask_babel import pgettext
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import Member
+from annotation.db.tables import Member, Offer
 from annotation.labelling import answers
 from annotation.labelling.practice import practice_done
-from annotation.labelling.studio.config import NONE_OF_THESE
+from annotation.labelling.studio.config import task_data
+from annotation.labelling.workload import own_share
 from server.web.language import say
+
+
+def task(session: Session, member: Member, offer: Offer) -> dict[str, Any]:
+    """Give an offer as her screen shows it, with what she has said of it so far."""
+    said, settled = answers.earlier(session, offer), answers.settled_topics(session, offer)
+    data = task_data(member.study, offer, settled)
+    return {
+        "data": {name: say(text) for name, text in data.items()},
+        "isNote": offer.is_check,
+        "isOpen": offer.state == "open",
+        "was": said.ticks,
+        "settled": sorted(settled),
+        "unsure": said.unsure,
+    }
 
 
 def counter(session: Session, member: Member) -> dict[str, Any]:
@@ -21,26 +35,11 @@ def counter(session: Session, member: Member) -> dict[str, Any]:
     }
 
 
-def correction(session: Session, member: Member, key: str) -> dict[str, Any]:
-    """Give a nurse's answer to one offer for correcting, or say why it cannot be corrected."""
-    offer = answers.find_offer(session, member, key)
-    if offer is None:
-        return {"why": "gone"}
-    return {} if offer.state == "open" else _offered(member, answers.earlier(session, offer))
-
-
-def previous_correction(session: Session, member: Member, key: str | None) -> dict[str, Any]:
-    """Give `correction` for the answer before that one, or with no key for her latest."""
-    offer = answers.find_offer(session, member, key) if key else None
-    lines = answers.history(session, member, 1, before=offer)
-    return _offered(member, lines[0]) if lines else {"why": "no_earlier"}
-
-
-def _offered(member: Member, line: answers.Earlier) -> dict[str, Any]:
-    if line.refusal:
-        return {"why": "gone" if line.refusal == "unneeded" else "fixed"}
-    if line.ticks is None:
-        was = [pgettext("answer", "Skipped")]
-    else:
-        was = [topic.label for topic in member.study.topics if topic.key in line.ticks]
-    return {"correction": {"offer": line.offer, "was": was or [say(NONE_OF_THESE)]}}
+def progress(session: Session, member: Member, last: answers.Earlier | None) -> dict[str, Any]:
+    """Give her counter, how far her own share has come, and the line of her last answer."""
+    counted, share = counter(session, member), own_share(session, member)
+    return {
+        **counted,
+        "share": share._asdict() if share.total and not counted["practice"] else None,
+        "last": last and {"text": last.text, "ticks": last.ticks},
+    }

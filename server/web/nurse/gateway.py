@@ -1,92 +1,90 @@
-"""Label Studio's API as a nurse's screen may use it. What has no route here does not exist.
-
-Label Studio lets anyone read and change anyone's work. So no path, query or body is passed on as
-the browser sent it: each is rebuilt from the nurse's own seat.
-"""
+"""What a nurse's screen asks of the server as she works. None of it reaches Label Studio."""
 
 from typing import Any
 
-from flask import Blueprint, Response, abort, g, jsonify, request
+from flask import Blueprint, abort, g, request
 from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import Session
 
+from annotation.db.tables import Offer
 from annotation.labelling import answers
-from annotation.labelling.studio.client import SeatLost, StudioDown
-from annotation.labelling.studio.seats import Screen, is_current, present_project, record
+from annotation.labelling.queue import open_offers
+from annotation.labelling.studio.screen import record_answer
+from annotation.labelling.studio.seats import is_current
+from annotation.labelling.unsure import mark_unsure
 from annotation.people.accounts import PartEnded
 from annotation.study.guidelines import note_as_seen
 from learners.errors import WardrankError
-from server.web.language import say
 from server.web.nurse import captions
 from server.web.services import services
 
 blueprint = Blueprint("gateway", __name__, url_prefix="/studio/api")
 
-RELAYED = ("version/", "current-user/whoami", "dm/columns/", "dm/project/")
 
-# The screen asks for these, but needs nothing from them.
-STAND_INS: dict[str, Any] = {
-    "ml": [],
-    "users": [],
-    "label_links": {"count": 0, "results": []},
-    "tasks": {"total": 0, "total_annotations": 0, "total_predictions": 0, "tasks": []},
-    "dm/views": [{"id": 1, "data": {"title": "Default"}}],
-    "projects/<int:project>/label-stream-history": [],
-}
-
-
-def relay(path: str) -> ResponseReturnValue:
-    reply = services().studio.send(g.seat.cookie, "GET", f"api/{path}", {"project": g.seat.project})
-    if reply.is_success and path.startswith(("projects/", "dm/project/")):
-        return present_project(reply.json(), g.seat)
-    return Response(reply.content, reply.status_code, content_type="application/json")
-
-
-def stand_in(path: str) -> ResponseReturnValue:
-    return jsonify(STAND_INS[path])
-
-
-for _view, _paths in ((relay, RELAYED), (stand_in, tuple(STAND_INS))):
-    for _path in _paths:
-        blueprint.add_url_rule(f"/{_path.rstrip('/')}", view_func=_view, defaults={"path": _path})
-
-
-@blueprint.get("/projects/<int:project>")
-def project() -> ResponseReturnValue:
-    return relay(f"projects/{g.seat.project}/")
-
-
-@blueprint.post("/dm/actions")
+@blueprint.post("/next")
 def next_task() -> ResponseReturnValue:
-    if request.args.get("id") != "next_task":
-        abort(404)
-    parts, study = services(), g.member.study
-    if not is_current(g.seat, study) or _guideline_version() not in (None, study.guideline_version):
-        raise SeatLost
-    screen = Screen(parts.database, parts.studio, g.seat)
-    task = screen.next_task(correcting=_correcting())
-    if task is None:
-        return {"why": "empty" if study.state == "open" else study.state}, 404
-    parts.errands.submit(screen.prepare_ahead)
-    return task | {"data": {name: say(text) for name, text in task["data"].items()}}
-
-
-@blueprint.post("/tasks/<int(max=2147483647):task>/annotations")
-def save(task: int) -> ResponseReturnValue:
-    """Store a nurse's answer. Label Studio never gets it, so it has none to show to anyone."""
-    body = request.get_json()
-    if not isinstance(body, dict):
-        abort(400)
-    seconds = request.headers.get("X-Wardrank-Seconds", type=float)
+    """Give the offer that she asks to correct, or else the first that waits for her."""
+    if _is_outdated():
+        return {"why": "reopen"}, 410
+    if key := _sent("correct", str | None):
+        with services().database.read() as session:
+            offer = answers.find_offer(session, g.member, key)
+            if offer is None:
+                return {"why": "gone"}, 409
+            if why := answers.earlier(session, offer).refusal:
+                return {"why": "gone" if why == "unneeded" else why}, 409
+            return captions.task(session, g.member, offer)
     with services().database.write() as session:
-        replaced = record(session, g.seat, task, body, _guideline_version(), seconds)
-        counter = captions.counter(session, g.member)
-    return {"id": task, "why": "replaced" if replaced else None, **counter}, 201
+        task = _first_waiting(session)
+    state = g.member.study.state
+    return task or ({"why": "empty" if state == "open" else state}, 404)
 
 
-@blueprint.get("/earlier")
+@blueprint.post("/offers/<key>/answer")
+def answer(key: str) -> ResponseReturnValue:
+    """Store her ticks. An empty list is "none of these"."""
+    ticks, seconds = _sent("ticks", list), _sent("seconds", int | float | None)
+    with services().database.write() as session:
+        offer = _offer(session, key)
+        why = record_answer(
+            session,
+            g.seat,
+            offer,
+            ticks,
+            was=_sent("was", list | None),
+            guideline_version=_guideline_version(),
+            seconds=seconds,
+        )
+        return {"why": why, **_move_on(session, offer)}, 201
+
+
+@blueprint.post("/offers/<key>/skip")
+def skip(key: str) -> ResponseReturnValue:
+    with services().database.write() as session:
+        offer = _offer(session, key)
+        answers.skip(offer)
+        return _move_on(session, offer), 201
+
+
+@blueprint.post("/offers/<key>/unsure")
+def unsure(key: str) -> ResponseReturnValue:
+    """Mark an offer as unsure, with her words to the lead. With null, take the mark off."""
+    words = _sent("words", str | None)
+    with services().database.write() as session:
+        mark_unsure(session, _offer(session, key), words)
+    return {}
+
+
+@blueprint.post("/earlier")
 def earlier() -> ResponseReturnValue:
+    """Name the answer before the one that she is correcting, or else her latest."""
     with services().database.read() as session:
-        return captions.previous_correction(session, g.member, _correcting())
+        key = _sent("correct", str | None)
+        offer = answers.find_offer(session, g.member, key) if key else None
+        line = answers.step_back(session, g.member, before=offer)
+    if line is None:
+        return {"why": "no_earlier"}
+    return {"why": line.refusal} if line.refusal else {"offer": line.offer}
 
 
 @blueprint.post("/guideline")
@@ -98,15 +96,40 @@ def guideline() -> ResponseReturnValue:
     return {}
 
 
-@blueprint.post("/tasks/<int:task>/drafts")
-@blueprint.post("/tasks/<int:task>/annotations/<int:annotation>/drafts")
-def draft(**_ids: int) -> ResponseReturnValue:
-    """Drop a draft: restored after a reload, its ticks would invert the keys that she types."""
-    return {}, 201
+def _move_on(session: Session, done: Offer) -> dict[str, Any]:
+    """The next task comes with the reply, which saves her a second request."""
+    following = None if _is_outdated() else _first_waiting(session)
+    progress = captions.progress(session, g.member, answers.earlier(session, done))
+    return {**progress, "next": following}
 
 
-def _correcting() -> str | None:
-    return request.headers.get("X-Wardrank-Correcting")
+def _first_waiting(session: Session) -> dict[str, Any] | None:
+    offers = open_offers(session, g.member)
+    return captions.task(session, g.member, offers[0]) if offers else None
+
+
+def _offer(session: Session, key: str) -> Offer:
+    offer = answers.find_offer(session, g.member, key)
+    if offer is None:
+        raise answers.Closed("unneeded")
+    return offer
+
+
+def _sent(name: str, kind: Any) -> Any:
+    """Give a field of the request's JSON, which must be of that kind. A list holds strings."""
+    body = request.get_json()
+    if not isinstance(body, dict) or not isinstance(value := body.get(name), kind):
+        abort(400, f"'{name}' is missing, or of the wrong type.")
+    if isinstance(value, list) and not all(isinstance(item, str) for item in value):
+        abort(400, f"'{name}' must be a list of topics' keys.")
+    return value
+
+
+def _is_outdated() -> bool:
+    """Whether her page shows topics, a guideline or text that have changed since."""
+    study = g.member.study
+    shows_latest = _guideline_version() in (None, study.guideline_version)
+    return not (shows_latest and is_current(g.seat, study))
 
 
 def _guideline_version() -> int | None:
@@ -127,13 +150,3 @@ def part_ended(_error: PartEnded) -> ResponseReturnValue:
 @blueprint.errorhandler(WardrankError)
 def invalid(error: WardrankError) -> ResponseReturnValue:
     return {"why": "invalid", "detail": str(error)}, 400
-
-
-@blueprint.errorhandler(SeatLost)
-def seat_lost(_error: SeatLost) -> ResponseReturnValue:
-    return {"why": "reopen"}, 410
-
-
-@blueprint.errorhandler(StudioDown)
-def studio_down(_error: StudioDown) -> ResponseReturnValue:
-    return {"why": "offline"}, 503

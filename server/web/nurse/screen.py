@@ -1,15 +1,30 @@
-"""The labelling screen: Label Studio's page with our header and guard, and its assets."""
+"""The labelling screen: our page around Label Studio's editor, and the editor's assets."""
 
 import re
 import secrets
+from typing import Any
 
 from bs4 import BeautifulSoup
-from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
+from flask import (
+    Blueprint,
+    Response,
+    abort,
+    g,
+    get_template_attribute,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 
+from annotation.labelling import answers
 from annotation.labelling.studio.client import SeatLost, StudioDown
+from annotation.labelling.studio.config import label_config
 from annotation.labelling.studio.seats import is_current
+from annotation.labelling.unsure import LONGEST_REMARK
 from annotation.people.accounts import PartEnded
+from annotation.study.guideline_changes import changes_since
 from server.web.auth.sign_in import part_ended
 from server.web.nurse import captions
 from server.web.services import services
@@ -21,17 +36,19 @@ ASSET = re.compile(r"([\w-]+/)*[\w@-][\w.@-]*\.(js|css|svg|png|ico|ttf|woff2?|wa
 
 
 @blueprint.get("/projects/<int:project>/data")
-def page() -> ResponseReturnValue:
-    if not is_current(g.seat, g.member.study):
+def page(project: int) -> ResponseReturnValue:
+    """Label Studio loads its editor at any project's address, whether or not there is one."""
+    study, seen = g.member.study, g.member.guideline_seen
+    if not is_current(g.seat, study):
         raise SeatLost
-    reply = services().studio.send(g.seat.cookie, "GET", f"projects/{g.seat.project}/data/")
-    if not reply.is_success:
-        raise StudioDown(f"The page was answered with {reply.status_code}")
-    key = request.args.get("correct")
+    reply = services().studio.get(g.seat.cookie, "projects/1/data/")
+    has_changed = seen not in (None, study.guideline_version)
     with services().database.read() as session:
-        counter = captions.counter(session, g.member)
-        asked = captions.correction(session, g.member, key) if key else {}
-    seen, version = g.member.guideline_seen, g.member.study.guideline_version
+        progress = captions.progress(session, g.member, answers.last_answer(session, g.member))
+        changes = changes_since(session, study, seen) if has_changed else None
+    new_topics = [topic.key for topic in changes.topics if topic.is_new] if changes else []
+    choice = get_template_attribute("nurse_parts.html", "choice")
+    choices = [str(choice(topic, study, topic.key in new_topics)) for topic in study.topics]
     g.nonce = secrets.token_urlsafe(16)
     theirs = BeautifulSoup(_relocated(reply.text), "html.parser")
     assert theirs.body is not None
@@ -41,10 +58,12 @@ def page() -> ResponseReturnValue:
         "screen.html",
         studio_styles=[link["href"] for link in theirs.find_all("link", rel="stylesheet")],
         studio_body=theirs.body.decode_contents(),
-        counter=counter,
-        correction=asked.get("correction"),
-        notice=asked.get("why", request.args.get("notice")),
-        unread=None if seen == version else "first" if seen is None else "changed",
+        config=label_config(choices),
+        topics=[{"key": topic.key, "label": topic.label} for topic in study.topics],
+        longest_remark=LONGEST_REMARK,
+        counter=progress,
+        unread="changed" if has_changed else "first" if seen is None else None,
+        changes=changes,
     )
 
 
@@ -62,10 +81,17 @@ def asset(folder: str, name: str) -> ResponseReturnValue:
     )
 
 
+def whereabouts() -> dict[str, Any]:
+    """Give what an address says of her place, so that a redirect keeps it.
+
+    That is the answer that she corrects, the page of My answers that she came from, and a notice.
+    """
+    return {name: request.args.get(name) for name in ("correct", "back", "notice")}
+
+
 @blueprint.errorhandler(SeatLost)
 def reseat(_error: SeatLost) -> ResponseReturnValue:
-    correct, notice = request.args.get("correct"), request.args.get("notice")
-    return redirect(url_for("nurse.label", correct=correct, notice=notice))
+    return redirect(url_for("nurse.label", **whereabouts()))
 
 
 @blueprint.errorhandler(403)

@@ -166,7 +166,7 @@ def test_a_listed_name_leaves_a_topics_key_and_the_trail_and_the_answers_follow(
 def test_a_listed_name_leaves_the_key_of_a_topic_that_was_removed(ward):
     add_topic(ward.session, ward.study, "Haava zorkka")
     ward.session.add(nurse := Member(study_id=ward.study.id, name="nurse", role="nurse"))
-    seat = Seat(member=nurse, key="k", project=1, cookie="", topics=list(ward.study.topic_keys))
+    seat = Seat(member=nurse, key="k", cookie="", topics=list(ward.study.topic_keys))
     ward.session.add(seat)
     set_topics(ward.session, ward.study, [Row("Kipu", "pain"), Row("Haava")], "lead")
     finish(ward, list_names(ward.session, ward.study, "Zorkka", "lead"))

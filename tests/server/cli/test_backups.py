@@ -119,7 +119,7 @@ def test_ways_in_unmasked_uploads_and_runs_under_way_are_left_out(
         of_study = {"study_id": study.id}
         upload = {"actor": "lead", "table": "notes", "name": "n.csv", "state": "checked"}
         session.add(SignIn(user_id=lead.user_id, token_hash="a-sign-in", expires_at=now()))
-        session.add(Seat(member_id=lead.id, key="k", project=1, cookie="a-cookie"))
+        session.add(Seat(member_id=lead.id, key="k", cookie="a-cookie"))
         session.add(Upload(**of_study, **upload))
         session.add(BlobPart(name="upload-1", data=b"not masked yet"))
         session.add(Training(**of_study, kind="ranker", revision=99, state="running"))

@@ -90,15 +90,11 @@ def test_after_a_kill_nothing_is_left_and_a_new_serve_goes_on(home, database):
             eventually(lambda: have_ended(children), 10)
 
             with closing(Server(home, "serve", "--port", first.port)) as second:
-                # Label Studio numbers tasks afresh, and the same number is now another nurse's.
-                with closing(Visitor(second, f"{study.name}-b")) as other:
-                    assert other.next_task().json()["id"] == old["id"]
                 assert nurse.save(old, "pain").status_code == 201
-                assert nurse.next_task().status_code == 410
+                assert nurse.next_task().status_code == 200
                 children = second.children()
                 second.process.send_signal(signal.SIGINT)
                 assert second.process.wait(30) == 0
     assert stored_answers(database, study, "a") == {old["data"]["phrase"]: ["pain"]}
-    assert stored_answers(database, study, "b") == {}
     assert have_ended(children)
     assert not home.studio.exists()

@@ -3,14 +3,16 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from sqlalchemy import select
 
 from annotation.db.tables import Offer, OldProject, Phrase
-from annotation.labelling.studio.seats import find_seat
 from annotation.study.guidelines import publish
-from tests.making import member, stored_answers
-from tests.running import csrf_token, eventually, result_of
+from server.processes import TOKEN_VARIABLE
+from tests.checking import check_next, draw, import_notes, ward_notes
+from tests.making import add_topic, member, stored_answers
+from tests.running import csrf_token, eventually
 
 # Label Studio's own routes that show or change work, or make it reach out.
 STUDIO_ROUTES = """
@@ -48,27 +50,26 @@ def test_a_nurse_can_neither_read_nor_change_anothers_work_nor_reach_another_stu
 
     replies = [nurse.landing, own]
     for visitor, task in theirs:
-        values = {"task": task["id"], "annotation": task["id"], "project": visitor.project}
+        values = {"task": 1, "project": 1, "key": (offer := task["data"]["offer"])}
+        sent = {"ticks": ["pain"], "words": "Mine", "correct": offer}
         paths = [f"/studio/{route.format(**values)}" for route in STUDIO_ROUTES.split()]
         for rule in app.url_map.iter_rules():
             if not rule.endpoint.startswith("sign_in."):
                 for name in (study.name, other.name):
                     fill = {**values, "study": name, "state": "paused", "kind": "icd"}
                     path = re.sub(r"<.*?(\w+)>", lambda m, f=fill: str(f.get(m[1], 1)), rule.rule)
-                    offer = task["data"]["offer"]
-                    paths.append(f"{path}?project={visitor.project}&correct={offer}")
+                    paths.append(f"{path}?correct={offer}")
         seat = visitor.headers["X-Wardrank-Seat"]
-        borrowed = {"X-Wardrank-Seat": seat, "X-Wardrank-Correcting": task["data"]["offer"]}
+        borrowed = {"X-Wardrank-Seat": seat}
         for path in dict.fromkeys(paths):
             replies.append(nurse.get(path, follow_redirects=True))
             replies.append(nurse.post(path, data=form))
             for method in ("POST", "PATCH", "PUT", "DELETE"):
-                replies.append(nurse.request(method, path, json=result_of("pain")))
-            replies.append(nurse.post(path, json=result_of("pain"), headers=borrowed))
+                replies.append(nurse.request(method, path, json=sent))
+            replies.append(nurse.post(path, json=sent, headers=borrowed))
         assert nurse.next_task(**borrowed).status_code == 403
-        del borrowed["X-Wardrank-Seat"]
-        assert nurse.next_task(**borrowed).json()["id"] == own.json()["id"]
-        page = nurse.get(f"/studio/projects/{visitor.project}/data?seat={seat}")
+        assert nurse.next_task(offer).json() == {"why": "gone"}
+        page = nurse.get(f"/studio/projects/1/data?seat={seat}")
         assert page.headers["Location"] == "/"
 
     assert (stored_answers(served, study, "b"), stored_answers(served, other, "a")) == before
@@ -93,19 +94,25 @@ def test_a_test_phrase_looks_like_any_other(study, served, visit):
         with served.read() as session:
             found = select(Phrase.split).join(Offer).where(Offer.key == task["data"]["offer"])
             split = session.scalar(found)
-        varying = ("id", "inner_id", "data", "created_at", "updated_at", "unique_lock_id")
-        shapes[split] = list(task["data"]), {k: v for k, v in task.items() if k not in varying}
+        shapes[split] = task | {"data": list(task["data"])}
         nurse.save(task, "-")
     assert shapes["test"] == shapes["train"]
 
 
 @pytest.mark.parametrize(
     "body",
-    [{}, [], {"result": []}, result_of(), result_of("-", "pain"), result_of("x"), result_of(["a"])],
+    [
+        {},
+        [],
+        {"ticks": "pain"},
+        {"ticks": ["x"]},
+        {"ticks": [["a"]]},
+        {"ticks": [], "seconds": "1"},
+    ],
 )
 def test_what_is_no_answer_is_refused(study, served, visit, body):
     nurse = visit(f"{study.name}-a")
-    path = f"/studio/api/tasks/{nurse.next_task().json()['id']}/annotations"
+    path = f"/studio/api/offers/{nurse.next_task().json()['data']['offer']}/answer"
     assert nurse.post(path, json=body).status_code == 400
     assert stored_answers(served, study, "a") == {}
 
@@ -163,23 +170,38 @@ def test_label_studio_gets_no_word_of_a_studys_topics(server, served, visit):
     study = server.study(served, topics=["quagmire=Quagmire", "pain"])
     nurse = visit(f"{study.name}-a")
     assert nurse.save(nurse.next_task().json(), "quagmire").status_code == 201
-    assert 'alias="quagmire"' in nurse.get("/studio/api/dm/project").json()["label_config_line"]
     files = [path for path in server.home.studio.rglob("*") if path.is_file()]
-    assert any(b"wr-phrase" in path.read_bytes() for path in files)
+    assert any(nurse.headers["X-Wardrank-Seat"].encode() in path.read_bytes() for path in files)
     assert not any(b"uagmire" in path.read_bytes() for path in files)
 
 
-def test_an_earlier_versions_project_is_deleted_and_no_other(server, served, study, visit):
-    old, new = (visit(f"{study.name}-{name}") for name in "ab")
+def test_ticks_that_were_not_taken_are_reported(server, served, visit):
+    study = server.study(served, notes={}, nurses="a")
     with served.write() as session:
-        first, second = (find_seat(session, v.headers["X-Wardrank-Seat"]) for v in (old, new))
-        for seat in (first, second):
-            session.add(OldProject(number=seat.project, mark=first.key))
+        import_notes(session, study := session.merge(study), ward_notes(4))
+        draw(session, study, 4)
+        (checked,) = check_next(session, member(session, study, "a"), ticks=["pain"])
+        add_topic(session, study, "Sleep")
+    nurse = visit(f"{study.name}-a")
+    task = nurse.next_task(checked.key).json()
+    assert task["settled"] == ["sleep"]
+    assert nurse.save(task, "breathing", "sleep").json()["why"] == "partly_fixed"
 
-    def cleaned_up():
-        with served.read() as session:
-            return session.scalar(select(OldProject)) is None
 
-    eventually(cleaned_up)
-    assert old.get(f"/studio/api/projects/{first.project}").status_code == 404
-    assert new.get(f"/studio/api/projects/{second.project}").status_code == 200
+def test_an_earlier_versions_project_is_deleted_and_no_other(server, served):
+    port = next(c.laddr.port for c in server.child("studio").net_connections() if not c.raddr)
+    owner = {"Authorization": f"Token {server.child('studio').environ()[TOKEN_VARIABLE]}"}
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=owner, trust_env=False) as api:
+        old, other = (
+            api.post("/api/projects/", json={"title": "Wardrank", "description": mark}).json()["id"]
+            for mark in ("old", "other")
+        )
+        with served.write() as session:
+            session.add_all(OldProject(number=number, mark="old") for number in (old, other))
+
+        def cleaned_up():
+            with served.read() as session:
+                return session.scalar(select(OldProject)) is None
+
+        eventually(cleaned_up)
+        assert [api.get(f"/api/projects/{n}/").status_code for n in (old, other)] == [404, 200]
