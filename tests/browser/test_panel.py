@@ -63,7 +63,6 @@ def test_her_time_leaves_out_the_guideline_another_window_and_walking_away(
     wait(40, times=3)
     nurse.answer("0")
     nurse.read()
-    wait(200)
     page.get_by_role("button", name="Guideline").click()
     wait(40, times=3)
     nurse.press("Escape")
