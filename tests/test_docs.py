@@ -22,8 +22,8 @@ from tests.making import NURSES, by_subject, invented_notes
 from tests.server.leading import labelled_study, released
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("annotation", "learners", "server")
-BESIDE_CODE = [page for name in PACKAGES for page in (ROOT / name).rglob("README.md")]
+FOLDERS = ("annotation", "benchmarks", "learners", "server", "tests")
+BESIDE_CODE = [page for name in FOLDERS for page in (ROOT / name).rglob("README.md")]
 PAGES = [ROOT / "README.md", *sorted([*(ROOT / "docs").rglob("*.md"), *BESIDE_CODE])]
 FINNISH = ("hoitajille.md", "vastuututkijalle.md")
 LANGUAGE_SWITCH = {"Suomi", "English", "FI", "EN"}
@@ -173,6 +173,6 @@ def test_every_benchmark_can_be_imported():
 
 
 def test_make_bench_runs_every_benchmark_that_the_figures_name():
-    figures = "".join(page.read_text() for page in (ROOT / "docs" / "figures").glob("*.md"))
+    figures = "".join(page.read_text() for page in PAGES)
     named = set(re.findall(r"-m benchmarks\.(\w+)", figures))
     assert named == set(re.findall(r"-m benchmarks\.(\w+)", (ROOT / "Makefile").read_text()))
