@@ -17,12 +17,17 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import (
     URL,
+    ColumnElement,
     Connection,
     NullPool,
+    Table,
+    TableClause,
+    column,
     create_engine,
     delete,
     event,
     func,
+    insert,
     inspect,
     select,
 )
@@ -66,6 +71,7 @@ LEFT_OUT = {
 _HEAVY = {BlobPart.__tablename__, Training.__tablename__}
 """One row of these may be hundreds of megabytes."""
 _UNPUBLISHED = select(Import.id).filter_by(state="writing").correlate(None)
+_COUNTERS = TableClause("sqlite_sequence", column("name"), column("seq"))
 _OURS = {"alembic_version", "studies", "phrases", "answers", "offers"}
 
 _HEADER, _CHECKSUM_AT, _MARK_AT, _MARK = 100, 60, 68, b"Ward"
@@ -128,7 +134,6 @@ def restore(database: Database, path: Path, scratch: Path, actor: str) -> list[s
         # A server that was started while it was empty has printed a link for the first lead.
         session.execute(delete(Invitation))
         _copy(copy, session.connection())
-        _continue_numbering(session.connection())
         for study_id in session.scalars(select(Study.id).where(Study.state != "deleted")).all():
             audit.record(session, study_id, actor, Action.RESTORED, _named(path))
         return list(session.scalars(select(Study.name).order_by(Study.name)))
@@ -178,15 +183,31 @@ def _copy(source: Connection, target: Connection, without: Collection[int] = ())
             names = list(rows.keys())
             for batch in rows.partitions(size):
                 insert_rows(target, table, [dict(zip(names, row, strict=True)) for row in batch])
+        _continue_numbering(target, table, _last_id(source, table))
 
 
-def _continue_numbering(connection: Connection) -> None:
-    """PostgreSQL's sequences do not notice rows that came with their ids."""
+def _last_id(connection: Connection, table: Table) -> int:
+    """Give the highest id that a table has given out, also if that row has been deleted."""
     if connection.dialect.name == "postgresql":
-        for table in Base.metadata.sorted_tables:
-            sequence = func.pg_get_serial_sequence(table.name, "id")
-            following = func.coalesce(func.max(table.c.id), 0) + 1
-            connection.execute(select(func.setval(sequence, following, False)))
+        given = select(func.pg_sequence_last_value(_sequence(table)))
+    else:
+        given = select(_COUNTERS.c.seq).where(_COUNTERS.c.name == table.name)
+    kept = connection.scalar(select(func.max(table.c.id)))
+    return max(connection.scalar(given) or 0, kept or 0)
+
+
+def _continue_numbering(connection: Connection, table: Table, last: int) -> None:
+    """Give no id twice. A new note with a removed one's id would seem to be in an earlier draw."""
+    last = max(last, _last_id(connection, table))
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.setval(_sequence(table), max(last, 1), last > 0)))
+    else:
+        connection.execute(delete(_COUNTERS).where(_COUNTERS.c.name == table.name))
+        connection.execute(insert(_COUNTERS).values(name=table.name, seq=last))
+
+
+def _sequence(table: Table) -> ColumnElement[str]:
+    return func.pg_get_serial_sequence(table.name, "id")
 
 
 @contextmanager

@@ -5,12 +5,10 @@ drawn, and later notes would count for too much. This way all topics have one te
 phrase has one weight.
 """
 
-import json
-
-from sqlalchemy import ColumnElement, Select, Text, cast, exists, func, select
+from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from annotation.db.tables import Answer, Member, Offer, Phrase, Study, now
+from annotation.db.tables import Answer, Check, Member, Offer, Phrase, Study, now
 from annotation.labelling.pool import READABLE
 from annotation.labelling.ranks import IN_TEST_SET
 
@@ -19,10 +17,10 @@ _SHUFFLED = (Phrase.id % 10_007 * 6_185 % 10_007, Phrase.id)
 _HAS_LEFT = exists().where(Member.id == Answer.member_id, Member.user_id.is_(None))
 
 
-def lacks_a_topic(study: Study, answer: type[Answer] = Answer) -> ColumnElement[bool]:
+def lacks_a_topic(study: Study, answer: type[Answer | Check] = Answer) -> ColumnElement[bool]:
     """Tell whether an answer is a current one that was not asked about every topic."""
-    # As text, the database itself passes over the answers that were asked about everything.
-    return answer.replaced_at.is_(None) & (cast(answer.asked, Text) != json.dumps(study.topic_keys))
+    # No topic is removed once there are answers, so it is enough to count.
+    return answer.replaced_at.is_(None) & (func.json_array_length(answer.asked) < len(study.topics))
 
 
 def awaiting(study: Study) -> Select[Answer]:

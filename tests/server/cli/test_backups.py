@@ -20,6 +20,7 @@ from annotation.db.tables import (
     BlobPart,
     Event,
     Invitation,
+    Patient,
     Phrase,
     Seat,
     SignIn,
@@ -30,15 +31,19 @@ from annotation.db.tables import (
 )
 from annotation.exports import backups
 from annotation.files.formats import atomic_write
+from annotation.labelling.checks.sample import read_sample
+from annotation.labelling.follow_ups import count_follow_ups
 from annotation.labelling.queue import open_offers
 from annotation.labelling.unsure import mark_unsure
 from annotation.people.invitations import invite, invite_first_lead
+from annotation.removal.forget import forget_patient
+from annotation.removal.job import run_pending_removals
 from annotation.training.ranker import retrain
 from annotation.training.runs import is_behind
 from server.home import Home
-from tests.checking import check_next, draw
+from tests.checking import check_next, draw, import_notes, ward_notes
 from tests.conftest import shared_parts
-from tests.making import answer_next, make_study, member
+from tests.making import answer_next, invented_notes, make_study, member
 from tests.running import COMMAND
 
 
@@ -108,6 +113,25 @@ def test_a_restored_installation_has_the_same_rows_and_goes_on(
     with closing(Database(new.database_location)) as restored, restored.write() as session:
         assert check_next(session, member(session, study, "a"))[0].key == waiting
     assert list(new.scratch.iterdir()) == []
+
+
+def test_after_a_restore_no_new_note_is_in_an_old_draw_and_no_answer_is_asked_again(
+    wardrank, database, file, move
+):
+    with database.write() as session:
+        study = make_study(session, notes=invented_notes(3, 4), topics=["ääni"])
+        answer_next(session, member(session, study, "a"), 99, [])
+        draw(session, study, 2)
+        forget_patient(session, study, session.get_one(Patient, 3), "lead")
+    run_pending_removals(database, study.id)
+    wardrank("backup", file)
+    new = move()
+    wardrank("restore", file)
+    with closing(Database(new.database_location)) as restored, restored.write() as session:
+        study = session.get_one(Study, study.id)
+        import_notes(session, study, ward_notes(1, first=9))
+        assert read_sample(session, study).count_newer() == 3
+        assert not count_follow_ups(session, study)
 
 
 def test_ways_in_unmasked_uploads_and_runs_under_way_are_left_out(
