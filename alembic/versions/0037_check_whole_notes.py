@@ -41,6 +41,7 @@ def upgrade() -> None:
         _key("note_id", "notes", "CASCADE"),
         _key("stratum_id", "strata", "CASCADE", index=True),
         sa.Column("lacking", sa.Integer(), nullable=False),
+        sa.Column("is_asked_again", sa.Boolean(), nullable=False),
         sa.UniqueConstraint("note_id", "stratum_id"),
     )
     _create(

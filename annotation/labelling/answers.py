@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ColumnElement, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, func, select, tuple_, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.batches import batches
 from annotation.db.short_transactions import Turns
 from annotation.db.tables import Answer, Change, Check, Guideline, Member, Offer, Phrase, Study, now
-from annotation.labelling.checks.serving import count_reader, readers_lacking
+from annotation.labelling.checks.serving import count_reader, is_asked_again, readers_lacking
 from annotation.labelling.follow_ups import awaits_follow_up, left_behind
 from annotation.labelling.ranks import answers_wanted
 from learners.errors import CommandError
@@ -47,11 +47,23 @@ class Earlier:
     """Her words to the lead, if she marked it as unsure."""
 
 
-def current_answer(session: Session, offer: Offer) -> Answer | Check | None:
-    current = {"member_id": offer.member_id, "replaced_at": None}
+def _hers(offer: Offer) -> Select[Answer] | Select[Check]:
+    """Select a nurse's answers to an offer, the corrected ones too."""
     if offer.is_check:
-        return session.scalar(select(Check).filter_by(note_id=offer.note_id, **current))
-    return session.scalar(select(Answer).filter_by(phrase_id=offer.phrase_id, **current))
+        return select(Check).filter_by(note_id=offer.note_id, member_id=offer.member_id)
+    return select(Answer).filter_by(phrase_id=offer.phrase_id, member_id=offer.member_id)
+
+
+def current_answer(session: Session, offer: Offer) -> Answer | Check | None:
+    given: Answer | Check | None = session.scalar(_hers(offer).filter_by(replaced_at=None))
+    return given
+
+
+def _follows_up(session: Session, offer: Offer, given: Answer | Check | None) -> bool:
+    """Whether her answer awaits one about a topic that was added since."""
+    if isinstance(given, Check):
+        return is_asked_again(session, session.get_one(Study, offer.member.study_id), offer)
+    return given is not None and awaits_follow_up(session, given)
 
 
 def unseen_topics(session: Session, member: Member) -> list[str]:
@@ -78,21 +90,20 @@ def settled_topics(session: Session, offer: Offer) -> set[str]:
 
     Those are the older ones in a follow-up, and the newer ones in the correction of a check.
     """
-    given = current_answer(session, offer)
-    if isinstance(given, Check):
-        # She chooses which notes to correct, so those are no sample for a topic added since.
-        return set(session.get_one(Study, offer.member.study_id).topic_keys) - set(given.asked)
-    if given and awaits_follow_up(session, given):
+    if (given := current_answer(session, offer)) is None:
+        return set()
+    if _follows_up(session, offer, given):
         return set(given.asked)
-    return _locked_earlier(session, offer) if given else set()
+    # She chooses which notes to correct, so those are no sample for a topic added since.
+    keys = session.get_one(Study, offer.member.study_id).topic_keys if offer.is_check else ()
+    return _locked_earlier(session, offer) | set(keys).difference(given.asked)
 
 
 def _locked_earlier(session: Session, offer: Offer) -> set[str]:
     """The topics that a lead had seen before a follow-up, which itself is not locked yet."""
-    hers = select(Answer.asked, Answer.fixed).order_by(Answer.id)
-    rows = session.execute(hers.filter_by(phrase_id=offer.phrase_id, member_id=offer.member_id))
-    *earlier, (_, is_locked) = rows
-    return set() if is_locked else {key for asked, fixed in earlier if fixed for key in asked}
+    hers: Sequence[Answer | Check] = session.scalars(_hers(offer)).all()
+    *earlier, latest = sorted(hers, key=lambda given: given.id)
+    return set() if latest.fixed else {key for e in earlier if e.fixed for key in e.asked}
 
 
 def refusal(
@@ -103,8 +114,7 @@ def refusal(
         return "closed"
     if given is None:
         return None if _has_room(session, study, offer) else "unneeded"
-    follows_up = isinstance(given, Answer) and awaits_follow_up(session, given)
-    return "fixed" if given.fixed and not follows_up else None
+    return "fixed" if given.fixed and not _follows_up(session, offer, given) else None
 
 
 def _has_room(session: Session, study: Study, offer: Offer) -> bool:
@@ -149,15 +159,14 @@ def save_answer(
     given_at: datetime | None = now()
     adds = False
     if given := current_answer(session, offer):
-        if offer.is_check:
-            asked -= settled_topics(session, offer)
-        else:
-            # A screen from before the new topic can only mean a correction.
-            adds = not asked.issubset(given.asked)
-            if settled := (settled_topics if adds else _locked_earlier)(session, offer):
-                asked -= settled
-                # So that the older topics' figures over time and by guideline stay as they were.
-                given_at, guideline_version = given.given_at, given.guideline_version
+        if offer.is_check and not _follows_up(session, offer, given):
+            asked.intersection_update(given.asked)
+        # A screen from before the new topic can only mean a correction.
+        adds = not asked.issubset(given.asked)
+        if settled := (settled_topics if adds else _locked_earlier)(session, offer):
+            asked -= settled
+            # So that the older topics' figures over time and by guideline stay as they were.
+            given_at, guideline_version = given.given_at, given.guideline_version
         ticked = {*asked.intersection(ticked), *set(given.ticks) - asked}
         asked = asked.union(given.asked)
         if (ticked, asked) == (set(given.ticks), set(given.asked)):
@@ -179,7 +188,7 @@ def save_answer(
         given.replaced_at = now()
     elif offer.phrase:
         _take_a_place(session, study, offer.phrase)
-    else:
+    if offer.is_check and (adds or not given):
         count_reader(session, offer)
     session.flush()
     if guideline_version not in range(1, study.guideline_version):
@@ -240,8 +249,7 @@ def skip(offer: Offer) -> None:
     """Give the place up. Skipping a phrase that she has answered leaves the answer as it is."""
     session = Session.object_session(offer)
     assert session is not None
-    given = current_answer(session, offer)
-    if offer.state == "open" or (isinstance(given, Answer) and awaits_follow_up(session, given)):
+    if offer.state == "open" or _follows_up(session, offer, current_answer(session, offer)):
         offer.state, offer.closed_at = "skipped", now()
 
 

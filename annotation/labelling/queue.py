@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Study, now
 from annotation.kinds import Split
-from annotation.labelling.checks.serving import has_place, next_note
+from annotation.labelling.checks.serving import has_place, next_note, own_notes_again
 from annotation.labelling.follow_ups import left_behind, next_left_behind, own_follow_ups
 from annotation.labelling.pool import READABLE, from_pool, lowest_lot
 from annotation.labelling.practice import next_practice_phrase
@@ -36,8 +36,9 @@ def open_offers(session: Session, member: Member, count: int = 1) -> list[Offer]
             offers.append(offer)
         else:
             session.delete(offer)
-    if len(offers) < count:
-        offers += own_follow_ups(session, study, member, count - len(offers))
+    for asked_again in (own_notes_again, own_follow_ups):
+        if len(offers) < count:
+            offers += asked_again(session, study, member, count - len(offers))
     while len(offers) < count and (new := _new_offer(session, study, member)):
         new.member_id, new.held_until = member.id, now() + HOLD
         offers.append(new)

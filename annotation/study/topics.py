@@ -13,6 +13,7 @@ from annotation.db import audit
 from annotation.db.actions import Action
 from annotation.db.tables import Answer, Change, Check, Member, Offer, Phrase, Study, Topic, Word
 from annotation.files.label_columns import RESERVED_COLUMNS
+from annotation.labelling.checks.serving import ask_again
 from annotation.labelling.studio.seats import retire_seats
 from annotation.people.accounts import plain_name
 from annotation.privacy.hiding import Hiding
@@ -109,6 +110,7 @@ def set_topics(session: Session, study: Study, rows: Sequence[Row], actor: str) 
         session.delete(topic)
     session.flush()
     session.expire(study, ["topics"])
+    ask_again(session, study)
     fit_wording(study)
     publish(session, study)
     detail = joined(wanted.values(), ", ")

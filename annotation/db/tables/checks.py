@@ -56,7 +56,9 @@ class DrawnNote(Base):
     note_id: Mapped[int] = mapped_column(ForeignKey("notes.id", ondelete="CASCADE"))
     stratum_id: Mapped[int] = mapped_column(ForeignKey("strata.id", ondelete="CASCADE"), index=True)
     lacking: Mapped[int]
-    """How many more nurses are to read the note. All of a note's rows have the same."""
+    """How many more nurses are to read the note. A check counts in all of the note's rows."""
+    is_asked_again: Mapped[bool] = mapped_column(default=False)
+    """Whether it was read before a topic was added, and its whole patient needs it for that."""
 
 
 class Check(Ticked, Base):

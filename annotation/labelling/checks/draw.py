@@ -30,6 +30,7 @@ from annotation.db.tables import (
 )
 from annotation.db.tables.corpus import TIME_ORDER
 from annotation.labelling.checks.sample import Sample, read_sample
+from annotation.labelling.checks.serving import ask_again
 from annotation.privacy.pseudonyms import stands_for_none
 from learners.errors import WardrankError
 from learners.messages import Message
@@ -236,7 +237,7 @@ def draw_checks(session: Session, study: Study, plan: Plan, actor: str) -> int:
             "checks.overtaken", "The study's notes or draws changed meanwhile. Try again."
         )
     strata = [Stratum(notes=planned.notes) for planned in plan.strata]
-    session.add(CheckDraw(study_id=study.id, **vars(plan.spread), strata=strata))
+    session.add(draw := CheckDraw(study_id=study.id, **vars(plan.spread), strata=strata))
     session.flush()
     turns = []
     for planned, stratum in zip(plan.strata, strata, strict=True):
@@ -259,6 +260,7 @@ def draw_checks(session: Session, study: Study, plan: Plan, actor: str) -> int:
         for place, (stratum, note) in enumerate(picked)
     ]
     insert_rows(session.connection(), Base.metadata.tables["drawn_notes"], rows)
+    ask_again(session, study, draw.id)
     detail = Message("checks.drawn", "Notes: {notes:,}", notes=len(rows))
     audit.record(session, study.id, actor, Action.DREW_NOTES_TO_CHECK, detail)
     return len(rows)

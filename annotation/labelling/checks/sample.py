@@ -6,13 +6,16 @@ was still undrawn, the draw adds
 
     u k / N  to its chance of being checked,  and leaves  u (1 − n / N)  of u.
 
-A draw of whole patients does the same to patients, and a note goes with its patient. All counts are
-of the notes that the study still has, since a sample by lot is also one of whatever is left.
+If earlier draws have left none of a stratum, this draw would have taken all that they missed, so
+n / N is 1. A draw of whole patients does the same to patients, and a note goes with its patient.
+All counts are of the notes that the study still has, since a sample by lot is also one of whatever
+is left.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +34,6 @@ Floats = NDArray[np.float64]
 class Drawn:
     note_id: int
     patient_id: int
-    stratum: int
-    """The id of the first in which it was drawn. Those of different draws overlap."""
     chance: float
     """Of being drawn, in any draw."""
     readings: list[Check]
@@ -42,7 +43,6 @@ class Drawn:
 class Frame(NamedTuple):
     """A stratum as it is now. Its notes are positions in `Sample.note_ids`."""
 
-    stratum: int
     draw: int
     whole_patients: bool
     notes: Ids
@@ -84,14 +84,6 @@ class Sample:
         patients, weights = self.patient_ids[chances.is_whole], 1 / chances.whole[chances.is_whole]
         return dict(zip(patients.tolist(), weights.tolist(), strict=True))
 
-    def uncovered(self, topic: str | None = None) -> Ids:
-        """List the notes for which no check stands: newer than the draws, or in an unread group."""
-        return np.extract(self.chances(self.read(topic)).checked == 0, self.note_ids)
-
-    def uncovered_patients(self, topic: str | None = None) -> Ids:
-        """List the patients for whom no whole patient stands."""
-        return np.unique(np.extract(self.chances(self.read(topic)).whole == 0, self.patient_ids))
-
     def count_newer(self) -> int:
         """Count the notes that were in no draw's strata."""
         framed = np.zeros(len(self.note_ids), np.bool_)
@@ -126,11 +118,11 @@ def read_sample(session: Session, study: Study) -> Sample:
     rows = session.execute(written.where(Note.text.is_not(None)).order_by(Note.id)).all()
     note_ids, patient_ids = (np.array([row[n] for row in rows], np.int64) for n in (0, 1))
     picked: dict[int, list[int]] = defaultdict(list)
-    first: dict[int, int] = {}
+    in_order: dict[int, None] = {}
     drawn = select(DrawnNote.note_id, DrawnNote.stratum_id).filter_by(study_id=study.id)
     for note, stratum in session.execute(drawn.order_by(DrawnNote.id)):
         picked[stratum].append(note)
-        first.setdefault(note, stratum)
+        in_order.setdefault(note)
     frames = []
     for stratum, draw, whole_patients, members in session.execute(
         select(Stratum.id, CheckDraw.id, CheckDraw.whole_patients, Stratum.notes)
@@ -140,12 +132,12 @@ def read_sample(session: Session, study: Study) -> Sample:
     ):
         places = _positions(note_ids, members)
         is_drawn = np.isin(note_ids[places], picked[stratum])
-        frames.append(Frame(stratum, draw, whole_patients, places, is_drawn))
+        frames.append(Frame(draw, whole_patients, places, is_drawn))
     readings = _readings(session, study)
     chance = _chances(patient_ids, frames, np.zeros(len(note_ids), np.bool_)).drawn
-    places = _positions(note_ids, first)
+    places = _positions(note_ids, in_order)
     notes = [
-        Drawn(note, patient, first[note], its_chance, readings[note])
+        Drawn(note, patient, its_chance, readings[note])
         for note, patient, its_chance in zip(
             *(column[places].tolist() for column in (note_ids, patient_ids, chance)), strict=True
         )
@@ -187,29 +179,35 @@ def _chances(patient_ids: Ids, frames: Sequence[Frame], read: Flags) -> Chances:
     undrawn, checked, taken = np.ones(size), np.zeros(size), np.zeros(size, np.bool_)
     never_whole, whole = np.ones(size), np.zeros(size)
     taken_whole, is_whole = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-    for frame in frames:
-        notes = frame.notes
-        new = notes[frame.drawn & ~taken[notes]]
-        if frame.whole_patients:
-            owners = patient[notes]
-            eligible = np.unique(owners[~taken_whole[notes]])
-            chosen = np.intersect1d(owners[frame.drawn], eligible)
-            drawn = _share(len(chosen), len(eligible))
-            # Nobody stands for a patient who has got further notes since.
-            intact = np.flatnonzero(np.bincount(owners, minlength=len(note_counts)) == note_counts)
-            done = np.setdiff1d(np.intersect1d(chosen, intact), owners[~read[notes]])
-            among, theirs = len(np.intersect1d(eligible, intact)), notes[np.isin(owners, intact)]
-            whole[theirs] += never_whole[theirs] * _share(len(done), among)
-            never_whole[theirs] *= 1 - _share(len(np.intersect1d(chosen, intact)), among)
-            is_whole[notes] |= np.isin(owners, done)
-            taken_whole[notes] |= frame.drawn
-        else:
-            drawn = _share(len(new), int((~taken[notes]).sum()))
-        checked[notes] += undrawn[notes] * drawn * (read[new].mean() if len(new) else 1)
-        undrawn[notes] *= 1 - drawn
-        taken[new] = True
+    for _, strata in groupby(frames, lambda frame: frame.draw):
+        of_draw = list(strata)
+        picked = np.concatenate([frame.notes[frame.drawn] for frame in of_draw])
+        progress = _share(int(read[picked].sum()), len(picked))
+        for frame in of_draw:
+            notes = frame.notes
+            new = notes[frame.drawn & ~taken[notes]]
+            if frame.whole_patients:
+                owners = patient[notes]
+                eligible = np.unique(owners[~taken_whole[notes]])
+                chosen = np.intersect1d(owners[frame.drawn], eligible)
+                drawn = _share(len(chosen), len(eligible))
+                # Nobody stands for a patient who has got further notes since.
+                counts = np.bincount(owners, minlength=len(note_counts))
+                intact = np.flatnonzero(counts == note_counts)
+                chosen, theirs = np.intersect1d(chosen, intact), notes[np.isin(owners, intact)]
+                done = np.setdiff1d(chosen, owners[~read[notes]])
+                among = len(np.intersect1d(eligible, intact))
+                whole[theirs] += never_whole[theirs] * (len(done) / among if among else progress)
+                never_whole[theirs] *= 1 - _share(len(chosen), among)
+                is_whole[notes] |= np.isin(owners, done)
+                taken_whole[notes] |= frame.drawn
+            else:
+                drawn = _share(len(new), int((~taken[notes]).sum()))
+            checked[notes] += undrawn[notes] * drawn * (read[new].mean() if len(new) else progress)
+            undrawn[notes] *= 1 - drawn
+            taken[new] = True
     return Chances(1 - undrawn, checked, whole, is_whole)
 
 
 def _share(part: int, whole: int) -> float:
-    return part / whole if whole else 0.0
+    return part / whole if whole else 1.0

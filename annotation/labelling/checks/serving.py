@@ -1,9 +1,21 @@
 """Which drawn note a nurse checks next."""
 
-from sqlalchemy import Select, exists, func, select, update
+from sqlalchemy import Select, case, exists, func, select, update
 from sqlalchemy.orm import Session
 
-from annotation.db.tables import CheckDraw, DrawnNote, Member, Offer, Stratum, now
+from annotation.batches import batches
+from annotation.db.tables import (
+    Check,
+    CheckDraw,
+    DrawnNote,
+    Member,
+    Note,
+    Offer,
+    Stratum,
+    Study,
+    now,
+)
+from annotation.labelling.follow_ups import lacks_a_topic
 
 
 def _unread(study_id: int) -> Select[int]:
@@ -27,11 +39,16 @@ def count_readings_wanted(session: Session, study_id: int) -> int:
 
 
 def _with_a_place(member: Member) -> Select[int]:
-    held = select(func.count()).where(
-        Offer.note_id == DrawnNote.note_id,
-        Offer.member_id != member.id,
-        Offer.state == "open",
-        Offer.held_until > now(),
+    held = (
+        select(func.count())
+        .select_from(Offer)
+        .correlate(DrawnNote)
+        .where(
+            Offer.note_id == DrawnNote.note_id,
+            Offer.member_id != member.id,
+            Offer.state == "open",
+            Offer.held_until > now(),
+        )
     )
     return _unread(member.study_id).where(held.scalar_subquery() < DrawnNote.lacking)
 
@@ -49,9 +66,53 @@ def has_place(session: Session, offer: Offer) -> bool:
 
 
 def readers_lacking(session: Session, offer: Offer) -> int:
-    return session.scalar(select(DrawnNote.lacking).filter_by(note_id=offer.note_id).limit(1)) or 0
+    return session.scalar(select(func.max(DrawnNote.lacking)).filter_by(note_id=offer.note_id)) or 0
 
 
 def count_reader(session: Session, offer: Offer) -> None:
     rows = update(DrawnNote).where(DrawnNote.note_id == offer.note_id, DrawnNote.lacking > 0)
     session.execute(rows.values(lacking=DrawnNote.lacking - 1))
+
+
+def ask_again(session: Session, study: Study, draw_id: int | None = None) -> None:
+    """Have whole patients' notes that were read before a topic was added read again for it.
+
+    Otherwise only the patients with none of those would count, and they are the short stays.
+    This covers a new draw's patients or, with no `draw_id`, all who still have an unread note.
+    """
+    whole = select(DrawnNote.id).join(Stratum).join(CheckDraw)
+    whole = whole.where(DrawnNote.study_id == study.id, CheckDraw.whole_patients)
+    current = exists().where(Check.note_id == DrawnNote.note_id, Check.replaced_at.is_(None))
+    if draw_id is None:
+        of_patients = whole.join(Note, Note.id == DrawnNote.note_id)
+        unfinished = of_patients.with_only_columns(Note.patient_id).where(~current)
+        rows = of_patients.where(Note.patient_id.in_(unfinished.correlate(None)))
+    else:
+        rows = whole.where(CheckDraw.id == draw_id)
+    ids = session.scalars(rows.where(current, ~current.where(~lacks_a_topic(study, Check)))).all()
+    lacking = case((DrawnNote.lacking == 0, 1), else_=DrawnNote.lacking)
+    for batch in batches(ids):
+        again = update(DrawnNote).where(DrawnNote.id.in_(batch))
+        session.execute(again.values(is_asked_again=True, lacking=lacking))
+
+
+def _own_to_read_again(study: Study, member_id: int, notes: Select[int]) -> Select[Offer]:
+    hers = (Check.note_id == Offer.note_id) & (Check.member_id == Offer.member_id)
+    return (
+        select(Offer)
+        .join(Check, hers)
+        .where(Offer.member_id == member_id, Offer.state == "answered", lacks_a_topic(study, Check))
+        .where(Offer.note_id.in_(notes.where(DrawnNote.is_asked_again).correlate(None)))
+    )
+
+
+def own_notes_again(session: Session, study: Study, member: Member, count: int) -> list[Offer]:
+    """Give the next of the notes that a nurse has checked, and is to read for a new topic."""
+    offers = _own_to_read_again(study, member.id, _with_a_place(member))
+    return list(session.scalars(offers.order_by(Offer.id).limit(count)))
+
+
+def is_asked_again(session: Session, study: Study, offer: Offer) -> bool:
+    """Tell whether a nurse's check of this note awaits her answer about a new topic."""
+    wanted = select(DrawnNote.note_id).filter_by(note_id=offer.note_id).where(DrawnNote.lacking > 0)
+    return session.scalar(_own_to_read_again(study, offer.member_id, wanted)) is not None

@@ -70,17 +70,25 @@ def task_data(study: Study, offer: Offer, settled: Collection[str] = ()) -> dict
 
 def _question(study: Study, offer: Offer, settled: Collection[str]) -> tuple[Message, Message]:
     """Give the prompt, and the name of the choice that says no."""
-    if offer.phrase is None:
-        return _NOTE_PROMPT, _NONE
-    if not settled:
+    # In the correction of a check, it is the new topics that are settled.
+    if not settled or (offer.is_check and study.topic_keys[0] not in settled):
+        if offer.phrase is None:
+            return _NOTE_PROMPT, _NONE
         return _PRACTICE_PROMPT if offer.phrase.use == "practice" else _PROMPT, _NONE
     new = [topic.label for topic in study.topics if topic.key not in settled]
-    prompt = counted(
+    of_phrase = counted(
         "screen.follow_up",
         "New topic: {topics}. Is the highlighted phrase about it? Your other ticks stand.",
         "New topics: {topics}. Which is the highlighted phrase about? Your other ticks stand.",
         len(new),
         topics=", ".join(new),
     )
+    of_note = counted(
+        "screen.note_again",
+        "New topic: {topics}. Does this note document it? Your other ticks stand.",
+        "New topics: {topics}. Which does this note document? Your other ticks stand.",
+        len(new),
+        topics=", ".join(new),
+    )
     no = counted("screen.no_new", "Not about the new topic", "About no new topic", len(new))
-    return prompt, no
+    return of_phrase if offer.phrase else of_note, no

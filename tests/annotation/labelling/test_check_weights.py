@@ -8,6 +8,7 @@ from annotation.labelling.checks.sample import Frame, Sample
 PATIENTS = np.repeat(np.arange(24), [1, 2, 3, 6] * 6)
 NOTES = np.arange(len(PATIENTS))
 BY_WARD, BY_TIME, TOGETHER = PATIENTS % 3 == 0, NOTES % 2 == 0, NOTES < 0
+PAIRS = NOTES // 2
 TIMES = 400
 
 
@@ -20,7 +21,7 @@ def cast_lots(lot, draws):
         for stratum, size in zip(np.unique(strata), sizes, strict=True):
             notes = NOTES[strata == stratum]
             picked = lot.permutation(np.unique(units[notes[~taken[notes]]]))[:size]
-            frames.append(Frame(len(frames), number, whole, notes, np.isin(units[notes], picked)))
+            frames.append(Frame(number, whole, notes, np.isin(units[notes], picked)))
             read[notes] |= np.isin(units[notes], picked[: round(share * size)])
     return Sample(NOTES, PATIENTS, frames, []).chances(read), read
 
@@ -31,6 +32,8 @@ def cast_lots(lot, draws):
         [(BY_WARD, (8, 12), False, 0.5)],
         [(BY_WARD, (8, 12), False, 1), (BY_TIME, (4, 12), False, 0.5)],
         [(BY_WARD, (8, 12), False, 0.5), (TOGETHER, (20,), False, 1)],
+        [(TOGETHER, (50,), False, 1), (PAIRS, (2,) * 36, False, 1)],
+        [(TOGETHER, (12,), True, 1), (PATIENTS, (1,) * 24, True, 1)],
         [(BY_TIME, (4, 12), False, 1), (BY_WARD, (6, 4), True, 1)],
         [(BY_WARD, (6, 4), True, 1), (BY_TIME, (8, 4), False, 1), (TOGETHER, (4,), True, 1)],
     ],

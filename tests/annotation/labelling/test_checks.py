@@ -11,10 +11,19 @@ from annotation.agreement.checks import check_agreement
 from annotation.db.tables import Answer, Check, Import, Note, Offer, Patient, Phrase, now
 from annotation.exports.outgoing import Outgoing
 from annotation.exports.tables import table_rows
-from annotation.labelling.answers import Closed, history, lock_checks, save_answer, skip
+from annotation.labelling.answers import (
+    Closed,
+    current_answer,
+    history,
+    lock_checks,
+    save_answer,
+    settled_topics,
+    skip,
+)
 from annotation.labelling.checks.draw import Spread, draw_checks, plan_draw
 from annotation.labelling.checks.forecast import forecast
 from annotation.labelling.checks.sample import checks_revision, read_sample
+from annotation.labelling.checks.serving import readings_wanted
 from annotation.labelling.queue import open_offers
 from annotation.labelling.studio.config import task_data
 from annotation.people.members import remove_member
@@ -46,6 +55,10 @@ def check_all(session, nurses):
         check_next(session, nurse, 999)
 
 
+def uncovered(sample):
+    return (sample.chances(sample.read()).checked == 0).sum()
+
+
 def by_ward(session, weights):
     keys = dict(session.execute(select(Note.id, Note.key)).all())
     totals = Counter()
@@ -67,7 +80,7 @@ def test_the_small_ward_gets_more_than_its_share_and_the_weights_undo_that(sessi
     assert by_ward(session, dict.fromkeys(sample.weights(), 1)) == {"A": 13, "B": 7}
     assert by_ward(session, sample.weights("pain")) == pytest.approx({"A": 45, "B": 15})
     assert Counter(len(note.readings) for note in sample.notes) == {1: 16, 2: 4}
-    assert not len(sample.uncovered())
+    assert not uncovered(sample)
 
 
 def test_a_half_read_sample_stands_for_all_notes(session, study, nurses):
@@ -114,11 +127,11 @@ def test_later_notes_have_no_chance_until_the_next_draw(session, study, nurses):
     import_notes(session, study, ward_notes(10, first=20))
     check_all(session, nurses)
     sample = read_sample(session, study)
-    assert (len(sample.uncovered()), sum(sample.weights().values())) == (30, pytest.approx(NOTES))
+    assert (uncovered(sample), sum(sample.weights().values())) == (30, pytest.approx(NOTES))
     draw(session, study, 8)
     check_all(session, nurses)
     sample = read_sample(session, study)
-    assert (len(sample.uncovered()), sum(sample.weights().values())) == (0, pytest.approx(90))
+    assert (uncovered(sample), sum(sample.weights().values())) == (0, pytest.approx(90))
     # The newer notes catch up first.
     assert list(sample.weights().values()) == pytest.approx([5] * 18)
 
@@ -142,7 +155,7 @@ def test_a_patient_counts_once_all_her_notes_are_read(session, study, nurses):
     import_notes(session, study, [further | {"text": "Slept through the night."}])
     sample = read_sample(session, study)
     assert list(sample.patient_weights().values()) == pytest.approx([19 / 4] * 4)
-    assert len(sample.uncovered_patients()) == 1
+    assert (sample.chances(sample.read()).whole == 0).sum() == 4
 
 
 def test_a_new_topic_rests_on_the_notes_that_were_read_for_it(session, study, nurses):
@@ -159,6 +172,33 @@ def test_a_new_topic_rests_on_the_notes_that_were_read_for_it(session, study, nu
         (0, None, 15): 4,
     }
     assert {round(row["sampling_weight"], 9) for row in rows} == {6}
+
+
+@pytest.mark.parametrize("reader", [0, 1])
+@pytest.mark.parametrize("is_drawn_first", [False, True])
+def test_a_whole_patients_notes_from_before_a_topic_are_read_again_for_it(
+    session, study, nurses, reader, is_drawn_first
+):
+    """Else only the patients with no such note would count for it, and those have few notes."""
+    study.panel = 1
+    draw(session, study, 2)
+    early = check_next(session, nurses[0], 2, ["pain"])
+    lock_checks(session, study)
+    steps = [
+        lambda: add_topic(session, study, "Sleep"),
+        lambda: draw(session, study, 20, whole_patients=True),
+    ]
+    for step in steps[:: -1 if is_drawn_first else 1]:
+        step()
+    assert len(check_next(session, nurses[reader], 999, ["sleep"])) == NOTES
+    assert list(read_sample(session, study).patient_weights("sleep").values()) == [1] * 20
+    assert not readings_wanted(session, study.id)
+    assert current_answer(session, early[0]).ticks == ["pain", "sleep"][: 2 - reader]
+    if not reader:
+        asked = task_data(study, early[0], settled_topics(session, early[0]))["prompt"]
+        assert asked.startswith("New topic: Sleep. Does this note")
+        save_answer(session, early[0], [])
+        assert current_answer(session, early[0]).ticks == ["pain"]
 
 
 def test_a_forgotten_patient_takes_her_checks_along(session, study, nurses):
