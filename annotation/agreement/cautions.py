@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from annotation.agreement.pairs import measure_agreement
 from annotation.db.tables import Member, Study, Topic
 from annotation.labelling.answer_matrix import AnswerMatrix, read_matrix
+from annotation.labelling.follow_ups import count_follow_ups
 from annotation.people.members import nurses_of
 from annotation.privacy.pseudonyms import nurse_pseudonym
 from learners.messages import Message
@@ -65,9 +66,27 @@ def agreement_cautions(
     matrix = read_matrix(session, study).covering(all_phrases=True, version=version)
     nurses = nurses_of(session, study)
     simulated = any(nurse.simulated and nurse.id in matrix.members for nurse in nurses)
-    return [SIMULATED] * simulated + [
-        _stands_out(o, nurse_pseudonym(study, o.nurse) if pseudonyms else o.nurse.name)
-        for o in find_outliers(matrix, nurses, study.topics, study.panel)
+    return (
+        [SIMULATED] * simulated
+        + _awaited(session, study)
+        + [
+            _stands_out(o, nurse_pseudonym(study, o.nurse) if pseudonyms else o.nurse.name)
+            for o in find_outliers(matrix, nurses, study.topics, study.panel)
+        ]
+    )
+
+
+def _awaited(session: Session, study: Study) -> list[Message]:
+    """The first test phrases had the highest chances, so the later ones cannot stand for them."""
+    if not (answers := count_follow_ups(session, study)):
+        return []
+    return [
+        Message(
+            "kappa.follow_ups",
+            "Answers to test phrases that still lack a topic that was added later: {answers:,}. "
+            "Until the nurses have been asked again, that topic's test figures may lean.",
+            answers=answers,
+        )
     ]
 
 

@@ -1,6 +1,7 @@
 import pytest
 from sqlalchemy import select
 
+from annotation.agreement.cautions import agreement_cautions
 from annotation.db.tables import Answer, Phrase
 from annotation.labelling.answers import (
     Closed,
@@ -33,10 +34,12 @@ def test_each_nurse_is_asked_the_new_topic_on_her_test_phrases_and_no_more_are_d
     session, study
 ):
     assert still_to_test(session, study) == (0, 0, 8)
+    assert [c.code for c in agreement_cautions(session, study)] == ["kappa.follow_ups"]
     for name, asked in [("c", 0), ("a", 4), ("b", 4)]:
         assert len(answer_next(session, member(session, study, name), 99, ["ours"])) == asked
     assert measure_progress(session, study).ranks == {"pain": [0, 0, 4], "ours": [0, 0, 4]}
     assert still_to_test(session, study) == (0, 0, 0)
+    assert not agreement_cautions(session, study)
 
 
 def test_a_follow_up_keeps_the_time_and_guideline_of_her_answer(session, study):
