@@ -51,6 +51,7 @@ _STEADYING_CHECKS = 20
 # Scores that hardly vary must not have their noise blown up.
 _STEEPEST = 3
 
+UNSCORED = Message("share.unscored", "The ranker has neither words nor answers for this topic.")
 _UNCHECKED: dict[Of, Message] = {
     "notes": Message("share.unchecked", "None of these notes has been checked."),
     "patients": Message(
@@ -74,7 +75,7 @@ _TOO_FEW: dict[Of, Message] = {
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """What is known of one topic in every note. A note with no phrase has score and rank 0."""
+    """What is known of one topic in every note. A note with no phrase has rank 0."""
 
     patients: Integers
     """Numbers from 0."""
@@ -156,6 +157,8 @@ class Shares:
 
 def accuracy(audit: Audit) -> tuple[Estimate, Estimate]:
     """Estimate the sensitivity and the PPV, on notes, of a phrase at rank 2 or more."""
+    if np.isnan(audit.scores).all():
+        return (Estimate(reason=UNSCORED),) * 2
     read = audit.take(audit.checked)
     W = np.array([1 - read.ticks, read.ticks]) * read.weights
     ticked, flagged = np.array([[0], [1]]), read.ranks >= POSITIVE_RANK

@@ -5,27 +5,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotation.agreement.checks import check_agreement
 from annotation.db.cache import StudyCache
-from annotation.db.tables import CheckDraw, KeptCell, Member, Study
+from annotation.db.tables import CheckDraw, Import, KeptCell, Member, Study
 from annotation.findings.question import (
     OTHERS,
     Days,
     Division,
-    Finding,
     Notes,
     Question,
-    answer,
     by_value,
     days_of,
 )
 from annotation.findings.scores import NoteScores, note_scores
 from annotation.labelling.checks.sample import Sample, checks_revision, read_sample
 from learners.errors import WardrankError
-from learners.intervals import Integers
+from learners.intervals import Flags, Integers
+from learners.ranking.model.ranker import Basis
 from learners.shares import Audit, Estimate, Of, accuracy
 
 MOST_VALUES = 30
@@ -46,6 +45,9 @@ class Trust:
     kappa: Estimate
     is_simulated: bool
     """Whether any check was made by no person."""
+    basis: Basis
+    has_unscored: bool
+    """Whether the study has notes that are too new to have a score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +103,10 @@ class Evidence:
             np.append(chance > 0, False)[places],
         )
 
-    def finding(self, topic: str, question: Question) -> Finding:
-        """Answer a question for a lead's own eyes, with no group withheld."""
-        return answer(question, self.notes(question.by), self.audit(topic, question.of))
+    def left_out(self, topic: str, of: Of) -> Flags:
+        """Flag the notes that estimates leave out, since no check stands for them."""
+        had_chance = self.audit(topic, of).had_chance
+        return np.asarray(~had_chance & had_chance.any())
 
     def trust(self, topic: str) -> Trust:
         audit, twice = self.audit(topic), check_agreement(self.study, self.sample)[topic]
@@ -112,7 +115,8 @@ class Evidence:
         readers = {check.member_id for note in self.sample.notes for check in note.readings}
         simulated = select(Member.id).where(Member.id.in_(readers), Member.simulated).limit(1)
         checked, is_simulated = int(audit.checked.sum()), bool(self.session.scalar(simulated))
-        return Trust(checked, twice.figure.n, *accuracy(audit), kappa, is_simulated)
+        of_scores = self.scores.basis[topic], len(self.sample.note_ids) > len(self.scores.notes)
+        return Trust(checked, twice.figure.n, *accuracy(audit), kappa, is_simulated, *of_scores)
 
     def _values(self, column: str, named: Collection[str] | None) -> Division:
         def read() -> list[str | None]:
@@ -124,7 +128,10 @@ class Evidence:
                 )
             return [*map(value_of.get, self.scores.notes.tolist())]
 
-        basis = self.scores.scoring, self.study.patients_revision, column
+        # An import that only adds cells to the notes that were there moves no revision.
+        imports = select(func.max(Import.id)).filter_by(study_id=self.study.id)
+        latest = self.session.scalar(imports.where(Import.state != "writing"))
+        basis = self.scores.scoring, latest, column
         cells = _cells.get_or_load(self.study, basis, read)
         if named is not None:
             cells = [cell if not cell or cell in named else OTHERS for cell in cells]

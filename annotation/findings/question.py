@@ -168,6 +168,11 @@ class Finding:
     def shares(self) -> dict[Group, Share]:
         return self.whole_time | self.sides | self.periods
 
+    @property
+    def leaves_out(self) -> bool:
+        """Whether an estimate is of only some of its group's notes."""
+        return any(share.left_out for share in self.shares.values())
+
 
 def answer(question: Question, notes: Notes, audit: Audit) -> Finding:
     """Estimate every share and difference that the question asks for."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from annotation.files.formats.writing import Cell
 from annotation.findings.question import Finding, Group
 from annotation.findings.withholding import WITHHELD
-from learners.shares import Estimate
+from learners.shares import Estimate, Of
 
 COLUMNS: dict[str, type] = {
     **dict.fromkeys(["topic", "figure", "of", "group", "versus", "first_day", "last_day"], str),
@@ -15,6 +15,8 @@ COLUMNS: dict[str, type] = {
 }
 """`figure` is share, change or difference. A change is the share from `first_day` on, less that
 before. A difference is the share of `group` less that of `versus`."""
+LEFT_OUT_COLUMNS: dict[Of, str] = {"notes": "left_out", "patients": "patient_left_out"}
+"""After a topic's key, they head the 1s that mark the listed notes for which no check stands."""
 
 
 def finding_rows(topic: str, found: Finding, *, totals: bool = True) -> Iterator[list[Cell]]:

@@ -13,6 +13,7 @@ from annotation.files.formats.source import Source
 from annotation.files.labels import weight_in
 from annotation.files.predictions import number_in
 from annotation.findings.question import Finding, Notes, Question, answer, by_value, days_of
+from annotation.findings.rows import LEFT_OUT_COLUMNS
 from learners.intervals import Floats
 from learners.messages import verbatim
 from learners.shares import Audit
@@ -42,7 +43,8 @@ def file_findings(ranked: Source, checked: Source, question: Question) -> dict[s
             if asked := [row for row in checks.get(note, ()) if row.value(topic)]:
                 ticks[n] = np.mean([row.tick(topic) for row in asked])
                 weights[n] = _weight(asked, topic, question)
-        ranks, had_chance = np.nan_to_num(best[:, 1, t]).astype(int), np.ones(len(keys), dtype=bool)
+        ranks, mark = np.nan_to_num(best[:, 1, t]).astype(int), _mark(topic, question)
+        had_chance = np.array([not (r.value(mark) and r.tick(mark)) for r in read.rows.values()])
         audit = Audit(patients, best[:, 0, t], ranks, ticks, weights, had_chance)
         if question.of == "patients" and not any(
             "patient_weight" in r[0].cells for r in checks.values()
@@ -50,6 +52,10 @@ def file_findings(ranked: Source, checked: Source, question: Question) -> dict[s
             _check_whole(checked, audit)
         found[topic] = answer(question, notes, audit)
     return found
+
+
+def _mark(topic: str, question: Question) -> str:
+    return f"{topic}_{LEFT_OUT_COLUMNS[question.of]}"
 
 
 def _read_ranked(source: Source, question: Question) -> tuple[_Ranked, Notes]:
@@ -62,10 +68,11 @@ def _read_ranked(source: Source, question: Question) -> tuple[_Ranked, Notes]:
                 names = (name.removesuffix("_score") for name in row.cells if "_score" in name)
                 read.topics = [name for name in names if f"{name}_rank" in row.cells]
                 columns = [[f"{t}_{kind}" for t in read.topics] for kind in ("score", "rank")]
+                marks = [c for t in read.topics if (c := _mark(t, question)) in row.cells]
                 table.used.update(row.cells)
             note = row.key("note_id", required=True)
             # The text is not kept, since there may be millions of phrases.
-            kept = {name: row.cells.get(name, "") for name in ("patient_id", *by, *timed)}
+            kept = {name: row.cells.get(name, "") for name in ("patient_id", *by, *timed, *marks)}
             first = read.rows.setdefault(note, Row(row.place, kept))
             if first.cells != kept:
                 raise row.error(

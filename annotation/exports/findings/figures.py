@@ -9,7 +9,7 @@ from annotation.db.actions import Action
 from annotation.db.database import Database
 from annotation.db.tables import Member
 from annotation.exports.findings.chart import period_number, share_chart
-from annotation.exports.findings.methods import methods_paragraph
+from annotation.exports.findings.methods import LEFT_OUT, methods_paragraph
 from annotation.exports.outgoing import Outgoing, outgoing
 from annotation.exports.results.charts import Result
 from annotation.files.formats.writing import Cell
@@ -70,7 +70,7 @@ class Reporter:
         for topic in topics or study.topic_keys:
             audit, trust = evidence.audit(topic, question.of), evidence.trust(topic)
             found = withhold(answer(question, notes, audit), notes, audit, self._withholding)
-            methods = methods_paragraph(study, topic, question.of, trust)
+            methods = methods_paragraph(study, topic, found, trust)
             yield Report(topic, study.topic_labels[topic], found, trust, methods)
 
 
@@ -81,10 +81,11 @@ def findings_json(
     reports = []
     if evidence := read_evidence(out.session, out.study):
         reports = [*Reporter(out, evidence, any_value=any_value).reports(question, topics)]
+    is_partial = any(report.found.leaves_out for report in reports)
     return {
         "findings": [row for report in reports for row in report.rows()],
         "methods": {report.topic: report.methods for report in reports},
-        "notices": scoring_status(out.session, out.study).notices,
+        "notices": scoring_status(out.session, out.study).notices + [LEFT_OUT] * is_partial,
     }
 
 

@@ -14,8 +14,9 @@ from annotation.exports.outgoing import Outgoing, outgoing
 from annotation.exports.tables import Export, export_detail
 from annotation.files.formats.writing import Cell, TypedRows, write_table
 from annotation.findings.behind import Best, behind, best_phrases
-from annotation.findings.evidence import read_evidence
+from annotation.findings.evidence import Evidence, read_evidence
 from annotation.findings.question import Group, Question
+from annotation.findings.rows import LEFT_OUT_COLUMNS
 from learners.errors import WardrankError
 from learners.messages import Message
 
@@ -45,7 +46,9 @@ def export_listing(
         places = behind(evidence, topic, question, group)
         patients = set(evidence.scores.patients[places].tolist())
         best = best_phrases(evidence, topic, places)
-        columns, rows = _table(out, topic, best, patients, real_ids=real_ids)
+        columns, rows = _table(
+            out, topic, best, _marks(evidence, topic), patients, real_ids=real_ids
+        )
 
         def then_record() -> Iterator[list[Cell]]:
             yield from map(list, rows)
@@ -54,8 +57,26 @@ def export_listing(
         write_table(path, columns, then_record())
 
 
+def _marks(evidence: Evidence, topic: str) -> dict[str, dict[int, Cell]]:
+    """Give the further columns that there is a need for, each with its cells by note."""
+    notes = evidence.scores.notes.tolist()
+    marks: dict[str, dict[int, Cell]] = {}
+    if (basis := evidence.scores.basis[topic]) != "answers":
+        marks[f"{topic}_basis"] = dict.fromkeys(notes, basis)
+    for of, name in LEFT_OUT_COLUMNS.items():
+        if (flags := evidence.left_out(topic, of)).any():
+            marks[f"{topic}_{name}"] = dict(zip(notes, flags.astype(int).tolist(), strict=True))
+    return marks
+
+
 def _table(
-    out: Outgoing, topic: str, best: dict[int, Best], patients: set[int], *, real_ids: bool
+    out: Outgoing,
+    topic: str,
+    best: dict[int, Best],
+    marks: dict[str, dict[int, Cell]],
+    patients: set[int],
+    *,
+    real_ids: bool,
 ) -> TypedRows:
     export = Export(out.session, out.study, real_ids)
     extra, kept = export.kept()
@@ -74,9 +95,11 @@ def _table(
                 whose: list[Cell] = [name, export.id("note", key), export.time(real_id, written_at)]
                 # A word is judged in its whole note.
                 phrase: list[Cell] = [start, end, out.text(text or "")[start:end], score, rank]
+                phrase += [cells[note] for cells in marks.values()]
                 found.append((score or 0, [*whose, *phrase, *kept(patient, key)]))
     # Equal scores stay in the order of the ids as they leave.
     found.sort(key=lambda scored: -scored[0])
     columns = {"patient_id": str, "note_id": str, "written_at": datetime, "start": int, "end": int}
     columns |= {"text": str, f"{topic}_score": float, f"{topic}_rank": int}
+    columns |= {name: str if name == f"{topic}_basis" else int for name in marks}
     return columns | extra, (row for _, row in found)

@@ -4,12 +4,28 @@ from importlib.metadata import version
 
 from annotation.db.tables import Study
 from annotation.findings.evidence import Trust
+from annotation.findings.question import Finding
 from annotation.findings.withholding import FEWEST_PATIENTS
 from learners.messages import Message, joined
-from learners.shares import Estimate, Of
+from learners.shares import UNSCORED, Estimate
+
+LEFT_OUT = Message(
+    "methods.left_out",
+    "The shares leave out the notes for which no check stands, such as those imported later.",
+)
+_UNSCORED_NOTES = Message(
+    "methods.unscored_notes", "The newest notes had no scores yet, and were left out."
+)
+UNTRAINED = {
+    "words": Message(
+        "methods.words",
+        "The ranker went by the topic's words alone, with no answers to learn from.",
+    ),
+    "nothing": UNSCORED,
+}
 
 
-def methods_paragraph(study: Study, topic: str, of: Of, trust: Trust) -> Message:
+def methods_paragraph(study: Study, topic: str, found: Finding, trust: Trust) -> Message:
     return joined(
         [
             Message("methods.simulated", "The checks are simulated.") if trust.is_simulated else "",
@@ -20,13 +36,16 @@ def methods_paragraph(study: Study, topic: str, of: Of, trust: Trust) -> Message
                 version=version("wardrank"),
                 topic=study.topic_labels[topic],
             ),
+            UNTRAINED.get(trust.basis, ""),
             Message("methods.present", "Only what was present counted, and denials did not.")
             if topic in study.present_keys
             else Message("methods.mentions", "Every mention counted, also a denial."),
             Message("methods.patients", "A patient counted if any of their notes documented it.")
-            if of == "patients"
+            if found.question.of == "patients"
             else "",
             *(_checks(trust) if trust.checked else [_UNCHECKED]),
+            LEFT_OUT if found.leaves_out else "",
+            _UNSCORED_NOTES if trust.has_unscored else "",
             Message(
                 "methods.withheld",
                 "Groups of fewer than {patients} patients were withheld, as were any from which "

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_json
+from annotation.db.actions import Action
 from annotation.db.tables import Snapshot, Study
 from annotation.exports.findings.figures import findings_json
 from annotation.exports.snapshots.released import (
@@ -25,6 +26,7 @@ from annotation.privacy.doubts import Doubting
 from annotation.privacy.hiding import Hiding
 from annotation.training.highlights import current_ranker, score_pasted
 from learners.errors import CommandError
+from learners.messages import verbatim
 from learners.ranking import load_ranker
 from server.web import snapshots
 from server.web.api import schemas
@@ -67,7 +69,9 @@ def findings(query: dict[str, Any]) -> Any:
     """
     topics, between = query.pop("topic"), tuple(query.pop("between")) or None
     with leaving() as out:
-        return findings_json(out, Question(**query, between=between), topics)
+        found = findings_json(out, Question(**query, between=between), topics)
+        out.record(Action.DOWNLOADED, verbatim("findings.json"))
+    return found
 
 
 @blueprint.post("/score")

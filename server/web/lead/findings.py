@@ -15,7 +15,7 @@ from annotation.db.tables import Study
 from annotation.exports.findings import chart
 from annotation.exports.findings.figures import download_finding
 from annotation.exports.findings.listing import NEEDS_REAL_IDS, export_listing
-from annotation.exports.findings.methods import methods_paragraph
+from annotation.exports.findings.methods import UNTRAINED, methods_paragraph
 from annotation.findings.behind import behind, best_phrases, record_listing, with_notes
 from annotation.findings.evidence import planned_questions, read_evidence
 from annotation.findings.question import NO_VALUE, OTHERS, Group, Notes, Per, Question, answer
@@ -66,7 +66,8 @@ def page() -> ResponseReturnValue:
                 name: chart.share_chart(study.topic_labels[topic], found, width)
                 for name, width in _CHART_WIDTHS.items()
             },
-            methods=methods_paragraph(study, topic, question.of, trust),
+            methods=methods_paragraph(study, topic, found, trust),
+            untrained=UNTRAINED.get(trust.basis),
             **_naming(topic, question),
         )
 
@@ -91,6 +92,7 @@ def listing() -> ResponseReturnValue:
             status = scoring_status(session, study)
             return render_template("lead/findings_waiting.html", status=status, refresh=3)
         places = behind(evidence, topic, question, group)
+        left_out = int(evidence.left_out(topic, question.of)[places].sum())
         shown = requested_page(
             lambda limit, offset: with_notes(
                 session, best_phrases(evidence, topic, places[offset : offset + limit])
@@ -105,6 +107,8 @@ def listing() -> ResponseReturnValue:
         topic=topic,
         group=group,
         count=len(places),
+        left_out=left_out * (left_out < len(places)),
+        untrained=UNTRAINED.get(evidence.scores.basis[topic]),
         page=shown,
         formats=_FORMATS,
         needs_real_ids=NEEDS_REAL_IDS if group.start or group.end else None,

@@ -21,7 +21,8 @@ from annotation.study.extra_columns import approve
 from server.demo.studies import SAMPLES, import_ward_notes, simulate_checks
 from server.demo.wards import CHANGE, WARDS
 from tests.by_hand import before_and_after
-from tests.making import make_study, member
+from tests.checking import check_next, draw
+from tests.making import add_topic, make_study, member
 from tests.server.leading import form_on, post, released, rows, said, soup
 
 PAGE = "/studies/ward/findings"
@@ -156,6 +157,44 @@ def test_a_late_small_ward_is_on_the_page_and_in_nothing_that_leaves(
     assert {(row["notes"], row["guess"], row["reason"][:8]) for row in annex} == {
         (None, None, "Withheld")
     }
+
+
+@pytest.mark.parametrize("of", ["notes", "patients"])
+def test_notes_that_came_after_the_draw_are_left_out_everywhere_and_it_is_said(
+    lead, database, tmp_path, wardrank, of
+):
+    check(database, Spread(whole_patients=True), 15)
+    add(database, tmp_path, *(f"x{n},x{n},2026-04-01,Medical,Severe pain {n}." for n in range(30)))
+    asked = f"topic=pain&of={of}"
+    notes = table(listed(lead, "topic=pain&of=notes"))
+    assert (notes["pain_left_out"].sum(), set(notes["pain_basis"])) == (30, {"words"})
+    checks = table(post(lead, "export", table="checks", format="csv"))
+    ours = table(lead.get(f"{PAGE}/download.csv?{asked}"))
+    columns = ["notes", "share", "low", "high"]
+    theirs = package.findings(notes, checks, of=of)
+    assert theirs.loc[0, columns].tolist() == pytest.approx(ours.loc[0, columns].tolist())
+    assert "stands for them yet: 30" in text(lead.get(f"{PAGE}/notes?{asked}"), "main")
+    assert "no check stands" in lead.get(f"{PAGE}/download.txt?{asked}").text
+    assert "no check stands" in wardrank("findings", "ward", "--of", of).output
+
+
+def test_a_ward_that_a_later_file_gives_to_known_notes_divides_them_at_once(
+    lead, database, tmp_path
+):
+    for ward, group in (("", "No value"), ("Annex", "Annex")):
+        add(database, tmp_path, f"x,x,,{ward},Slept well.")
+        assert any(row.startswith(group) for row in rows(lead.get(f"{PAGE}?{ASKED}"), "groups"))
+
+
+def test_a_topic_that_the_ranker_knows_nothing_of_has_a_share_but_no_sensitivity(lead, database):
+    with database.write() as session:
+        study = session.get_one(Study, 1)
+        add_topic(session, study, "Ours")
+        draw(session, study, 30)
+        check_next(session, member(session, study, "a"), 30, ["ours"])
+    found = table(lead.get(f"{PAGE}/download.csv?topic=ours&of=notes")).set_index("figure")
+    assert found.loc["share", "share"] == pytest.approx(1)
+    assert "neither words nor answers" in found.loc["sensitivity", "reason"]
 
 
 def test_no_true_date_leaves_beside_a_pseudonym(lead, checked, database, tmp_path):
