@@ -53,6 +53,17 @@ def own_follow_ups(session: Session, study: Study, member: Member, count: int) -
     return list(session.scalars(offers.order_by(*_SHUFFLED).limit(count)))
 
 
+def count_own_follow_ups(session: Session, study: Study, member: Member) -> tuple[int, int]:
+    """Count a nurse's test answers that cover every topic, and those with the ones that will."""
+    hers = (Answer.member_id == member.id, Answer.replaced_at.is_(None))
+    whole = select(Answer).join(Answer.phrase).where(IN_TEST_SET, ~lacks_a_topic(study))
+    done, left = (
+        session.scalars(select(func.count()).select_from(query.where(*hers).subquery())).one()
+        for query in (whole, awaiting(study))
+    )
+    return done, done + left
+
+
 def left_behind(session: Session, study: Study, phrase: Phrase) -> Answer | None:
     """Find an answer that awaits a follow-up from a nurse who has left. A new one replaces it."""
     return session.scalar(awaiting(study).where(Phrase.id == phrase.id, _HAS_LEFT).limit(1))

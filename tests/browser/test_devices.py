@@ -34,6 +34,22 @@ BROKEN_WORDS = """() => [...document.querySelectorAll(".wr-topic")].flatMap((top
         return more.length || line.right > topic.closest("label").getBoundingClientRect().right;
     });
 })"""
+FAINT_TEXTS = """() => {
+    const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const linear = (c) => (c <= 10 ? c / 3294 : ((c / 255 + 0.055) / 1.055) ** 2.4);
+    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+    const ground = (part) => {
+        const colour = channels(getComputedStyle(part).backgroundColor);
+        return (colour[3] ?? 1) === 1 ? colour : ground(part.parentElement);
+    };
+    const ownText = (part) => [...part.childNodes].map((node) => node.data ?? "").join("").trim();
+    return [...document.body.querySelectorAll("*")].filter((part) => {
+        if (!ownText(part) || !part.checkVisibility({ visibilityProperty: true })) return false;
+        const ratio = light(channels(getComputedStyle(part).color)) / light(ground(part));
+        return Math.max(ratio, 1 / ratio) < 4.5;
+    }).map(ownText);
+}"""
+"""Those under the contrast that WCAG asks for."""
 DOUBLE_TAP = """async (parts) => {
     for (const part of parts) {
         document.querySelector(part).dispatchEvent(new Event("pointerdown"));
@@ -146,3 +162,24 @@ def test_the_phrase_and_save_stay_in_sight_however_the_screen_is_turned(on_phone
     on_phone.answer("123456789")
     on_phone.press("Backspace")
     check_each_size("#wr-correcting")
+
+
+def test_every_text_can_be_read_by_day_and_by_night(study, nurse_of):
+    def check_each_theme():
+        for theme in ("dark", "light"):
+            page.emulate_media(color_scheme=theme)
+            page.evaluate("document.getAnimations().forEach((fading) => fading.finish())")
+            assert page.evaluate(FAINT_TEXTS) == [], theme
+
+    nurse = nurse_of(study)
+    page = nurse.page
+    nurse.answer("0")
+    nurse.answer("12")
+    nurse.press("Backspace")
+    expect(page.locator("#wr-correcting")).to_be_visible()
+    nurse.read()
+    nurse.press("d", "u", "Enter", "g")
+    expect(nurse.guideline).to_be_visible()
+    check_each_theme()
+    page.goto(f"/studies/{study.name}/answers")
+    check_each_theme()

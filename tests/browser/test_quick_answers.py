@@ -12,6 +12,7 @@ from tests.making import add_topic, answer_next, member, stored_answers
 
 pytestmark = pytest.mark.browser
 
+PRESS = "press => document.body.dispatchEvent(new KeyboardEvent('keydown', press))"
 READ_STILL = """(seconds) => {
     const now = performance.now.bind(performance);
     performance.now = () => now() + 1000 * seconds;
@@ -53,6 +54,22 @@ def test_one_key_answers_and_the_phrase_keeps_its_place(server, served, nurse_of
     expect(nurse.guideline).to_contain_text("Counts every mention")
 
 
+def test_a_digit_is_the_same_on_every_keyboard(server, served, nurse_of):
+    study = server.study(served)
+    nurse, given = nurse_of(study), {}
+    for ticks, *presses in (
+        (["circulation"], {"key": '"', "code": "Digit2", "shiftKey": True}),  # Finnish
+        (["pain"], {"key": "PageDown", "code": "Numpad3", "shiftKey": True}),  # Linux
+        (["breathing"], {"key": "End", "code": "Numpad1", "modifierNumLock": True}),  # Windows
+        ([], {"key": "ArrowDown", "code": "Numpad2"}, {"key": "0", "code": "Numpad0"}),
+    ):
+        given[phrase := nurse.read()] = ticks
+        for press in presses:
+            nurse.page.evaluate(PRESS, press)
+        expect(nurse.page.locator("#wr-last")).to_contain_text(phrase)
+    assert stored_answers(served, study, "a") == given
+
+
 def test_still_reading_is_timed_and_a_break_is_not(server, served, nurse_of):
     study = server.study(served)
     nurse = nurse_of(study)
@@ -73,7 +90,9 @@ def test_she_marks_a_phrase_as_unsure_and_still_answers_it(server, served, nurse
     nurse.press("Enter")
     assert nurse.answer("3") == first
     second = nurse.read()
-    nurse.press("2", "u")
+    nurse.press("2")
+    nurse.page.locator("#wr-unsure").dblclick()
+    nurse.page.locator("#wr-remark input").focus()
     nurse.page.keyboard.type("Half typed")
     nurse.page.locator("#wr-save").click()
     expect(nurse.page.locator("#wr-answered")).to_have_text("2")
@@ -108,12 +127,18 @@ def test_a_late_topic_is_announced_and_asked_beside_her_settled_ticks(server, se
     expect(hint).to_contain_text("not grey")
     nurse.press("1", "Enter")
     expect(hint).to_contain_text("cannot be changed")
+    share = page.locator("#wr-share")
+    expect(share).to_contain_text("For the new topic")
+    done, total = map(int, share.locator("strong").inner_text().split("/"))
     assert nurse.answer("4") == first
+    expect(share).to_contain_text(f"{done + 1}/{total}")
     second = nurse.answer("0")
     expect(nurse.notice).to_be_hidden()
     assert stored_answers(served, study, "a") == before | {first: [*before[first], "sleep"]}
     assert [answer.asked[-1] for answer in current(served, study, Answer)[-2:]] == ["sleep"] * 2
     assert second in before
+    nurse.answer("s")
+    expect(page.locator("#wr-last")).to_contain_text("Skipped")
 
 
 def test_she_checks_a_whole_note_to_its_end_and_corrects_it(server, served, nurse_of):
@@ -127,12 +152,14 @@ def test_she_checks_a_whole_note_to_its_end_and_corrects_it(server, served, nurs
     page, note = nurse.page, nurse.read()
     assert note in [row["text"] for row in rows]
     expect(page.locator(".wr-prompt")).to_have_text("Which topics does this note document?")
+    expect(nurse.notice).to_contain_text("read the whole note")
     expect(page.locator(".wr-counts")).to_have_text(["any mention", "only if present"])
     nurse.press("Shift+Digit2")
     expect(page.locator("#wr-hint")).to_contain_text("the note goes on")
     nurse.press("ArrowDown")
     assert page.locator(".wr-note").evaluate("note => note.scrollTop") > 0
     nurse.answer("")
+    expect(nurse.notice).to_be_hidden()
 
     page.get_by_role("link", name="My answers").click()
     page.get_by_role("row").filter(has_text="Whole note").get_by_role("link").click()

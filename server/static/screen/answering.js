@@ -26,6 +26,7 @@ let twiceUntil = 0;
 let lastPress = null; // a key's code, or "click"
 let finalPress = null; // the one that saved, skipped or closed the guideline
 let hasSeenEnd = false;
+let isChecking = false; // whether the latest new work was a whole note
 
 // Whether she can see the phrase
 
@@ -98,6 +99,7 @@ addEventListener("pagehide", keepUnsent);
 function show(next) {
   if (next.isOpen) setPlace({ correct: null, back: null });
   if (noticed === "too_late") notice(null);
+  if (next.isOpen) announce(next.isNote);
   cover(null);
   showCorrecting(place.correct ? next.was : undefined);
   const [unsent, was] = [unsentFor(next), next.was ?? []];
@@ -108,6 +110,12 @@ function show(next) {
   showUnsure(next.unsure);
   clock.start(unsent?.seconds ?? 0, next.isNote);
   [task, seenSince, hasSeenEnd] = [next, null, !next.isNote];
+}
+
+/** Tell her when whole notes begin, since nothing is highlighted in them. */
+function announce(isNote) {
+  if (isNote && !isChecking && !noticed) notice("whole_notes");
+  isChecking = isNote;
 }
 
 /** Open the answer that she is correcting, or else what waits for her. */

@@ -48,7 +48,7 @@ export function showProgress({ answered, practice, share, last }) {
   one("#wr-share").hidden = !share;
   if (share) {
     Object.assign(one("#wr-share progress"), { max: share.total, value: share.done });
-    one("#wr-share span").textContent = share.checks ? words.notes_checked : words.share;
+    one("#wr-share span").textContent = words[`share_of_${share.of}`];
     one("#wr-share strong").textContent = `${share.done}/${share.total}`;
   }
   one("#wr-last").hidden = !last;

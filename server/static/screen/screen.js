@@ -59,16 +59,21 @@ const ACTIONS = {
   g: () => guideline.showPopover(),
 };
 
+/** Windows hides the Shift of a numpad's digit, and sends the key's arrow though Num Lock is on. */
+const isShifted = (event) =>
+  event.shiftKey || (/^Numpad\d$/.test(event.code) && !/^\d$/.test(event.key) && event.getModifierState("NumLock"));
+
 /** Give a key's digit. With Shift, only its place on the keyboard tells that. */
-function digitOf({ key, code, shiftKey }) {
-  const [, digit] = (shiftKey ? /^(?:Digit|Numpad)(\d)$/ : /^Digit(\d)$/).exec(code) ?? /^(\d)$/.exec(key) ?? [];
+function digitOf(event) {
+  const place = isShifted(event) ? /^(?:Digit|Numpad)(\d)$/ : /^Digit(\d)$/;
+  const [, digit] = place.exec(event.code) ?? /^(\d)$/.exec(event.key) ?? [];
   return digit === undefined ? null : Number(digit);
 }
 
 function actionFor(event) {
   const digit = digitOf(event);
   if (digit === 0) return () => answering.choose(answering.NONE);
-  if (digit) return () => answering.choose(digit <= answering.NONE ? digit - 1 : undefined, event.shiftKey);
+  if (digit) return () => answering.choose(digit <= answering.NONE ? digit - 1 : undefined, isShifted(event));
   if (event.key === " " && boxes().includes(event.target)) return () => answering.choose(boxes().indexOf(event.target));
   return ACTIONS[event.key.toLowerCase()];
 }
@@ -122,7 +127,7 @@ addEventListener("pointerdown", onPointer, true);
 one("#wr-save").addEventListener("click", answering.submit);
 one("#wr-skip").addEventListener("click", answering.skip);
 one("#wr-previous").addEventListener("click", answering.stepBack);
-one("#wr-unsure").addEventListener("click", answering.toggleUnsure);
+one("#wr-unsure").addEventListener("click", ({ detail }) => detail > 1 || answering.toggleUnsure());
 one("#wr-describe").addEventListener("click", toggleDescriptions);
 remark.addEventListener("blur", answering.sendRemark);
 

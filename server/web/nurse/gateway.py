@@ -1,5 +1,6 @@
 """What a nurse's screen asks of the server as she works. None of it reaches Label Studio."""
 
+from dataclasses import replace
 from typing import Any
 
 from flask import Blueprint, abort, g, request
@@ -99,7 +100,10 @@ def guideline() -> ResponseReturnValue:
 def _move_on(session: Session, done: Offer) -> dict[str, Any]:
     """The next task comes with the reply, which saves her a second request."""
     following = None if _is_outdated() else _first_waiting(session)
-    progress = captions.progress(session, g.member, answers.earlier(session, done))
+    said = answers.earlier(session, done)
+    # A skipped follow-up keeps her earlier ticks, which would pass for an answer to it.
+    last = replace(said, ticks=None) if done.state == "skipped" else said
+    progress = captions.progress(session, g.member, last)
     return {**progress, "next": following}
 
 
