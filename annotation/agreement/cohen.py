@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from learners.intervals import (
     ENOUGH_UNITS,
     FEWEST_UNITS_WITH,
+    Figure,
     Flags,
     Floats,
     Integers,
@@ -154,19 +155,7 @@ class SharedTicks:
     def over_patients(self) -> OverPatients:
         if reason := self.figure.reason:
             return OverPatients(patients_reason=reason)
-        unit_of = patient_units(self.patients)
-        known = count_units(self.patients[self.patients != 0])
-        units = count_units(unit_of[self.of_a | self.of_b])
-        if known < ENOUGH_UNITS or units < FEWEST_UNITS_WITH:
-            reason = Message(
-                "kappa.few_patients",
-                "An interval over patients takes {least} known patients, and {some} of them with "
-                "ticks.",
-                least=ENOUGH_UNITS,
-                some=FEWEST_UNITS_WITH,
-            )
-            return OverPatients(patients_reason=reason)
-        return OverPatients(*interval(_kappa, self._table, unit_of, units, (-1, 1)))
+        return kappa_interval(_kappa, self._table, self.patients, self.of_a | self.of_b)
 
     @property
     def positive_agreement(self) -> float | None:
@@ -181,6 +170,22 @@ class SharedTicks:
     @property
     def _table(self) -> Floats:
         return weight_table(2 * self.of_a + self.of_b, 4, self.weights)
+
+
+def kappa_interval(kappa: Figure, W: Floats, patients: Integers, ticked: Flags) -> OverPatients:
+    """Give a defined κ's interval over patients. `ticked` marks the phrases that anyone ticked."""
+    unit_of = patient_units(patients)
+    known, units = count_units(patients[patients != 0]), count_units(unit_of[ticked])
+    if known < ENOUGH_UNITS or units < FEWEST_UNITS_WITH:
+        reason = Message(
+            "kappa.few_patients",
+            "An interval over patients takes {least} known patients, and {some} of them with "
+            "ticks.",
+            least=ENOUGH_UNITS,
+            some=FEWEST_UNITS_WITH,
+        )
+        return OverPatients(patients_reason=reason)
+    return OverPatients(*interval(kappa, W, unit_of, units, (-1, 1)))
 
 
 def patient_units(patients: Integers) -> Integers:

@@ -16,9 +16,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.agreement.cohen import too_few
+from annotation.agreement.cohen import OverPatients, kappa_interval, too_few
 from annotation.labelling.answer_matrix import AnswerMatrix
-from learners.intervals import Floats
+from learners.intervals import Floats, Integers, weight_table
 from learners.messages import Message
 
 ALONE = Message("kappa.alone", "With a panel of 1, no two nurses answer the same phrase.")
@@ -71,6 +71,32 @@ def group_agreement(matrix: AnswerMatrix, panel: int) -> list[Group]:
         )
         for m, t in zip(tally.asked.T, tally.ticks.T, strict=True)
     ]
+
+
+def fleiss_intervals(matrix: AnswerMatrix, panel: int) -> list[OverPatients]:
+    """Give each topic's interval of Fleiss' κ, over patients."""
+    tally, starts = matrix.tally(), matrix.starts()
+    w, patients = matrix.weights[starts], matrix.patients[starts]
+    return [
+        _interval(t[m == panel], panel, w[m == panel], patients[m == panel])
+        for m, t in zip(tally.asked.T, tally.ticks.T, strict=True)
+    ]
+
+
+def _interval(ranks: NDArray[np.int64], panel: int, w: Floats, patients: Integers) -> OverPatients:
+    if reason := fleiss_kappa(ranks, panel, w).reason:
+        return OverPatients(patients_reason=reason)
+    return kappa_interval(_fleiss, weight_table(ranks, panel + 1, w), patients, ranks > 0)
+
+
+def _fleiss(W: Floats) -> tuple[float, Floats]:
+    """A figure as in `intervals`, whose outcomes are the ranks: κ = 1 − D / (p(1 − p))."""
+    m, t, share = len(W) - 1, np.arange(len(W)), W.sum(axis=1) / W.sum()
+    ticked, differ = t / m, t * (m - t) / (m * (m - 1))
+    p, D = share @ ticked, share @ differ
+    chance = p * (1 - p)
+    u = (D * (1 - 2 * p) * (ticked - p) / chance - (differ - D)) / (chance * W.sum())
+    return float(1 - D / chance), np.broadcast_to(u[:, None], W.shape)
 
 
 def fleiss_kappa(

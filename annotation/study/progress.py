@@ -116,6 +116,8 @@ def _nurse_progress(session: Session, matrix: AnswerMatrix, nurse: Member) -> Nu
 
 FEWEST_TIMED = 20
 """The first few answers are too slow, and too unlike each other, to estimate from."""
+USUAL_SECONDS = 6.0
+"""A guess at an answer's time, which stands until one is planned or measured."""
 HOUR = 3600
 
 
@@ -147,14 +149,17 @@ class Hours:
         return self.planned_seconds and self.planned_answers * self.planned_seconds / HOUR
 
     @property
-    def left(self) -> float | None:
-        """The hours until the test set is full. None while no pace is known or planned."""
+    def seconds(self) -> float:
+        """An answer's time: the nurses' pace or, until that is known, the plan's or a usual one."""
+        return (self.planned_seconds or USUAL_SECONDS) if self.pace is None else self.pace
+
+    @property
+    def left(self) -> float:
+        """The hours until the test set is full."""
         return self.test_answers and self.needed_for(self.test_answers + self.training_answers)
 
-    def needed_for(self, answers: int) -> float | None:
-        """Estimate hours from the nurses' pace or, until that is known, from the plan's."""
-        pace = self.planned_seconds if self.pace is None else self.pace
-        return None if pace is None else answers * pace / HOUR
+    def needed_for(self, answers: int) -> float:
+        return answers * self.seconds / HOUR
 
 
 def measure_hours(session: Session, study: Study) -> Hours:

@@ -57,10 +57,9 @@ def why_not_closed(session: Session, study: Study) -> Message | None:
         return None
     return Message(
         "mistakes.not_closed",
-        "The test set is not closed yet. Phrases to draw: {phrases:,}. Answers that drawn phrases "
-        "lack: {answers:,}. It closes once nurses have given them, or you close the study.",
-        phrases=phrases,
-        answers=answers,
+        "The test set is not closed yet. Answers that it lacks: {answers:,}. "
+        "It closes once nurses have given them, or you close the study.",
+        answers=phrases * study.panel + answers,
     )
 
 

@@ -27,7 +27,6 @@ from learners.planning import (
     suggest_frequency,
 )
 
-USUAL_SECONDS = 6.0
 USUAL_SHARE = 0.05
 """For a topic of which the notes suggest nothing."""
 MARGINS = (0.25, 0.2, 0.15, 0.1, 0.05)

@@ -26,7 +26,7 @@ from learners.messages import all_of
 from server.demo.wards import CHANGE, COLUMNS, WARDS, ward_notes
 from server.home import Home
 
-PHRASES = 160
+PHRASES = 230
 BREADTHS = (0.2, 0.5, 0.8)
 """How often each of them ticks a borderline phrase."""
 SLIPS = 0.04
@@ -39,6 +39,8 @@ def simulate_nurses(session: Session, study: Study, cue_file: Path) -> None:
     cues = tomllib.loads(cue_file.read_text("utf-8"))[study.language]
     for number, breadth in enumerate(BREADTHS, start=1):
         nurse = _simulated(session, study, number)
+        # Under `ranker` the first gets all the test phrases, and the others then complete hers.
+        study.plan = "ranker" if number == 1 else "corpus"
         for offer in open_offers(session, nurse, PHRASES):
             if random.random() < SKIPS:
                 skip(offer)

@@ -26,6 +26,7 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
     go(lead, "Wardrank")
     go(lead, "New study")
     lead.locator("[name=name]").fill(STUDY.name)
+    lead.get_by_label("Language of the notes").select_option("fi")
     for key in ("breathing", "excretion"):
         lead.locator(f"[name=library][value={key}]").check()
     lead.get_by_label("New topic 1").fill("Laskimoyhteydet")

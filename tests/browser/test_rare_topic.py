@@ -121,10 +121,10 @@ def test_every_figure_of_a_planned_study_is_the_weighted_one(
         "#ranker [data-label=PPV]": metrics.precision_score(y_pred=ranks >= 2, **weighed),
         "#agreement [data-label=Pain]": metrics.cohen_kappa_score(a, b, sample_weight=v),
         "[data-label=Frequency]": 100 * np.average(each["pain"], weights=each["sampling_weight"]),
+        "#verdicts dl > div": fleiss,
+        '[data-label="Fleiss\' κ"]': fleiss,
     }
     without_interval = {
-        "#verdicts dd": fleiss,
-        '[data-label="Fleiss\' κ"]': fleiss,
         '[data-label="Krippendorff\'s α"]': 1 - (1 - fleiss) * (1 - 1 / (2 * len(a))),
         "[data-label=Prevalence]": 100
         * np.average(drawn["pain"], weights=drawn["sampling_weight"]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from annotation.agreement.cohen import OverPatients
 from annotation.agreement.fleiss import Group
 from annotation.agreement.pairs import Agreement, Pair
 from annotation.agreement.trend import Trend
@@ -37,17 +38,17 @@ def count_table(agreement: Agreement) -> Result:
     )
 
 
-def group_table(keys: Sequence[str], groups: Sequence[Group]) -> Result:
+def group_table(keys: Sequence[str], groups: Sequence[Group], intervals: Sequence[OverPatients]) -> Result:
     columns = ["topic", "fleiss_n", "fleiss_kappa", "alpha_n", "krippendorff_alpha", "prevalence"]
     return Result(
-        [*columns, "remark"],
+        [*columns, "fleiss_low", "fleiss_high", "remark"],
         [
             [
                 *(key, g.fleiss.phrases, g.fleiss.value, g.alpha.phrases, g.alpha.value),
-                g.prevalence,
-                remark(g.fleiss.reason, g.fleiss.caution, g.alpha.reason, g.alpha.caution),
+                *(g.prevalence, low, high),
+                remark(why, g.fleiss.caution, g.alpha.reason, g.alpha.caution),
             ]
-            for key, g in zip(keys, groups, strict=True)
+            for key, g, (low, high, why) in zip(keys, groups, intervals, strict=True)
         ],
     )
 

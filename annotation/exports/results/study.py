@@ -5,7 +5,7 @@ from functools import partial
 
 from sqlalchemy.orm import Session
 
-from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.fleiss import fleiss_intervals, group_agreement
 from annotation.agreement.pairs import Agreement, measure_agreement
 from annotation.agreement.trend import Trend, agreement_trend
 from annotation.db.actions import Action
@@ -46,7 +46,8 @@ def agreement_results(
 
     def all_nurses() -> Result:
         covered = read_matrix(session, study).covering(all_phrases=all_phrases, version=version)
-        return group_table(study.topic_keys, group_agreement(covered, study.panel))
+        groups = group_agreement(covered, study.panel)
+        return group_table(study.topic_keys, groups, fleiss_intervals(covered, study.panel))
 
     pairs = partial(measure_agreement, session, study, version=version, pseudonyms=True)
     return {

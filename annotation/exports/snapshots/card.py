@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import func, select
 
 from annotation.agreement.cautions import agreement_cautions
-from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.fleiss import fleiss_intervals, group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
 from annotation.db.tables import Diagnosis, Note, Patient, Phrase, now
@@ -137,6 +137,7 @@ def read_facts(out: Outgoing, description: str) -> dict[str, Any]:
         "everything": measure_agreement(session, study, all_phrases=True, pseudonyms=True),
         "cautions": agreement_cautions(session, study, pseudonyms=True),
         "groups": group_agreement(matrix.covering(all_phrases=False), study.panel),
+        "intervals": fleiss_intervals(matrix.covering(all_phrases=False), study.panel),
         "frequencies": topic_frequencies(matrix),
         "not_asked": dict(zip(study.topic_keys, (~matrix.asked).sum(axis=0).tolist(), strict=True)),
         "hours": measure_hours(session, study),

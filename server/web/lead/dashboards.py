@@ -9,7 +9,7 @@ from flask_babel import gettext
 from sqlalchemy.orm import Session
 
 from annotation.agreement.cautions import agreement_cautions
-from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.fleiss import FEWEST_PHRASES, fleiss_intervals, group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
 from annotation.db import audit
@@ -89,6 +89,8 @@ def agreement() -> ResponseReturnValue:
             headline=pairs(),
             everything=pairs(all_phrases=True),
             groups=group_agreement(covered, study.panel),
+            intervals=fleiss_intervals(covered, study.panel),
+            fewest=FEWEST_PHRASES,
             cautions=agreement_cautions(session, study, version=version),
             trend=trend,
             chart=trend_chart(study.topic_labels, trend).chart,

@@ -10,6 +10,7 @@ from werkzeug.datastructures import MultiDict
 from annotation.db.tables import Study
 from annotation.labelling.testset import has_drawn
 from annotation.study import settings
+from annotation.study.progress import USUAL_SECONDS
 from annotation.training import planning
 from learners.errors import WardrankError
 from learners.messages import Message, joined
@@ -81,7 +82,7 @@ def _wishes(
         margin=number("margin", study.planned_margin or 0) or None,
         test_size=int(number("test", study.test_size)),
         panel=int(number("panel", study.panel)),
-        seconds=number("seconds", study.planned_seconds or planning.USUAL_SECONDS),
+        seconds=number("seconds", study.planned_seconds or USUAL_SECONDS),
         draw=next((draw for draw in settings.DRAWS if draw == typed.get("draw")), study.draw),
     )
 

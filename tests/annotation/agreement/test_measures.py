@@ -14,7 +14,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from annotation.agreement.cautions import find_outliers
 from annotation.agreement.cohen import SharedTicks
-from annotation.agreement.fleiss import group_agreement
+from annotation.agreement.fleiss import fleiss_intervals, group_agreement
 from annotation.agreement.frequency import topic_frequencies
 from annotation.agreement.pairs import measure_agreement
 from annotation.agreement.trend import agreement_trend
@@ -268,3 +268,30 @@ def test_the_kept_matrix_always_equals_the_database(tmp_path_factory, steps):
                 (a.phrase_id, a.member_id, tuple(key in a.ticks for key in study.topic_keys)): 1
                 for a in session.scalars(select(Answer).filter_by(replaced_at=None))
             }
+
+
+@pytest.mark.parametrize(("panel", "others_chance"), [(2, 1.0), (3, 0.2)])
+def test_the_interval_of_fleiss_kappa_covers_the_truth(panel, others_chance):
+    """Patients differ in how common and how hard the topic is, and a draw may favour it."""
+    rng = np.random.default_rng(panel)
+
+    def draw(count, chance):
+        patients = np.repeat(np.arange(count), 20)
+        common, hard = rng.beta(2, 14, count)[patients], rng.uniform(0, 0.35, count)[patients]
+        is_so = rng.random(len(patients)) < common
+        ranks = rng.binomial(panel, np.where(is_so, 1 - hard, 0.08 * hard))
+        chances = np.where(is_so, 1, chance)
+        drawn = rng.random(len(ranks)) < chances
+        return ranks[drawn], patients[drawn] + 1, 1 / chances[drawn]
+
+    everyone = draw(5000, 1.0)[0]
+    truth, ends = fleiss_kappa(np.c_[everyone, panel - everyone]), []
+    for _ in range(200):
+        ranks, patients, weights = draw(20, others_chance)
+        matrix = matrix_of((np.arange(panel) < ranks[:, None]).tolist(), patients, weights)
+        ends += [found[:2] for found in fleiss_intervals(matrix, panel)]
+    low, high = np.array(ends).T
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.92
+    assert np.mean(high - low) < 0.4
+    [few] = fleiss_intervals(matrix.take(matrix.patients < 10), panel)
+    assert (few.patients_low, few.patients_reason.code) == (None, "kappa.few_patients")

@@ -55,7 +55,7 @@ def test_labelling_is_asked_for_until_every_topic_can_stop_and_the_test_is_full(
     [
         ("go_on", 20, "open", "Needs notes", "The test is done, but not the training.", True),
         ("go_on", 300, "closed", "Stopped early", "The study is closed.", False),
-        ("can_stop", 300, "open", "After the test", "A test plan gives an estimate.", True),
+        ("can_stop", 300, "open", "After the test", "At a guess of 6 seconds an answer.", True),
         ("can_stop", 300, "closed", "Can stop", "The study is closed.", False),
         ("can_stop", 20, "open", "Can stop", "none", False),
     ],
