@@ -1,6 +1,6 @@
 """What a modeller would write in place of `icd train`. The other ICD-9 benchmarks run it.
 
-Usage: python -m benchmarks.icd_peer NOTES DIAGNOSES
+Usage: python -m benchmarks.icd_peer NOTES DIAGNOSES [PROCESSES]
 """
 
 import csv
@@ -16,10 +16,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from learners.icd.labels import label_patients
 
 
-def peer() -> Pipeline:
+def peer(processes: int = 1) -> Pipeline:
     return make_pipeline(
         TfidfVectorizer(sublinear_tf=True),
-        OneVsRestClassifier(LogisticRegression(C=10, max_iter=1000)),
+        OneVsRestClassifier(LogisticRegression(C=10, max_iter=1000), n_jobs=processes),
     )
 
 
@@ -33,4 +33,5 @@ def by_patient(path: str, column: str) -> dict[str, list[str]]:
 
 if __name__ == "__main__":
     notes, codes = by_patient(sys.argv[1], "text"), by_patient(sys.argv[2], "icd9_code")
-    peer().fit(["\n".join(notes[patient]) for patient in codes], label_patients(codes.values()))
+    texts = ["\n".join(notes[patient]) for patient in codes]
+    peer(*map(int, sys.argv[3:])).fit(texts, label_patients(codes.values()))

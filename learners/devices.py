@@ -1,5 +1,6 @@
 """Choosing between the GPU and the CPU. Nothing here imports torch until one is chosen."""
 
+import os
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,9 @@ class Device:
 def choose_device(choice: DeviceChoice) -> Device:
     if choice not in get_args(DeviceChoice):
         raise CommandError(f"There is no device '{choice}'. Choose from auto, cpu, cuda.")
+    # torch reads this once. Without it, the kernel's paging in of each large table takes a fifth
+    # of the time of training on the CPU.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if choice == "cpu":
         return Device("cpu")
     obstacle = _obstacle()

@@ -30,10 +30,10 @@ from learners.languages import Language
 from learners.ranking import Passage, Ranker
 from learners.ranking.context import note_passages
 from learners.ranking.inputs import Floats
-from learners.ranking.model.ngrams import numbered
 from learners.splitting import Span
 from learners.splitting.characters import MASK
 from learners.text.negation import is_denial
+from learners.text.ngrams import numbered
 
 Row = tuple[Cell, ...]
 Scorer = Callable[[list[Passage]], Floats]

@@ -36,8 +36,6 @@ SMOOTHING = 4.0
 SHARED_DEVIATION = 1.0
 OWN_DEVIATION = 0.4
 
-_VALUES_AT_ONCE = 1 << 19
-
 
 @dataclass(frozen=True)
 class _Columns:
@@ -172,13 +170,10 @@ def _ridge(
 
 def _largest(rows: Rows, scores: Tensor, fold: Tensor) -> Tensor:
     """Each patient's best word by her fold's `scores` (words × folds × groups), or else 0."""
-    largest = scores.new_zeros(len(fold), scores.shape[2])
-    patients = rows.row_of_each_value().long()
-    for start in range(0, len(patients), _VALUES_AT_ONCE):
-        part = slice(start, start + _VALUES_AT_ONCE)
-        values = scores[rows.columns[part].long(), fold[patients[part]]]
-        largest.scatter_reduce_(0, patients[part, None].expand_as(values), values, "amax")
-    return largest
+    places = rows.columns.long() * scores.shape[1] + fold[rows.row_of_each_value()]
+    return torch.nn.functional.embedding_bag(
+        places, scores.flatten(0, 1), rows.starts.long(), mode="max", include_last_offset=True
+    ).clamp_(min=0)
 
 
 def _blend(signals: Tensor, labels: Tensor, rates: Tensor) -> tuple[Tensor, Tensor]:

@@ -41,7 +41,7 @@ def load_lexicon() -> Lexicon:
     words = incidence(categories.values())
     groups = np.array([[group_of(category) == g for g in GROUPS] for category in categories])
     uses = words.counts.T @ groups
-    pieces = incidence(map(ngrams_of, words.words))
+    pieces = ngrams_of(words.words)
     ngrams = pieces.words
     ridge = Ridge(alpha=1.0, fit_intercept=False, solver="sparse_cg").fit(
         _unit_rows(pieces, ngrams), uses / (uses.sum(axis=1, keepdims=True) + 0.5)

@@ -38,7 +38,7 @@ class Spelling:
 
     @classmethod
     def of(cls, words: Sequence[str], language: Language) -> "Spelling":
-        return cls(incidence(map(ngrams_of, words)), incidence(stems(w, language) for w in words))
+        return cls(ngrams_of(words), incidence(stems(w, language) for w in words))
 
 
 @dataclass(frozen=True)

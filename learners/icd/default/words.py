@@ -2,11 +2,9 @@
 
 import re
 import unicodedata
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count
+from itertools import chain, compress, count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +12,12 @@ from scipy.sparse import csr_array, vstack
 
 from learners.languages import Language
 from learners.text.negation import without_denied
+from learners.text.ngrams import ngram_table, numbered
 from learners.text.placeholders import without_placeholders
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+# Starting with a set of characters lets `re` skip the rest of the text quickly.
+_SENTENCE_END = re.compile(r"[.!?\n](?:(?<=\n)|\s)")
 # In UTF-8, this lowers ASCII's letters, blanks the rest of ASCII, and harms nothing else.
 _ROUGHLY = bytes(b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b in range(256))
 
@@ -85,36 +85,36 @@ def count_words(
 
 def stacked(parts: Sequence[WordCounts]) -> WordCounts:
     """The rows of one or more parts, in order."""
-    words = tuple(sorted(set().union(*(part.words for part in parts))))
-    numbers = {word: number for number, word in enumerate(words)}
+    words = tuple(sorted(dict.fromkeys(chain.from_iterable(part.words for part in parts))))
+    numbers = dict(zip(words, count()))
 
     def widened(part: WordCounts) -> csr_array:
-        columns = np.array([numbers[word] for word in part.words], dtype=np.int32)
+        columns = np.fromiter(map(numbers.__getitem__, part.words), np.int32)
         counts = part.counts
         return _matrix(counts.data, columns[counts.indices], counts.indptr, len(words))
 
     return WordCounts(words, vstack([widened(part) for part in parts], format="csr"))
 
 
-def ngrams_of(word: str) -> set[str]:
-    """Its character 3- to 5-grams, with a space for each end."""
-    word = f" {word} "
-    return {word[start : start + n] for n in (3, 4, 5) for start in range(len(word) - n + 1)}
+def ngrams_of(words: Iterable[str]) -> WordCounts:
+    """Give a row for each word, of its character 3- to 5-grams, with a space for each end."""
+    return _alphabetical(*ngram_table([f" {word} " for word in words], (3, 4, 5)))
 
 
-def incidence(rows: Iterable[Iterable[str]]) -> WordCounts:
-    """How often each row has each name, such as a word's n-grams."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    bounds, columns = array("i", [0]), array("i")
-    for row in rows:
-        columns.extend(map(numbers.__getitem__, row))
-        bounds.append(len(columns))
-    names = sorted(numbers)
-    ranks = np.argsort([numbers[name] for name in names]).astype(np.int32)
-    ones = np.ones(len(columns), dtype=np.float32)
-    matrix = _matrix(ones, ranks[np.asarray(columns)], np.asarray(bounds), len(names))
+def incidence(rows: Iterable[Collection[str]]) -> WordCounts:
+    """Count how often each row has each name, such as a word's stems."""
+    rows = list(rows)
+    columns, names = numbered(chain.from_iterable(rows))
+    bounds = np.cumsum([0, *map(len, rows)])
+    return _alphabetical(_matrix(np.ones(len(columns)), columns, bounds, len(names)), names)
+
+
+def _alphabetical(table: csr_array, names: list[str]) -> WordCounts:
+    order = sorted(range(len(names)), key=names.__getitem__)
+    columns = np.argsort(order).astype(np.int32)[table.indices]
+    matrix = _matrix(table.data.astype(np.float32), columns, table.indptr, len(names))
     matrix.sum_duplicates()
-    return WordCounts(tuple(names), matrix)
+    return WordCounts(tuple(map(names.__getitem__, order)), matrix)
 
 
 def places(names: Sequence[str], among: Sequence[str]) -> csr_array:
@@ -124,7 +124,7 @@ def places(names: Sequence[str], among: Sequence[str]) -> csr_array:
         found = np.arange(len(names), dtype=np.int32)
     else:
         numbers = dict(zip(among, count()))
-        found = np.array([numbers.get(name, -1) for name in names], dtype=np.int32)
+        found = np.fromiter(map(numbers.get, names, repeat(-1)), np.int32)
     known = found >= 0
     bounds = np.concatenate([[0], known.cumsum()])
     return _matrix(np.ones(bounds[-1], dtype=np.float32), found[known], bounds, len(among))
@@ -156,16 +156,15 @@ def _sentences(note: str) -> list[str]:
 
 def _count(texts: Iterable[str]) -> WordCounts:
     """The `words_of` each text. Cutting it roughly, and each distinct piece exactly, is quicker."""
-    numbers: dict[bytes, int] = defaultdict(count().__next__)
-    bounds, columns, counts = array("q", [0]), array("i"), array("i")
-    for text in texts:
-        found = Counter(text.encode(errors="replace").translate(_ROUGHLY).split())
-        columns.extend(map(numbers.__getitem__, found))
-        counts.extend(found.values())
-        bounds.append(len(columns))
-    pieces = _matrix(np.asarray(counts), np.asarray(columns), np.asarray(bounds), len(numbers))
-    decoded = map(bytes.decode, numbers)
-    words = incidence([p] if p.isascii() and len(p) > 1 else words_of(p) for p in decoded)
+    import pyarrow as pa
+    from pyarrow.compute import ascii_split_whitespace
+
+    rough = [text.encode(errors="replace").translate(_ROUGHLY) for text in texts]
+    cut = ascii_split_whitespace(pa.array(rough, pa.large_string()))
+    found = cut.values.dictionary_encode()
+    columns, distinct = found.indices.to_numpy(), found.dictionary.to_pylist()
+    pieces = _matrix(np.ones_like(columns), columns, cut.offsets.to_numpy(), len(distinct))
+    words = incidence((p,) if p.isascii() and len(p) > 1 else words_of(p) for p in distinct)
     matrix = pieces @ words.counts.astype(np.int32)
     matrix.sort_indices()
     return WordCounts(words.words, matrix)

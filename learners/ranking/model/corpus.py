@@ -17,10 +17,10 @@ from learners.languages import LANGUAGES, Language
 from learners.ranking.inputs import AROUND, Flags, Floats, Integers, Passage
 from learners.ranking.model.denials import Divided, divide, terms_of, words_of
 from learners.ranking.model.known_words import KnownWords
-from learners.ranking.model.ngrams import numbered
 from learners.ranking.model.recipes import Recipe
 from learners.ranking.model.vocabulary import Matcher
 from learners.text.negation import without_denied
+from learners.text.ngrams import numbered
 
 SAMPLE = 4000
 PLACES = 100

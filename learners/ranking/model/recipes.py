@@ -12,8 +12,8 @@ from scipy.sparse import csr_array, hstack
 from learners.errors import CommandError
 from learners.languages import Language
 from learners.ranking.inputs import Flags
-from learners.ranking.model.ngrams import ngram_table, numbered
 from learners.splitting.characters import MASK
+from learners.text.ngrams import ngram_table, numbered
 from learners.text.placeholders import without_placeholders
 from learners.text.stems import stem_words, tokens
 

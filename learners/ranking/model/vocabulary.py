@@ -21,8 +21,8 @@ from scipy.sparse import csr_array
 
 from learners.languages import Language
 from learners.ranking.inputs import Floats, Integers
-from learners.ranking.model.ngrams import ngram_table, numbered
 from learners.ranking.model.recipes import Recipe
+from learners.text.ngrams import ngram_table, numbered
 from learners.text.stems import stem, stem_words
 
 SURE = 0.7

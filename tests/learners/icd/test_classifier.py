@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from learners.errors import WardrankError
 from learners.icd.classifier import Predictions
 from learners.icd.default.lexicon import load_lexicon
-from learners.icd.default.words import incidence, ngrams_of
+from learners.icd.default.words import ngrams_of
 from learners.icd.groups import GROUPS
 from learners.icd.labels import label_patients
 from learners.icd.model_file import dump_classifier, load_classifier
@@ -111,7 +111,7 @@ def test_a_grammatical_word_moves_a_prediction_but_is_never_named():
 
 def test_the_code_titles_place_medical_words():
     words = {"nephritic": "580-629", "schizophrenia": "290-319", "bronchitis": "460-519"}
-    affinity = load_lexicon().affinity(incidence(map(ngrams_of, words)))
+    affinity = load_lexicon().affinity(ngrams_of(words))
     assert [GROUPS[best] for best in affinity.argmax(axis=1)] == list(words.values())
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learners.ranking.model.ngrams import ngram_table
+from learners.text.ngrams import ngram_table
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

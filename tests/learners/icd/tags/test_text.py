@@ -87,4 +87,4 @@ def test_the_default_drops_only_sentences_that_one_patient_repeats():
 @given(st.text("abä", min_size=3, max_size=9))
 def test_ngrams_are_scikit_learns(word):
     analyse = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5)).build_analyzer()
-    assert ngrams_of(word) == set(analyse(word))
+    assert list(ngrams_of([word]).words) == sorted(set(analyse(word)))

@@ -6,15 +6,14 @@ from itertools import count
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
-
-from learners.ranking.inputs import Integers
 
 Key = TypeVar("Key", bound=Hashable)
 _LETTER_BITS = 21
 
 
-def numbered(keys: Iterable[Key]) -> tuple[Integers, list[Key]]:
+def numbered(keys: Iterable[Key]) -> tuple[NDArray[np.int32], list[Key]]:
     """Number each key, and list the distinct keys in the order in which they came."""
     number_of: dict[Key, int] = defaultdict(count().__next__)
     return np.fromiter(map(number_of.__getitem__, keys), np.int32), list(number_of)
