@@ -37,7 +37,8 @@ BROKEN_WORDS = """() => [...document.querySelectorAll(".wr-topic")].flatMap((top
 FAINT_TEXTS = """() => {
     const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
     const linear = (c) => (c <= 10 ? c / 3294 : ((c / 255 + 0.055) / 1.055) ** 2.4);
-    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+    const light = ([r, g, b]) =>
+        0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
     const ground = (part) => {
         const colour = channels(getComputedStyle(part).backgroundColor);
         return (colour[3] ?? 1) === 1 ? colour : ground(part.parentElement);

@@ -38,7 +38,9 @@ def count_table(agreement: Agreement) -> Result:
     )
 
 
-def group_table(keys: Sequence[str], groups: Sequence[Group], intervals: Sequence[OverPatients]) -> Result:
+def group_table(
+    keys: Sequence[str], groups: Sequence[Group], intervals: Sequence[OverPatients]
+) -> Result:
     columns = ["topic", "fleiss_n", "fleiss_kappa", "alpha_n", "krippendorff_alpha", "prevalence"]
     return Result(
         [*columns, "fleiss_low", "fleiss_high", "remark"],
