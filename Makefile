@@ -48,7 +48,7 @@ PAIRED := kills icd_quality rank_labels rank_draw ranking files icd_gpu rank_spe
 	icd_intervals_real denied_phrases familiarity findings findings_page
 # These give wall time, so each has the machine to itself.
 ALONE := rank_notes rank_notes_large import_speed overview search scores screen load rank_queue icd_scale contention \
-	icd_scale_sentences search_postgresql contention_postgresql
+	icd_scale_sentences search_postgresql contention_postgresql cut_links
 BENCHMARKS := $(addprefix bench-,$(PAIRED) $(ALONE))
 RESULTS := build/bench
 RECORD = @benchmarks/record $(RESULTS)/$(@:bench-%=%).txt
@@ -59,7 +59,7 @@ SETS = $(or $(DATA),$(error Name the folder of the public data sets: make $(MAKE
 .PHONY: bench-paired bench-alone $(BENCHMARKS)
 $(BENCHMARKS): | install-dev
 
-# Every figure in docs/figures. It needs Chromium, PostgreSQL and a quiet machine.
+# Every figure in docs/figures. It needs what .ci/run installs, iproute2, root and a quiet machine.
 bench: install-dev
 	@test -d $(SETS) || { echo "There is no folder $(DATA)."; exit 1; }
 	@rm -f $(RESULTS)/*.txt
@@ -105,6 +105,7 @@ bench-search_postgresql: ; $(RUN) -m benchmarks.search --postgresql
 bench-scores: ; $(ONE_THREAD) -m benchmarks.scores
 bench-files: ; $(RUN) -m benchmarks.files
 bench-kills: ; $(ONE_THREAD) -m benchmarks.kills
+bench-cut_links: ; $(ONE_THREAD) -m benchmarks.cut_links
 bench-import_speed: $(RESULTS)/at-2a4a07c $(RESULTS)/at-1fde283
 	$(RUN) -m benchmarks.import_speed $(SETS) --against $< --page-against $(lastword $^) --notes 10000 --set icu-fi
 

@@ -5,6 +5,7 @@ Usage: python -m benchmarks.icd_scale [--share 1] [--recipe NAME] [--sentences D
 The peer is scikit-learn's TF-IDF with a logistic regression per group, which masks nothing. The
 notes are invented words, so this says nothing about the quality of a model. Real text costs more to
 mask: with --sentences, the notes are drawn from the sentences of codiesp and gp-en.
+The peer is run with three settings of processes x threads, and its quickest counts.
 """
 
 import argparse
@@ -81,9 +82,9 @@ def write_cohort(folder: Path, share: float, sentences: np.ndarray | None = None
     return f"{patients:,} patients, {notes:,} notes, {written:,} words"
 
 
-def measure(name: str, *arguments: object) -> tuple[float, float]:
+def measure(name: str, *arguments: object, threads: int | None = None) -> tuple[float, float]:
     """The wall and CPU time of a Python command, with the processes that it has waited for."""
-    command = [sys.executable]
+    command = [*(["env", f"OMP_NUM_THREADS={threads}"] if threads else []), sys.executable]
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen([*command, *map(str, arguments)], stdout=output, stderr=output)
@@ -114,7 +115,11 @@ def main() -> None:
             folder = Path(name)
             print(write_cohort(folder, share, sentences), flush=True)
             notes, diagnoses, model = folder / "notes.csv", folder / "diagnoses.csv", folder / "m"
-            peer = measure("scikit-learn", "-m", "benchmarks.icd_peer", notes, diagnoses)
+            script, cores = ("-m", "benchmarks.icd_peer", notes, diagnoses), os.cpu_count()
+            peer = min(
+                measure(f"peer, {jobs} x {threads}", *script, jobs, threads=threads)
+                for jobs, threads in ((1, cores), (1, 1), (cores, 1))
+            )
             for recipe in options.recipe:
                 settings = ("--language", "en", "--device", "cpu", "--recipe", recipe)
                 train = (*ICD, "train", notes, diagnoses, *settings, "-o", model)

@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Redis and nginx: on loopback, with free ports and temporary folders."""
+"""Real PostgreSQL, Redis and nginx, with free ports and temporary folders."""
 
 import os
 import secrets
@@ -124,7 +124,7 @@ def run_standby(primary):
 
 
 @contextmanager
-def run_postgres(fsync=False):
+def run_postgres(fsync=False, host="127.0.0.1"):
     initdb, postgres, user = program("initdb"), program("postgres"), POSTGRES_USER
     with tempfile.TemporaryDirectory(prefix="wardrank-postgres-") as name:
         folder = Path(name)
@@ -138,8 +138,10 @@ def run_postgres(fsync=False):
         subprocess.run(
             [initdb, *setup.split()], cwd=folder, check=True, capture_output=True, **user
         )
+        with (folder / "data" / "pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet scram-sha-256\n")
         server = Postgres(free_port())
-        command = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", ""]
+        command = [postgres, "-D", "data", "-h", host, "-p", server.port, "-k", ""]
         command += [] if fsync else ["-F", "--wal_level=logical", "--max_prepared_transactions=1"]
         server.start = lambda: server.running.enter_context(
             daemon(command, folder / "log", server.is_ready, signal.SIGINT, **user)
@@ -154,10 +156,10 @@ def run_postgres(fsync=False):
 
 
 @contextmanager
-def run_redis(folder, port=None):
+def run_redis(folder, port=None, host="127.0.0.1"):
     """Gives its URL."""
     port = port or free_port()
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    command = [program("redis-server"), "--bind", host, "--port", port, "--save", ""]
     with daemon([*command, "--requirepass", PASSWORD], folder / "redis.log", lambda: listens(port)):
         yield f"redis://:{PASSWORD}@127.0.0.1:{port}"
 

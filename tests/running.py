@@ -105,7 +105,7 @@ class Visitor(httpx.Client):
     """Signs in and, for a nurse, makes the requests that her screen makes."""
 
     def __init__(self, server, name, password=PASSWORD, **options):
-        super().__init__(base_url=server.url, trust_env=False, timeout=60, **options)
+        super().__init__(base_url=server.url, trust_env=False, **{"timeout": 60} | options)
         self.headers.update({"Origin": server.url, "Referer": f"{server.url}/"})
         form = {"username": name, "password": password}
         form["csrf_token"] = csrf_token(self.get("/login").text)

@@ -43,6 +43,8 @@ _CLIENT = {
     "keepalives_idle": "15",
     "keepalives_interval": "5",
     "keepalives_count": "3",
+    # No keepalive is sent while a statement is still on its way.
+    "tcp_user_timeout": "30000",
 }
 IS_OWNER = "SELECT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()"
 _HOLDERS = """

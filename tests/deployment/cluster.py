@@ -42,7 +42,7 @@ class Cluster:
     def worker(self, *arguments):
         """Like one on another machine, it is told of the database and the queue alone."""
         told = Settings(self.settings.database_url, self.settings.redis_url)
-        home = _home(self.folder / f"worker-{secrets.token_hex(3)}", told)
+        home = home_with(self.folder / f"worker-{secrets.token_hex(3)}", told)
         return closing(Running(home, "worker", *arguments))
 
 
@@ -51,7 +51,7 @@ def run_cluster(folder, parts):
     port, plain_port = free_port(), free_port()
     with ExitStack() as stack:
         token = secrets.token_hex(20)
-        alone = _home(folder / "studio", Settings(studio_token=token))
+        alone = home_with(folder / "studio", Settings(studio_token=token))
         studio = stack.enter_context(closing(Server(alone, "studio", "--port", "0")))
         settings = replace(
             parts,
@@ -62,23 +62,24 @@ def run_cluster(folder, parts):
         )
         serve = ("serve", "--port", "0", "--no-workers")
         webs = [
-            stack.enter_context(closing(Server(_home(folder / name, settings), *serve)))
+            stack.enter_context(closing(Server(home_with(folder / name, settings), *serve)))
             for name in ("web-1", "web-2")
         ]
         proxy = folder / "nginx"
         proxy.mkdir()
-        trust = _certify(proxy)
-        stack.enter_context(run_nginx(proxy, _shipped(proxy, webs, port, plain_port), port))
+        trust = certify(proxy)
+        site = shipped(proxy, [f"127.0.0.1:{web.port}" for web in webs], port, plain_port)
+        stack.enter_context(run_nginx(proxy, site, port))
         database = stack.enter_context(closing(Database(settings.database_url)))
         plain_url = f"http://127.0.0.1:{plain_port}"
         yield Cluster(folder, settings, database, studio, webs, plain_url, trust)
 
 
-def _home(path, settings):
+def home_with(path, settings):
     return replace(Home.at(path), settings=settings)
 
 
-def _certify(folder):
+def certify(folder):
     request = (
         "req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out certificate.pem "
         "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
@@ -88,11 +89,11 @@ def _certify(folder):
     return ssl.create_default_context(cafile=folder / "certificate.pem")
 
 
-def _shipped(folder, webs, port, plain_port):
+def shipped(folder, upstreams, port, plain_port):
     """deploy/nginx.conf, with only its addresses and paths changed."""
     config = (DEPLOY / "nginx.conf").read_text()
     for theirs, ours in {
-        "server 127.0.0.1:8000;": " ".join(f"server 127.0.0.1:{web.port};" for web in webs),
+        "server 127.0.0.1:8000;": " ".join(f"server {address};" for address in upstreams),
         "listen 443": f"listen 127.0.0.1:{port}",
         "listen 80": f"listen 127.0.0.1:{plain_port}",
         "https://wardrank.example": f"https://127.0.0.1:{port}",

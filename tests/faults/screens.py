@@ -28,7 +28,7 @@ class Acknowledged:
 
 
 class Screen:
-    def __init__(self, server, study, person, seed):
+    def __init__(self, server, study, person, seed, **options):
         self.name = f"{study.name}-{person}"
         self.acknowledged = []
         self.crashes = 0
@@ -36,7 +36,7 @@ class Screen:
         self.finishing = self.abandoned = False
         self._study = study
         self._random = random.Random(f"{seed} {person}")
-        self._visitor = Visitor(server, self.name)
+        self._visitor = Visitor(server, self.name, **options)
         self._failed_at = None
 
     def work(self):

@@ -157,10 +157,10 @@ def _sentences(note: str) -> list[str]:
 def _count(texts: Iterable[str]) -> WordCounts:
     """The `words_of` each text. Cutting it roughly, and each distinct piece exactly, is quicker."""
     import pyarrow as pa
-    import pyarrow.compute as pc
+    from pyarrow.compute import ascii_split_whitespace  # type: ignore[attr-defined]
 
     rough = [text.encode(errors="replace").translate(_ROUGHLY) for text in texts]
-    cut = pc.call_function("ascii_split_whitespace", [pa.array(rough, pa.large_string())])
+    cut = ascii_split_whitespace(pa.array(rough, pa.large_string()))
     found = cut.values.dictionary_encode()
     columns, distinct = found.indices.to_numpy(), found.dictionary.to_pylist()
     pieces = _matrix(np.ones_like(columns), columns, cut.offsets.to_numpy(), len(distinct))
