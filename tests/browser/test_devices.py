@@ -157,6 +157,7 @@ def test_the_phrase_and_save_stay_in_sight_however_the_screen_is_turned(on_phone
             for part in (".wr-phrase", "#wr-save", *parts):
                 expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
             assert page.evaluate(BROKEN_WORDS) == []
+            assert page.evaluate("document.documentElement.scrollWidth") == width
 
     page = on_phone.page
     check_each_size(".wr-choices .lsf-choices")

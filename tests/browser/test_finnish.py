@@ -20,7 +20,7 @@ pytestmark = pytest.mark.browser
 
 NO_PAGES = re.compile(
     r"(api|gateway|openapi)\..*|static|healthz|screen\.asset|sign_in\.start|nurse\.label"
-    r"|dashboards\.result|snapshots\.bundle|patients\.code_titles|words\.index"
+    r"|dashboards\.result|snapshots\.bundle|coding\.titles|words\.index"
     r"|testing\.download|findings\.download"
 )
 """Files, redirects, and what programs call."""

@@ -96,7 +96,7 @@ def test_back_returns_to_a_search_and_the_overview_says_when_it_is_old(server, s
     study = server.study(served)
     lead = page_of(f"{study.name}-lead")
     lead.goto(f"/studies/{study.name}/patients")
-    lead.get_by_label("Patient id").fill("patient-1")
+    lead.get_by_role("searchbox", name="Patient id").fill("patient-1")
     with lead.expect_navigation():
         button(lead, "Show").click()
     with lead.expect_navigation():

@@ -62,9 +62,10 @@ def test_library_topics_her_own_and_a_late_one_are_exported_as_typed(
             phrase = session.scalar(select(Phrase.key).join(Offer).where(Offer.key == key))
         number = sum(map(len, typed.values()))
         ticks = {topic: (number + n) % (n + 2) == 0 for n, topic in enumerate(topics)}
-        nurse.answer("".join(str(n) for n, on in enumerate(ticks.values(), 1) if on) or "0")
         # A test phrase comes again for the late topic alone, and her other ticks stand.
         earlier = typed[phrase].get(f"own-{name}", {})
+        keys = (n for n, topic in enumerate(topics, 1) if ticks[topic] and topic not in earlier)
+        nurse.answer("".join(map(str, keys)) or "0")
         typed[phrase][f"own-{name}"], seen[phrase] = ticks | earlier, text
 
     topics = ["breathing", "excretion", "laskimoyhteydet"]

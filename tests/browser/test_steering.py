@@ -73,7 +73,7 @@ def test_a_search_survives_back_and_reload_and_its_hits_reach_a_nurse(
     lead.keyboard.press("Enter")
     expect(lead.locator("#count")).to_contain_text("Hits: 12")
     lead.locator("#hits h3 a").first.click()
-    expect(lead.get_by_role("heading", name="A patient's overview")).to_be_visible()
+    expect(lead.get_by_role("heading", name="A patient's notes")).to_be_visible()
     lead.go_back()
     lead.reload()
     expect(lead.get_by_role("searchbox")).to_have_value("tooth")

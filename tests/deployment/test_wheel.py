@@ -71,7 +71,7 @@ def test_the_wheel_holds_every_file_of_the_packages(wheel):
         f"{package}/{path.relative_to(ROOT / name)}"
         for name, package in FOLDERS.items()
         for path in (ROOT / name).rglob("*")
-        if path.is_file() and path.suffix not in (".pyc", ".mako")
+        if path.is_file() and path.suffix not in (".pyc", ".mako") and path.name != "README.md"
     }
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
@@ -103,7 +103,7 @@ def test_the_demo_prints_sign_ins_that_work_and_leaves_real_studies_alone(instal
             task = nurse.next_task().json()
             assert task["data"]["choice_0"] == "Hengitys"
             assert nurse.save(task, "pain").status_code == 201
-            assert nurse.get("/static/screen.js").is_success
+            assert nurse.get("/static/screen/screen.js").is_success
         with closing(Visitor(demo, "lead", passwords["lead"])) as lead:
             eventually(lambda: "Trained on" in lead.get("/studies/invented-en/").text)
             assert "The notes are invented" in lead.get("/studies/invented-fi/").text

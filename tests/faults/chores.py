@@ -79,12 +79,12 @@ class Chores:
             notes = invented_notes(NOTES, 10, 10_000 + turn * NOTES).items()
             rows = [(p, f"note-of-{p}", f"{text}\nVisited by {name}") for p, text in notes]
             self._insist("imports", self._upload, [("patient_id", "note_id", "text"), *rows])
-            # The list keeps what is on it, so the name is taken off once it is masked.
             self._insist("removals", self._lead.list_names, name)
-            self._lead.post("settings", "settings/names", names="")
             self._insist("releases", self._release, turn, count())
             if self._finishing.wait(_REST):
-                return
+                break
+        # The list keeps what is on it, until the removal of the name that takes its place.
+        self._insist("removals", self._lead.list_names, "Zorvalith")
 
     def _upload(self, rows):
         self._lead.upload("notes", rows)

@@ -150,6 +150,8 @@ def test_a_restored_record_of_a_deletion_spares_the_study_that_gets_the_same_id(
     with closing(Database(tmp_path / "restored")) as restored:
         restore(restored, tmp_path / "backup", tmp_path, "lead")
         with restored.write() as session:
+            # As after an older backup, which does not say what ids were given out.
+            session.connection().exec_driver_sql("DELETE FROM sqlite_sequence")
             assert make_study(session, "next").id == 1
         run_pending_removals(restored, 1)
         with restored.read() as session:

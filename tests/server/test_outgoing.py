@@ -34,6 +34,7 @@ from tests.server.leading import form_on, labelled_study, post, released, soup
 
 IN_PATH = {
     "state": "open",
+    "action": "resume",
     "study": "ward",
     "name": "v1",
     "kind": "ranker",

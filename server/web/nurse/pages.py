@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+from apiflask import APIBlueprint
+from flask import g, redirect, render_template, request, url_for
 from flask import session as cookie
 from flask.typing import ResponseReturnValue
 from sqlalchemy.orm import joinedload
@@ -21,7 +22,8 @@ from server.web.nurse.screen import whereabouts, while_starting
 from server.web.responses import requested_page
 from server.web.services import services
 
-blueprint = Blueprint("nurse", __name__, url_prefix="/studies/<study>")
+# APIFlask asks each blueprint with a `before_request` whether it belongs in the API's description.
+blueprint = APIBlueprint("nurse", __name__, url_prefix="/studies/<study>", enable_openapi=False)
 blueprint.register_error_handler(StudioDown, while_starting)
 
 

@@ -12,7 +12,7 @@ from annotation.files.phrases import split_file
 from annotation.imports import ImportOptions, import_file
 from annotation.imports.cleanup import clean_up_imports
 from annotation.imports.undo import plan_undoing
-from annotation.patients.search import search
+from annotation.patients.search import Query, search
 from annotation.removal.forget import forget_patient, undo_import
 from annotation.removal.job import carry_out
 from annotation.removal.names import list_names
@@ -98,7 +98,8 @@ def test_a_search_takes_only_the_notes_with_every_chosen_value(ward):
     bring(ward, ROWS, "ward_name", "shift")
     ward.labels(label(""))
     filters = [{}, {"ward_name": "ICU"}, {"ward_name": "ICU", "shift": "yö"}, {"shift": "ICU"}]
-    hits = [search(ward.session, ward.study, "ei", only=only).hits for only in filters]
+    query = Query(ward.study, "ei")
+    hits = [search(ward.session, ward.study, query, only=only).hits for only in filters]
     assert hits == [4, 2, 1, 0]
 
 

@@ -8,7 +8,7 @@ import pytest
 from annotation.db.tables import Event, Import, Note, Patient
 from annotation.imports import import_file
 from annotation.imports.undo import describe, past_imports
-from annotation.patients.search import search
+from annotation.patients.search import Query, search
 from annotation.patients.stay import stay_of
 from annotation.removal.forget import find_patient, forget_patient, undo_import
 from annotation.training.icd import get_or_load
@@ -36,7 +36,8 @@ def test_notes_without_times_keep_their_files_order_though_labels_came_first(war
     assert [note.key for note in notes] == keys
     assert [row["note_id"] for row in ward.exported("notes")] == keys
     assert [row["note_id"] for row in ward.exported("labels")] == keys[1:3]
-    assert [source.id for source in search(ward.session, ward.study, "kipu").sources] == ids
+    found = search(ward.session, ward.study, Query(ward.study, "kipu"))
+    assert [source.id for source in found.sources] == ids
     assert get_or_load(ward.session, ward.study).note_ids == [ids]
 
 

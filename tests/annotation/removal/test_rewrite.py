@@ -159,7 +159,7 @@ def test_a_listed_name_leaves_a_topics_key_and_the_trail_and_the_answers_follow(
     assert ward.study.topic_labels == {"pain": "Kipu", "haava": "Haava ██████"}
     assert ward.session.query(Answer.ticks, Answer.asked).one() == (["pain", "haava"],) * 2
     trail = [event.detail for event in ward.all(Event)]
-    assert "pain: Kipu, haava: Haava ██████" in trail
+    assert "Kipu, Haava ██████" in trail
     assert "rkka" not in repr([getattr(detail, "values", detail) for detail in trail])
 
 

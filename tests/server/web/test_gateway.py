@@ -81,7 +81,8 @@ def test_a_nurse_can_neither_read_nor_change_anothers_work_nor_reach_another_stu
     for reply in replies:
         assert reply.status_code < 500, reply.request
         # A form that is handed back goes to the address that she sent it to.
-        text = reply.text.replace(f"correct={reply.request.url.params.get('correct')}", "")
+        url = reply.request.url
+        text = reply.text.replace(f"correct={url.params.get('correct')}", "").replace(url.path, "")
         assert [word for word in forbidden if word in text] == [], reply.request
         assert "sessionid" not in reply.headers.get("Set-Cookie", "")
     assert own.json()["data"]["phrase"] in before[0]

@@ -173,7 +173,8 @@ def test_replacing_a_nurse_ends_her_access_and_is_in_the_audit_trail(database, s
     assert nurse.get("/studies/ward/answers").status_code == 200
     assert "Invited" not in lead.get("/studies/ward/people").text
     agree(lead, asked)
-    assert nurse.get("/studies/ward/answers").location == "/login"
+    assert nurse.get("/studies/ward/answers").status_code == 403
+    assert nurse.get("/studies").location == "/login"
     trail = lead.get("/studies/ward/audit").text
     assert all(line in trail for line in ("Signed in", "Took a role away", "new: nurse"))
     assert "other-" not in trail

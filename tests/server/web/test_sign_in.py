@@ -172,7 +172,7 @@ def test_the_leads_routes_are_closed_to_everyone_else(app, database, sign_in, na
     rules = [rule for rule in app.url_map.iter_rules() if "study" in rule.arguments]
     assert len(rules) > 30
     for rule in (rule for rule in rules if rule.endpoint.split(".")[0] not in open_to_her):
-        values = {"study": "ward", "state": "paused", "kind": "ranker"}
+        values = {"study": "ward", "state": "paused", "kind": "ranker", "action": "pause"}
         values = {argument: values.get(argument, 1) for argument in rule.arguments}
         for method in rule.methods & {"GET", "POST"}:
             path = addresses.build(rule.endpoint, values, method)

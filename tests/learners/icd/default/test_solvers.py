@@ -87,8 +87,6 @@ def blended(held_out, final, labels):
 
 def test_the_logits_are_those_of_dense_refits_without_each_patients_fold(cohort, monkeypatch):
     design, labels = cohort
-    # So that this small cohort is taken in several parts, as a large one is.
-    monkeypatch.setattr(fit, "_VALUES_AT_ONCE", 100)
     monkeypatch.setattr("learners.icd.default.solvers._TOLERANCE", 1e-3)
     weights, _ = fit.fit_weights(design, labels, seed=3, device="cpu")
     logits = [patient.logits for patient in score_patients(design, weights)]
