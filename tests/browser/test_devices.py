@@ -51,11 +51,11 @@ FAINT_TEXTS = """() => {
     }).map(ownText);
 }"""
 """Those under the contrast that WCAG asks for."""
-DOUBLE_TAP = """async (parts) => {
+DOUBLE_TAP = """async ([pause, ...parts]) => {
     for (const part of parts) {
         document.querySelector(part).dispatchEvent(new Event("pointerdown"));
         document.querySelector(part).click();
-        await new Promise((resolve) => setTimeout(resolve, 300));
+        await new Promise((resolve) => setTimeout(resolve, pause));
     }
 }"""
 """The page does the tapping, since a slow test runner would leave real pauses."""
@@ -141,9 +141,9 @@ def test_none_saves_by_touch_and_a_double_tap_counts_once(study, served, on_phon
     nurse, page = on_phone, on_phone.page
     phrase = nurse.read()
     page.get_by_role("button", name="Ohje").tap()
-    page.evaluate(DOUBLE_TAP, ["#wr-guideline > button", ".wr-choices label"])
+    page.evaluate(DOUBLE_TAP, [300, "#wr-guideline > button", ".wr-choices label"])
     assert (nurse.read(), nurse.ticked()) == (phrase, [])
-    page.evaluate(DOUBLE_TAP, [".lsf-choice:last-child label"] * 2)
+    page.evaluate(DOUBLE_TAP, [50, *[".lsf-choice:last-child label"] * 2])
     expect(page.locator("#wr-hint")).to_contain_text("lasketaan yhdeksi")
     assert nurse.read() != phrase
     assert stored_answers(served, study, "a") == {phrase: []}

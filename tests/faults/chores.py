@@ -22,6 +22,7 @@ from tests.making import invented_notes
 
 NOTES = 20
 _REST = 2
+_LAST = "Zorvalith"
 
 
 class _Insisting(httpx.HTTPTransport):
@@ -77,14 +78,14 @@ class Chores:
         for turn, parts in enumerate(syllables, 1):
             self._names.append(name := f"Quil{''.join(parts)}x")
             notes = invented_notes(NOTES, 10, 10_000 + turn * NOTES).items()
-            rows = [(p, f"note-of-{p}", f"{text}\nVisited by {name}") for p, text in notes]
+            rows = [(p, f"note-of-{p}", f"{text}\nVisited by {name}, {_LAST}") for p, text in notes]
             self._insist("imports", self._upload, [("patient_id", "note_id", "text"), *rows])
             self._insist("removals", self._lead.list_names, name)
             self._insist("releases", self._release, turn, count())
             if self._finishing.wait(_REST):
                 break
         # The list keeps what is on it, until the removal of the name that takes its place.
-        self._insist("removals", self._lead.list_names, "Zorvalith")
+        self._insist("removals", self._lead.list_names, _LAST)
 
     def _upload(self, rows):
         self._lead.upload("notes", rows)

@@ -82,7 +82,8 @@ def ways_out(app, database, lead):
             ) as reply:
                 is_file = "Content-Disposition" in reply.headers
                 has_card = not is_file and "Draft methods paragraph" in reply.text
-                is_copy = is_file or count(database, Study) > studies
+                is_table = rule.endpoint == "api.findings" and reply.status_code == 200
+                is_copy = is_file or is_table or count(database, Study) > studies
                 if is_copy or has_card or (is_api and reply.status_code == 200):
                     recorded = count(database, Event, Event.action.in_(RECORDED)) - before
                     found[rule.endpoint] = recorded == is_copy
