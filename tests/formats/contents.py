@@ -5,10 +5,21 @@ import hashlib
 from sqlalchemy import func, select
 
 from annotation.agreement.pairs import measure_agreement
-from annotation.db.tables import Answer, Event, Offer, Original, Prediction, Snapshot, User, Word
+from annotation.db.tables import (
+    Answer,
+    Event,
+    Offer,
+    Original,
+    Prediction,
+    Snapshot,
+    Unsure,
+    User,
+    Word,
+)
 from annotation.exports.outgoing import Outgoing
 from annotation.exports.snapshots.released import bundle_of
 from annotation.exports.tables import TABLES, table_rows
+from annotation.findings.scores import note_scores
 from annotation.people.members import members_of
 from annotation.study.guidelines import versions
 from annotation.study.settings import find_study
@@ -52,6 +63,9 @@ def study_contents(session, like=None):
             [event.action.code, getattr(event.detail, "code", None)]
             for event in session.scalars(select(Event).order_by(Event.id).limit(EVENTS))
         ],
+        "present": list(study.present_keys),
+        "unsure": session.scalars(select(Unsure.words)).all(),
+        "note ranks": (scored := note_scores(session, study)) and scored.ranks.tolist(),
         "vocabulary": session.scalar(select(func.count(Word.id))),
     }
     return {name: parts[name] for name in like or parts}

@@ -14,15 +14,19 @@ from annotation.exports.outgoing import Outgoing
 from annotation.exports.snapshots.release import request_release, work_on
 from annotation.exports.tables import table_rows
 from annotation.files.formats.writing import write_table
+from annotation.findings.scoring import score_now
 from annotation.imports import import_file
 from annotation.labelling.answers import save_answer, skip
 from annotation.labelling.disagreements import open_answers, rule
 from annotation.labelling.queue import open_offers
+from annotation.labelling.unsure import mark_unsure
+from annotation.study.counting import set_present
 from annotation.study.guidelines import TopicText, revise
 from annotation.training import icd as icd_training
 from annotation.training import ranker
 from annotation.training.runs import latest_model, latest_run
 from server.cli import main
+from tests.checking import check_next, draw
 from tests.formats.contents import model_output, study_contents
 from tests.learners.icd.examples import invented, write_cohort
 from tests.making import NURSES, answer_next, by_subject, invented_notes, make_study, member
@@ -38,10 +42,15 @@ def fill(database, folder):
     with database.write() as session:
         study = make_study(session, notes=both)
         import_file(session, study, "diagnoses", write_cohort(folder, notes, codes)[1])
+        set_present(session, study, ["pain"])
         a, b, c = (member(session, study, name) for name in NURSES)
+        draw(session, study, 12)
+        for nurse in (a, b):
+            check_next(session, nurse, 12)
         session.get_one(User, a.user_id).language = "fi"
         offers = answer_next(session, a, 40)
         save_answer(session, offers[0], ["breathing", "pain"])
+        mark_unsure(session, offers[1], "Is this of today?")
         same = {
             t.key: TopicText(t.label, t.description, ", ".join(t.examples)) for t in study.topics
         }
@@ -54,6 +63,7 @@ def fill(database, folder):
         request_release(session, member(session, study, "lead"), "v1")
     ranker.retrain(database, study.id)
     icd_training.retrain(database, study.id, "cpu")
+    score_now(database, study.id)
     work_on(database, study.id)
 
 
