@@ -52,7 +52,8 @@ def fill(database, folder):
         save_answer(session, offers[0], ["breathing", "pain"])
         mark_unsure(session, offers[1], "Is this of today?")
         same = {
-            t.key: TopicText(t.label, t.description, ", ".join(t.examples)) for t in study.topics
+            t.key: TopicText(t.label, t.description, ", ".join(t.examples), t.key == "pain")
+            for t in study.topics
         }
         revise(session, study, "Read each phrase twice.", same, "ward-lead")
         answer_next(session, b, 40)
