@@ -9,7 +9,6 @@ Usage: python -m benchmarks.screen DATA_FOLDER [--phrases N] [--labelled N] [--r
 import argparse
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -33,6 +32,7 @@ from benchmarks.rank_queue import PHRASES_PER_NOTE, ticks, write_notes
 from server.home import Home
 from server.processes.studio import SETTINGS
 from tests.browser.people import Nurse, sign_in
+from tests.daemons import chromium
 from tests.making import NURSES, answer_next, make_study, member
 from tests.running import Server, eventually
 
@@ -151,7 +151,7 @@ def main() -> None:
 
         server = stack.enter_context(closing(Server(home)))
         playwright = stack.enter_context(sync_playwright())
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         plain = stack.enter_context(
             plain_studio(
                 browser, folder / "plain", label_config([""] * len(study.topic_keys)), tasks

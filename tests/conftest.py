@@ -20,7 +20,7 @@ from server.cli import main
 from server.home import Home
 from server.settings import Settings
 from tests.browser.people import Nurse, sign_in
-from tests.daemons import redis_client, run_postgres, run_redis, unavailable
+from tests.daemons import chromium, redis_client, run_postgres, run_redis, unavailable
 from tests.running import Server, Visitor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -227,19 +227,8 @@ def visit(server):
 
 @pytest.fixture(scope="session")
 def browser():
-    names = (
-        os.environ.get("WARDRANK_TEST_BROWSER"),
-        # The same engine without the windows, each of which takes a second to open.
-        "chromium-headless-shell",
-        "chromium",
-        "chromium-browser",
-        "google-chrome",
-    )
-    program = next((path for name in names if name and (path := shutil.which(name))), None)
-    if program is None:
-        unavailable("No Chromium on PATH; install it, or set WARDRANK_TEST_BROWSER")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=chromium())
 
 
 @pytest.fixture

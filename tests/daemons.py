@@ -33,6 +33,19 @@ def program(name):
     return found or unavailable(f"{name} is not installed")
 
 
+def chromium():
+    names = (
+        os.environ.get("WARDRANK_TEST_BROWSER"),
+        # The same engine without the windows, each of which takes a second to open.
+        "chromium-headless-shell",
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    )
+    found = next((path for name in names if name and (path := shutil.which(name))), None)
+    return found or unavailable("No Chromium on PATH; install it, or set WARDRANK_TEST_BROWSER")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

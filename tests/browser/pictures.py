@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +13,7 @@ from server.demo.studies import SAMPLES
 from server.home import Home
 from tests.browser.people import Nurse, sign_in
 from tests.browser.test_leading import click, go, invite, join
+from tests.daemons import chromium
 from tests.running import Server, eventually
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
@@ -85,7 +85,7 @@ def main():
         closing(Server(Home.at(Path(folder) / "home"), "demo", "--port", "0")) as demo,
         sync_playwright() as playwright,
     ):
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         password = re.search(r"^  lead +(\S+)", demo.output.read_text(), re.MULTILINE)[1]
 
         def new_page(language, size):
