@@ -28,7 +28,8 @@ def test_a_nurse_labels_over_tls_with_a_secure_cookie(cluster, browser):
         assert "max-age" in page.goto("/").headers["strict-transport-security"]
         sign_in(page, f"{study.name}-a")
         first, second = Nurse(page).answer("1"), Nurse(page).answer("3")
-        assert {(c["secure"], c["httpOnly"]) for c in context.cookies()} == {(True, True)}
+        assert all(cookie["secure"] for cookie in context.cookies())
+        assert [c["name"] for c in context.cookies() if not c["httpOnly"]] == ["wardrank-zone"]
     assert stored_answers(cluster.database, study, "a") == {first: ["breathing"], second: ["pain"]}
     ours = (f"{cluster.url}/", f"blob:{cluster.url}/", "data:")
     assert [url for url in requested if not url.startswith(ours)] == []

@@ -99,14 +99,16 @@ class Lead:
     def close(self):
         self.browser.close()
 
-    def post(self, page, action, files=None, /, **form):
-        """With the hidden fields that the page gives that form."""
+    def post(self, page, action, files=None, /, **typed):
+        """With the hidden fields that the page gives that form, and again if those went stale."""
         base = f"/studies/{self.study.name}"
         html = self.browser.get(f"{base}/{page}").text
         own = html.partition(f'action="{base}/{action}"')[2].partition("</form>")[0]
         hidden = dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', own))
-        form = {"csrf_token": csrf_token(html), **hidden, **form}
+        form = {"csrf_token": csrf_token(html), **hidden, **typed}
         reply = self.browser.post(f"{base}/{action}", data=form, files=files)
+        if "since this page was shown" in reply.text:
+            return self.post(page, action, files, **typed)
         if agreed := re.search(r'name="agreed" value="([^"]*)"', reply.text):
             reply = self.browser.post(f"{base}/{action}", data={**form, "agreed": agreed[1]})
         assert reply.is_success, reply.text
