@@ -8,7 +8,8 @@ phrase has one weight.
 from sqlalchemy import ColumnElement, Select, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from annotation.db.tables import Answer, Check, Member, Offer, Phrase, Study, now
+from annotation.db.statements import NOW, built_once
+from annotation.db.tables import Answer, Check, Member, Offer, Phrase, Study
 from annotation.labelling.pool import READABLE
 from annotation.labelling.ranks import IN_TEST_SET
 
@@ -17,14 +18,19 @@ _SHUFFLED = (Phrase.id % 10_007 * 6_185 % 10_007, Phrase.id)
 _HAS_LEFT = exists().where(Member.id == Answer.member_id, Member.user_id.is_(None))
 
 
-def lacks_a_topic(study: Study, answer: type[Answer | Check] = Answer) -> ColumnElement[bool]:
-    """Tell whether an answer is a current one that was not asked about every topic."""
+def lacks_a_topic(topics: int, answer: type[Answer | Check] = Answer) -> ColumnElement[bool]:
+    """Tell whether an answer is a current one that was asked about fewer topics than that."""
     # No topic is removed once there are answers, so it is enough to count.
-    return answer.replaced_at.is_(None) & (func.json_array_length(answer.asked) < len(study.topics))
+    return answer.replaced_at.is_(None) & (func.json_array_length(answer.asked) < topics)
 
 
 def awaiting(study: Study) -> Select[Answer]:
     """Select the answers that await a follow-up. An imported answer can get none."""
+    return _awaiting(study.id, len(study.topics))
+
+
+@built_once
+def _awaiting(study_id: int, topics: int) -> Select[Answer]:
     other = aliased(Answer)
     hopeless = exists().where(other.phrase_id == Phrase.id, other.imported)
     skipped = exists().where(
@@ -33,8 +39,8 @@ def awaiting(study: Study) -> Select[Answer]:
     return (
         select(Answer)
         .join_from(Phrase, Answer)
-        .where(Phrase.study_id == study.id, IN_TEST_SET, lacks_a_topic(study), READABLE)
-        .where(~hopeless.where(lacks_a_topic(study, other)), ~skipped.correlate(Phrase, Answer))
+        .where(Phrase.study_id == study_id, IN_TEST_SET, lacks_a_topic(topics), READABLE)
+        .where(~hopeless.where(lacks_a_topic(topics, other)), ~skipped.correlate(Phrase, Answer))
     )
 
 
@@ -47,21 +53,32 @@ def awaits_follow_up(session: Session, answer: Answer) -> bool:
 
 def own_follow_ups(session: Session, study: Study, member: Member, count: int) -> list[Offer]:
     """Give the next of a nurse's answered offers about which she is to be asked again."""
-    mine = awaiting(study).where(Answer.member_id == member.id)
-    offered = (Offer.phrase_id == Phrase.id) & (Offer.member_id == member.id)
+    return list(session.scalars(_own(study.id, len(study.topics), member.id, count)))
+
+
+@built_once
+def _own(study_id: int, topics: int, member_id: int, count: int) -> Select[Offer]:
+    mine = _awaiting(study_id, topics).where(Answer.member_id == member_id)
+    offered = (Offer.phrase_id == Phrase.id) & (Offer.member_id == member_id)
     offers = mine.with_only_columns(Offer).join_from(Phrase, Offer, offered)
-    return list(session.scalars(offers.order_by(*_SHUFFLED).limit(count)))
+    return offers.order_by(*_SHUFFLED).limit(count)
 
 
 def count_own_follow_ups(session: Session, study: Study, member: Member) -> tuple[int, int]:
     """Count a nurse's test answers that cover every topic, and those with the ones that will."""
-    hers = (Answer.member_id == member.id, Answer.replaced_at.is_(None))
-    whole = select(Answer).join(Answer.phrase).where(IN_TEST_SET, ~lacks_a_topic(study))
-    done, left = (
-        session.scalars(select(func.count()).select_from(query.where(*hers).subquery())).one()
-        for query in (whole, awaiting(study))
-    )
+    done, left = session.execute(_own_counts(study.id, len(study.topics), member.id)).one()
     return done, done + left
+
+
+@built_once
+def _own_counts(study_id: int, topics: int, member_id: int) -> Select[int, int]:
+    hers = (Answer.member_id == member_id, Answer.replaced_at.is_(None))
+    whole = select(Answer).join(Answer.phrase).where(IN_TEST_SET, ~lacks_a_topic(topics))
+    done, left = (
+        select(func.count()).select_from(query.where(*hers).subquery()).scalar_subquery()
+        for query in (whole, _awaiting(study_id, topics))
+    )
+    return select(done, left)
 
 
 def left_behind(session: Session, study: Study, phrase: Phrase) -> Answer | None:
@@ -71,14 +88,19 @@ def left_behind(session: Session, study: Study, phrase: Phrase) -> Answer | None
 
 def next_left_behind(session: Session, study: Study, member: Member) -> Phrase | None:
     """Find a phrase on which this nurse can take the place of one who has left."""
+    return session.scalar(_to_take_over(study.id, len(study.topics), member.id))
+
+
+@built_once
+def _to_take_over(study_id: int, topics: int, member_id: int) -> Select[Phrase]:
     other = aliased(Answer)
-    answered = exists().where(other.phrase_id == Phrase.id, other.member_id == member.id)
+    answered = exists().where(other.phrase_id == Phrase.id, other.member_id == member_id)
     taken = exists().where(
         Offer.phrase_id == Phrase.id,
-        (Offer.member_id == member.id) | (Offer.state == "open") & (Offer.held_until > now()),
+        (Offer.member_id == member_id) | (Offer.state == "open") & (Offer.held_until > NOW),
     )
-    theirs = awaiting(study).where(_HAS_LEFT, ~answered, ~taken).with_only_columns(Phrase)
-    return session.scalar(theirs.order_by(*_SHUFFLED).limit(1))
+    theirs = _awaiting(study_id, topics).where(_HAS_LEFT, ~answered, ~taken)
+    return theirs.with_only_columns(Phrase).order_by(*_SHUFFLED).limit(1)
 
 
 def count_follow_ups(session: Session, study: Study) -> int:

@@ -3,9 +3,10 @@
 import math
 from string import punctuation, whitespace
 
-from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Select, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
+from annotation.db.statements import built_once
 from annotation.db.tables import Import, Note, Phrase, Study
 from annotation.kinds import Split
 from learners.splitting.characters import MASK
@@ -25,17 +26,22 @@ READABLE: ColumnElement[bool] = ~Phrase.text.contains(MASK) | (
 
 def lowest_lot(session: Session, study: Study, split: Split) -> Phrase | None:
     """The next phrase of one side: the lowest among each import's lowest."""
-    imports = _imports(study)
+    return session.scalar(_lowest(study.id, split))
+
+
+@built_once
+def _lowest(study_id: int, split: Split) -> Select[Phrase]:
+    imports = _imports(study_id)
     lowest = (
         select(Phrase.id)
-        .where(Phrase.study_id == study.id, Phrase.split == split, _IN_POOL)
+        .where(Phrase.study_id == study_id, Phrase.split == split, _IN_POOL)
         .where(Phrase.import_id == imports.c.id)
         .order_by(Phrase.lot)
         .limit(1)
         .correlate(imports)
     )
     firsts = select(lowest.scalar_subquery()).select_from(imports)
-    return session.scalar(select(Phrase).where(Phrase.id.in_(firsts)).order_by(Phrase.lot).limit(1))
+    return select(Phrase).where(Phrase.id.in_(firsts)).order_by(Phrase.lot).limit(1)
 
 
 def from_pool(session: Session, phrase_id: int, split: Split) -> Phrase | None:
@@ -48,7 +54,7 @@ def lowest_lots(session: Session, study: Study, split: Split, count: int) -> lis
     side = select(Phrase.lot).filter_by(study_id=study.id, split=split).where(_IN_POOL)
     return sorted(
         lot
-        for one in session.scalars(select(_imports(study))).all()
+        for one in session.scalars(select(_imports(study.id))).all()
         for lot in session.scalars(side.filter_by(import_id=one).order_by(Phrase.lot).limit(count))
     )[:count]
 
@@ -66,8 +72,8 @@ def count_pool(session: Session, study: Study, split: Split, most: int) -> int:
     return session.scalars(select(func.count()).select_from(side.limit(most).subquery())).one()
 
 
-def _imports(study: Study) -> Subquery:
+def _imports(study_id: int) -> Subquery:
     shown = Import.state.in_(["settling", "published"])
     return union_all(
-        select(literal(0).label("id")), select(Import.id).where(Import.study_id == study.id, shown)
+        select(literal(0).label("id")), select(Import.id).where(Import.study_id == study_id, shown)
     ).subquery()

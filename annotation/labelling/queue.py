@@ -1,11 +1,11 @@
 """Which phrase or note each nurse gets next."""
 
 from datetime import timedelta
-from functools import cache
 
-from sqlalchemy import ColumnElement, Subquery, exists, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Select, Subquery, exists, func, literal, select, union_all
 from sqlalchemy.orm import Session
 
+from annotation.db.statements import NOW, built_once
 from annotation.db.tables import Answer, Candidate, Member, Note, Offer, Phrase, Study, now
 from annotation.kinds import Split
 from annotation.labelling.checks.serving import has_place, next_note, own_notes_again
@@ -53,7 +53,7 @@ def _still_waits(session: Session, study: Study, member: Member, offer: Offer) -
     if phrase.use == "practice" and not wholly_masked(phrase.text):
         return True
     places = answers_wanted(study, phrase.split)
-    free = select(Phrase.id).where(Phrase.id == phrase.id, _takes(member, places))
+    free = select(Phrase.id).where(Phrase.id == phrase.id, _takes(member.id, places))
     return bool(session.scalar(free) or left_behind(session, study, phrase))
 
 
@@ -84,46 +84,51 @@ def _sides(*, test_first: bool) -> tuple[Split, Split]:
     return ("test", "train") if test_first else ("train", "test")
 
 
-def _takes(member: Member, places: int) -> ColumnElement[bool]:
+@built_once
+def _takes(member_id: int, places: int) -> ColumnElement[bool]:
     """Whether a phrase has a free place for this nurse."""
     held = select(func.count()).where(
         Offer.phrase_id == Phrase.id,
-        Offer.member_id != member.id,
+        Offer.member_id != member_id,
         Offer.state == "open",
-        Offer.held_until > now(),
+        Offer.held_until > NOW,
     )
-    answered = exists().where(Answer.phrase_id == Phrase.id, Answer.member_id == member.id)
+    answered = exists().where(Answer.phrase_id == Phrase.id, Answer.member_id == member_id)
     return READABLE & ~answered & (Phrase.answer_count + held.scalar_subquery() < places)
 
 
 def _oldest_waiting(session: Session, study: Study, member: Member, *sides: Split) -> Phrase | None:
-    """The oldest among the oldest of each side and count, which an index has in that order."""
     places = min(answers_wanted(study, side) for side in sides)
-    kinds = _kinds(places, *sorted(sides))
+    return session.scalar(_oldest(study.id, member.id, places, *sorted(sides)))
+
+
+@built_once
+def _oldest(study_id: int, member_id: int, places: int, *sides: Split) -> Select[Phrase]:
+    """The oldest among the oldest of each side and count, which an index has in that order."""
+    kinds = _kinds(places, *sides)
     in_order = (Phrase.opened_at, Phrase.id)
     oldest = (
         select(Phrase.id)
         .where(
-            Phrase.study_id == study.id,
+            Phrase.study_id == study_id,
             Phrase.answer_count == kinds.c.answers,
             Phrase.split == kinds.c.side,
             Phrase.opened_at.is_not(None),
             Phrase.use == "study",
-            ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member.id),
+            ~exists().where(Offer.phrase_id == Phrase.id, Offer.member_id == member_id),
             # An imported phrase can be shown only if its place in a note is known.
             Phrase.start.is_not(None),
             exists().where(Note.id == Phrase.note_id, Note.text.is_not(None)),
-            _takes(member, places),
+            _takes(member_id, places),
         )
         .order_by(*in_order)
         .limit(1)
         .correlate(kinds)
     )
     firsts = select(oldest.scalar_subquery()).select_from(kinds)
-    return session.scalar(select(Phrase).where(Phrase.id.in_(firsts)).order_by(*in_order).limit(1))
+    return select(Phrase).where(Phrase.id.in_(firsts)).order_by(*in_order).limit(1)
 
 
-@cache
 def _kinds(places: int, *sides: Split) -> Subquery:
     """A row for each side, and each number of answers that leaves a place free."""
     return union_all(

@@ -100,7 +100,7 @@ def _not_asked(session: Session, study: Study, *which: ColumnElement[bool]) -> d
     rows = session.execute(
         select(cast(Answer.asked, Text), Phrase.id)
         .join_from(Phrase, Answer)
-        .where(*which, Answer.imported, lacks_a_topic(study))
+        .where(*which, Answer.imported, lacks_a_topic(len(study.topics)))
     )
     by_question = defaultdict(set)
     for question, phrase in rows:

@@ -4,17 +4,8 @@ from sqlalchemy import Select, case, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from annotation.batches import batches
-from annotation.db.tables import (
-    Check,
-    CheckDraw,
-    DrawnNote,
-    Member,
-    Note,
-    Offer,
-    Stratum,
-    Study,
-    now,
-)
+from annotation.db.statements import NOW, built_once
+from annotation.db.tables import Check, CheckDraw, DrawnNote, Member, Note, Offer, Stratum, Study
 from annotation.labelling.follow_ups import lacks_a_topic
 
 
@@ -38,31 +29,37 @@ def count_readings_wanted(session: Session, study_id: int) -> int:
     return session.scalar(select(func.sum(lacking.c.lacking))) or 0
 
 
-def _with_a_place(member: Member) -> Select[int]:
+@built_once
+def _with_a_place(study_id: int, member_id: int) -> Select[int]:
     held = (
         select(func.count())
         .select_from(Offer)
         .correlate(DrawnNote)
         .where(
             Offer.note_id == DrawnNote.note_id,
-            Offer.member_id != member.id,
+            Offer.member_id != member_id,
             Offer.state == "open",
-            Offer.held_until > now(),
+            Offer.held_until > NOW,
         )
     )
-    return _unread(member.study_id).where(held.scalar_subquery() < DrawnNote.lacking)
+    return _unread(study_id).where(held.scalar_subquery() < DrawnNote.lacking)
 
 
 def next_note(session: Session, member: Member) -> int | None:
     """Find the first drawn note that has a place for a nurse, and that she has not had."""
-    had = exists().where(Offer.note_id == DrawnNote.note_id, Offer.member_id == member.id)
-    return session.scalar(_with_a_place(member).where(~had).order_by(DrawnNote.id).limit(1))
+    return session.scalar(_first_new(member.study_id, member.id))
+
+
+@built_once
+def _first_new(study_id: int, member_id: int) -> Select[int]:
+    had = exists().where(Offer.note_id == DrawnNote.note_id, Offer.member_id == member_id)
+    return _with_a_place(study_id, member_id).where(~had).order_by(DrawnNote.id).limit(1)
 
 
 def has_place(session: Session, offer: Offer) -> bool:
     """Tell whether a note that waits for a nurse still has a place for her."""
-    place = _with_a_place(offer.member).where(DrawnNote.note_id == offer.note_id)
-    return session.scalar(place.limit(1)) is not None
+    notes = _with_a_place(offer.member.study_id, offer.member_id)
+    return session.scalar(notes.where(DrawnNote.note_id == offer.note_id).limit(1)) is not None
 
 
 def readers_lacking(session: Session, offer: Offer) -> int:
@@ -89,30 +86,38 @@ def ask_again(session: Session, study: Study, draw_id: int | None = None) -> Non
         rows = of_patients.where(Note.patient_id.in_(unfinished.correlate(None)))
     else:
         rows = whole.where(CheckDraw.id == draw_id)
-    ids = session.scalars(rows.where(current, ~current.where(~lacks_a_topic(study, Check)))).all()
+    complete = current.where(~lacks_a_topic(len(study.topics), Check))
+    ids = session.scalars(rows.where(current, ~complete)).all()
     lacking = case((DrawnNote.lacking == 0, 1), else_=DrawnNote.lacking)
     for batch in batches(ids):
         again = update(DrawnNote).where(DrawnNote.id.in_(batch))
         session.execute(again.values(is_asked_again=True, lacking=lacking))
 
 
-def _own_to_read_again(study: Study, member_id: int, notes: Select[int]) -> Select[Offer]:
+def _own_to_read_again(topics: int, member_id: int, notes: Select[int]) -> Select[Offer]:
     hers = (Check.note_id == Offer.note_id) & (Check.member_id == Offer.member_id)
     return (
         select(Offer)
         .join(Check, hers)
-        .where(Offer.member_id == member_id, Offer.state == "answered", lacks_a_topic(study, Check))
+        .where(Offer.member_id == member_id, Offer.state == "answered")
+        .where(lacks_a_topic(topics, Check))
         .where(Offer.note_id.in_(notes.where(DrawnNote.is_asked_again).correlate(None)))
     )
 
 
 def own_notes_again(session: Session, study: Study, member: Member, count: int) -> list[Offer]:
     """Give the next of the notes that a nurse has checked, and is to read for a new topic."""
-    offers = _own_to_read_again(study, member.id, _with_a_place(member))
-    return list(session.scalars(offers.order_by(Offer.id).limit(count)))
+    return list(session.scalars(_first_again(study.id, len(study.topics), member.id, count)))
+
+
+@built_once
+def _first_again(study_id: int, topics: int, member_id: int, count: int) -> Select[Offer]:
+    offers = _own_to_read_again(topics, member_id, _with_a_place(study_id, member_id))
+    return offers.order_by(Offer.id).limit(count)
 
 
 def is_asked_again(session: Session, study: Study, offer: Offer) -> bool:
     """Tell whether a nurse's check of this note awaits her answer about a new topic."""
     wanted = select(DrawnNote.note_id).filter_by(note_id=offer.note_id).where(DrawnNote.lacking > 0)
-    return session.scalar(_own_to_read_again(study, offer.member_id, wanted)) is not None
+    again = _own_to_read_again(len(study.topics), offer.member_id, wanted)
+    return session.scalar(again) is not None

@@ -1,7 +1,6 @@
 import random
 from collections import Counter
 from contextlib import nullcontext
-from datetime import timedelta
 
 import pytest
 from sqlalchemy import func, select, update
@@ -22,7 +21,7 @@ def phrases_of(offers):
 
 
 def expire_holds(session):
-    session.execute(update(Offer).values(held_until=now() - timedelta(seconds=1)))
+    session.execute(update(Offer).values(held_until=now()))
 
 
 def test_a_nurse_gets_incomplete_phrases_oldest_first_and_then_new_ones(session):
