@@ -52,21 +52,24 @@ def test_a_nurse_can_neither_read_nor_change_anothers_work_nor_reach_another_stu
     for visitor, task in theirs:
         values = {"task": 1, "project": 1, "key": (offer := task["data"]["offer"])}
         sent = {"ticks": ["pain"], "words": "Mine", "correct": offer}
-        paths = [f"/studio/{route.format(**values)}" for route in STUDIO_ROUTES.split()]
+        writing = {"POST", "PATCH", "PUT", "DELETE"}
+        paths = {f"/studio/{route.format(**values)}": writing for route in STUDIO_ROUTES.split()}
         for rule in app.url_map.iter_rules():
             if not rule.endpoint.startswith("sign_in."):
                 for name in (study.name, other.name):
                     fill = {**values, "study": name, "state": "paused", "kind": "icd"}
                     path = re.sub(r"<.*?(\w+)>", lambda m, f=fill: str(f.get(m[1], 1)), rule.rule)
-                    paths.append(f"{path}?correct={offer}")
+                    paths.setdefault(f"{path}?correct={offer}", set()).update(
+                        writing & rule.methods
+                    )
         seat = visitor.headers["X-Wardrank-Seat"]
         borrowed = {"X-Wardrank-Seat": seat}
-        for path in dict.fromkeys(paths):
+        for path, methods in paths.items():
             replies.append(nurse.get(path, follow_redirects=True))
-            replies.append(nurse.post(path, data=form))
-            for method in ("POST", "PATCH", "PUT", "DELETE"):
+            for method in sorted(methods):
+                replies.append(nurse.request(method, path, data=form))
                 replies.append(nurse.request(method, path, json=sent))
-            replies.append(nurse.post(path, json=sent, headers=borrowed))
+                replies.append(nurse.request(method, path, json=sent, headers=borrowed))
         assert nurse.next_task(**borrowed).status_code == 403
         assert nurse.next_task(offer).json() == {"why": "gone"}
         page = nurse.get(f"/studio/projects/1/data?seat={seat}")
