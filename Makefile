@@ -25,10 +25,10 @@ demo: install
 	$(BIN)/wardrank demo $(if $(PORT),--port $(PORT))
 
 test: install-dev
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 quick: install-dev
-	$(BIN)/pytest -n 2 --dist worksteal --quick
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --quick
 
 catalogue: install
 	$(BIN)/python -m server.translations.extraction

@@ -67,6 +67,8 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if is_left_out(item)])
     items[:] = [item for item in items if not is_left_out(item)]
+    # The long ones first, so that the short ones keep every process busy until the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("browser", "faults", "deployment"))
 
 
 def pytest_collection_finish():

@@ -48,6 +48,8 @@ def main(listener: int, folder: Path) -> None:
     _empty(folder)
     _configure(folder)
     application = import_module("django.core.wsgi").get_wsgi_application()
+    # Each password is random and is thrown away, so stretching it would only keep a nurse waiting.
+    import_module("django.contrib.auth.hashers").PBKDF2PasswordHasher.iterations = 1
     _create_tables()
     _create_owner(token)
     waitress.serve(application, sockets=[socket.socket(fileno=listener)], threads=8)
