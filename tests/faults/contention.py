@@ -5,6 +5,7 @@ import random
 import re
 import threading
 import time
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -95,6 +96,7 @@ class Lead:
     def __init__(self, server, database, study, folder, **options):
         self.server, self.database, self.study, self.folder = server, database, study, folder
         self.browser = Visitor(server, f"{study.name}-lead", follow_redirects=True, **options)
+        self._newest = Counter()
 
     def close(self):
         self.browser.close()
@@ -111,8 +113,17 @@ class Lead:
             return self.post(page, action, files, **typed)
         if agreed := re.search(r'name="agreed" value="([^"]*)"', reply.text):
             reply = self.browser.post(f"{base}/{action}", data={**form, "agreed": agreed[1]})
+        if "This was sent already" in reply.text:
+            reply = self.browser.get(f"{base}/{self._leads_to(action)}")
         assert reply.is_success, reply.text
+        if numbered := re.search(r"/(import|removals)/(\d+)$", reply.url.path):
+            self._newest[numbered[1]] = int(numbered[2])
         return reply
+
+    def _leads_to(self, action):
+        """Where she finds the outcome, if the server was killed between acting and replying."""
+        kind = {"import": "import", "settings/names": "removals"}.get(action)
+        return f"{kind}/{self._newest[kind] + 1}" if kind else action
 
     def wait_for(self, reply, words):
         def says_so():
