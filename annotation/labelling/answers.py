@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Select, func, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, func, select, tuple_, update
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.batches import batches
@@ -47,16 +47,18 @@ class Earlier:
     """Her words to the lead, if she marked it as unsure."""
 
 
-def _hers(offer: Offer) -> Select[Answer] | Select[Check]:
-    """Select a nurse's answers to an offer, the corrected ones too."""
-    if offer.is_check:
-        return select(Check).filter_by(note_id=offer.note_id, member_id=offer.member_id)
-    return select(Answer).filter_by(phrase_id=offer.phrase_id, member_id=offer.member_id)
+_CHECKS = select(Check).filter_by(note_id=bindparam("of"), member_id=bindparam("by"))
+_ANSWERS = select(Answer).filter_by(phrase_id=bindparam("of"), member_id=bindparam("by"))
+
+
+def _hers(session: Session, offer: Offer) -> Sequence[Answer | Check]:
+    """Give a nurse's answers to an offer, the corrected ones too."""
+    which = {"of": offer.note_id or offer.phrase_id, "by": offer.member_id}
+    return session.scalars(_CHECKS if offer.is_check else _ANSWERS, which).all()
 
 
 def current_answer(session: Session, offer: Offer) -> Answer | Check | None:
-    given: Answer | Check | None = session.scalar(_hers(offer).filter_by(replaced_at=None))
-    return given
+    return next((given for given in _hers(session, offer) if given.replaced_at is None), None)
 
 
 def _follows_up(session: Session, offer: Offer, given: Answer | Check | None) -> bool:
@@ -101,7 +103,7 @@ def settled_topics(session: Session, offer: Offer) -> set[str]:
 
 def _locked_earlier(session: Session, offer: Offer) -> set[str]:
     """The topics that a lead had seen before a follow-up, which itself is not locked yet."""
-    hers: Sequence[Answer | Check] = session.scalars(_hers(offer)).all()
+    hers = _hers(session, offer)
     *earlier, latest = sorted(hers, key=lambda given: given.id)
     return set() if latest.fixed else {key for e in earlier if e.fixed for key in e.asked}
 

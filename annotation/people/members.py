@@ -1,10 +1,11 @@
 """People's parts in studies."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session, joinedload
 
 from annotation.db import audit
 from annotation.db.actions import Action
+from annotation.db.statements import built_once
 from annotation.db.tables import ApiToken, Departure, Invitation, Member, Offer, Role, Study, User
 from annotation.people.accounts import checked_person, delete_user, end_sign_ins, plain_name
 from learners.errors import WardrankError
@@ -37,8 +38,12 @@ def find_member(session: Session, study: Study, name: str) -> Member | None:
 
 
 def memberships(session: Session, user_id: int) -> list[Member]:
-    query = select(Member).filter_by(user_id=user_id).options(joinedload(Member.study))
-    return sorted(session.scalars(query), key=lambda member: member.study.name)
+    return sorted(session.scalars(_parts(user_id)), key=lambda member: member.study.name)
+
+
+@built_once
+def _parts(user_id: int) -> Select[Member]:
+    return select(Member).filter_by(user_id=user_id).options(joinedload(Member.study))
 
 
 def language_of(session: Session, user: User) -> Language | None:
