@@ -146,7 +146,8 @@ def test_a_value_that_an_example_shows_is_checked(tmp_path, shown, passes):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_a_file_and_a_heading(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    links = r'(?:\]\(|<img src=")(?!https?:)([^)#"]*)#?([^)"]*)[)"]'
+    for path, anchor in re.findall(links, page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
