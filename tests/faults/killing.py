@@ -12,6 +12,7 @@ from itertools import islice
 from sqlalchemy import text
 
 from annotation.db.database import Database
+from server.processes.supervisor import MOST_FAILED_STARTS
 from tests.faults.chores import doing_chores
 from tests.faults.crew import PATIENCE, answering, has_learned_everything, tally
 from tests.faults.screens import Screen
@@ -31,13 +32,17 @@ def kill_at_random(home, kills, seed, tell=lambda line: None):
         study = make_study(session, notes=invented_notes(20 + kills, 40))
         other = make_study(session, "other")
     draw, begun = random.Random(seed), time.monotonic()
-    killed, dead = Counter(), []
+    killed, dead, since_start = Counter(), [], Counter()
     with ExitStack() as stack:
         port = stack.enter_context(_reserved_port())
         server = stack.enter_context(closing(Server(home, "serve", "--port", port)))
         crew = stack.enter_context(answering([Screen(server, study, n, seed) for n in NURSES]))
         chores = stack.enter_context(doing_chores(server, other, home.path.parent))
         for kind, name, pause in islice(_victims(draw), kills):
+            since_start[name] += 1
+            if since_start[name] == MOST_FAILED_STARTS:
+                # Any earlier, the server would take it for a process that cannot start.
+                eventually(lambda: "is ready" in server.output.read_text().rpartition("Loading")[2])
             crew.wait_for_answers()
             victim = eventually(partial(_find, server, name, dead), PATIENCE)
             crew.wait_for_a_save()
@@ -47,6 +52,7 @@ def kill_at_random(home, kills, seed, tell=lambda line: None):
             dead.append(victim)
             if kind == "web":
                 _start_again(server)
+                since_start.clear()
             killed[kind] += 1
             tell(f"{time.monotonic() - begun:5.0f} s  kill {len(dead)}: {name}; {crew}; {chores}")
         crew.wait_for_answers()
