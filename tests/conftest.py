@@ -230,7 +230,7 @@ def visit(server):
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium())
+        yield playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu"])
 
 
 @pytest.fixture

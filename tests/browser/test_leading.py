@@ -98,7 +98,7 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
     lead.locator("[name=name]").fill("ward")
     click(lead, "Create the study")
     expect(lead.get_by_role("link", name="Import the notes")).to_be_visible()
-    check_every_page(lead)
+    check_accessible(lead)
 
     notes = invented_notes(24, 10)
     sick = {patient: n % 2 == 0 for n, patient in enumerate(notes)}

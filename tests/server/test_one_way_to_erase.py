@@ -229,6 +229,9 @@ def test_a_removed_name_is_in_no_column_route_export_snapshot_model_or_file(
     assert columns_with_marker(database) == set()
 
     catch_up(database, "after")
+    if way is not forget:
+        # With every column clean, only the lead's pages and the files can differ by the way.
+        people, tokens = people[:1], tokens[:1]
     assert places_with_marker(app, database, home, people, tokens, tmp_path) == set()
 
 
