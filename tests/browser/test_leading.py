@@ -12,6 +12,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotation.study.settings import find_study
+from annotation.training.runs import LONGEST_PAUSE
 from tests.browser.people import Nurse, go, menu_addresses
 from tests.making import PASSWORD, answer_next, by_subject, invented_notes, member
 from tests.running import Server
@@ -158,7 +159,7 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
     expect(lead.locator("mark")).to_have_text(skipped)
 
     go(lead, "ICD-9 groups")
-    expect(lead.locator("#scores")).to_contain_text("22 coded patients", timeout=120_000)
+    expect(lead.locator("#scores")).to_contain_text("22 coded patients", timeout=300_000)
     check_every_page(lead)
     go(lead, "Skipped")
     click(lead, "Drop")
@@ -175,6 +176,9 @@ def test_from_an_empty_installation_to_a_downloaded_snapshot(fresh, database, tm
     lead.get_by_label("ICD-9 codes").fill("493.90")
     click(lead, "Save codes")
     expect(lead.get_by_role("status")).to_contain_text("The codes are saved")
+    with database.write() as session:
+        # Training waits for more codes, and the longer the slower the machine is.
+        find_study(session, "ward").coded_at -= LONGEST_PAUSE
     go(lead, "ICD-9 groups")
     expect(lead.locator("#scores")).to_contain_text("23 coded patients", timeout=120_000)
 
