@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 # A .venv that is there already is kept, with its Python and its build of torch.
 HAS_VENV = $(wildcard $(BIN)/pip)
 
@@ -25,10 +26,10 @@ demo: install
 	$(BIN)/wardrank demo $(if $(PORT),--port $(PORT))
 
 test: install-dev
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
 
 quick: install-dev
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --quick
+	$(PYTEST) --quick
 
 catalogue: install
 	$(BIN)/python -m server.translations.extraction
@@ -47,8 +48,8 @@ PAIRED := kills icd_quality rank_labels rank_draw ranking files icd_gpu rank_spe
 	identifiers icd_aggregation rank_offers splitting icd10_groups code_finder icd_intervals \
 	icd_intervals_real denied_phrases familiarity findings findings_page
 # These give wall time, so each has the machine to itself.
-ALONE := rank_notes rank_notes_large import_speed overview search scores screen load rank_queue icd_scale contention \
-	icd_scale_sentences search_postgresql contention_postgresql cut_links
+ALONE := rank_notes rank_notes_varied rank_notes_large import_speed overview search scores screen load rank_queue \
+	icd_scale contention icd_scale_sentences search_postgresql contention_postgresql cut_links
 BENCHMARKS := $(addprefix bench-,$(PAIRED) $(ALONE))
 RESULTS := build/bench
 RECORD = @benchmarks/record $(RESULTS)/$(@:bench-%=%).txt
@@ -81,6 +82,7 @@ bench-denied_phrases: ; $(ONE_THREAD) -m benchmarks.denied_phrases
 bench-rank_offers: ; $(ONE_THREAD) -m benchmarks.rank_offers $(SETS)
 bench-rank_speed: ; $(ONE_THREAD) -m benchmarks.rank_speed $(SETS)
 bench-rank_notes: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi
+bench-rank_notes_varied: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --swapped 0.75 --notes 10000 --one-core
 bench-rank_notes_large: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi --notes 100000
 bench-rank_queue: ; $(ONE_THREAD) -m benchmarks.rank_queue $(SETS) --phrases 10000000 --sweep 15
 bench-icd_quality: ; $(ONE_THREAD) -m benchmarks.icd_quality $(SETS)

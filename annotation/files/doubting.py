@@ -11,7 +11,7 @@ from annotation.cores import on_cores
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.source import Source
-from annotation.files.preparing import CHARACTERS_AT_ONCE, Guesser
+from annotation.files.preparing import Guesser
 from annotation.privacy.guesses import word_key
 
 Spans = list[tuple[int, int]]
@@ -19,7 +19,8 @@ LetGo = frozenset[str] | None
 """The `word_key` of each word. None lets every doubtful word go, for a model that learned so."""
 
 WORD_COLUMNS: dict[str, type] = {"word": str, "kind": str, "places": int}
-NOTES_AT_ONCE = 2000
+NOTES_AT_ONCE, CHARACTERS_AT_ONCE = 2000, 1_000_000
+"""About how much one process is given at a time."""
 _TABLES = (".csv", ".tsv", ".jsonl", ".xlsx", ".parquet")
 
 

@@ -19,7 +19,7 @@ from annotation.files.formats.mistakes import Mistake, Place
 from annotation.files.formats.reading import open_table
 from annotation.files.formats.report_rows import NOTE_LINE
 from annotation.files.formats.rows import CLOCK_TIME, Row
-from annotation.files.formats.source import Source, at_a_glance, listing_mistakes
+from annotation.files.formats.source import Source, listing_mistakes
 from annotation.files.headings import OF_NOTES, TIME_OF_NOTES
 from annotation.files.language import LanguageWatch
 from annotation.files.markup import plain_text
@@ -160,11 +160,6 @@ def in_language(
         watch.see(note.text, note.row.place)
         yield note
     watch.check()
-
-
-def rows_by_patient(file: Path | Source) -> Counter[str]:
-    with open_table(at_a_glance(file), COLUMNS, folders=True) as table:
-        return Counter(row.value("patient_id") for row in table.rows)
 
 
 def note_in(

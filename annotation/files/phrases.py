@@ -1,6 +1,5 @@
 """Phrase files: what `split` writes and `rank predict` reads."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -11,9 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple, TypeVar
 
+import orjson
+
 from annotation.batches import batches
 from annotation.cores import on_cores
-from annotation.files.doubting import NOTES_AT_ONCE, Spans, guess_all, seen_by
+from annotation.files.doubting import CHARACTERS_AT_ONCE, NOTES_AT_ONCE, Spans, guess_all, seen_by
 from annotation.files.extra_columns import CellHiding
 from annotation.files.formats.headers import Columns
 from annotation.files.formats.reading import open_table
@@ -30,9 +31,10 @@ from annotation.files.formats.writing import (
 from annotation.files.headings import OF_PHRASES
 from annotation.files.label_columns import RESERVED_COLUMNS, TickColumns
 from annotation.files.labels import LabelledPhrase, check_same, phrase_in
-from annotation.files.notes import SuppliedNote, distinct, in_language, open_notes, rows_by_patient
+from annotation.files.notes import SuppliedNote
 from annotation.files.offsets import normalise
-from annotation.files.preparing import CHARACTERS_AT_ONCE, legible
+from annotation.files.preparing import legible
+from annotation.files.two_passes import TwoPasses
 from annotation.privacy.doubts import Doubtful, Doubting
 from annotation.privacy.guessed.patient_ids import OwnIds
 from annotation.privacy.guesses import OF_PATIENTS, find_hidden, look_like_identifiers
@@ -116,27 +118,22 @@ def cutting(
     A row that repeats an earlier one is left out, unless `with_repeats` is set. `learned` has the
     words that were let go for the model that is to score them.
 
-    The file is read twice, since a name in its last note is doubtful in its first. Only the
+    The notes are gone through twice, since a name in the last is doubtful in the first. Only the
     places of the guesses wait on disk meanwhile, so each note is guessed once.
     """
 
-    def guessed() -> Iterator[SuppliedNote]:
-        with open_notes(source) as file:
-            kept.update(dict.fromkeys(file.kept, str))
-            for note in in_language(
-                distinct(file.notes, with_repeats=with_repeats), language, source
-            ):
-                names.update(cells.names_in(note.kept))
-                yield note
+    def guessed() -> Iterator[str]:
+        for note in file.first():
+            names.update(cells.names_in(note.kept))
+            yield note.text
 
     def again() -> Iterator[tuple[SuppliedNote, Spans]]:
         spool.seek(0)
-        with open_notes(replace(source, tell=lambda remark: None, known=None)) as file:
-            for note in distinct(file.notes, with_repeats=with_repeats):
-                checksum, spans = json.loads(spool.readline() or "[null, []]")
-                if checksum != hash(note.text):
-                    raise source.error(verbatim("it changed while it was being read. Try again."))
-                yield replace(note, kept=cells.hide(note.kept, doubting)) if kept else note, spans
+        for note in file.second():
+            checksum, spans = orjson.loads(spool.readline() or "[null, []]")
+            if checksum != hash(note.text):
+                raise source.error(verbatim("it changed while it was being read. Try again."))
+            yield replace(note, kept=cells.hide(note.kept, doubting)) if kept else note, spans
 
     def results() -> Iterator[Result]:
         done = doubts = 0
@@ -150,14 +147,15 @@ def cutting(
     progress = pace.progress or (lambda done, total: None)
     progress(0, None)
     source = replace(Source.of(notes), streamed=True)
-    patients, names, kept = rows_by_patient(source), set[str](), dict[str, type]()
+    file = TwoPasses(source, language, with_repeats)
+    patients, names, kept = file.patients, set[str](), dict[str, type].fromkeys(file.kept, str)
     guess = partial(find_hidden, language=language, own_ids=OwnIds(patients))
     cells = CellHiding(guess, patients if source.keep else (), source.as_is)
-    with TemporaryFile("w+") as spool:
-        texts, ahead = tee(note.text for note in guessed())
+    with TemporaryFile() as spool:
+        texts, ahead = tee(guessed())
         for spans, text in zip(guess_all(ahead, guess, names, pace.workers), texts, strict=True):
             # The hash is salted, and its salt ends with the process.
-            print(json.dumps([hash(text), spans]), file=spool)
+            spool.write(orjson.dumps([hash(text), spans]) + b"\n")
         doubting = Doubting(language, names, source.let_go)
         for_model = Doubting(language, names, seen_by(learned, source.let_go))
         some = batches(again(), lambda note: len(note[0].text), NOTES_AT_ONCE, CHARACTERS_AT_ONCE)

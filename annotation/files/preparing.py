@@ -8,9 +8,6 @@ from annotation.privacy.masking import wholly_masked
 from learners.splitting import Span
 from learners.splitting.characters import MASK
 
-CHARACTERS_AT_ONCE = 500_000
-"""About how much text one process is given to prepare at a time."""
-
 Guesser = Callable[[str], list[Hidden]]
 
 

@@ -117,9 +117,9 @@ _RULES: dict[Language, _Rules] = {
             rf"(?:negative|neg)\b(?! +for)|free\b(?! of| from)|none|n|0|excluded|{_OVER}"
         ),
         fronted=_words(
-            rf"(?:\w+ )?\w+(?= (?:is|are|was|were) (?:not (?:{_SEEN})|ruled out))|"
-            rf"(?:\w+ )?\w+(?= not (?:{_SEEN}))(?<! is)(?<! are)(?<! was)(?<! were)|"
-            r"\w+(?=[ -]free\b(?! of| from))(?<! is)(?<! was)(?<!remains)(?<!remained)"
+            rf"(?:\w++ )?\w++(?= (?:is|are|was|were) (?:not (?:{_SEEN})|ruled out))|"
+            rf"(?:\w++ )?\w++(?= not (?:{_SEEN}))(?<! is)(?<! are)(?<! was)(?<! were)|"
+            r"\w++(?=[ -]free\b(?! of| from))(?<! is)(?<! was)(?<!remains)(?<!remained)"
         ),
         turn=_words(
             "and|but|however|although|though|except|apart|other than|yet|so|with|which|who|when|"
@@ -170,9 +170,10 @@ _RULES: dict[Language, _Rules] = {
         only_backward=_words(f"negatiivinen|neg|0|{_FI_OVER}"),
         # A partitive, as in "kuumetta ei mitattu", but no place or time, as in "yöllä ei".
         fronted=_words(
-            r"(?:\w+ (?:tai|eikä) )?\w{2,}(?:[uy]st[aä]|[tjaäeiuyoö][aä](?<![sl]t.))(?= ei\b)|"
-            r"\w+(?= ei \w+ (?:ole|ollut)\b *(?:[.,;]|$))|"
-            rf"\w{{4,}}(?= (?:on |oli )?(?:{_EXCLUDED}))"
+            r"(?:\w++ (?:tai|eikä) )?(?=\w++ ei\b)"
+            r"\w{2,}(?:[uy]st[aä]|[tjaäeiuyoö][aä](?<![sl]t.))\b|"
+            r"\w++(?= ei \w+ (?:ole|ollut)\b *(?:[.,;]|$))|"
+            rf"\w{{4,}}+(?= (?:on |oli )?(?:{_EXCLUDED}))"
         ),
         turn=_words(
             "ja|mutta|vaan|paitsi|joten|koska|kun|vaikka|sillä|jos|joka|jota|mikä|että|vain|"

@@ -15,7 +15,7 @@ from annotation.cores import on_cores
 from annotation.db.short_transactions import Turns
 from annotation.db.tables import Note, Phrase, Study
 from annotation.files.phrases import phrase_key
-from annotation.files.preparing import CHARACTERS_AT_ONCE, Prepared, prepare_note
+from annotation.files.preparing import Prepared, prepare_note
 from annotation.imports.notes.repeats import Repeats
 from annotation.kinds import Split
 from annotation.privacy.guesses import Hidden
@@ -23,7 +23,7 @@ from annotation.privacy.hiding import Hiding, originals_in, reveal
 from learners.copies import context_hashes
 from learners.splitting import split_each
 
-NOTES_AT_ONCE = 400
+NOTES_AT_ONCE, CHARACTERS_AT_ONCE = 400, 500_000
 FEWEST_NOTES = 20_000
 """For fewer, starting the processes takes about as long as they save."""
 # One process writes all the rows, and keeps up with no more.

@@ -36,7 +36,7 @@ _IN_DIGITS = Rule(
 _OTHER_ORDERS = Rule(
     rf"(?i)(?:19|20)\d\d[ /-]?{_MONTH}[ /-]?{_DAY}(?![.:]?\d)"
     rf"|\b{_MONTH} +{_DAY},? \d\d?:\d\d(?::\d\d)?(?: [A-Z]{{2,4}})? (?:19|20)\d\d\b",
-    sign=_MONTH_AND_NUMBER,
+    sign=rf"(?i)(?:19|20)\d\d[ /-]?{_MONTH}|:\d\d(?: [A-Z]{{2,4}})? (?:19|20)\d\d",
 )
 _BIRTH = Rule(
     r"(?i)\b(?:d\.?o\.?b|born|birth(?:date|day)?|synt\w*)\W{1,3}(?:on )?"

@@ -85,13 +85,22 @@ def doubtful_notes(folder):
     return write(folder / "notes.csv", ("patient_id", "note_id", "text", "visitor"), *rows)
 
 
-def test_a_name_in_the_last_note_is_hidden_in_the_first(tmp_path, monkeypatch):
+@pytest.mark.parametrize("held", [1, 2, 3])
+def test_a_name_in_the_last_note_is_hidden_in_the_first(tmp_path, monkeypatch, held):
+    monkeypatch.setattr("annotation.files.two_passes.HELD_NOTES", held)
     for module in ("doubting", "phrases"):
         monkeypatch.setattr(f"annotation.files.{module}.NOTES_AT_ONCE", 1)
     masked = mask_notes(doubtful_notes(tmp_path), "en", keep=["visitor"], workers=1)
     assert list(masked["text"]) == ["███ had ███████ 5 mg on █████.", "Son ███ rang."]
     assert list(masked["visitor"]) == ["███", ""]
     assert list(mask_notes(masked, "en")["text"]) == list(masked["text"])
+
+
+@pytest.mark.parametrize("held", [1, 2])
+def test_the_id_of_the_last_patient_is_hidden_in_the_first_note(monkeypatch, held):
+    monkeypatch.setattr("annotation.files.two_passes.HELD_NOTES", held)
+    notes = pd.DataFrame({"patient_id": ["a", "k4821"], "text": ["Rooms with k4821.", "Slept."]})
+    assert list(mask_notes(notes, "en")["text"]) == ["Rooms with █████.", "Slept."]
 
 
 def test_a_name_in_a_kept_column_is_hidden_in_the_text():
@@ -121,7 +130,8 @@ def test_the_list_of_words_to_let_go_is_not_written_over(tmp_path):
     assert table(words) == [{"word": "zorvexa"}]
 
 
-def test_a_file_that_changes_between_its_two_readings_is_refused(tmp_path, monkeypatch):
+def test_a_large_file_that_changes_between_its_two_readings_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("annotation.files.two_passes.HELD_NOTES", 1)
     notes = doubtful_notes(tmp_path)
 
     def change(*given):
