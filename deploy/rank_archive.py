@@ -8,18 +8,36 @@ import sys
 import warnings
 from pathlib import Path
 
-from dask.distributed import Client, as_completed
+from dask.distributed import Client, KilledWorker, as_completed
 
 import wardrank
 
 
+def versions(*files: Path) -> str:
+    """Describe files so that any change shows, also that to an older copy."""
+    return repr([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)])
+
+
+def made_from(output: Path) -> Path:
+    """Name the file that is written once an output is whole, with its sources' `versions`."""
+    return output.with_name(f".{output.name}.from")
+
+
+def is_current(model: Path, notes: Path, output: Path) -> bool:
+    record = made_from(output)
+    return output.exists() and record.exists() and record.read_text() == versions(model, notes)
+
+
 def rank_file(model: Path, notes: Path, output: Path) -> str:
     """Rank one file on a worker. Only this sentence goes back, and no note."""
-    output.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    made_from(output).unlink(missing_ok=True)
+    before = versions(model, notes)
     with warnings.catch_warnings(record=True) as cautions:
         warnings.simplefilter("always", wardrank.WardrankWarning)
         # Dask shares out the cores.
         phrases = wardrank.load_ranker(model).write_ranked_notes(notes, output, workers=1)
+    made_from(output).write_text(before)
     return " ".join([f"{phrases:,} phrases.", *(str(caution.message) for caution in cautions)])
 
 
@@ -35,21 +53,21 @@ def main() -> None:
     if given.ranked.is_relative_to(given.archive):
         parser.error("Put the ranked files outside the archive.")
 
+    given.ranked.mkdir(mode=0o700, parents=True, exist_ok=True)
     local = {"n_workers": given.workers, "threads_per_worker": 1, "dashboard_address": None}
     failed = 0
     with Client(given.scheduler) if given.scheduler else Client(**local) as client:
         files = {}
-        for notes in sorted(filter(Path.is_file, given.archive.rglob("[!.]*"))):
+        for notes in sorted(filter(Path.is_file, given.archive.rglob("*"))):
             name = notes.relative_to(given.archive)
             output = given.ranked / f"{name}.parquet"
-            # An output appears only when it is whole, so a stopped run can go on.
-            changed = max(path.stat().st_mtime for path in (notes, given.model))
-            if not output.exists() or output.stat().st_mtime <= changed:
+            is_hidden = any(part.startswith(".") for part in name.parts)
+            if not (is_hidden or is_current(given.model, notes, output)):
                 files[client.submit(rank_file, given.model, notes, output, pure=False)] = name
         for future in as_completed(files):
             try:
                 print(f"{files[future]}: {future.result()}")
-            except wardrank.WardrankError as error:
+            except (wardrank.WardrankError, OSError, KilledWorker) as error:
                 print(f"{files[future]}: {error}", file=sys.stderr)
                 failed += 1
     print(f"Files ranked: {len(files) - failed:,}. Refused: {failed:,}.")

@@ -1,6 +1,7 @@
 """Choosing between the GPU and the CPU. Nothing here imports torch until one is chosen."""
 
 import os
+import re
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,10 @@ from learners.messages import Message
 DeviceChoice = Literal["auto", "cpu", "cuda"]
 Result = TypeVar("Result")
 
+_WANTS_MEMORY = re.compile(
+    "out of memory|ALLOC_FAILED|cusolverDnCreate|CUDNN_STATUS_NOT_INITIALIZED|"
+    "unable to find an engine"
+)
 _LITTLE_ROOM = 2**29
 """With fewer bytes than this free on the GPU, any failure there counts as a want of memory."""
 
@@ -78,11 +83,11 @@ def _is_full(error: RuntimeError) -> bool:
     """Whether work on the GPU failed for want of memory. Ask while it still has its tensors.
 
     CUDA's libraries allocate outside torch's pool, and each fails in words of its own, which
-    often do not mention memory. So the driver is asked how much is left.
+    often do not mention memory. For other words, the driver is asked how much is left.
     """
     import torch
 
-    if isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error):
+    if isinstance(error, torch.OutOfMemoryError) or _WANTS_MEMORY.search(str(error)):
         return True
     try:
         free, _ = torch.cuda.mem_get_info()

@@ -5,9 +5,10 @@ This covers all that goes through a session. `session.connection()` sees every r
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from sqlalchemy import select
-from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
+from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, Session, with_loader_criteria
 
 from annotation.db.tables import Import, Imported
 
@@ -17,13 +18,18 @@ _HIDDEN = select(Import.id).where((Import.state == "writing") | (Import.state ==
 def hide_unpublished(query: ORMExecuteState) -> None:
     """For the `do_orm_execute` event."""
     if not query.is_insert and (hidden := hidden_imports(query.session)):
-        shown = with_loader_criteria(
-            Imported,
-            lambda table: table.import_id.not_in(hidden),
-            include_aliases=True,
-            propagate_to_loaders=False,
-        )
-        query.statement = query.statement.options(shown)
+        query.statement = query.statement.options(_without(*hidden))
+
+
+@lru_cache(maxsize=16)
+def _without(*hidden: int) -> LoaderCriteriaOption:
+    """Made once, since a preview may wait for hours while nurses answer."""
+    return with_loader_criteria(
+        Imported,
+        lambda table: table.import_id.not_in(hidden),
+        include_aliases=True,
+        propagate_to_loaders=False,
+    )
 
 
 def hidden_imports(session: Session) -> list[int]:

@@ -12,7 +12,7 @@ from annotation.files.notes import COLUMNS, SuppliedNote, distinct, in_language,
 from learners.languages import Language
 
 HELD_NOTES, HELD_CHARACTERS = 40_000, 30_000_000
-"""A file within both is read once, into some 100 MB. A larger one is read for each pass."""
+"""A file within both is read once, into under 200 MB. A larger one is read for each pass."""
 
 
 class TwoPasses:

@@ -140,9 +140,13 @@ class Mistakes:
             else:
                 yield result
 
+    def noted(self) -> list[WardrankError]:
+        """Give those that have been noted, in the file's order."""
+        return sorted(self._found.values(), key=_position)
+
     def check(self) -> None:
-        """Raise those that have been noted, in the file's order."""
-        if errors := sorted(self._found.values(), key=_position):
+        """Raise those that have been noted."""
+        if errors := self.noted():
             raise (errors[0] if len(errors) == 1 else SeveralMistakes(errors)) from None
 
     @contextmanager

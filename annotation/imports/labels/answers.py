@@ -1,5 +1,6 @@
 """Storing a label file's rows as answers, and what they change in the phrases that were there."""
 
+import sys
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ from annotation.db.tables import (
     new_key,
     now,
 )
+from annotation.files.formats.mistakes import Mistakes
 from annotation.files.labels import Label
 from annotation.imports.ids import ids_by_key
 from annotation.imports.labels.phrases import Answerable
@@ -44,11 +46,13 @@ _FIRST_LOT = 0.0
 
 
 class AnswerWriter:
-    def __init__(self, staging: Staging, *, keeps_stored: bool) -> None:
-        """With `keeps_stored`, an answer that differs from the study's is left out, not refused."""
-        self._staging, self._keeps_stored = staging, keeps_stored
-        self.differing: list[int] = []
-        """The numbers of their tasks."""
+    def __init__(self, staging: Staging, *, of_project: bool) -> None:
+        self._staging, self._of_project = staging, of_project
+        # A project is fetched whole each time, so one clash there would stop every later import.
+        self.clashes = Mistakes(most=sys.maxsize) if of_project else staging.mistakes
+        """What disagrees with a phrase or an answer of the study. A file is refused for it."""
+        self.known = 0
+        """How many of the answers the study had already."""
         with staging.read() as session:
             self._members = {_plain(m.name): m for m in members_of(session, staging.study)}
             latest = session.scalar(select(func.max(Answer.id))) or 0
@@ -66,13 +70,11 @@ class AnswerWriter:
             phrase.answer_count += self.last_step.gains.get(phrase.id or 0, 0)
         study, new = self._staging.study, []
         for phrase, member, label in labels:
-            with mistakes:
+            with self.clashes if phrase.id else mistakes:
                 earlier = history[phrase.id or phrase.key, member]
-                if self._keeps_stored and phrase.id and earlier:
-                    if not any(_agree(label, said) for said in earlier):
-                        self.differing.append(label.row.place.number)
-                    continue
-                if not _is_new(label, earlier):
+                # In a project, a choice that was added later seems to have been asked of everyone.
+                if not _is_new(label, label.ticks if self._of_project else label.asked, earlier):
+                    self.known += 1
                     continue
                 _check_has_room(study, phrase, label)
                 earlier.append(label)
@@ -267,12 +269,12 @@ def _agree(label: Label, said: Said) -> bool:
     return set(said.ticks) & set(label.asked) == set(label.ticks) & set(said.asked)
 
 
-def _is_new(label: Label, earlier: list[Said]) -> bool:
+def _is_new(label: Label, surely_asked: Sequence[str], earlier: list[Said]) -> bool:
     unasked: list[str] = []
     for said in earlier:
         # An export from before she corrected her answer is old news, and no conflict.
         if _agree(label, said):
-            unasked = [topic for topic in label.asked if topic not in said.asked]
+            unasked = [topic for topic in surely_asked if topic not in said.asked]
             if not unasked:
                 return False
     if unasked:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from annotation.batches import batches
 from annotation.db.tables import Note, Patient, Phrase, Study
 from annotation.files.formats.lookalikes import lookalike
-from annotation.files.formats.mistakes import Mistakes
+from annotation.files.formats.mistakes import Mistake, Mistakes
 from annotation.files.labels import LabelledPhrase
 from annotation.imports.ids import by_key, lookalike_notes, patient_ids
 from annotation.imports.notes.cutting import coverage
@@ -155,7 +155,9 @@ def match_phrases(
     stored: dict[str, Phrase],
     moves: Moves,
     mistakes: Mistakes,
+    clashes: Mistakes,
 ) -> list[Answerable]:
+    """Find or make each row's phrase. `clashes` takes the rows that the study has as another."""
     # A dropped phrase may share its span with one that a lead has made since.
     ordered = sorted(stored.values(), key=lambda phrase: phrase.use == "study")
     by_span: dict[object, Phrase] = {
@@ -177,8 +179,10 @@ def match_phrases(
             sides = [whole] if whole else get_args(Split) if entry.patient else ()
             split = side_of(given, notes.get(entry.note), sides) or "train"
             found = Answerable(None, given.key, split, chosen, 0, [], entry)
+        elif clash := _clash(phrase, entry):
+            clashes.add(clash)
+            return
         else:
-            _check_is_the_same(phrase, entry)
             split, count = notes.get(entry.note) or phrase.split, phrase.answer_count
             # Its owner knows it by the file's id.
             renamed = not count and given.key not in stored
@@ -201,10 +205,10 @@ def match_phrases(
     return list(matched.values())
 
 
-def _check_is_the_same(phrase: Phrase, entry: Placed) -> None:
+def _clash(phrase: Phrase, entry: Placed) -> Mistake | None:
     given = entry.given
     if phrase.use != "study":
-        raise given.row.error(
+        return given.row.error(
             Message(
                 "labels.practice_phrase",
                 "in the study this phrase is a practice phrase, and takes no answers.",
@@ -219,12 +223,13 @@ def _check_is_the_same(phrase: Phrase, entry: Placed) -> None:
     if found != (entry.patient, entry.note, given.span) or not same_but_for_masks(
         phrase.text, given.text
     ):
-        raise given.row.error(
+        return given.row.error(
             "labels.other_phrase",
             "the study has this {column}, or this span, with other text or from another "
             "place. Give each phrase an id of its own, across all files.",
             column=given.row.heading("phrase_id"),
         )
+    return None
 
 
 def _splits(

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from annotation.db.tables import Study
+from annotation.files.formats.mistakes import Mistake, Mistakes
 from annotation.files.formats.remarks import listing
 from annotation.files.formats.source import Source
 from annotation.files.labels import LabelledPhrase
@@ -95,8 +96,7 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     study = staging.study
     check_takes_answers(study)
     read, done = LabelBatches(staging, study, file), LabelsImported()
-    # A project is fetched whole each time, so one correction there would stop every later import.
-    writer = AnswerWriter(staging, keeps_stored=Source.of(file).project is not None)
+    writer = AnswerWriter(staging, of_project=Source.of(file).project is not None)
     with staging.read() as session:
         before = take_census(session, study)
     claims: dict[object, Claim] = {}
@@ -132,9 +132,9 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     staging.last_turn.steps.append(writer.last_step)
     staging.last_turn.must_settle |= done.answers > 0 and has_repeats(staging, study)
     done.displaced = len(writer.last_step.displaced)
-    done.known_answers -= len(writer.differing)
+    done.known_answers = writer.known
     done.on_file = [
-        *_on_differing(writer.differing),
+        *_on_clashes(writer.clashes),
         *masking_remarks(read.masked),
         *guessing_remarks(writer.guessed),
         *moves.copies.remarks(),
@@ -143,16 +143,21 @@ def stage_labels(staging: Staging, file: Path | Source) -> LabelsImported:
     return done
 
 
-def _on_differing(tasks: list[int]) -> list[Message]:
-    named = [str(task) for task in sorted(set(tasks))]
-    said = Message(
-        "imported.differing_answers",
-        "Answers left out, as the study has other ticks from their annotators: {count:,}, in "
-        "tasks {tasks}. To take them, undo the earlier import first.",
-        count=len(tasks),
-        tasks=[*named[:_NAMED], "…"] if len(named) > _NAMED else named,
-    )
-    return [said] if tasks else []
+def _on_clashes(clashes: Mistakes) -> list[Message]:
+    tasks: dict[Message, list[str]] = defaultdict(list)
+    for clash in clashes.noted():
+        if isinstance(clash, Mistake):
+            tasks[clash.cause].append(str(clash.place.number))
+    return [
+        Message(
+            "imported.clashing_tasks",
+            "Tasks with answers left out: {count:,} ({tasks}). In each, {cause}",
+            count=len(named),
+            tasks=[*named[:_NAMED], "…"] if len(named) > _NAMED else named,
+            cause=cause,
+        )
+        for cause, named in tasks.items()
+    ]
 
 
 def _can_be_completed(study: Study, phrase: LabelledPhrase) -> bool:
@@ -166,9 +171,12 @@ def _store(
     with staging.read() as session:
         stored = nearby(session, staging.study, placed)
         displaced = writer.last_step.displaced
-        displaced.update({phrase.key: phrase.id for phrase in overlapped(placed, stored)})
-        stored = {key: phrase for key, phrase in stored.items() if key not in displaced}
-        phrases = match_phrases(session, placed, stored, moves, staging.mistakes)
+        yielding = {phrase.key for phrase in overlapped(placed, stored)}
+        staying = {k: p for k, p in stored.items() if k not in displaced and k not in yielding}
+        phrases = match_phrases(session, placed, staying, moves, staging.mistakes, writer.clashes)
+        # No phrase gives way to a task that is left out.
+        taken = overlapped([phrase.origin for phrase in phrases], stored)
+        displaced.update({phrase.key: phrase.id for phrase in taken})
     done.sides.update(
         p.split if p.split == "train" or is_fair_test(p.split, p.chosen) else "neither"
         for p in phrases
@@ -176,4 +184,3 @@ def _store(
     gained, answers = writer.add(phrases)
     done.phrases += gained
     done.answers += answers
-    done.known_answers += sum(len(p.given.labels) for p in placed) - answers

@@ -177,7 +177,7 @@ def test_a_second_run_adds_only_what_is_new_and_is_undone_alone(
     said = fetch()
     assert "Added answers: 2, on phrases: 2." in said
     assert "Answers that the study had already: 10." in said
-    assert f"other ticks from their annotators: 1, in tasks {tasks[1].id}." in said
+    assert f"left out: 1 ({tasks[1].id}). In each, the study has other ticks" in said
     assert answers(database) == FIRST | {"a3": ["circulation"], "h3": ["circulation"]}
     wardrank("import", "undo", "ward", "--yes")
     assert answers(database) == FIRST

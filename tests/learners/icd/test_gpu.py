@@ -166,10 +166,11 @@ def test_a_gpu_too_full_to_start_on_is_called_full(monkeypatch):
     [
         (torch.OutOfMemoryError(), 2**33),
         (RuntimeError("CUDA error: out of memory"), 2**33),
-        (RuntimeError("CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"), 2**24),
-        (RuntimeError("CUSOLVER_STATUS_INTERNAL_ERROR, when calling `cusolverDnCreate`"), 2**24),
-        (RuntimeError("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED"), 2**24),
-        (RuntimeError("GET was unable to find an engine to execute this computation"), 2**24),
+        (RuntimeError("CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"), 2**33),
+        (RuntimeError("CUSOLVER_STATUS_INTERNAL_ERROR, when calling `cusolverDnCreate`"), 2**33),
+        (RuntimeError("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED"), 2**33),
+        (RuntimeError("GET was unable to find an engine to execute this computation"), 2**33),
+        (RuntimeError("CUDNN_STATUS_INTERNAL_ERROR"), 2**24),
     ],
 )
 def test_what_overfills_the_gpu_goes_to_the_cpu_unless_cuda_was_asked_for(gpu, full, free):
