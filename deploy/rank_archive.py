@@ -28,17 +28,20 @@ def is_current(model: Path, notes: Path, output: Path) -> bool:
     return output.exists() and record.exists() and record.read_text() == versions(model, notes)
 
 
-def rank_file(model: Path, notes: Path, output: Path) -> str:
-    """Rank one file on a worker. Only this sentence goes back, and no note."""
+def rank_file(model: Path, notes: Path, output: Path) -> tuple[bool, str]:
+    """Rank one file on a worker. Only the outcome and a sentence go back, and no note."""
     output.parent.mkdir(parents=True, exist_ok=True)
     made_from(output).unlink(missing_ok=True)
     before = versions(model, notes)
     with warnings.catch_warnings(record=True) as cautions:
         warnings.simplefilter("always", wardrank.WardrankWarning)
-        # Dask shares out the cores.
-        phrases = wardrank.load_ranker(model).write_ranked_notes(notes, output, workers=1)
+        try:
+            # Dask shares out the cores.
+            phrases = wardrank.load_ranker(model).write_ranked_notes(notes, output, workers=1)
+        except wardrank.WardrankError as error:
+            return False, str(error)
     made_from(output).write_text(before)
-    return " ".join([f"{phrases:,} phrases.", *(str(caution.message) for caution in cautions)])
+    return True, " ".join([f"{phrases:,} phrases.", *(str(c.message) for c in cautions)])
 
 
 def main() -> None:
@@ -66,10 +69,11 @@ def main() -> None:
                 files[client.submit(rank_file, given.model, notes, output, pure=False)] = name
         for future in as_completed(files):
             try:
-                print(f"{files[future]}: {future.result()}")
-            except (wardrank.WardrankError, OSError, KilledWorker) as error:
-                print(f"{files[future]}: {error}", file=sys.stderr)
-                failed += 1
+                is_ranked, said = future.result()
+            except (OSError, KilledWorker) as error:
+                is_ranked, said = False, str(error)
+            print(f"{files[future]}: {said}", file=sys.stdout if is_ranked else sys.stderr)
+            failed += not is_ranked
     print(f"Files ranked: {len(files) - failed:,}. Refused: {failed:,}.")
     sys.exit(bool(failed))
 

@@ -71,6 +71,17 @@ def uploads_due(session: Session) -> list[int]:
     return list(session.scalars(select(Upload.id).where(Upload.state.in_(AT_WORK))))
 
 
+def unfinished_uploads(session: Session, study: Study) -> list[Upload]:
+    """List the study's files that are being read, or wait for a lead to go on with them."""
+    sent = select(Upload).filter_by(study_id=study.id).order_by(Upload.id)
+    return [upload for upload in session.scalars(sent) if _needs_its_file(upload)]
+
+
+def _needs_its_file(upload: Upload) -> bool:
+    # One that was refused can still be read in another way.
+    return upload.state not in ("imported", "refused") or bool(upload.preview)
+
+
 def discard(session: Session, upload: Upload, actor: str) -> None:
     if upload.state in ("importing", "imported"):
         raise WardrankError(
@@ -89,10 +100,8 @@ def delete_spent_files(database: Database) -> None:
         stored = select(BlobPart.name).where(BlobPart.name.startswith("upload-")).distinct()
         spent = set(session.scalars(stored))
         expired = set(session.scalars(select(Upload.id).where(*old)))
-        for upload in session.scalars(select(Upload).where(Upload.id.not_in(expired))):
-            # One that was refused can still be read in another way.
-            if upload.state not in ("imported", "refused") or upload.preview:
-                spent.discard(upload.blob)
+        recent = session.scalars(select(Upload).where(Upload.id.not_in(expired)))
+        spent -= {upload.blob for upload in recent if _needs_its_file(upload)}
     if expired:
         with database.write() as session:
             session.execute(delete(Upload).where(Upload.id.in_(expired)))

@@ -36,6 +36,7 @@ def test_dask_gives_what_one_process_does_and_passes_over_a_bad_or_finished_file
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.endswith("Files ranked: 2. Refused: 1.\n"), done.stderr
     assert (done.returncode, "bad.csv: " in done.stderr) == (1, True)
+    assert "Traceback" not in done.stderr
     assert "2024.csv: 15 phrases. The ranks for pain rest on its words alone" in done.stdout
     for name in years:
         with pytest.warns(wardrank.WardrankWarning):

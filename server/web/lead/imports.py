@@ -32,7 +32,9 @@ TOO_LARGE = Message(
 def index() -> ResponseReturnValue:
     with reading() as (session, study):
         page = requested_page(partial(past_imports, session, study), size=10)
-    return render_template("lead/import.html", limit=UPLOAD_BYTES, too_large=TOO_LARGE, page=page)
+        unfinished = uploads.unfinished_uploads(session, study)
+    limits = {"limit": UPLOAD_BYTES, "too_large": TOO_LARGE}
+    return render_template("lead/import.html", page=page, unfinished=unfinished, **limits)
 
 
 @blueprint.get("/undo")

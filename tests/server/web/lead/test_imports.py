@@ -9,7 +9,7 @@ from annotation.db.jobs import MOST_ATTEMPTS
 from annotation.db.tables import Answer, BlobPart, KeptCell, Note, Patient, Phrase
 from annotation.imports import uploads
 from tests.making import make_study
-from tests.server.leading import form_on, post
+from tests.server.leading import form_on, post, soup
 
 
 @pytest.fixture
@@ -55,6 +55,18 @@ def test_a_file_is_mapped_and_previewed_before_anything_is_imported(database, le
     post(lead, "import/1", action="import")
     assert "To the overview" in work(database, lead)
     assert stored(database) == (1, None)
+
+
+def test_a_preview_that_she_has_left_is_listed_until_it_is_imported(database, lead):
+    def listed():
+        links = soup(lead.get("/studies/ward/import")).select("#unfinished a")
+        return [(link.text, link["href"]) for link in links]
+
+    send(lead, "patient_id;text\n1;Nukkunut hyvin\n")
+    work(database, lead)
+    assert listed() == [("teho.csv", "/studies/ward/import/1")]
+    choose(database, lead, "import")
+    assert listed() == []
 
 
 def test_a_date_and_a_time_are_mapped_from_two_columns(database, lead):
