@@ -73,7 +73,7 @@ bench-alone:
 	@$(MAKE) -sk -j1 $(addprefix bench-,$(ALONE)) DATA=$(SETS)
 
 bench-splitting: ; $(RUN) -m benchmarks.splitting $(SETS)
-bench-identifiers: ; $(RUN) -m benchmarks.identifiers $(SETS)
+bench-identifiers: ; $(RUN) -m benchmarks.identifiers $(SETS) --speed
 bench-ranking: ; $(ONE_THREAD) -m benchmarks.ranking $(SETS)
 bench-rank_labels: ; $(ONE_THREAD) -m benchmarks.rank_labels $(SETS)
 bench-rank_draw: ; $(ONE_THREAD) -m benchmarks.rank_draw $(SETS)
