@@ -13,6 +13,7 @@ import hmac
 import json
 import time
 from dataclasses import dataclass, field
+from datetime import timedelta
 from io import BufferedIOBase
 from typing import NoReturn, cast
 
@@ -27,7 +28,7 @@ from sqlalchemy.orm import Session
 from werkzeug.exceptions import HTTPException
 
 from annotation.db.errors import Busy
-from annotation.db.tables import Receipt, new_key
+from annotation.db.tables import Receipt, new_key, now
 from annotation.failures import log_failure
 from annotation.people import receipts
 from server.web.services import services
@@ -57,8 +58,8 @@ def from_this_sign_in(sealed: str) -> str | None:
 
 
 FIELD = "form_key"
-PATIENCE = 60
-"""How many seconds a repeat waits for the first one's reply."""
+PATIENCE = timedelta(seconds=60)
+"""How long after the first one acted its reply is waited for. A kill may have taken it."""
 
 _serializer = TaggedJSONSerializer()
 
@@ -119,8 +120,7 @@ def _keep_or_replay(sent: Sent, response: Response, *, admitted: bool) -> Respon
     if receipt and receipt.request == sent.request:
         _keep(sent, response)
         return None
-    deadline = time.monotonic() + PATIENCE
-    while receipt and receipt.reply is None and time.monotonic() < deadline:
+    while receipt and receipt.reply is None and abs(now() - receipt.created_at) < PATIENCE:
         time.sleep(0.05)
         receipt = _receipt(sent)
     if receipt is None and "repeated" in g:

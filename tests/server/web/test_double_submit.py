@@ -120,8 +120,9 @@ def test_a_repeat_does_not_act_when_the_first_died_before_its_reply(database, si
     form = form_on(sign_in("ward-lead"), "tokens", "main form")
     form.send(name="script")
     with database.write() as session:
-        session.execute(update(Receipt).values(reply=None))
-    monkeypatch.setattr(double_submit, "PATIENCE", 0)
+        long_ago = now() - double_submit.PATIENCE
+        session.execute(update(Receipt).values(reply=None, created_at=long_ago))
+    monkeypatch.setattr(double_submit.time, "sleep", lambda _: pytest.fail("She is kept waiting."))
     assert "sent already" in said(form.send(name="script"))
     assert count(database, ApiToken) == 1
 
