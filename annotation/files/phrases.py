@@ -148,7 +148,8 @@ def cutting(
     progress(0, None)
     source = replace(Source.of(notes), streamed=True)
     file = TwoPasses(source, language, with_repeats)
-    patients, names, kept = file.patients, set[str](), dict[str, type].fromkeys(file.kept, str)
+    patients, names = file.patients, set[str]()
+    kept: dict[str, type] = dict.fromkeys(file.kept, str)
     guess = partial(find_hidden, language=language, own_ids=OwnIds(patients))
     cells = CellHiding(guess, patients if source.keep else (), source.as_is)
     with TemporaryFile() as spool:
