@@ -73,7 +73,8 @@ def post(visitor, path, files=None, **form):
 
 def import_patients(server, folder):
     notes = invented_notes(24, 10)
-    rows = [(p, p, note + "\nWheezing" * (n % 2)) for n, (p, note) in enumerate(notes.items())]
+    sign = f"\nWheezing {NOTE_TEXT}"
+    rows = [(p, p, note + sign * (n % 2)) for n, (p, note) in enumerate(notes.items())]
     codes = [(patient, "493.90" if n % 2 else "428.0") for n, patient in enumerate(notes)]
     for table, header, body in (
         ("notes", ("patient_id", "note_id", "text"), rows),
