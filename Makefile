@@ -83,7 +83,7 @@ bench-rank_offers: ; $(ONE_THREAD) -m benchmarks.rank_offers $(SETS)
 bench-rank_speed: ; $(ONE_THREAD) -m benchmarks.rank_speed $(SETS)
 bench-rank_notes: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi
 bench-rank_notes_varied: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --swapped 0.75 --notes 10000 --one-core
-bench-rank_notes_large: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi --notes 100000
+bench-rank_notes_large: ; $(ONE_THREAD) -m benchmarks.rank_notes $(SETS) --set icu-fi --notes 100000 --one-core --runs 1
 bench-rank_queue: ; $(ONE_THREAD) -m benchmarks.rank_queue $(SETS) --phrases 10000000 --sweep 15
 bench-icd_quality: ; $(ONE_THREAD) -m benchmarks.icd_quality $(SETS)
 bench-icd_intervals: ; $(ONE_THREAD) -m benchmarks.icd_intervals

@@ -1,9 +1,10 @@
 """`wardrank rank notes`, beside a scikit-learn pipeline that is handed the finished phrases.
 
 Usage: python -m benchmarks.rank_notes DATA_FOLDER [--notes N] [--set NAME]...
-       [--swapped SHARE] [--one-core]
+       [--swapped SHARE] [--one-core] [--runs 3]
 
-Both run as whole programs, from a CSV file to a CSV file. Linux only, since it pins cores.
+Both run as whole programs, from a CSV file to a CSV file. They take turns, and each figure is a
+median. Linux only, since it pins cores.
 """
 
 import argparse
@@ -12,8 +13,10 @@ import random
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -86,9 +89,12 @@ def run(cores: int, *arguments: object) -> Cost:
     return Cost(*map(float, subprocess.check_output(command).split()))
 
 
-def measure(
-    data: Path, name: str, count: int, swapped: float, cores: Sequence[int], folder: Path
-) -> None:
+def typical(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(median, zip(*costs, strict=True)))
+
+
+def measure(name: str, options: argparse.Namespace, folder: Path) -> None:
+    data, count, swapped = options.data_folder, options.notes, options.swapped
     model, peer, notes, few = (folder / n for n in ("model", "peer", "notes.csv", "few.csv"))
     ranked, phrases = folder / "ranked.csv", folder / "phrases.csv"
     write_notes(data, name, count, notes, swapped)
@@ -96,10 +102,14 @@ def measure(
     train_both(data / name, SETS[name][0], model, peer)
     command = (Path(sys.executable).with_name("wardrank"), "rank", "notes", model, "-o", ranked)
     quarter = run(1, *command, few)
-    ours = {n: run(n, *command, notes) for n in cores}
-    found = pd.read_csv(ranked, usecols=["phrase_id", "text"], keep_default_na=False)
-    found.to_csv(phrases, index=False)
-    theirs = run(1, "-c", PEER, peer, phrases, folder / "scores.csv")
+    our_runs, their_runs = defaultdict(list), []
+    for _ in range(options.runs):
+        for cores in [1] if options.one_core else [2, 1]:
+            our_runs[cores].append(run(cores, *command, notes))
+        found = pd.read_csv(ranked, usecols=["phrase_id", "text"], keep_default_na=False)
+        found.to_csv(phrases, index=False)
+        their_runs.append(run(1, "-c", PEER, peer, phrases, folder / "scores.csv"))
+    ours, theirs = {n: typical(runs) for n, runs in our_runs.items()}, typical(their_runs)
     print(f"{name}: {count:,} notes, {len(found):,} phrases, {found['text'].nunique():,} distinct")
     print(f"  scikit-learn, one core   {theirs}")
     print(f"  rank notes, one core     {ours[1]}", end="; ")
@@ -116,11 +126,11 @@ def main() -> None:
     parser.add_argument("--swapped", type=float, default=0.25, help="the share of new words")
     parser.add_argument("--set", action="append", choices=SETS)
     parser.add_argument("--one-core", action="store_true")
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     for name in options.set or SETS:
         with TemporaryDirectory() as folder:
-            cores = [1] if options.one_core else [1, 2]
-            measure(options.data_folder, name, options.notes, options.swapped, cores, Path(folder))
+            measure(name, options, Path(folder))
 
 
 if __name__ == "__main__":
