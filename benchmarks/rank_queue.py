@@ -224,6 +224,8 @@ def measure(data: Path, folder: Path, labelled: int, sweep_seconds: float) -> No
             phrase = session.scalars(answered.limit(1)).one()
             drop(session, session.get_one(Study, study_id), phrase, "lead")
         show("a phrase dropped", timed_run(database, study_id))
+        add_answers(database, "train", int(labelled * SEARCH_AFTER_SHARE))
+        show("a full search", timed_run(database, study_id))
         with (folder / "notes.csv").open("w", encoding="utf-8", newline="") as file:
             notes = enumerate(islice(invented_notes(data, 1), 20))
             rows = ((f"new{n}", f"new{n}", text) for n, (text, _) in notes)
@@ -231,8 +233,6 @@ def measure(data: Path, folder: Path, labelled: int, sweep_seconds: float) -> No
         with database.write() as session:
             import_file(session, session.get_one(Study, study_id), "notes", folder / "notes.csv")
         show("20 notes imported", timed_run(database, study_id))
-        add_answers(database, "train", int(labelled * SEARCH_AFTER_SHARE))
-        show("a full search", timed_run(database, study_id))
     print(f"  peak memory {peak_gigabytes():.2f} GB", flush=True)
 
 
